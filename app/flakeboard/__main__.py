@@ -1,0 +1,3 @@
+from flakeboard.cli import main
+
+main()

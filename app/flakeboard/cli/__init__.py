@@ -1,0 +1,27 @@
+"""The `flakeboard` command. Each public module here is one subcommand, and exports it as `command`."""
+
+import importlib
+import pkgutil
+
+import click
+
+from flakeboard import __version__
+
+
+class LazyCommands(click.Group):
+    """Imports only the subcommand that was asked for, so that commands in CI start fast."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+
+@click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="flakeboard")
+def main() -> None:
+    """Find the tests that cannot be trusted, learn why, and prove that they are fixed."""

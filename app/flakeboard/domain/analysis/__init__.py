@@ -1,0 +1,1 @@
+"""From a project's history to verdicts, rates, divergences and clues."""

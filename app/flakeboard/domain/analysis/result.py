@@ -1,0 +1,77 @@
+"""What one pass of the analysis says of a whole project."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flakeboard.domain.findings import Assessment, Standing
+from flakeboard.domain.history import Upload
+from flakeboard.domain.reading import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    """One first attempt of a test, with its retries."""
+
+    upload: Upload
+    variant: str
+    first: Outcome
+    last: Outcome
+    signatures: tuple[int, ...]  # of its failed attempts, in order
+    seconds: float | None  # of the last attempt
+    assertions: int | None
+    standing: Standing
+
+
+@dataclass(frozen=True, slots=True)
+class Tallies:
+    """Attempts in the window, for every test that has any."""
+
+    test: NDArray[np.int32]  # ascending
+    counts: NDArray[np.int32]  # [test, env: ci then local, `Outcome`]
+
+
+@dataclass(frozen=True, slots=True)
+class Outage:
+    upload: int
+    run: int
+    failed: int
+    tests: int
+    signature: int | None  # the commonest
+    summary: str
+    marked: bool  # by a person
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    """One UTC day of CI runs."""
+
+    day: date
+    runs: int
+    flaky_runs: int  # in which some flake failed, whether or not a retry hid it
+    red_runs: int  # red through flakes alone
+    seconds_lost: float
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    """The part of a pass that is about no single test. Stored as JSON."""
+
+    ci_runs: int = 0
+    local_runs: int = 0
+    default_branch: str | None = None  # as used: the setting, or else the best guess
+    outages: tuple[Outage, ...] = ()
+    days: tuple[Day, ...] = ()
+    divergence_advice: str | None = None  # set when a side has too little data to compare
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    # Only tests that ever failed or that diverge. Others are told from their tally by `assess_quiet`.
+    assessments: Mapping[int, Assessment]
+    tallies: Tallies
+    overview: Overview
+    executions: Callable[[int], Sequence[Execution]]  # of any test, oldest first; worked out when asked

@@ -1,0 +1,189 @@
+"""What the analysis says of one test. Plain values, stored as JSON and shown on pages as they are."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from flakeboard.domain.origin import Env
+
+
+class Verdict(StrEnum):
+    FLAKY = "flaky"
+    BROKEN = "broken"
+    SUSPECT = "suspect"
+    STABLE = "stable"
+    UNKNOWN = "unknown"
+
+
+class Cause(StrEnum):
+    ASYNC_WAIT = "async_wait"
+    CONCURRENCY = "concurrency"
+    TEST_ORDER = "test_order"
+    SHARED_LIVE_STATE = "shared_live_state"
+    LIVE_DATA = "live_data"
+    RESOURCES = "resources"
+    NETWORK = "network"
+    TIME = "time"
+    RANDOMNESS = "randomness"
+    ENVIRONMENT = "environment"
+    INFRASTRUCTURE = "infrastructure"
+    PRODUCT_BUG = "product_bug"
+    OTHER = "other"
+
+
+class DivergenceKind(StrEnum):
+    FAILS = "fails"
+    SKIPPED = "skipped"
+    MISSING = "missing"
+    FASTER = "faster"
+    HOLLOW = "hollow"
+
+
+class ClueKind(StrEnum):
+    LOAD = "load"
+    TIME_OF_DAY = "time_of_day"
+    HOST = "host"
+    VARIANT = "variant"
+    STICKY = "sticky"
+    TOGETHER = "together"
+    ORDER = "order"
+
+
+class HazardKind(StrEnum):
+    WRITES_LIVE_STATE = "writes_live_state"
+    READS_LIVE_STATE = "reads_live_state"
+    LEAKS_STATE = "leaks_state"
+    SHARED_SERVER = "shared_server"
+
+
+class Standing(StrEnum):
+    """Whether an execution says anything about flakiness and, if not, why it was set aside."""
+
+    COUNTED = "counted"
+    OUTAGE = "outage"
+    WORK_IN_PROGRESS = "work_in_progress"  # a dirty tree or an unmerged branch
+    REGRESSION = "regression"  # code on which the test was broken, stale branches included
+    ALWAYS_FAILS_HERE = "always_fails_here"  # a variant or a machine on which it never passes
+
+
+class Mark(StrEnum):
+    """One execution in a strip of history."""
+
+    PASSED = "p"
+    FAILED = "f"
+    PASSED_ON_RETRY = "r"
+    SKIPPED = "s"
+    SET_ASIDE = "x"  # failed, but not as a flake: an outage or work in progress
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    """`count` of `runs`, with a 95% interval for the true share."""
+
+    count: int
+    runs: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, slots=True)
+class FlakeRate:
+    """The chance that a first attempt fails when the code is good, with a 95% interval."""
+
+    value: float
+    low: float
+    high: float
+    failures: int
+    runs: int
+    set_aside: int
+
+
+@dataclass(frozen=True, slots=True)
+class Impact:
+    red_runs: int = 0
+    retries: int = 0
+    seconds_lost: float = 0.0
+    score: float = 0.0  # for ranking only; one ordinary CI run turned red is worth 1
+
+
+@dataclass(frozen=True, slots=True)
+class TrendPoint:
+    start: datetime
+    failures: int
+    runs: int
+
+
+@dataclass(frozen=True, slots=True)
+class Divergence:
+    """How a test differs between CI and local. The shares count the runs in which `kind` was true."""
+
+    kind: DivergenceKind
+    side: Env
+    summary: str
+    ci: Share
+    local: Share
+    hosts: tuple[str, ...] = ()  # set where only these machines of `side` are affected
+    ci_typical: float | None = None  # seconds for `faster`, assertions for `hollow`
+    local_typical: float | None = None
+    p_value: float | None = None
+    uploads: tuple[int, ...] = ()  # the latest uploads that show it
+
+
+@dataclass(frozen=True, slots=True)
+class Clue:
+    kind: ClueKind
+    summary: str
+    cause: Cause
+    experiment: str
+    usual_fix: str
+    within: Share  # failures under the condition that the clue names
+    outside: Share
+    p_value: float
+    condition: str = ""  # the host, variant or hours
+    tests: tuple[int, ...] = ()  # the companions for `together`, the suspects for `order`
+    uploads: tuple[int, ...] = ()  # the latest uploads that show it
+
+
+@dataclass(frozen=True, slots=True)
+class Hazard:
+    kind: HazardKind
+    summary: str
+    resource: str
+
+
+@dataclass(frozen=True, slots=True)
+class Breakage:
+    variant: str
+    failures: int
+    since: datetime
+    last_good: str | None
+    first_bad: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedFailure:
+    """An execution whose first attempt failed, and what the analysis made of it."""
+
+    upload: int
+    variant: str
+    signature: int
+    standing: Standing
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    verdict: Verdict
+    reason: str
+    flake_rate: FlakeRate | None = None
+    impact: Impact = field(default_factory=Impact)
+    trend: tuple[TrendPoint, ...] = ()
+    divergences: tuple[Divergence, ...] = ()
+    clues: tuple[Clue, ...] = ()  # best first
+    hazards: tuple[Hazard, ...] = ()
+    breakage: Breakage | None = None
+    failures: tuple[JudgedFailure, ...] = ()  # the latest few hundred, oldest first
+    recent_ci: str = ""  # the latest 30 `Mark`s, oldest first
+    recent_local: str = ""
+    last_failed_at: datetime | None = None
+    last_run_at: datetime | None = None
+    stopped_running: bool = False  # absent for longer than its own rhythm explains

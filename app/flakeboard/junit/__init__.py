@@ -1,0 +1,1 @@
+"""Turns the bytes of JUnit reports into attempts."""

@@ -1,0 +1,1 @@
+"""Runs users' test commands, for `run` and `hunt`."""

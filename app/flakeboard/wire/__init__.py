@@ -1,0 +1,1 @@
+"""The shapes that the API and its clients share. Standard library only."""
