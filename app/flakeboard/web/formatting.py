@@ -1,0 +1,64 @@
+"""The filters that templates use."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlencode
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from starlette.requests import Request
+
+from flakeboard.web import labels, units
+from flakeboard.web.charts import intervals, strips
+
+# `js-default` escapes raw HTML. An image would be fetched from wherever its author chose.
+_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
+_CODE_SPANS = MarkdownIt("zero").enable("backticks")
+
+
+def markdown(text: str | None) -> Markup:
+    return Markup(_MARKDOWN.render(text or ""))
+
+
+def inline_code(text: str) -> Markup:
+    """Set `code` in a sentence, and leave the underscores and stars of test names alone."""
+    return Markup(_CODE_SPANS.renderInline(text))
+
+
+def web_link(url: str | None) -> str | None:
+    """An address from outside, if it is safe to link to."""
+    return url if url and url.lower().startswith(("http://", "https://")) else None
+
+
+def with_query(request: Request, **changes: object) -> str:
+    """A link to the same page with some parameters changed. Any other change leads back to page 1."""
+    kept = [
+        (key, value) for key, value in request.query_params.multi_items() if key not in {*changes, "page"}
+    ]
+    return "?" + urlencode([pair for pair in (*kept, *changes.items()) if pair[1] not in (None, "")])
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    function.__name__: function
+    for function in (
+        inline_code,
+        markdown,
+        web_link,
+        with_query,
+        labels.clue_sides,
+        labels.label,
+        labels.mark_label,
+        labels.where,
+        units.ago,
+        units.bounds,
+        units.day,
+        units.duration,
+        units.number,
+        units.percent,
+        units.plural,
+        units.timestamp,
+        intervals.interval_bar,
+        strips.mark_symbol,
+        strips.strip,
+    )
+}
