@@ -1,0 +1,1 @@
+"""Talks to a server on behalf of the commands."""

@@ -1,0 +1,209 @@
+"""What each CI system says of the current job, as upload parameters."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+# Set by systems that have no rules below, and that may not set CI.
+_OTHER_SYSTEMS = ("TEAMCITY_VERSION", "CODEBUILD_BUILD_ID", "BITBUCKET_BUILD_NUMBER", "bamboo_buildKey")
+_MERGE_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(?:.+/pr-(\d+)-)?")
+_SHAPES = {
+    "commit": "[0-9a-fA-F]{7,64}",  # Buildkite may say HEAD
+    "head_commit": "[0-9a-fA-F]{7,64}",
+    "pull_request": "[1-9][0-9]{0,8}",  # Buildkite says false, and Jenkins allows any text
+    "run_attempt": "[1-9][0-9]{0,8}",
+    "url": "https?://.+",
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    system: str
+    parameters: dict[str, str]
+
+
+def find_job(environ: Mapping[str, str]) -> Job | None:
+    """None outside CI."""
+    env = defaultdict(str, environ)
+    for system, signs, read in _SYSTEMS:
+        if any(_is_on(env[sign]) for sign in signs):
+            return Job(system, _settled(read(env)))
+    if any(_is_on(env[sign]) for sign in ("CI", *_OTHER_SYSTEMS)):
+        return Job("CI", {})
+    return None
+
+
+def _is_on(value: str) -> bool:
+    return value.lower() not in ("", "0", "false", "no", "off")
+
+
+def _settled(said: dict[str, str]) -> dict[str, str]:
+    """Drops what is empty or malformed, and applies the rules that hold for every system."""
+    found = {name: value for name, value in said.items() if re.fullmatch(_SHAPES.get(name, ".+"), value)}
+    found.update({name: found[name].lower() for name in ("commit", "head_commit") if name in found})
+    queued = _MERGE_QUEUE_BRANCH.match(found.get("branch", ""))
+    if queued:
+        found["trigger"] = "merge_queue"
+        if queued[1]:
+            found["pull_request"] = queued[1]
+    elif "pull_request" in found and found.get("trigger") != "merge_queue":
+        found["trigger"] = "pull_request"
+    return found
+
+
+def _github(env: Mapping[str, str]) -> dict[str, str]:
+    event = _event_reader(env["GITHUB_EVENT_PATH"])
+    triggers = {
+        "push": "push",
+        "pull_request": "pull_request",
+        "pull_request_target": "pull_request",
+        "merge_group": "merge_queue",
+        "schedule": "schedule",
+    }
+    ref = env["GITHUB_REF"]
+    on_branch = env["GITHUB_REF_TYPE"] != "tag" and not ref.startswith(("refs/tags/", "refs/pull/"))
+    branch = (env["GITHUB_REF_NAME"] or _branch_of(ref)) if on_branch else ""
+    server, repository, run = env["GITHUB_SERVER_URL"], env["GITHUB_REPOSITORY"], env["GITHUB_RUN_ID"]
+    return {
+        "commit": env["GITHUB_SHA"],
+        "head_commit": event("pull_request", "head", "sha"),
+        "branch": env["GITHUB_HEAD_REF"] or branch,
+        "default_branch": event("repository", "default_branch"),
+        "trigger": triggers.get(env["GITHUB_EVENT_NAME"], ""),
+        "pull_request": _captured(r"^refs/pull/(\d+)/", ref) or event("pull_request", "number"),
+        "run": run,
+        "run_attempt": env["GITHUB_RUN_ATTEMPT"],
+        "shard": env["GITHUB_JOB"],
+        "url": repository and run and f"{server}/{repository}/actions/runs/{run}",
+    }
+
+
+def _gitlab(env: Mapping[str, str]) -> dict[str, str]:
+    triggers = {"push": "push", "schedule": "schedule", "merge_request_event": "pull_request"}
+    in_train = env["CI_MERGE_REQUEST_EVENT_TYPE"] == "merge_train"
+    branch = (
+        env["CI_MERGE_REQUEST_SOURCE_BRANCH_NAME"] or env["CI_COMMIT_BRANCH"] or env["CI_COMMIT_REF_NAME"]
+    )
+    return {
+        "commit": env["CI_COMMIT_SHA"],
+        "head_commit": env["CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"],
+        "branch": "" if env["CI_COMMIT_TAG"] else branch,
+        "default_branch": env["CI_DEFAULT_BRANCH"],
+        "trigger": "merge_queue" if in_train else triggers.get(env["CI_PIPELINE_SOURCE"], ""),
+        "pull_request": env["CI_MERGE_REQUEST_IID"] or env["CI_EXTERNAL_PULL_REQUEST_IID"],
+        "run": env["CI_PIPELINE_ID"],
+        "run_attempt": _from_one(env["CI_JOB_RETRY_COUNT"]),
+        "shard": env["CI_JOB_NAME"] or env["CI_NODE_INDEX"],  # a parallel job's name ends in its index
+        "url": env["CI_JOB_URL"] or env["CI_PIPELINE_URL"],
+    }
+
+
+def _jenkins(env: Mapping[str, str]) -> dict[str, str]:
+    tracked = re.sub(r"^(refs/remotes/[^/]+|refs/heads|origin)/", "", env["GIT_BRANCH"])
+    branch = env["CHANGE_BRANCH"] or env["BRANCH_NAME"] or env["GIT_LOCAL_BRANCH"] or tracked
+    return {
+        "commit": env["GIT_COMMIT"],
+        "branch": "" if env["TAG_NAME"] else branch,
+        "default_branch": branch if _is_on(env["BRANCH_IS_PRIMARY"]) else "",
+        "pull_request": env["CHANGE_ID"],
+        "run": env["BUILD_TAG"] or (env["BUILD_NUMBER"] and f"{env['JOB_NAME']}-{env['BUILD_NUMBER']}"),
+        "shard": env["STAGE_NAME"],
+        "url": env["BUILD_URL"],
+    }
+
+
+def _circleci(env: Mapping[str, str]) -> dict[str, str]:
+    # Of several pull requests, CIRCLE_PULL_REQUEST names one at random.
+    link = "" if "," in env["CIRCLE_PULL_REQUESTS"] else env["CIRCLE_PULL_REQUEST"]
+    return {
+        "commit": env["CIRCLE_SHA1"],
+        "branch": env["CIRCLE_BRANCH"],
+        "pull_request": env["CIRCLE_PR_NUMBER"] or _captured(r"/(\d+)/?$", link),
+        "run": env["CIRCLE_WORKFLOW_ID"] or env["CIRCLE_PIPELINE_ID"],  # a re-run is a new workflow
+        "shard": f"{env['CIRCLE_JOB']} {env['CIRCLE_NODE_INDEX']}".strip(),
+        "url": env["CIRCLE_BUILD_URL"],
+    }
+
+
+def _buildkite(env: Mapping[str, str]) -> dict[str, str]:
+    link, job = env["BUILDKITE_BUILD_URL"], env["BUILDKITE_JOB_ID"]
+    step = env["BUILDKITE_STEP_KEY"] or env["BUILDKITE_LABEL"]
+    return {
+        "commit": env["BUILDKITE_COMMIT"],
+        "branch": "" if env["BUILDKITE_TAG"] else env["BUILDKITE_BRANCH"],
+        "default_branch": env["BUILDKITE_PIPELINE_DEFAULT_BRANCH"],
+        "trigger": {"webhook": "push", "schedule": "schedule"}.get(env["BUILDKITE_SOURCE"], ""),
+        "pull_request": env["BUILDKITE_PULL_REQUEST"],
+        "run": env["BUILDKITE_BUILD_ID"],
+        "run_attempt": _from_one(env["BUILDKITE_RETRY_COUNT"]),
+        "shard": f"{step} {env['BUILDKITE_PARALLEL_JOB']}".strip(),
+        "url": f"{link}#{job}" if job else link,
+    }
+
+
+def _azure(env: Mapping[str, str]) -> dict[str, str]:
+    triggers = {"IndividualCI": "push", "BatchedCI": "push", "Schedule": "schedule"}
+    site, project, run = (
+        env["SYSTEM_COLLECTIONURI"].rstrip("/"),
+        env["SYSTEM_TEAMPROJECT"],
+        env["BUILD_BUILDID"],
+    )
+    return {
+        "commit": env["BUILD_SOURCEVERSION"],
+        "head_commit": env["SYSTEM_PULLREQUEST_SOURCECOMMITID"],
+        "branch": _branch_of(env["SYSTEM_PULLREQUEST_SOURCEBRANCH"] or env["BUILD_SOURCEBRANCH"]),
+        "trigger": triggers.get(env["BUILD_REASON"], ""),
+        "pull_request": env["SYSTEM_PULLREQUEST_PULLREQUESTNUMBER"]
+        or env["SYSTEM_PULLREQUEST_PULLREQUESTID"],
+        "run": run,
+        "run_attempt": env["SYSTEM_JOBATTEMPT"],
+        "shard": env["SYSTEM_JOBDISPLAYNAME"] or env["SYSTEM_JOBNAME"],
+        "url": project and run and f"{site}/{quote(project)}/_build/results?buildId={run}",
+    }
+
+
+_SYSTEMS: tuple[tuple[str, tuple[str, ...], Callable[[Mapping[str, str]], dict[str, str]]], ...] = (
+    ("GitHub Actions", ("GITHUB_ACTIONS",), _github),
+    ("GitLab", ("GITLAB_CI",), _gitlab),
+    ("CircleCI", ("CIRCLECI",), _circleci),
+    ("Buildkite", ("BUILDKITE",), _buildkite),
+    ("Azure Pipelines", ("TF_BUILD",), _azure),
+    ("Jenkins", ("JENKINS_URL", "JENKINS_HOME"), _jenkins),
+)
+
+
+def _event_reader(path: str) -> Callable[..., str]:
+    """Looks values up in GitHub's event payload, which may be missing, empty or of another shape."""
+    try:
+        with open(path, encoding="utf-8") as file:
+            payload = json.load(file)
+    except (OSError, ValueError):
+        payload = None
+
+    def look_up(*keys: str) -> str:
+        value: Any = payload
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return str(value) if isinstance(value, (str, int)) else ""
+
+    return look_up
+
+
+def _branch_of(ref: str) -> str:
+    name = ref.removeprefix("refs/heads/")
+    return "" if name.startswith("refs/") else name
+
+
+def _captured(pattern: str, text: str) -> str:
+    match = re.search(pattern, text)
+    return match[1] if match else ""
+
+
+def _from_one(retries: str) -> str:
+    return str(int(retries) + 1) if retries.isdecimal() else ""

@@ -1,0 +1,145 @@
+"""One HTTP exchange with a Flakeboard server, and what each way of failing means."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import ipaddress
+import json
+import time
+import urllib.request
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from .config import Destination
+
+CONNECT_SECONDS = 5.0
+ANSWER_SECONDS = 60.0  # of silence, so a slow line is no reason to give up
+_LONGEST_ANSWER = 50_000_000
+_TRY_LATER = (408, 425, 429)
+
+
+class ServerError(Exception):
+    """The request did not succeed. `status` is None if no answer came."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class RefusedError(ServerError):
+    """The server said no, and would say so again."""
+
+
+class UnreachableError(ServerError):
+    """No usable answer came. The same request may succeed later."""
+
+    def __init__(self, message: str, status: int | None = None, retry_after: float | None = None) -> None:
+        super().__init__(message, status)
+        self.retry_after = retry_after
+
+
+def exchange(
+    destination: Destination,
+    method: str,
+    path: str,
+    query: Mapping[str, str] | None = None,
+    body: bytes | None = None,
+    content_type: str = "application/json",
+    timeout: float = ANSWER_SECONDS,
+) -> Any:
+    """Returns the answer's JSON, or None if it has no body."""
+    address = destination.url + path + ("?" + urlencode(query, errors="replace") if query else "")
+    headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "flakeboard"}
+    if destination.token:
+        headers["Authorization"] = f"Bearer {destination.token}"
+    request = urllib.request.Request(address, body, headers, method=method)
+    try:
+        with _opener(destination.url).open(request, timeout=timeout) as response:
+            content = response.read(_LONGEST_ANSWER)
+    except (OSError, http.client.HTTPException, UnicodeError) as error:
+        cause = getattr(error, "reason", error)
+        why = getattr(cause, "strerror", None) or cause
+        raise UnreachableError(f"{destination.url} cannot be reached ({why}).") from error
+    return _understood(destination.url, response, content)
+
+
+def _understood(url: str, response: http.client.HTTPResponse, content: bytes) -> Any:
+    status = response.status
+    try:
+        answer = json.loads(content)
+    except ValueError:
+        answer = None
+    if status < 300:
+        if content and answer is None:
+            # A sign-in page of a hotel's network answers like this.
+            raise UnreachableError(f"{url} answered, but not as Flakeboard does. Check the address.", status)
+        return answer
+    if status < 400:
+        target = response.headers.get("Location", "another address").partition("?")[0]
+        raise RefusedError(f"{url} redirects to {target}. Set the server's own address.", status)
+    detail = answer.get("detail") if isinstance(answer, dict) else None
+    plain = f"{url} answered {status} {response.reason}"
+    if status >= 500 or status in _TRY_LATER:
+        wait = _seconds_until(response.headers.get("Retry-After", ""))
+        raise UnreachableError(f"{plain}: {detail}" if detail else f"{plain}.", status, wait)
+    raise RefusedError(str(detail) if detail else f"{plain}. Check the address.", status)
+
+
+def _seconds_until(retry_after: str) -> float | None:
+    if retry_after.isdecimal():
+        return float(retry_after)
+    try:
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    except (TypeError, ValueError):
+        return None
+
+
+def _opener(url: str) -> urllib.request.OpenerDirector:
+    """Follows no redirect, which could carry the token elsewhere, and raises for no status."""
+    opener = urllib.request.OpenerDirector()
+    opener.add_handler(_Handler())
+    if not _is_loopback(urlsplit(url).hostname or ""):
+        opener.add_handler(urllib.request.ProxyHandler())
+    return opener
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class _Connection(http.client.HTTPConnection):
+    def connect(self) -> None:
+        """A server that is out of reach is given up on much sooner than one that is working."""
+        patience = self.timeout
+        self.timeout = min(CONNECT_SECONDS, patience or CONNECT_SECONDS)
+        super().connect()
+        self.sock.settimeout(patience)
+
+    def send(self, data: Any) -> None:
+        if self.sock is None:
+            self.connect()
+        # A server that refuses an upload part-way hangs up, but its answer is still there to be read.
+        with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+            # In pieces, because a socket's time-out covers the whole of one call.
+            for start in range(0, len(data), 1 << 16):
+                super().send(data[start : start + (1 << 16)])
+
+
+class _Handler(urllib.request.AbstractHTTPHandler):
+    http_request = https_request = urllib.request.AbstractHTTPHandler.do_request_
+
+    def http_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
+        return self.do_open(_Connection, request)
+
+    def https_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
+        # Defined here because a Python built without ssl has no HTTPSConnection.
+        class Secure(_Connection, http.client.HTTPSConnection):
+            pass
+
+        return self.do_open(Secure, request)
