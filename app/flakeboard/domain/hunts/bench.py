@@ -1,0 +1,54 @@
+"""What a hunt needs from the world: something that runs the test and keeps the time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from flakeboard.domain.hunts.recipe import Change, Recipe
+from flakeboard.domain.hunts.result import Experiment
+from flakeboard.domain.reading import Outcome
+
+
+class OutOfTimeError(Exception):
+    """The budget is spent, or the user has stopped the hunt."""
+
+
+@dataclass(frozen=True)
+class Suite:
+    """What the command collects. For a runner other than pytest, only the test is known."""
+
+    test: str
+    tests: tuple[str, ...] = ()  # in the command's own order, `test` among them
+    files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Step:
+    """One process to start."""
+
+    experiment: Experiment
+    recipe: Recipe
+    allowance: float | None = None  # seconds after which the rest of `recipe.before` is left out
+    until: Outcome | None = None  # where `recipe.before` holds the test itself: stop once it ends so
+
+
+@dataclass(frozen=True)
+class Trial:
+    outcome: Outcome | None  # of the test's last execution; None if the process never got that far
+    ran: tuple[str, ...] = ()  # what really ran before that execution
+    seconds: Mapping[str, float] = field(default_factory=dict)  # by node id
+
+
+class Bench(Protocol):
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        """The changes of environment that can be made on this machine."""
+
+    def elapsed(self) -> float:
+        """Seconds since the hunt began."""
+
+    def run(self, step: Step) -> Trial:
+        """Runs the test in a fresh process, or raises `OutOfTimeError`."""
+
+    def shared_with(self, other: str) -> tuple[str, ...]:
+        """The files and servers that `other` was seen to change and the test was seen to use."""

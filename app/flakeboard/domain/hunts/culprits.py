@@ -1,0 +1,148 @@
+"""From one surprising run among other tests to the tests that cause it.
+
+The same search finds a polluter (the test passes alone, and a failure is sought) and the test that another
+depends on (it fails alone, and a pass is sought).
+"""
+
+from dataclasses import dataclass, replace
+
+from flakeboard.domain.hunts.bench import Step, Trial
+from flakeboard.domain.hunts.bisection import MOST_PIECES, Part, shrink
+from flakeboard.domain.hunts.evidence import runs_to_see
+from flakeboard.domain.hunts.lab import Lab, opposite
+from flakeboard.domain.hunts.orders import Orders
+from flakeboard.domain.hunts.recipe import ALONE, Change, Recipe, file_of
+from flakeboard.domain.hunts.result import Experiment
+from flakeboard.domain.reading import Outcome
+
+CLEAN_HOME = Recipe(environment=(Change.CLEAN_HOME,))
+LASTING_STREAK = 5  # controls in a row that must end the new way before lasting state is believed
+RECHECKS = 3  # runs that a suspect gets to repeat its effect before any time goes into bisecting it
+SURELY = 0.99  # a test stays among the culprits only if its absence was tried this thoroughly
+
+
+@dataclass(frozen=True)
+class Culprits:
+    names: tuple[str, ...]  # files that matter by being imported, then tests in their order
+    recipe: Recipe
+    control: Recipe
+    lasting: tuple[str, ...] = ()  # set where the proof is this shared state, which could not be reset
+
+
+class CulpritSearch:
+    def __init__(self, lab: Lab, orders: Orders, sought: Outcome) -> None:
+        self._lab = lab
+        self._orders = orders
+        self._sought = sought
+
+    def follow(self, step: Step, trial: Trial, control: Recipe = ALONE) -> Culprits | None:
+        """Looks into a run that ended with the outcome that is sought."""
+        suspects = self._suspects(step, trial)
+        if not suspects:
+            return None
+        self._hold(suspects[0])
+        if all(self._shows(Experiment.CONTROL, control) for _ in range(LASTING_STREAK)):
+            found = self._follow_lasting(suspects[0], control)
+        else:
+            found = self._first_proved(suspects, control)
+        self._lab.lead = None
+        return found
+
+    def _suspects(self, step: Step, trial: Trial) -> list[Recipe]:
+        """In a sweep, what ran since the test's previous execution; failing that, everything that ran."""
+        test = self._lab.suite.test
+        if trial.ran == (test,):
+            return []
+        start = max((place + 1 for place, name in enumerate(trial.ran) if name == test), default=0)
+        everything = tuple(name for name in trial.ran if name != test)
+        imports = tuple(file for file in step.recipe.imports if file != file_of(test))
+        orders = dict.fromkeys([trial.ran[start:], everything])
+        return [Recipe(before, imports) for before in orders if before or imports]
+
+    def _first_proved(self, suspects: list[Recipe], control: Recipe) -> Culprits | None:
+        for suspect in suspects:
+            for tries in range(1, RECHECKS + 1):
+                if self._shows(Experiment.BISECTION, _on_top(control, suspect)):
+                    return self._prove(self._narrow(suspect, control, tries), control)
+        return None
+
+    def _prove(self, suspect: Recipe, control: Recipe) -> Culprits | None:
+        recipe = _on_top(control, suspect)
+        if not self._lab.convicts(recipe, control, self._sought):
+            return None
+        # Now that the rate is known, give each test that is left a fair chance to prove a bystander.
+        tally = self._lab.by_recipe[recipe]
+        hits = tally.failures if self._sought is Outcome.FAILED else tally.runs - tally.failures
+        if len(suspect.others) <= MOST_PIECES:
+            fewer = self._narrow(suspect, control, runs_to_see(hits / (tally.runs + 1), SURELY))
+            if fewer != suspect:
+                return self._prove(fewer, control)
+        return Culprits(suspect.others, recipe, control)
+
+    def _narrow(self, suspect: Recipe, control: Recipe, tries: int) -> Recipe:
+        def suffices(before: Part, imports: Part) -> bool:
+            part = Recipe(before, imports)
+            if part == ALONE or not self._shows(Experiment.BISECTION, _on_top(control, part), tries):
+                return False
+            self._hold(part)
+            return True
+
+        before, imports = suspect.before, suspect.imports
+        if imports and suffices(before, ()):
+            imports = ()
+        elif imports and before and suffices((), imports):
+            before = ()
+        before = shrink(before, lambda part: suffices(part, imports))
+        imports = shrink(imports, lambda part: suffices(before, part))
+        # Running a test imports its file, and that alone may do the harm.
+        for test in before:
+            rest, file = tuple(other for other in before if other != test), file_of(test)
+            files = (*imports, file) if file not in (*imports, file_of(self._lab.suite.test)) else imports
+            if len(before) <= MOST_PIECES and files != imports and suffices(rest, files):
+                before, imports = rest, files
+        return Recipe(before, imports)
+
+    def _follow_lasting(self, suspect: Recipe, control: Recipe) -> Culprits | None:
+        """The control has changed too, so the state outlives the process. Nothing of the user's is deleted."""
+        self._lab.lead = None
+        shared = {test: state for test in suspect.before if (state := self._lab.bench.shared_with(test))}
+        reset = self._reset() if control == ALONE else None
+        if reset is not None and (found := self._first_proved([suspect], reset)):
+            self._lab.note(
+                f"The state outlives the process. Each run was reset by running {reset.describe()}."
+            )
+            return found
+        if len(shared) == 1:
+            [(test, state)] = shared.items()
+            recipe = _on_top(control, Recipe((test,)))
+            if self._shows(Experiment.CONFIRMATION, recipe):
+                return Culprits((test,), recipe, control, state)
+        when = replace(suspect, imports=()) if suspect.before else suspect
+        self._lab.note(
+            f"The outcome changed {when.describe()} and stayed so in fresh processes. That may be chance:"
+            " reset the files and servers that the test uses, and hunt again to see if it repeats."
+        )
+        return None
+
+    def _reset(self) -> Recipe | None:
+        """A condition under which the test ends as it did at first: an empty HOME, or a test that cleans."""
+        usual = opposite(self._sought)
+        if self._lab.shows(usual, Experiment.HOME, CLEAN_HOME):
+            return CLEAN_HOME
+        if not self._orders.can_sweep:
+            return None
+        step = self._orders.sweep(usual, again=True)
+        trial = self._lab.run(step)
+        cleaners = self._suspects(step, trial) if trial.outcome is usual else []
+        return Recipe(cleaners[0].before) if cleaners and cleaners[0].before else None
+
+    def _shows(self, experiment: Experiment, recipe: Recipe, tries: int = 1) -> bool:
+        return self._lab.shows(self._sought, experiment, recipe, tries)
+
+    def _hold(self, suspect: Recipe) -> None:
+        if self._sought is Outcome.FAILED:
+            self._lab.lead = suspect
+
+
+def _on_top(control: Recipe, suspect: Recipe) -> Recipe:
+    return replace(control, before=control.before + suspect.before, imports=suspect.imports)

@@ -1,0 +1,79 @@
+"""Runs steps on a bench, keeps the counts, and weighs a suspect against its control."""
+
+from collections import defaultdict
+from random import Random
+
+from flakeboard.domain.hunts.bench import Bench, Step, Suite, Trial
+from flakeboard.domain.hunts.evidence import ACQUITTING_ODDS, CONVICTING_ODDS, Comparison
+from flakeboard.domain.hunts.recipe import ALONE, Recipe
+from flakeboard.domain.hunts.result import Experiment, Tally
+from flakeboard.domain.reading import Outcome
+
+# A comparison is put aside after so many pairs in a row without a hit. Each hit buys it more patience, and
+# its evidence is kept in case the suspect comes up again.
+PATIENCE = 5
+PATIENCE_PER_HIT = 4
+
+
+class Lab:
+    def __init__(self, bench: Bench, suite: Suite, budget: float, random: Random) -> None:
+        self.bench = bench
+        self.suite = suite
+        self.budget = budget
+        self.random = random
+        self.by_experiment: dict[Experiment, Tally] = defaultdict(Tally)
+        self.by_recipe: dict[Recipe, Tally] = defaultdict(Tally)
+        self.alone: list[Outcome] = []  # every run with no condition, controls included, oldest first
+        self.seconds: dict[str, float] = {}  # each test's quickest execution
+        self.lead: Recipe | None = None  # the failing recipe that is being looked into
+        self.notes: list[str] = []
+        self._comparisons: dict[tuple[Recipe, Recipe, Outcome], Comparison] = defaultdict(Comparison)
+
+    def run(self, step: Step) -> Trial:
+        trial = self.bench.run(step)
+        for test, seconds in trial.seconds.items():
+            self.seconds[test] = min(seconds, self.seconds.get(test, seconds))
+        if trial.outcome in (Outcome.PASSED, Outcome.FAILED):
+            failed = trial.outcome is Outcome.FAILED
+            self.by_experiment[step.experiment] = self.by_experiment[step.experiment].plus(failed)
+            self.by_recipe[step.recipe] = self.by_recipe[step.recipe].plus(failed)
+            if step.recipe == ALONE:
+                self.alone.append(trial.outcome)
+        return trial
+
+    def shows(self, outcome: Outcome, experiment: Experiment, recipe: Recipe, tries: int = 1) -> bool:
+        """Whether the test ends with `outcome` in any of `tries` runs."""
+        return any(self.run(Step(experiment, recipe)).outcome is outcome for _ in range(tries))
+
+    def convicts(self, suspect: Recipe, control: Recipe, sought: Outcome) -> bool:
+        """Whether `suspect` brings about `sought` more often than `control` does.
+
+        The run that raised the suspicion is no evidence, having been picked for its outcome. A coin decides
+        which of each pair goes first, so that a machine's moods and lasting state hit both alike.
+        """
+        comparison = self._comparisons[suspect, control, sought]
+        misses = 0
+        while misses < PATIENCE + PATIENCE_PER_HIT * comparison.hits:
+            steps = [Step(Experiment.CONFIRMATION, suspect), Step(Experiment.CONTROL, control)]
+            self.random.shuffle(steps)
+            outcomes = {step.recipe: self.run(step).outcome for step in steps}
+            if not set(outcomes.values()) <= {Outcome.PASSED, Outcome.FAILED}:
+                misses += 1
+                continue
+            comparison.add(outcomes[suspect] is sought, outcomes[control] is sought)
+            if not ACQUITTING_ODDS < comparison.odds < CONVICTING_ODDS:
+                break
+            misses = 0 if outcomes[suspect] is sought else misses + 1
+        return comparison.odds >= CONVICTING_ODDS
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    @property
+    def varies_alone(self) -> bool:
+        return len(set(self.alone)) > 1
+
+
+def opposite(outcome: Outcome) -> Outcome:
+    return Outcome.PASSED if outcome is Outcome.FAILED else Outcome.FAILED

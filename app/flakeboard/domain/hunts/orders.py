@@ -1,0 +1,94 @@
+"""The orders in which a hunt runs the suite, each cut to the time that it may take."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from os.path import commonprefix
+
+from flakeboard.domain.hunts.bench import Step, Trial
+from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
+from flakeboard.domain.hunts.result import Experiment
+from flakeboard.domain.reading import Outcome
+
+# Shares of the budget that one process may take. A sweep gets most, because it names its suspect outright.
+SWEEP_SHARE = 1 / 3
+ORDER_SHARE = 1 / 10
+# The share of a sweep that may go to repeating the test. A slow test is run after every few others instead.
+REPEAT_SHARE = 1 / 4
+
+
+class Orders:
+    def __init__(self, lab: Lab) -> None:
+        self._lab = lab
+        self._test = lab.suite.test
+        self.others = [test for test in lab.suite.tests if test != self._test]
+        self._nearest_first = sorted(self.others, key=lambda other: -len(commonprefix([other, self._test])))
+        self._swept: set[str] = set()
+        self.can_sweep = True
+
+    @property
+    def exist(self) -> bool:
+        return bool(self.others) or len(self._lab.suite.files) > 1
+
+    @property
+    def unswept(self) -> list[str]:
+        return [test for test in self._nearest_first if test not in self._swept]
+
+    def steps(self, sought: Outcome) -> Iterator[Step]:
+        """Without end. A sweep comes first: if a test leaves lasting state, only the first run shows which."""
+        tests = self._lab.suite.tests
+        place = tests.index(self._test)
+        while True:
+            if self.can_sweep:
+                yield self.sweep(sought)
+            yield self._step(Experiment.SUITE, tests[:place])
+            yield self._step(Experiment.REVERSED, tests[:place:-1])
+            yield self._step(Experiment.SHUFFLED, self._shuffled_by_file())
+            if self.can_sweep and self.unswept:
+                yield self.sweep(sought)
+            yield self._step(Experiment.SHUFFLED, self._lab.random.sample(self.others, len(self.others)))
+
+    def sweep(self, sought: Outcome, base: Recipe = ALONE, *, again: bool = False) -> Step:
+        """The test after each other test, in one process, so that no test in between can clean up.
+
+        It opens with the test twice, as controls for what is imported and for being repeated.
+        """
+        allowance = self._lab.budget * SWEEP_SHARE
+        others = self._nearest_first if again else self.unswept or self._shuffled_by_file()
+        repeats = allowance * REPEAT_SHARE / max(self._lab.seconds.get(self._test, 0), 1e-6)
+        stride = max(1, math.ceil(len(others) / max(repeats, 1)))
+        before = [self._test]
+        for start in range(0, len(others), stride):
+            before += [self._test, *others[start : start + stride]]
+        recipe = replace(base, before=tuple(before), imports=self._lab.suite.files)
+        return Step(Experiment.AFTER_EACH, recipe, allowance, until=sought)
+
+    def record(self, step: Step, trial: Trial) -> None:
+        if step.experiment is not Experiment.AFTER_EACH:
+            return
+        self._swept.update(trial.ran)
+        if trial.outcome is step.until and trial.ran == (self._test,):
+            self.can_sweep = False
+            self._lab.note("The test ended differently when it was run a second time in one process.")
+
+    def _step(self, experiment: Experiment, before: Sequence[str]) -> Step:
+        allowance = self._lab.budget * ORDER_SHARE
+        recipe = Recipe(self._last_that_fit(before, allowance), self._lab.suite.files)
+        return Step(experiment, recipe, allowance)
+
+    def _last_that_fit(self, tests: Sequence[str], seconds: float) -> tuple[str, ...]:
+        known = self._lab.seconds
+        usual = sum(known.values()) / len(known) if known else 0
+        start = len(tests)
+        while start and (seconds := seconds - known.get(tests[start - 1], usual)) > 0:
+            start -= 1
+        return tuple(tests[start:])
+
+    def _shuffled_by_file(self) -> list[str]:
+        """Keeps each file's tests together, so that its fixtures are set up once."""
+        random = self._lab.random
+        files = [list(tests) for _, tests in groupby(sorted(self.others, key=file_of), key=file_of)]
+        random.shuffle(files)
+        return [test for tests in files for test in random.sample(tests, len(tests))]

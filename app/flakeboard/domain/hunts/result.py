@@ -1,0 +1,78 @@
+"""What a hunt found."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from flakeboard.domain.hunts.recipe import Recipe
+
+
+class Finding(StrEnum):
+    ALWAYS_FAILS = "always_fails"
+    FAILS_ALONE = "fails_alone"
+    ORDER = "order"
+    NEEDS_OTHER_TEST = "needs_other_test"
+    LOAD = "load"
+    ENVIRONMENT = "environment"
+    NOT_REPRODUCED = "not_reproduced"
+
+
+class Experiment(StrEnum):
+    """In the order in which tables list them."""
+
+    ALONE = "alone"
+    AFTER_EACH = "after_each"
+    SUITE = "suite"
+    REVERSED = "reversed"
+    SHUFFLED = "shuffled"
+    LOAD = "load"
+    HOME = "home"
+    TIME_ZONE = "time_zone"
+    LOCALE = "locale"
+    HASH_SEED = "hash_seed"
+    BISECTION = "bisection"
+    CONFIRMATION = "confirmation"
+    CONTROL = "control"
+    REPLAY = "replay"
+
+    @property
+    def label(self) -> str:
+        return _LABELS.get(self, self.value.replace("_", " "))
+
+
+_LABELS = {
+    Experiment.AFTER_EACH: "after each other test",
+    Experiment.SUITE: "in the suite",
+    Experiment.REVERSED: "suite reversed",
+    Experiment.SHUFFLED: "suite shuffled",
+    Experiment.LOAD: "under CPU load",
+    Experiment.HOME: "clean HOME",
+    Experiment.TIME_ZONE: "other time zone",
+    Experiment.LOCALE: "other locale",
+    Experiment.HASH_SEED: "other hash seed",
+}
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`runs` counts the processes in which the test passed or failed."""
+
+    failures: int = 0
+    runs: int = 0
+
+    def plus(self, failed: bool) -> "Tally":
+        return Tally(self.failures + failed, self.runs + 1)
+
+    def __str__(self) -> str:
+        return f"{self.failures} of {self.runs}"
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    finding: Finding
+    summary: str
+    recipe: Recipe | None = None  # makes the test fail; None for `not_reproduced`
+    reproduced: Tally = Tally()  # the runs of `recipe`
+    polluter: str | None = None  # for `order`: a test, or a file that does harm by being imported
+    needs: str | None = None  # for `needs_other_test`
+    ruled_out: float | None = None  # for `not_reproduced`: alone, it fails less often than this
+    lead: Recipe | None = None  # for `not_reproduced`: it failed so, but the time ran out before the proof

@@ -1,0 +1,168 @@
+"""What a hunt tries next, and when it stops."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, repeat
+
+from flakeboard.domain.hunts import conclusions
+from flakeboard.domain.hunts.bench import OutOfTimeError, Step
+from flakeboard.domain.hunts.culprits import CLEAN_HOME, CulpritSearch
+from flakeboard.domain.hunts.evidence import lowest_rate, runs_to_see
+from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.orders import Orders
+from flakeboard.domain.hunts.recipe import ALONE, LARGEST_HASH_SEED, Change, Recipe
+from flakeboard.domain.hunts.result import Conclusion, Experiment
+from flakeboard.domain.reading import Outcome
+
+UNDER_LOAD = Recipe(load=True)
+
+# The opening runs alone: so many, unless they would take more than this share of the budget.
+OPENING_RUNS = 8
+OPENING_SHARE = 0.1
+
+# How the time is divided. Whichever kind is furthest behind its share goes next, so each has its turn early.
+SHARES = {"environment": 1, "load": 1, "order": 4, "alone": 4}
+UNSWEPT_ORDER_SHARE = 14  # while some tests have yet to run before the test at all
+
+ENOUGH_CLEAN_RUNS = runs_to_see(0.005)  # the median flake of published studies fails a little more often
+ORDERS_FOR_A_PASS = 5  # one round of `Orders.steps`
+
+# A test that fails alone is repeated until its rate is known well enough to verify a fix.
+RATE_FAILURES = 5
+RATE_RUNS = 20
+MOST_RATE_RUNS = 60
+STREAK = 3  # failures in a row that make a condition worth comparing with chance
+
+_EXPERIMENTS = {
+    Change.CLEAN_HOME: Experiment.HOME,
+    Change.TIME_ZONE_EAST: Experiment.TIME_ZONE,
+    Change.TIME_ZONE_WEST: Experiment.TIME_ZONE,
+    Change.ASCII_LOCALE: Experiment.LOCALE,
+    Change.FOREIGN_LOCALE: Experiment.LOCALE,
+}
+
+
+def hunt(lab: Lab) -> Conclusion:
+    """Experiments until one has an answer or the bench runs out of time."""
+    orders = Orders(lab)
+    found = None
+    with suppress(OutOfTimeError):
+        _open(lab)
+        if not lab.varies_alone:
+            found = _seek_pass(lab, orders) if Outcome.FAILED in lab.alone else _seek_failure(lab, orders)
+        if found is None and lab.varies_alone:
+            found = _explain_chance(lab)
+    if found is None and not lab.varies_alone and orders.can_sweep and orders.unswept:
+        lab.note(
+            f"The hunt ended before {len(orders.unswept):,} of the {len(orders.others):,} other tests had been"
+            " tried right before this one. A larger --budget would reach them."
+        )
+    return found or conclusions.unexplained(lab)
+
+
+def _open(lab: Lab) -> None:
+    while len(lab.alone) < OPENING_RUNS and not lab.varies_alone:
+        lab.run(Step(Experiment.ALONE, ALONE))
+        if len(lab.alone) > 1 and lab.bench.elapsed() > lab.budget * OPENING_SHARE:
+            return
+
+
+def _seek_failure(lab: Lab, orders: Orders) -> Conclusion | None:
+    """The test passes alone, so far."""
+    kinds: dict[str, Iterator[Step]] = {
+        "environment": _environments(lab),
+        "load": repeat(Step(Experiment.LOAD, UNDER_LOAD)),
+        **({"order": orders.steps(Outcome.FAILED)} if orders.exist else {}),
+        "alone": repeat(Step(Experiment.ALONE, ALONE)),
+    }
+    spent = dict.fromkeys(kinds, 0.0)
+    while not lab.varies_alone and len(lab.alone) < ENOUGH_CLEAN_RUNS:
+        shares = SHARES | ({"order": UNSWEPT_ORDER_SHARE} if orders.can_sweep and orders.unswept else {})
+        kind = min((spent[kind] / shares[kind], turn, kind) for turn, kind in enumerate(kinds))[-1]
+        began = lab.bench.elapsed()
+        if found := _try(lab, orders, next(kinds[kind]), Outcome.FAILED):
+            return found
+        spent[kind] += lab.bench.elapsed() - began
+    return None
+
+
+def _seek_pass(lab: Lab, orders: Orders) -> Conclusion | None:
+    """The test fails alone, so far."""
+    among_others = islice(orders.steps(Outcome.PASSED), ORDERS_FOR_A_PASS if orders.exist else 0)
+    for steps in (among_others, islice(_environments(lab), len(lab.bench.changes) + 1)):
+        for step in steps:
+            if found := _try(lab, orders, step, Outcome.PASSED):
+                return found
+            if lab.varies_alone:
+                return None
+    lab.run(Step(Experiment.ALONE, ALONE))
+    return None
+
+
+def _try(lab: Lab, orders: Orders, step: Step, sought: Outcome) -> Conclusion | None:
+    trial = lab.run(step)
+    orders.record(step, trial)
+    if trial.outcome is not sought or step.recipe == ALONE:
+        return None
+    if step.recipe.others:
+        culprits = CulpritSearch(lab, orders, sought).follow(step, trial)
+        conclude = conclusions.polluted if sought is Outcome.FAILED else conclusions.dependent
+        return conclude(lab, culprits) if culprits else None
+    if sought is Outcome.FAILED:
+        return _blame(lab, step.recipe)
+    if not lab.convicts(step.recipe, ALONE, sought):
+        return None
+    polluted = _polluter_of_home(lab, orders) if step.recipe == CLEAN_HOME else None
+    return polluted or conclusions.conditional(lab, ALONE, step.recipe)
+
+
+def _blame(lab: Lab, condition: Recipe) -> Conclusion | None:
+    lab.lead = condition
+    convicted = lab.convicts(condition, ALONE, Outcome.FAILED)
+    lab.lead = None
+    return conclusions.conditional(lab, condition, ALONE) if convicted else None
+
+
+def _polluter_of_home(lab: Lab, orders: Orders) -> Conclusion | None:
+    """Something in HOME fails the test. An earlier run of the suite may have left it there."""
+    if not (orders.exist and orders.can_sweep):
+        return None
+    with suppress(OutOfTimeError):
+        step = orders.sweep(Outcome.FAILED, CLEAN_HOME, again=True)
+        trial = lab.run(step)
+        search = CulpritSearch(lab, orders, Outcome.FAILED)
+        if trial.outcome is Outcome.FAILED and (culprits := search.follow(step, trial, CLEAN_HOME)):
+            lab.note("The state outlives the process, and is in your HOME or temporary folder now.")
+            return conclusions.polluted(lab, culprits)
+    return None
+
+
+def _explain_chance(lab: Lab) -> Conclusion | None:
+    """The test both passes and fails alone. Measures how often, and tries what may lie behind the chance."""
+    while (alone := lab.by_recipe[ALONE]).runs < MOST_RATE_RUNS:
+        if alone.failures >= RATE_FAILURES and alone.runs >= RATE_RUNS:
+            break
+        lab.run(Step(Experiment.ALONE, ALONE))
+    # Python picks a hash seed for each process, so a test that depends on it looks random.
+    for _ in range(min(runs_to_see(lowest_rate(alone)), MOST_RATE_RUNS)):
+        seeded = _seeded(lab)
+        if lab.shows(Outcome.FAILED, Experiment.HASH_SEED, seeded):
+            if _keeps_failing(lab, Experiment.HASH_SEED, seeded) and (found := _blame(lab, seeded)):
+                return found
+            break
+    return _blame(lab, UNDER_LOAD) if _keeps_failing(lab, Experiment.LOAD, UNDER_LOAD) else None
+
+
+def _keeps_failing(lab: Lab, experiment: Experiment, recipe: Recipe) -> bool:
+    return all(lab.shows(Outcome.FAILED, experiment, recipe) for _ in range(STREAK))
+
+
+def _environments(lab: Lab) -> Iterator[Step]:
+    while True:
+        yield Step(Experiment.HASH_SEED, _seeded(lab))
+        for change in lab.bench.changes:
+            yield Step(_EXPERIMENTS[change], Recipe(environment=(change,)))
+
+
+def _seeded(lab: Lab) -> Recipe:
+    return Recipe(hash_seed=lab.random.randint(1, LARGEST_HASH_SEED))

@@ -1,0 +1,93 @@
+"""A simulated suite with a simulated clock, for trying a hunt's decisions thousands of times."""
+
+from dataclasses import dataclass, field
+from random import Random
+
+from flakeboard.domain.hunts.bench import OutOfTimeError, Suite, Trial
+from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.recipe import Change, Recipe, file_of
+from flakeboard.domain.hunts.strategy import hunt
+from flakeboard.domain.reading import Outcome
+
+
+def node(number):
+    return f"tests/test_{number // 10:03}.py::test_{number}"
+
+
+@dataclass
+class Process:
+    """What the test can see when it runs."""
+
+    recipe: Recipe
+    imported: set
+    hash_seed: int
+    random: Random
+    ran: list = field(default_factory=list)  # in this process
+    ever: list = field(default_factory=list)  # in any process
+    in_home: list = field(default_factory=list)  # in any process that had this HOME
+
+    def chance(self, rate):
+        return self.random.random() < rate
+
+
+class SimulatedBench:
+    changes = tuple(Change)
+
+    def __init__(self, fails, seed, *, size=40, victim=20, start_up=0.5, each=0.01, budget=300, **lasting):
+        tests = tuple(map(node, range(size)))
+        self.suite = Suite(node(victim), tests, tuple(dict.fromkeys(map(file_of, tests))))
+        self.fails, self.start_up, self.each, self.budget = fails, start_up, each, budget
+        self.random = Random(f"world {seed}")
+        self.shared = lasting.get("shared", {})
+        self.ever = list(lasting.get("earlier", ()))
+        self.in_home = list(self.ever)
+        self.now = 0.0
+
+    def elapsed(self):
+        return self.now
+
+    def shared_with(self, other):
+        return self.shared.get(other, ())
+
+    def run(self, step):
+        recipe, test = step.recipe, self.suite.test
+        process = Process(
+            recipe,
+            {*recipe.imports, *map(file_of, recipe.before)},
+            recipe.hash_seed or self.random.getrandbits(32),
+            self.random,
+            ever=self.ever,
+            in_home=[] if Change.CLEAN_HOME in recipe.environment else self.in_home,
+        )
+        self._spend(self.start_up * (4 if recipe.load else 1))
+        began = self.now
+        for name in recipe.before:
+            if step.allowance is not None and self.now - began > step.allowance:
+                break
+            if self._execute(name, process) is step.until is not None:
+                return self._trial(step.until, process)
+        return self._trial(self._execute(test, process), process)
+
+    def _execute(self, name, process):
+        self._spend(self.each)
+        outcome = None
+        if name == self.suite.test:
+            outcome = Outcome.FAILED if self.fails(process) else Outcome.PASSED
+        for history in (process.ran, process.ever, process.in_home):
+            history.append(name)
+        return outcome
+
+    def _trial(self, outcome, process):
+        return Trial(outcome, tuple(process.ran[:-1]), dict.fromkeys(process.ran, self.each))
+
+    def _spend(self, seconds):
+        self.now += seconds
+        if self.now > self.budget:
+            raise OutOfTimeError
+
+
+def simulate(fails, seed=0, **world):
+    """The conclusion of a hunt for a test that fails when `fails(process)`, and the lab that reached it."""
+    bench = SimulatedBench(fails, seed, **world)
+    lab = Lab(bench, bench.suite, bench.budget, Random(seed))
+    return hunt(lab), lab
