@@ -1,0 +1,73 @@
+"""Gathers pytest's reports of set-up, call, subtests and tear-down into attempts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+STAMP = "flakeboard_attempt"  # the attribute of a report that holds what the recorder knows
+
+_MOST_TEXT = 50_000  # characters of a traceback or of output; the server keeps less
+_MOST_MESSAGE = 2_000
+_RETRIED = ("rerun", "retried")  # what pytest-rerunfailures and pytest-retry call a failure
+
+
+def _abridged(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}\n[...]\n{text[-most // 2 :]}"
+
+
+def describe_failure(report: Any) -> list[str]:
+    """The element, message and text, in the words of pytest's own JUnit report."""
+    text = str(report.longrepr)
+    crash = getattr(report.longrepr, "reprcrash", None)
+    message = _abridged(crash.message if crash else text, _MOST_MESSAGE)
+    if report.when == "collect":
+        message = "collection failure"
+    elif report.when != "call":
+        message = f'failed on {"teardown" if report.when == "teardown" else "setup"} with "{message}"'
+    return ["failure" if report.when == "call" else "error", message, _abridged(text, _MOST_TEXT)]
+
+
+def _describe_skip(report: Any) -> list[str]:
+    if hasattr(report, "wasxfail"):
+        return ["skipped", f"expected to fail: {report.wasxfail}", ""]
+    reason = report.longrepr[2] if isinstance(report.longrepr, (tuple, list)) else str(report.longrepr)
+    message = "collection skipped" if report.when == "collect" else reason.removeprefix("Skipped: ")
+    return ["skipped", message, ""]
+
+
+class Attempt:
+    def __init__(self, nodeid: str, worker: str | None, retry: int) -> None:
+        self.nodeid = nodeid
+        self.worker = worker
+        self.retry = retry
+        self.seconds = 0.0
+        self.stamp: dict[str, Any] = {}
+        self.output: dict[str, str] = {}
+        self._failure: list[str] | None = None
+        self._skip: list[str] | None = None
+        self._was_called = False
+
+    @property
+    def result(self) -> list[str] | None:
+        """The element, message and text of the first failure or else the skip. None for a pass."""
+        return self._failure or self._skip or (None if self._was_called else self.stamp.get("unlogged"))
+
+    @property
+    def has_outcome(self) -> bool:
+        """False where the test was interrupted, or only set up."""
+        return self._was_called or self.result is not None
+
+    def add(self, report: Any) -> None:
+        self.stamp = getattr(report, STAMP, self.stamp)
+        is_subtest = hasattr(report, "context")
+        if report.failed or report.outcome in _RETRIED:
+            self._failure = self._failure or describe_failure(report)
+            self.output = {
+                "system-out": _abridged(report.capstdout, _MOST_TEXT),
+                "system-err": _abridged(report.capstderr, _MOST_TEXT),
+            }
+        elif report.skipped and not is_subtest:
+            self._skip = _describe_skip(report)
+        if not is_subtest:
+            self.seconds += getattr(report, "duration", 0.0)
+            self._was_called |= report.when == "call"

@@ -1,0 +1,82 @@
+"""Which paths are worth recording, and how to write them without giving away whose machine it is."""
+
+from __future__ import annotations
+
+import os
+import sys
+from os import sep
+
+from .real import Real
+
+_SYSTEM_FOLDERS = (
+    *(
+        "/dev",
+        "/proc",
+        "/sys",
+        "/bin",
+        "/sbin",
+        "/lib",
+        "/lib64",
+        "/nix/store",
+        "/System",
+        "/Library/Frameworks",
+    ),
+    *("/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share", "/usr/include"),
+    *("/usr/local/bin", "/usr/local/lib", "/usr/local/share"),
+)
+# Installed code and pytest's own temporary folders, wherever they lie.
+_IGNORED_PARTS = (
+    *(f"{sep}{name}{sep}" for name in ("site-packages", "dist-packages", "node_modules", "__pycache__")),
+    f"{sep}pytest-of-",
+)
+
+
+def temporary_folders() -> list[str]:
+    """Found without `tempfile.gettempdir`, which would fix its answer before a conftest could choose it."""
+    named = [os.environ[name] for name in ("TMPDIR", "TEMP", "TMP") if os.environ.get(name)]
+    return named or ["/tmp", "/var/tmp"]
+
+
+def _installed_folders() -> list[str]:
+    prefixes = {sys.prefix, sys.base_prefix, sys.exec_prefix} - {"/", "/usr", "/usr/local"}
+    windows = [os.environ[name] for name in ("SYSTEMROOT", "PROGRAMFILES") if os.environ.get(name)]
+    return [*prefixes, *windows, *_SYSTEM_FOLDERS]
+
+
+def _as_prefix(path: str) -> str:
+    return Real.normcase(path).rstrip(sep) + sep
+
+
+def _spellings(folder: str) -> set[str]:
+    return {_as_prefix(os.path.abspath(folder)), _as_prefix(os.path.realpath(folder))}
+
+
+class Places:
+    """The innermost known folder decides: a checkout under /tmp is watched, a venv in a checkout is not."""
+
+    def __init__(self, root: str, home: str, temporary: list[str]) -> None:
+        labels: dict[str, str | None] = {}
+        for folder in (*temporary, *_installed_folders()):
+            labels.update(dict.fromkeys(_spellings(folder)))
+        if _as_prefix(home) != sep:
+            labels.update({prefix: "~/" for prefix in _spellings(home) if prefix not in labels})
+        labels.update(dict.fromkeys(_spellings(root), ""))
+        self._labels = sorted(labels.items(), key=lambda entry: -len(entry[0]))
+        self._programs = {_as_prefix(folder) for folder in os.get_exec_path() if Real.isabs(folder)}
+
+    def shorten(self, path: str) -> str | None:
+        """An absolute path as it is recorded, or None if it is temporary or installed."""
+        probe = _as_prefix(path)
+        for part in _IGNORED_PARTS:
+            if part in probe:
+                return None
+        for prefix, label in self._labels:
+            if probe.startswith(prefix):
+                return None if label is None else (label + path[len(prefix) :].replace(sep, "/") or ".")
+        return path.replace(sep, "/")
+
+    def is_scenery(self, path: str) -> bool:
+        """Whether looking for this path says nothing: it is a search of PATH, or a step on the way down."""
+        probe = _as_prefix(path)
+        on_the_way = any(prefix.startswith(probe) for prefix, _ in self._labels)
+        return on_the_way or _as_prefix(Real.dirname(path)) in self._programs

@@ -1,0 +1,106 @@
+"""The hooks that mark off each attempt, and send what it did along with pytest's own reports.
+
+Riding on the reports takes a record from an xdist worker or a forked test to the process that writes it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from functools import partial
+from typing import Any
+
+import pytest
+
+from .assertions import AssertionCounter
+from .attempts import STAMP, describe_failure
+from .gaps import Gaps
+from .observation import Observer
+
+Wrapper = Generator[None, Any, None]
+
+
+class Recorder:
+    def __init__(self, gaps: Gaps, counter: AssertionCounter | None) -> None:
+        self.observer: Observer | None = None
+        self._gaps = gaps
+        self._counter = counter
+        self._item: pytest.Item | None = None
+        self._stamp: dict[str, Any] = {}  # one for all the reports of an attempt, filled in as it ends
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self) -> Wrapper:
+        yield
+        self._item, self._stamp = None, {}
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
+        self._item, self._stamp = item, {"retry": self._stamp.get("retry", -1) + 1}
+        with self._gaps:
+            if self.observer:
+                self.observer.begin_attempt()
+        yield from self._observed_phase()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Wrapper:
+        yield from self._observed_phase()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Wrapper:
+        yield from self._observed_phase()
+        with self._gaps:
+            if self.observer and "observed" not in self._stamp:
+                record, checks = self.observer.end_attempt(getattr(item, "fixturenames", []))
+                self._stamp["observed"] = record
+                if self._counter and self._counter.covers(item):
+                    self._stamp["assertions"] = checks
+        if self._gaps.codes:
+            self._stamp["gaps"] = sorted(self._gaps.codes)
+
+    def _observed_phase(self) -> Wrapper:
+        if self.observer:
+            self.observer.resume()
+        yield
+        with self._gaps:
+            if self.observer:
+                self.observer.pause()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
+        if self.observer is None or fixturedef.scope == "function":
+            yield
+            return
+        # Finalizers run last first, so these two enclose the fixture's own.
+        with self._gaps:
+            fixturedef.addfinalizer(partial(self._leave_fixture, fixturedef.argname, is_setup=False))
+        self._enter_fixture()
+        yield
+        self._leave_fixture(fixturedef.argname, is_setup=True)
+        with self._gaps:
+            fixturedef.addfinalizer(self._enter_fixture)
+
+    def _enter_fixture(self) -> None:
+        with self._gaps:
+            if self.observer:
+                self.observer.begin_fixture()
+
+    def _leave_fixture(self, name: str, *, is_setup: bool) -> None:
+        with self._gaps:
+            if self.observer:
+                self.observer.end_fixture(name, is_setup=is_setup)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self) -> Wrapper:
+        outcome = yield
+        with self._gaps:
+            if outcome.excinfo is None:
+                report = outcome.get_result()
+                setattr(report, STAMP, self._stamp)
+                if report.failed and self._item and self._item.config.pluginmanager.has_plugin("flaky"):
+                    # That plugin never logs the failure of an attempt that it retries.
+                    self._stamp.setdefault("unlogged", describe_failure(report))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # Some plugins make reports of their own, or reuse the first attempt's for the last.
+        if self._item is not None and report.nodeid == self._item.nodeid:
+            setattr(report, STAMP, self._stamp)

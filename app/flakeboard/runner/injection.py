@@ -1,0 +1,62 @@
+"""Puts the probe into a command's environment, with nothing installed there."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from flakeboard.probe.observer.report import blame_running_test
+from flakeboard.probe.observer.startup import PLUGIN_FOLDER_PREFIX, PLUGIN_MODULE, write_plugin_folder
+from flakeboard.probe.observer.surroundings import listening_ports
+
+
+@dataclass(frozen=True, slots=True)
+class Injection:
+    env: dict[str, str]  # to run the command with
+    folder: Path
+
+    def reports(self, *, crashed: bool = False) -> list[Path]:
+        """One JUnit report for each pytest session that the command ran, oldest first.
+
+        With `crashed`, a test that was still running when its session died is recorded as failed. That is
+        right for a segmentation fault or a time-out, and wrong for a run that somebody cancelled.
+        """
+        paths = sorted(path for path in self.folder.glob("reports/*.xml") if path.stat().st_size)
+        for path in paths if crashed else ():
+            with suppress(ValueError):  # cut off by a full disk, which reading it will say
+                blame_running_test(path)
+        return paths
+
+
+@contextmanager
+def inject(
+    env: Mapping[str, str],
+    *,
+    seed: str | None = None,
+    observe: bool = True,
+    plugins: Mapping[str, str] | None = None,
+) -> Iterator[Injection]:
+    """Prepares one execution of a command. Its reports last until the block ends.
+
+    `seed` shuffles the tests. Without `observe` the report holds outcomes and order alone. `plugins` are
+    further pytest plugins, as source text by module name.
+    """
+    plugins = plugins or {}
+    settings = {
+        "seed": seed,
+        "observe": observe,
+        "listening": listening_ports() if observe else None,
+        "started": time.time(),
+        "plugins": list(plugins),
+    }
+    with tempfile.TemporaryDirectory(prefix=PLUGIN_FOLDER_PREFIX, ignore_cleanup_errors=True) as folder:
+        write_plugin_folder(Path(folder), settings, plugins)
+        injected = {**env, "PYTHONPATH": os.pathsep.join(filter(None, [folder, env.get("PYTHONPATH")]))}
+        if env.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
+            injected["PYTEST_PLUGINS"] = ",".join(
+                filter(None, [PLUGIN_MODULE, *plugins, env.get("PYTEST_PLUGINS")])
+            )
+        yield Injection(injected, Path(folder))
