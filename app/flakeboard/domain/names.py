@@ -3,8 +3,24 @@
 import re
 from dataclasses import dataclass
 
-# pytest and JUnit 5 `[...]`, JUnit `(...)`, GoogleTest `/0`.
-_PARAMETERS = re.compile(r"(\(.*\))?\[.*\]$|(?<=\w)\(.*\)$|/\d+$", re.DOTALL)
+# Each keeps, as its first group, the name of the function that was parametrised.
+_PARAMETRISED = tuple(
+    re.compile(pattern, re.DOTALL)
+    for pattern in (
+        r"((?:Test|Benchmark|Example|Fuzz)\w*)/.*",  # Go subtests
+        r"([\w.$]+)(?:\(.*\)|\{.*\})?\[.*",  # pytest, JUnit
+        r"([\w.$<>]+)\(.*\)",  # JUnit 5, .NET
+        r"(\w+)/\w+",  # GoogleTest
+        r"(test\w*) [(\[].*[)\]]",  # unittest subtests
+        r"(.+?) with data set [#\"].*",  # PHPUnit
+        r"(.+?) \(outline example : .*",  # Cucumber
+        r"(.+?) \[[^\[]*#\d+\]",  # Spock
+        r"(.+)::case_\d+\w*",  # rstest
+    )
+)
+_TYPE_INDEX = re.compile(r"/\d+$")  # GoogleTest's typed suites
+_XDIST_GROUP = re.compile(r"@[^\[\]]*$")
+_PYTEST_MODULE = re.compile(r"(?:^|\.)(?:test_\w*|\w+_test)(?:\.|$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,13 +32,44 @@ class TestName:
     name: str
     file: str | None = None
     stand_in: bool = False  # no test, but a failure to collect, build or set up some
+    occurrence: int = 1  # 2 for the second of two tests that only their position tells apart
 
     @property
     def family(self) -> tuple[str, str, str]:
-        """What the parametrisations of one function have in common."""
-        return self.suite, self.classname, _PARAMETERS.sub("", self.name) or self.name
+        """What the parametrisations of one function have in common, as do a Go test and its subtests."""
+        matches = (pattern.fullmatch(self.name) for pattern in _PARAMETRISED)
+        function = next((match[1] for match in matches if match), self.name)
+        if self.classname == self.name:  # CTest repeats the name, parameters and all
+            return self.suite, function, function
+        return _TYPE_INDEX.sub("", self.suite), _TYPE_INDEX.sub("", self.classname), function
 
     @property
     def container(self) -> str:
         """Where the test lives, for showing beside its name."""
         return self.suite if self.classname in ("", "test", self.name) else self.classname
+
+    @property
+    def node_id(self) -> str | None:
+        """What to give pytest to run this test, or None if it is not pytest's.
+
+        Without `file`, the module is taken to end where the capitalised names begin.
+        """
+        if self.suite != "pytest" and not _PYTEST_MODULE.search(self.classname):
+            return None
+        if not self.classname:
+            return f"{self.name.replace('.', '/')}.py" if self.stand_in else None
+        path = (self.file or "").replace("\\", "/")
+        module = path.removesuffix(".py").replace("/", ".")
+        if path and f"{self.classname}.".startswith(f"{module}."):
+            classes = self.classname[len(module) :].split(".")[1:]
+        else:
+            parts, classes = self.classname.split("."), []
+            while len(parts) > 1 and parts[-1][:1].isupper():
+                classes.insert(0, parts.pop())
+            path = f"{'/'.join(parts)}.py"
+        return "::".join((path, *classes, without_xdist_group(self.name)))
+
+
+def without_xdist_group(name: str) -> str:
+    """xdist's `loadgroup` appends `@group`. An `@` inside the brackets belongs to a parameter."""
+    return _XDIST_GROUP.sub("", name)

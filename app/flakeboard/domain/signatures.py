@@ -1,0 +1,176 @@
+"""A failure with its volatile parts masked, so that one way of failing always reads the same."""
+
+import re
+
+from flakeboard.domain.findings import Cause
+from flakeboard.domain.reading import Failure
+
+MASKING_VERSION = 1  # raise it with any change that alters a signature
+
+# The signature of a failure that says nothing. Two of them are no evidence of a shared reason.
+NO_DETAILS = "(no details in the report)"
+
+_SIGNATURE_CHARS = 240
+_LINES = 3
+_LINE_CHARS = 600
+
+_CONSTANT_MESSAGE = re.compile(
+    r"(?i)(?:(?:test |assertion |build )?(?:fail(?:ed|ure)?|error)|test setup failure|collection failure|)\.?"
+)
+# Says where, not what: nextest's message, and Playwright's before it gave the error there.
+_PLACE_ONLY_MESSAGE = re.compile(r"thread '.*panicked at \S+$|\S+\.[cm]?[jt]sx?:\d+:\d+ ")
+_RUNNER_TYPES = re.compile(r"(?i)(?:test ?(?:code)?)?(?:failure|error|failed)|test failure with .*")
+_PYTEST_PHASE = re.compile(r'failed on (setup|teardown) with "(.*?)"?\Z', re.DOTALL)
+_PYTEST_ERROR_LINE = re.compile(r"^E {3}(.*)", re.MULTILINE)
+_EXCEPTION_LINE = re.compile(r"^[\w.$]+(?:Error|Exception|Exit|Interrupt)\b.*", re.MULTILINE)
+_GO_PANIC = re.compile(r"^(?:panic: |fatal error: |WARNING: DATA RACE).*", re.MULTILINE)
+_GO_ASSERTION = re.compile(r"^[ \t]+Error:[ \t]", re.MULTILINE)
+_FRAME = re.compile(
+    r"at \S.*[\d)]$|at (?:async |new )?\S+$|❯ |File \".*\", line |stack backtrace:|goroutine \d|\d+ \|"
+)
+_NOISE = re.compile(
+    r"=== [A-Z]+ |--- (?:FAIL|PASS|SKIP)|\[\[ATTACHMENT|\[The report |\[… |thread '.*panicked at \S+$"
+    r"|note: run with|● Test suite failed"
+    r"|\S+:\d+$|unknown file$|.* › .*─$|\S+:\d+:\d+ › |\W*$|(?:FAILED|Failure|Message):$"
+)
+# pytest's account of the values in an assertion, and the diffs and logs that other runners append.
+_ELABORATION = re.compile(
+    r"\+ +(?:where|and) |[-+?] |Call log:|Full diff:|Use -v|Omitting \d|Differing items"
+)
+
+_MASKS = tuple(
+    (re.compile(pattern), mask)
+    for pattern, mask in (
+        (r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b", "<id>"),
+        (r"\b\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)?", "<time>"),
+        (r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\d\d? [A-Z][a-z]{2}|[A-Z][a-z]{2} +\d\d?)\b", "<time>"),
+        (r"(?<![\w:.])\d\d?:\d\d:\d\d(?:[.,]\d+)?", "<time>"),
+        (
+            r"(?:(?<![\w.])(?:/private)?/(?:var/)?(?:tmp|var/folders)|[A-Z]:\\[^\s'\"]*?\\Temp)[/\\][^\s'\",:)\]]*",
+            "<tmp>",
+        ),
+        (
+            r"(?<![\w:/.<>])(?:/(?:home|Users|root|builds|__w|workspace|opt|usr|var|app|repo)|[A-Z]:)[/\\](?:[^\s'\"/\\]*[/\\])*",
+            "…/",
+        ),
+        (r"(?<![\w:/.<>…])/(?:[\w.@-]+/)+(?=[\w.-]+\.[a-z]{1,5}\b)", "…/"),
+        (r"^\S+\.\w{1,5}:\d+(?::\d+)?: ", ""),
+        (r"\b\d{1,3}(?:\.\d{1,3}){3}\b|\[::1\]|(?<![\w:])::1\b|\blocalhost\b", "<ip>"),
+        (r"\b0x[0-9a-fA-F]+\b|(?<=\w@)[0-9a-f]{5,8}\b", "<address>"),
+        (r"(?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}(?![^\W_])", "<id>"),
+        (r"(?<![^\W_])(?=(?:[A-Za-z]*\d+[A-Za-z]){2})[A-Za-z0-9]{8,}(?![^\W_])|\btmp[a-z0-9_]{8}\b", "<id>"),
+        (r"\b(?:\d+[hm])*\d+(?:\.\d+)? ?(?:[nµum]?s|seconds?|secs?|milliseconds?|minutes?)\b", "<duration>"),
+    )
+)
+# An error code names the way of failing, so it is the one kind of number that stays.
+_NUMBER = re.compile(
+    r"(?P<code>(?i:errno|winerror|signal|exit (?:code|status)|sqlstate)[ :=]{1,2}-?\d{1,5}\b"
+    r"|(?i:http(?: error)?|status(?:[ _]?code)?)[ :=]{1,2}[1-5]\d\d\b|\b[45]\d\d (?:Client|Server) Error)"
+    r"|(?:(?<![\w>])-)?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?"
+)
+_NUMBER_LIST = re.compile(r"<n>(?:, ?<n>)+")
+
+# The first that matches decides: a connection that timed out is the network's doing, not a slow wait.
+_CAUSES = tuple(
+    (cause, re.compile(pattern, re.IGNORECASE))
+    for cause, pattern in (
+        (
+            Cause.SHARED_LIVE_STATE,
+            r"address already in use|EADDRINUSE|port is already"
+            r"|already exists|duplicate key|unique constraint",
+        ),
+        (
+            Cause.RESOURCES,
+            r"out ?of ?memory|\bMemoryError|cannot allocate|no space left|ENOSPC|too many open files|EMFILE",
+        ),
+        (
+            Cause.INFRASTRUCTURE,
+            r"worker .* crashed|docker daemon|pull(?:ing)? image|browser has been closed|session not created",
+        ),
+        (
+            Cause.CONCURRENCY,
+            r"deadlock|data race|concurrent ?(?:map|modification)|database is locked|changed size during",
+        ),
+        (
+            Cause.NETWORK,
+            r"connection ?(?:refused|reset|aborted|error|timed out)|connect ?timeout"
+            r"|ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT"
+            r"|broken ?pipe|name resolution|gaierror|unknown ?host|no such host|network is unreachable"
+            r"|socket hang up|bad gateway|service unavailable|gateway time|too many requests|net::ERR_",
+        ),
+        (
+            Cause.ASYNC_WAIT,
+            r"time[d ]{0,2}out|deadline exceeded|stale ?element|not attached to the DOM|never became",
+        ),
+        (
+            Cause.ENVIRONMENT,
+            r"no module named|cannot find module|command not found|find executable|permission denied",
+        ),
+    )
+)
+
+
+def signature_of(failure: Failure) -> str:
+    """A short text that is equal for the same way of failing and differs for different ways."""
+    summary = " ".join(_masked(line[:_LINE_CHARS]) for line in _telling_lines(failure))
+    kind = "" if _RUNNER_TYPES.fullmatch(failure.type) else failure.type
+    if kind and re.split(r"[.\\:]", kind)[-1] not in summary:
+        summary = f"{kind}: {summary}" if summary else kind
+    summary = " ".join(summary.split())
+    if len(summary) > _SIGNATURE_CHARS:
+        return f"{summary[: _SIGNATURE_CHARS - 1]}…"
+    return summary or NO_DETAILS
+
+
+def suggested_cause(signature: str) -> Cause | None:
+    """The cause that the wording of a failure points to. A hint for a person, never a finding."""
+    return next((cause for cause, pattern in _CAUSES if pattern.search(signature)), None)
+
+
+def _telling_lines(failure: Failure) -> list[str]:
+    message = failure.message.strip()
+    if phase := _PYTEST_PHASE.match(message):
+        message = phase[2]
+    says_little = _CONSTANT_MESSAGE.fullmatch(message) or _PLACE_ONLY_MESSAGE.match(message)
+    if not says_little and (lines := _opening(_from_the_error(message))):
+        return lines
+    return _opening(_from_the_error(failure.text)) or _last_words(failure.output) or message.splitlines()[:1]
+
+
+def _from_the_error(text: str) -> str:
+    """Python and Go put the error after the trace or the log, where other runners begin with it."""
+    if lines := _PYTEST_ERROR_LINE.findall(text):
+        return "\n".join(lines)
+    if "Traceback (most recent call last)" in text and (raised := list(_EXCEPTION_LINE.finditer(text))):
+        return text[raised[-1].start() :]
+    if panic := _GO_PANIC.search(text):
+        return panic[0]
+    if assertion := _GO_ASSERTION.search(text):
+        return text[assertion.end() :]
+    return text
+
+
+def _opening(text: str) -> list[str]:
+    """The first lines that say something, up to the stack trace."""
+    lines: list[str] = []
+    for line in map(str.strip, text.splitlines()):
+        is_frame = _FRAME.match(line)
+        if len(lines) == _LINES or (lines and (is_frame or _ELABORATION.match(line))):
+            break
+        if not is_frame and not _NOISE.match(line[:_LINE_CHARS]):
+            lines.append(line)
+    return lines
+
+
+def _last_words(output: str) -> list[str]:
+    """CTest gives only a test's output, which ends with whatever stopped it."""
+    if output.startswith("[The report "):
+        return []
+    lines = (line.strip() for line in reversed(output.splitlines()))
+    return next(([line] for line in lines if not _NOISE.match(line[:_LINE_CHARS])), [])
+
+
+def _masked(line: str) -> str:
+    for pattern, mask in _MASKS:
+        line = pattern.sub(mask, line)
+    return _NUMBER_LIST.sub("<n>, …", _NUMBER.sub(lambda number: number["code"] or "<n>", line))

@@ -1,0 +1,106 @@
+"""Writes settled cases into a reading's columns, one entry for each attempt."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from flakeboard.domain.reading import Failure, Outcome, Reading
+from flakeboard.junit.identity import identity_of, suite_name_of
+from flakeboard.junit.outcomes import failing_results, failure_of, outcome_of
+from flakeboard.junit.pytest_reruns import UNRECORDED, unrecorded_failure
+from flakeboard.junit.report import Case, Detail, Producer, Report, Result
+from flakeboard.junit.sources import past_limit
+
+_MAX_RETRY = 255  # stored in one byte
+
+
+class _Attempt(NamedTuple):
+    outcome: Outcome
+    seconds: float | None
+    failure: Failure | None
+    is_main: bool = False  # the one that the case's own attributes describe
+
+
+class Columns:
+    def __init__(self, reading: Reading, max_attempts: int) -> None:
+        self._reading = reading
+        self._max_attempts = max_attempts
+        self._positions: dict[str, int] = {}
+        self._failures: dict[Failure, Failure] = {}
+
+    def add(self, report: Report) -> None:
+        """Uses up the report's cases, so that a large upload is not held in memory twice."""
+        reading, positions, cases = self._reading, self._positions, report.cases
+        tests, passed = reading.tests, Outcome.PASSED
+        suite, suite_name, variant = None, "", ""
+        cases.reverse()
+        while cases:
+            case = cases.pop()
+            if not case.key:
+                continue
+            if case.suite is not suite:
+                suite, suite_name = case.suite, suite_name_of(case.suite)
+                variant = suite.hostname if report.producer is Producer.PLAYWRIGHT else ""
+            test = positions.setdefault(case.key, len(tests))
+            if test == len(tests):
+                tests.append(identity_of(case, suite_name))
+            if case.detail is None and not variant:
+                reading.test.append(test)
+                reading.outcome.append(passed)
+                reading.seconds.append(case.seconds)
+                reading.retry.append(0)
+            else:
+                self._add_detailed(test, case, variant)
+
+    def _add_detailed(self, test: int, case: Case, variant: str) -> None:
+        reading, detail = self._reading, case.detailed()
+        for retry, attempt in enumerate(_attempts_of(case, detail), start=detail.retry):
+            position = len(reading.test)
+            if position >= self._max_attempts:
+                raise past_limit(case.suite.report.name, f"{self._max_attempts:,} cases", "CASES")
+            reading.test.append(test)
+            reading.outcome.append(attempt.outcome)
+            reading.seconds.append(attempt.seconds)
+            reading.retry.append(min(retry, _MAX_RETRY))
+            if attempt.failure:
+                reading.failures[position] = self._failures.setdefault(attempt.failure, attempt.failure)
+            if variant:
+                reading.variant[position] = variant
+            if attempt.is_main:
+                self._add_measures(position, detail)
+
+    def _add_measures(self, position: int, detail: Detail) -> None:
+        reading = self._reading
+        if detail.assertions is not None:
+            reading.assertions[position] = detail.assertions
+        if detail.output_size is not None:
+            reading.output_size[position] = detail.output_size
+        if detail.worker is not None:
+            reading.worker[position] = detail.worker
+        if detail.observed is not None:
+            reading.observed[position] = detail.observed
+
+
+def _attempts_of(case: Case, detail: Detail) -> Iterator[_Attempt]:
+    """In order of time. Reruns follow the failure that caused them, wherever they are written."""
+    outcome = outcome_of(case)
+    failure = _main_failure(case, detail) if outcome is Outcome.FAILED else None
+    later = [result for result in detail.retries if failure and result.tag.startswith("rerun")]
+    earlier = [result for result in detail.retries if not (failure and result.tag.startswith("rerun"))]
+    yield from map(_failed_attempt, earlier)
+    if detail.invocations > 1 and not detail.retries and outcome is not Outcome.SKIPPED:
+        yield from [_failed_attempt(unrecorded_failure(case))] * (detail.invocations - 1)
+    yield _Attempt(outcome, case.seconds, failure, is_main=True)
+    yield from map(_failed_attempt, later)
+
+
+def _main_failure(case: Case, detail: Detail) -> Failure:
+    results = failing_results(case)
+    failure = failure_of(results, detail.output)
+    if results and results[0].tag == UNRECORDED:
+        return replace(failure, output=f"{results[0].output}\n{failure.output}".rstrip())
+    return failure
+
+
+def _failed_attempt(result: Result) -> _Attempt:
+    return _Attempt(Outcome.FAILED, result.seconds, failure_of([result], result.output))

@@ -1,0 +1,155 @@
+"""The key by which a test is recognised from one report to the next.
+
+Keys are stored. A change to anything here splits the history of the tests that it touches.
+"""
+
+import re
+
+from flakeboard.domain.names import TestName, without_xdist_group
+from flakeboard.domain.reading import Identity
+from flakeboard.junit.outcomes import failing_results, is_stand_in
+from flakeboard.junit.paths import portable_path, project_path
+from flakeboard.junit.report import Case, Producer, Report, Suite
+from flakeboard.junit.texts import capped_name
+
+PYTEST_FAMILY = (Producer.PYTEST, Producer.PROBE)
+
+_SEPARATOR = "\x1f"  # XML cannot hold it, so no name does
+_KEY_CHARS = 200
+_UUID_MASK = "\x1euuid"
+
+_UUID = re.compile(r"(?<![0-9a-fA-F])[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}(?![0-9a-fA-F])")
+# Other hexadecimal numbers are usually the parameter itself, so only the shapes of real addresses count.
+_ADDRESS = re.compile(
+    r"(?<= at )0x[0-9a-fA-F]{6,16}\b"  # Python
+    r"|(?<=\w:)0x[0-9a-f]{12,16}\b"  # Ruby
+    r"|\b0x0{0,4}(?:7(?!f{11})[0-9a-f]{11}|5[56][0-9a-f]{10}|c00[0-9a-f]{7})\b"  # Linux and Go heaps
+    r"|(?<=Lambda)(?:\$\d+)?/(?:0x[0-9a-f]+|\d+)(?:@[0-9a-f]+)?"
+)
+_JVM_HASH = re.compile(r"((?<![\w$])(?:[A-Z][\w$]*+;?|(?<=\[L)[\w$]++;))@[0-9a-f]{5,8}(?![\w@-]|\.\w)")
+_EMBEDDED_PATH = re.compile(
+    r"(?<![\w/.])(?:/(?:home|Users|root|builds|__w|workspace|var/lib|tmp)/|[A-Z]:[\\/])[^\s\]\"',)]+"
+)
+_PYTEST_TEMPORARY = re.compile(r"pytest-of-[^/\\]+[/\\]+pytest-\d+(?:[/\\]+popen-gw\d+)?")
+_SOURCE_PATH = re.compile(
+    r"(?:file://|/|[A-Za-z]:[\\/]).*\.(?:[cm]?[jt]sx?|phpt?|py|rb|exs|t|bats|feature|dll|xml(?:\.dist)?)"
+)
+_RUN_SUFFIX = re.compile(r"-20\d{12}$|@stress-\d+$")
+_BROWSER_VERSION = re.compile(
+    r"(?i)(chrom(?:e|ium)|firefox|safari|edge|webkit|headless|shell)[. _]\d+(?:[._]\d+)+"
+)
+_PERL_POSITION = re.compile(r"^(?:\d+ - )?(?:L\d+: )?")
+_REPEAT_SUFFIX = re.compile(r"(?:(\[)|-)(\d{1,9})-(\d{1,9})\]$")
+# Most names hold none of these, and skip every mask.
+_MAY_BE_UNSTABLE = re.compile(r"[@/\\&]|0x|-[0-9a-fA-F]{4}-")
+
+
+def assign_keys(report: Report, *, strip_repeats: bool) -> None:
+    """Gives each case the key that its own names imply. Cases that end up sharing one are settled later."""
+    if report.producer not in PYTEST_FAMILY:
+        _even_out_files(report)
+    elif strip_repeats:
+        for case in report.cases:
+            case.name = _without_repeat_suffix(case.name)
+    may_be_unstable = _MAY_BE_UNSTABLE.search
+    suite, classname, file = None, "", None
+    prefix, is_perl = "", False
+    for case in report.cases:
+        if case.suite is not suite or case.classname is not classname or case.file is not file:
+            suite, classname, file = case.suite, case.classname, case.file
+            prefix, is_perl = _place(case), _is_perl(case)
+        name = case.name
+        if is_perl or (not name.isidentifier() and may_be_unstable(name)):
+            name = _UUID.sub(_UUID_MASK, stable_name(case))
+        key = prefix + name
+        case.key = key if len(key) <= _KEY_CHARS else _shortened(key)
+
+
+def identity_of(case: Case, suite_name: str) -> Identity:
+    """For a case whose key is settled."""
+    names = TestName(
+        suite_name,
+        case.classname,
+        case.name,
+        case.file,
+        case.detail is not None and is_stand_in(case),
+        case.occurrence,
+    )
+    if _UUID_MASK not in case.key:
+        return Identity(case.key, names)
+    return Identity(case.key, names, _shortened(_place(case) + stable_name(case)))
+
+
+def distinguished(key: str, difference: str) -> str:
+    """The key of a test that would otherwise share `key` with a different one."""
+    return f"{key}{_SEPARATOR}{difference}"
+
+
+def suite_name_of(suite: Suite) -> str:
+    if suite.report.producer is Producer.PHPUNIT and suite.path:
+        return suite.path[-1].partition("::")[0]
+    return capped_name(" › ".join(suite.path))
+
+
+def stable_name(case: Case) -> str:
+    """The name without the parts that change from run to run, apart from UUIDs."""
+    name, producer = case.name, case.suite.report.producer
+    if producer in PYTEST_FAMILY:
+        name = _PYTEST_TEMPORARY.sub("pytest-of", without_xdist_group(name))
+    elif producer is Producer.NODE:
+        name = name.replace("&quot;", '"')
+    elif _is_perl(case):
+        name = _PERL_POSITION.sub("", name)
+    if name == case.classname or (_SOURCE_PATH.fullmatch(name) and is_stand_in(case)):
+        return stable_container(name)
+    name = _EMBEDDED_PATH.sub(lambda path: project_path(path[0]) or path[0], name)
+    return _JVM_HASH.sub(r"\1@", _ADDRESS.sub("0x", name))
+
+
+def stable_container(name: str) -> str:
+    """A suite's or class's name without its time of running, checkout folder or browser version."""
+    if _SOURCE_PATH.fullmatch(name) or _EMBEDDED_PATH.fullmatch(name):
+        return portable_path(name)
+    name = _BROWSER_VERSION.sub(r"\1", _RUN_SUFFIX.sub("", name))
+    return _JVM_HASH.sub(r"\1@", _ADDRESS.sub("0x", name)).replace("\\", "/")
+
+
+def _place(case: Case) -> str:
+    """The start of a key: suites, classname and file."""
+    producer = case.suite.report.producer
+    # PHPUnit's outer suites say how it was invoked, and its class names are unique without them.
+    path = () if producer is Producer.PHPUNIT else case.suite.path
+    # pytest's classname already holds the file, which only some of its formats write.
+    file = "" if producer in PYTEST_FAMILY or not case.file else portable_path(case.file)
+    suites = "\x1d".join(map(stable_container, path))
+    return _SEPARATOR.join((suites, stable_container(case.classname), file, ""))
+
+
+def _shortened(key: str) -> str:
+    return capped_name(key, _KEY_CHARS) + (_UUID_MASK if _UUID_MASK in key else "")
+
+
+def _is_perl(case: Case) -> bool:
+    return case.classname.endswith(("_t", ".t")) or "".join(case.suite.path[-1:]).endswith(("_t", ".t"))
+
+
+def _without_repeat_suffix(name: str) -> str:
+    """pytest-repeat makes `test[2-3]` of `test`, and `test[x-2-3]` of `test[x]`."""
+    suffix = _REPEAT_SUFFIX.search(name)
+    if suffix is None or not 1 <= int(suffix[2]) <= int(suffix[3]):
+        return name
+    return name[: suffix.start()] + ("" if suffix[1] else "]")
+
+
+def _even_out_files(report: Report) -> None:
+    """Some runners write `file` only on failure, or move it to the failure. A key must not follow suit."""
+    if report.producer is Producer.XCODE:
+        for case in report.cases:
+            case.file = None
+    failed = [case for case in report.cases if case.detail and failing_results(case)]
+    passed = next((case for case in report.cases if not case.results), None)
+    if not failed or passed is None:
+        return
+    passes_have_files = any(case.file for case in report.cases if not case.results)
+    for case in failed:
+        case.file = (case.file or failing_results(case)[0].file) if passes_have_files else case.suite.file

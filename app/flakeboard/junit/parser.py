@@ -1,0 +1,246 @@
+"""Parses one document into a `Report`, strictly: leniency would turn a cut-off failure into a pass."""
+
+from collections.abc import Callable, Iterator
+from xml.parsers import expat
+
+from flakeboard.domain.errors import TooLargeError
+from flakeboard.domain.reading import Limits
+from flakeboard.junit import refusals
+from flakeboard.junit.children import RETRY_TAGS, Capture, Children
+from flakeboard.junit.decoding import clean_chunks
+from flakeboard.junit.feeding import feed
+from flakeboard.junit.producers import producer_of, signature_in_comment
+from flakeboard.junit.report import Case, Detail, Report, Suite
+from flakeboard.junit.sources import past_limit
+from flakeboard.junit.texts import NAME_CHARS, TextBudget, capped_name
+from flakeboard.junit.values import MAX_SECONDS, count_of, seconds_of, seconds_readings
+
+SUITE_ERROR = "(suite error)"
+
+_ROOTS = ("testsuites", "testsuite")
+_TEXT_BUFFER_BYTES = 1 << 16
+_SHORT_CHARS = 200
+_MAX_HEADER_ATTRIBUTES = 40
+
+
+class Parser:
+    """Parses the documents of one upload, which share its limits."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.budget = TextBudget()
+        self.cases_left = limits.cases
+
+    def parse(self, name: str, chunks: Iterator[bytes]) -> Report:
+        document = _Document(name, self)
+        try:
+            document.read(clean_chunks(chunks))
+        except expat.ExpatError as error:
+            raise refusals.ill_formed(name, error, has_root=bool(document.report.root_tag)) from error
+        document.report.producer = producer_of(document.report)
+        return document.report
+
+
+class _Document:
+    """The handlers for one document. `_start` and `_end` run for every case, so they do little."""
+
+    def __init__(self, name: str, upload: Parser) -> None:
+        self.report = Report(name)
+        self._upload = upload
+        self._max_depth = upload.limits.depth
+        self._children = Children(self.report, upload.budget)
+        self._suite = Suite(self.report)
+        self._case: Case | None = None
+        self._capture: Capture | None = None
+        self._closers: list[Callable[[], None] | None] = []  # one for each open element
+        self._shared: dict[str, str] = {}
+        self._spec_file: str | None = None
+        self._ambiguous_times: list[tuple[Case, float, float]] = []
+        self._has_decimal_comma = False
+        self._expat = expat.ParserCreate("utf-8")
+
+    def read(self, chunks: Iterator[bytes]) -> None:
+        parser = self._expat
+        parser.buffer_text = True
+        parser.buffer_size = _TEXT_BUFFER_BYTES
+        parser.specified_attributes = True
+        parser.StartElementHandler = self._start_root
+        parser.EndElementHandler = self._end
+        parser.CommentHandler = self._comment
+        parser.EntityDeclHandler = self._refuse_entity
+        try:
+            feed(parser, self.report.name, chunks)
+        finally:
+            del self._expat  # it refers back to this object, and holds megabytes of buffer
+        self._settle_ambiguous_times()
+
+    def _start_root(self, tag: str, attributes: dict[str, str]) -> None:
+        root = tag.rpartition(":")[2]
+        if root not in _ROOTS:
+            raise refusals.foreign(self.report.name, root)
+        self.report.root_tag = root
+        self.report.root = _header(attributes)
+        self._expat.StartElementHandler = self._start
+        self._start(tag, attributes)
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        closers = self._closers
+        if len(closers) >= self._max_depth:
+            raise TooLargeError(
+                f"{self.report.name} nests elements more than {self._max_depth} deep. "
+                "Flatten its suites, or raise FLAKEBOARD_MAX_DEPTH on the server."
+            )
+        if ":" in tag:
+            tag = tag.rpartition(":")[2]
+        if tag == "testcase":
+            closers.append(self._open_case(attributes))
+        elif tag == "testsuite":
+            closers.append(self._open_suite(attributes))
+        else:
+            closers.append(self._open_child(tag, attributes))
+
+    def _end(self, tag: str) -> None:
+        if close := self._closers.pop():
+            close()
+
+    def _open_case(self, attributes: dict[str, str]) -> Callable[[], None]:
+        get = attributes.get
+        name = get("name") or get("id", "")
+        classname = get("classname", "")
+        case = Case(
+            self._suite,
+            self._shared.get(classname) or self._share(classname),
+            name if len(name) <= _SHORT_CHARS else self._long_name(name),
+            self._suite.file,
+            None,
+        )
+        if time := get("time"):
+            try:
+                if 0 <= (seconds := float(time)) < MAX_SECONDS:
+                    case.seconds = seconds
+            except ValueError:
+                self._read_odd_time(case, time)
+        if len(attributes) > 3 or not (time and classname):
+            self._read_rare_attributes(case, attributes)
+        self._count_case()
+        self.report.cases.append(case)
+        outer, self._case = self._case, case
+        return self._close_case if outer is None else lambda: self._close_case(outer)
+
+    def _close_case(self, outer: Case | None = None) -> None:
+        self._case = outer
+
+    def _read_rare_attributes(self, case: Case, attributes: dict[str, str]) -> None:
+        get = attributes.get
+        if file := get("file"):
+            case.file = self._share(file)
+        if not case.classname:
+            case.classname = self._share(get("class", ""))
+        status = get("result") if get("result") in ("skipped", "suppressed") else get("status")
+        if status and status != "run":
+            case.detailed().status = self._share(status.lower())
+        if assertions := get("assertions"):
+            case.detailed().assertions = count_of(assertions)
+        if "flakeboard" in self.report.first_suite:
+            case.detailed().retry = count_of(get("retry")) or 0
+            case.detailed().worker = self._share(get("worker", "")) or None
+
+    def _count_case(self) -> None:
+        upload = self._upload
+        upload.cases_left -= 1
+        if upload.cases_left < 0:
+            raise past_limit(self.report.name, f"{upload.limits.cases:,} cases", "CASES")
+
+    def _share(self, text: str) -> str:
+        """One copy of a name that many cases repeat."""
+        if len(text) > _SHORT_CHARS:
+            text = capped_name(text)
+            return self._shared.get(text) or self._shared.setdefault(text, self._long_name(text))
+        return self._shared.setdefault(text, text)
+
+    def _long_name(self, name: str) -> str:
+        return self._upload.budget.charge_name(self.report.name, capped_name(name))
+
+    def _open_suite(self, attributes: dict[str, str]) -> Callable[[], None]:
+        get, outer, outer_case = attributes.get, self._suite, self._case
+        if not self.report.first_suite:
+            self.report.first_suite = _header(attributes)
+        name = self._share(_suite_name(attributes))
+        file = self._share(get("file") or get("filepath", "")) or outer.file
+        if name == "Root Suite":
+            self._spec_file = file  # Cypress names the file here only, and not on the suites that follow
+        self._case = None
+        self._suite = Suite(
+            self.report,
+            path=(*outer.path, name) if name else outer.path,
+            file=file or self._spec_file,
+            hostname=self._share(get("hostname", "")[:_SHORT_CHARS]),
+            timestamp=get("timestamp", "")[:_SHORT_CHARS] or outer.timestamp,
+            declared_tests=count_of(get("tests")),
+            seconds=seconds_of(get("time")),
+        )
+
+        def close() -> None:
+            self._suite, self._case = outer, outer_case
+
+        return close
+
+    def _open_child(self, tag: str, attributes: dict[str, str]) -> Callable[[], None] | None:
+        case = self._case
+        if case is None and tag in ("error", "failure"):
+            case = Case(self._suite, "", SUITE_ERROR, None, None, Detail())
+            self.report.cases.append(case)
+        if case is not self._case or tag in RETRY_TAGS:
+            self._count_case()
+        capture = self._children.open(tag, attributes, case)
+        if capture is None:
+            return None
+        outer, self._capture = self._capture, capture
+        self._expat.CharacterDataHandler = capture.excerpt.add
+
+        def close() -> None:
+            self._capture = outer
+            self._expat.CharacterDataHandler = outer.excerpt.add if outer else None
+            capture.finish(capture.excerpt)
+
+        return close
+
+    def _read_odd_time(self, case: Case, text: str) -> None:
+        with_point, with_comma = seconds_readings(text)
+        if with_point is not None and with_comma is not None:
+            self._ambiguous_times.append((case, with_point, with_comma))
+        else:
+            case.seconds = with_comma if with_point is None else with_point
+            self._has_decimal_comma |= with_comma is not None
+
+    def _settle_ambiguous_times(self) -> None:
+        """`1,078` is read in the way that the report's other times are written."""
+        if not self._ambiguous_times:
+            return
+        if self._has_decimal_comma or any((case.seconds or 0) % 1 for case in self.report.cases):
+            for case, with_point, with_comma in self._ambiguous_times:
+                case.seconds = with_comma if self._has_decimal_comma else with_point
+        else:
+            _, with_point, with_comma = self._ambiguous_times[0]
+            self.report.warnings.append(
+                f"{self.report.name} has a time that could be {with_comma:g} or {with_point:g} seconds, so "
+                "it is left unknown. Run the tests in a locale that writes a decimal point."
+            )
+
+    def _comment(self, text: str) -> None:
+        if producer := signature_in_comment(text):
+            self.report.marks.add(producer)
+
+    def _refuse_entity(self, *_declaration: object) -> None:
+        raise refusals.entity_declaration(self.report.name)
+
+
+def _header(attributes: dict[str, str]) -> dict[str, str]:
+    return {name: value[:NAME_CHARS] for name, value in list(attributes.items())[:_MAX_HEADER_ATTRIBUTES]}
+
+
+def _suite_name(attributes: dict[str, str]) -> str:
+    """Ant's aggregate splits a class into `package` and `name`; its per-class files give the whole."""
+    name, package = attributes.get("name", ""), attributes.get("package", "")
+    is_split = "id" in attributes and name.isidentifier() and package.replace(".", "_").isidentifier()
+    return f"{package}.{name}" if is_split and name != package else name

@@ -1,0 +1,145 @@
+"""Reads the JUnit XML reports of one upload."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import BinaryIO
+
+from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.reading import Limits, Reading
+from flakeboard.junit.attempts import Columns
+from flakeboard.junit.duplicates import drop_copied_suites, settle_duplicates
+from flakeboard.junit.go_tests import explain_parents
+from flakeboard.junit.identity import assign_keys
+from flakeboard.junit.parser import Parser
+from flakeboard.junit.producers import ran_in_order
+from flakeboard.junit.refusals import CompanionError
+from flakeboard.junit.report import Producer, Report, Suite
+from flakeboard.junit.sources import Unpacker
+from flakeboard.junit.texts import label
+from flakeboard.junit.values import count_of, moment_of
+
+_DEFAULT_LIMITS = Limits()
+_MAX_WARNINGS = 20
+_PLACEHOLDER_HOSTS = frozenset({"", "localhost", "tbd", "unknown", "hostname"})
+
+
+def read_reports(
+    sources: Iterable[tuple[str, BinaryIO]], limits: Limits = _DEFAULT_LIMITS, *, strip_repeats: bool = False
+) -> Reading:
+    """Reads every source, or refuses them all with an `InvalidError` or a `TooLargeError`.
+
+    A source is a name for messages and a seekable file of XML, gzip, zip or tar. `strip_repeats` reads
+    pytest-repeat's `test[2-3]` as a repeat of `test`; it is optional because parameters can look the same.
+    """
+    reading = Reading()
+    reports = _parse_all(sources, limits, reading)
+    warnings = [*reading.warnings, *_missing_cases(reports)]
+    if len(reports) > 1:
+        drop_copied_suites(reports)
+    _describe_run(reports, reading)
+    for report in reports:
+        assign_keys(report, strip_repeats=strip_repeats)
+        if report.producer is Producer.GO:
+            explain_parents(report)
+    settle_duplicates([case for report in reports for case in report.cases])
+    columns = Columns(reading, limits.cases)
+    for number, report in enumerate(reports, start=1):
+        start = len(reading.test)
+        columns.add(report)
+        if reading.in_order and len(reports) > 1:
+            _keep_processes_apart(reading, start, number)
+        warnings += report.warnings
+    reading.warnings = _abridged(warnings)
+    return reading
+
+
+def _parse_all(sources: Iterable[tuple[str, BinaryIO]], limits: Limits, reading: Reading) -> list[Report]:
+    """The distinct reports, by time stamp and then by content, so that wrapping cannot reorder them."""
+    unpacker, parser = Unpacker(limits), Parser(limits)
+    reports: dict[bytes, Report] = {}
+    companions: list[CompanionError] = []
+    for name, chunks in unpacker.documents(sources):
+        content = hashlib.sha256()
+        try:
+            report = parser.parse(name, _hashed(chunks, content))
+        except CompanionError as error:
+            companions.append(error)
+            reading.warnings.append(f"{name} is not JUnit XML and was passed over.")
+            continue
+        reading.files += 1
+        reports.setdefault(content.digest(), report)
+    if not reports:
+        where = label(", ".join(unpacker.names)) or "the upload"
+        raise (
+            companions[0]
+            if companions
+            else InvalidError(
+                f"There is no report in {where}. Send JUnit XML files; in an archive, name them *.xml."
+            )
+        )
+    reading.digest = hashlib.sha256(b"".join(sorted(reports))).hexdigest()
+    reading.warnings += unpacker.warnings
+    if parser.budget.is_strained:
+        reading.warnings.append("There is so much failure text that later failures keep less of theirs.")
+    return [
+        reports[digest] for digest in sorted(reports, key=lambda digest: (_stamp(reports[digest]), digest))
+    ]
+
+
+def _hashed(chunks: Iterator[bytes], content: "hashlib._Hash") -> Iterator[bytes]:
+    for chunk in chunks:
+        content.update(chunk)
+        yield chunk
+
+
+def _stamp(report: Report) -> str:
+    return report.first_suite.get("timestamp", "")
+
+
+def _missing_cases(reports: Sequence[Report]) -> Iterator[str]:
+    """Among reports that have cases, an empty one is routine unless its header promised some."""
+    has_cases = any(report.cases for report in reports)
+    for report in reports:
+        declared = count_of(report.root.get("tests") or report.first_suite.get("tests"))
+        if not report.cases and (declared or not has_cases):
+            claim = f", though its header counts {declared:,}" if declared else ""
+            yield f"{report.name} lists no test cases{claim}. Check that the runner found and ran the tests."
+
+
+def _describe_run(reports: Sequence[Report], reading: Reading) -> None:
+    suites = [suite for report in reports for suite in dict.fromkeys(case.suite for case in report.cases)]
+    hosts = {suite.hostname for suite in suites if suite.report.producer is not Producer.PLAYWRIGHT}
+    hosts -= _PLACEHOLDER_HOSTS
+    seeds = (
+        report.first_suite.get("seed") or report.root.get("random_seed") or report.seed for report in reports
+    )
+    reading.producers = tuple(sorted({report.producer.value for report in reports if report.cases}))
+    reading.started_at = min(filter(None, map(_start_of, suites)), default=None)
+    reading.host = label(hosts.pop()) if len(hosts) == 1 else None
+    reading.seed = next((label(seed) for seed in seeds if seed), None)
+    reading.probe = next((report.observed for report in reports if report.observed), None)
+    reading.in_order = all(map(ran_in_order, reports))
+
+
+def _start_of(suite: Suite) -> datetime | None:
+    report = suite.report
+    return moment_of(
+        suite.timestamp or report.root.get("timestamp", ""),
+        zoneless_is_utc=report.producer in (Producer.JEST, Producer.MOCHA),
+    )
+
+
+def _keep_processes_apart(reading: Reading, start: int, report_number: int) -> None:
+    """Each report is a process of its own, so its first test did not run after the previous one's last."""
+    workers: dict[str, str] = {}
+    for position in range(start, len(reading.test)):
+        worker = reading.worker.get(position, "")
+        reading.worker[position] = workers.setdefault(worker, f"{report_number}/{worker}".rstrip("/"))
+
+
+def _abridged(warnings: list[str]) -> list[str]:
+    distinct = list(dict.fromkeys(warnings))
+    if len(distinct) <= _MAX_WARNINGS:
+        return distinct
+    return [*distinct[:_MAX_WARNINGS], f"There are {len(distinct) - _MAX_WARNINGS:,} more warnings."]

@@ -1,0 +1,105 @@
+"""A report as it was written, before any runner's dialect is applied."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Producer(StrEnum):
+    """The runner that wrote a report. The values are stored: never change one."""
+
+    PROBE = "flakeboard"
+    PYTEST = "pytest"
+    GO = "go"
+    JEST = "jest"
+    VITEST = "vitest"
+    MOCHA = "mocha"
+    NODE = "node"
+    PLAYWRIGHT = "playwright"
+    NEXTEST = "nextest"
+    CTEST = "ctest"
+    GOOGLETEST = "googletest"
+    SUREFIRE = "surefire"
+    TESTNG = "testng"
+    PHPUNIT = "phpunit"
+    XCODE = "xcode"
+    UNKNOWN = "unknown"
+
+
+@dataclass(slots=True)
+class Result:
+    """A child that says how an attempt ended: `failure`, `error`, `skipped`, `flakyFailure` and so on."""
+
+    tag: str
+    type: str = ""
+    message: str = ""
+    text: str = ""
+    output: str = ""
+    seconds: float | None = None
+    file: str | None = None
+
+
+@dataclass(slots=True)
+class Detail:
+    """What a case holds besides its names and its time. Most cases have none."""
+
+    results: tuple[Result, ...] = ()
+    retries: tuple[Result, ...] = ()  # the other attempts, where they are written as children
+    status: str = ""
+    output: str = ""
+    output_size: int | None = None
+    assertions: int | None = None
+    invocations: int = 1
+    expected_to_fail: bool = False
+    retry: int = 0
+    worker: str | None = None
+    observed: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Suite:
+    """A `testsuite` element, or the root where cases sit directly under it."""
+
+    report: "Report"
+    path: tuple[str, ...] = ()  # its name, after those of the suites around it
+    file: str | None = None
+    hostname: str = ""
+    timestamp: str = ""
+    declared_tests: int | None = None
+    seconds: float | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Case:
+    """A `testcase` element. The last two fields are filled in as the dialect is applied."""
+
+    suite: Suite
+    classname: str
+    name: str
+    file: str | None
+    seconds: float | None
+    detail: Detail | None = None
+    key: str = ""  # empty once the case has been folded into another
+    occurrence: int = 1  # among different tests that nothing else tells apart
+
+    @property
+    def results(self) -> tuple[Result, ...]:
+        return self.detail.results if self.detail else ()
+
+    def detailed(self) -> Detail:
+        if self.detail is None:
+            self.detail = Detail()
+        return self.detail
+
+
+@dataclass(slots=True, eq=False)
+class Report:
+    name: str
+    cases: list[Case] = field(default_factory=list)
+    producer: Producer = Producer.UNKNOWN
+    root_tag: str = ""
+    root: dict[str, str] = field(default_factory=dict)  # attributes
+    first_suite: dict[str, str] = field(default_factory=dict)  # attributes
+    marks: set[Producer] = field(default_factory=set)  # runners that signed with a property or a comment
+    seed: str | None = None
+    observed: str | None = None
+    warnings: list[str] = field(default_factory=list)
