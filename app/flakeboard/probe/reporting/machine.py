@@ -29,7 +29,7 @@ def host() -> str:
 
 
 def variant(runtime: str | None) -> str:
-    """Such as `linux python3.12`. Patch versions are left out, or each update would split a test's history."""
+    """Such as `linux python3.12`. With patch versions, each update would split a history."""
     system = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform.rstrip("0123456789"))
     return f"{system} {runtime}" if runtime else system
 

@@ -1,0 +1,88 @@
+"""Options that the commands which talk to a server have in common."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import click
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def _together(*options: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def destination_options(command: _Command) -> _Command:
+    """Gives the command `server` and `project`."""
+    decorate: Callable[[_Command], _Command] = _together(
+        click.option("--server", metavar="URL", help="The server's address. [default: FLAKEBOARD_URL]"),
+        click.option(
+            "--project", metavar="NAME", help="[default: FLAKEBOARD_PROJECT, or the repository's name]"
+        ),
+    )
+    return decorate(command)
+
+
+def origin_options(command: _Command) -> _Command:
+    """Gives the command a keyword for each parameter of an upload, to be passed through `given`."""
+    number = click.IntRange(min=1)
+    triggers = click.Choice(["push", "pull_request", "merge_queue", "schedule"])
+    decorate: Callable[[_Command], _Command] = _together(
+        click.option("--env", type=click.Choice(["ci", "local"]), help="Where the tests ran."),
+        click.option(
+            "--commit", metavar="REVISION", help="What was tested: a hash, or a name that git knows."
+        ),
+        click.option(
+            "--head-commit", metavar="HASH", help="The author's commit, if a merge of it was tested."
+        ),
+        click.option("--branch", metavar="NAME", help="The branch that was tested."),
+        click.option("--default-branch", metavar="NAME", help="The branch that changes are merged into."),
+        click.option("--dirty/--no-dirty", default=None, help="Whether the code differed from the commit."),
+        click.option("--tree", metavar="HASH", help="A hash of the code as it was tested."),
+        click.option("--trigger", type=triggers, help="What started the job."),
+        click.option("--pull-request", type=number, metavar="N", help="The number of the pull request."),
+        click.option("--ancestors", metavar="HASH,...", help="Up to 100 of the commit's, newest first."),
+        click.option("--run", metavar="KEY", help="Joins the shards that give the same key into one run."),
+        click.option("--run-attempt", type=number, metavar="N", help="1, or more for a re-run of the job."),
+        click.option("--shard", metavar="LABEL", help="Which part of the run this is."),
+        click.option("--variant", metavar="LABEL", help="The set-up tested. [default: OS and runtime]"),
+        click.option("--host", metavar="NAME", help="The machine that ran the tests."),
+        click.option("--url", metavar="URL", help="A link to the CI job."),
+        click.option(
+            "--started-at", metavar="TIME", callback=_moment, help="When the tests started, in ISO 8601."
+        ),
+        click.option(
+            "--strip-repeats",
+            is_flag=True,
+            default=None,
+            help="Read a repeat counter in a test's name, as pytest-repeat adds, as the same test again.",
+        ),
+    )
+    return decorate(command)
+
+
+def given(options: Mapping[str, object]) -> dict[str, str]:
+    """The options that were set, as the text of an upload's parameters."""
+    return {
+        name: str(value).lower() if isinstance(value, bool) else str(value)
+        for name, value in options.items()
+        if value not in (None, "")
+    }
+
+
+def _moment(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
+    """A time with no offset is local."""
+    from datetime import datetime
+
+    if not text:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+        return (moment if moment.tzinfo else moment.astimezone()).isoformat()
+    except (ValueError, OverflowError):
+        raise click.BadParameter(f"{text!r} is not a time. Write one like 2026-03-01T14:30:00Z.") from None

@@ -1,0 +1,169 @@
+"""Tells a person, or a program, what became of a command's uploads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from flakeboard.cli._terminal import Terminal, count
+from flakeboard.client.api import Client
+from flakeboard.client.delivery import FLUSH_SECONDS, Courier, Delivery, Status
+from flakeboard.client.reports import Report
+from flakeboard.probe.reporting.facts import Facts
+from flakeboard.wire.uploads import NewFindings, UploadReceipt
+
+_FINDINGS_SHOWN = 10
+_OUTCOMES = {
+    Status.STORED: ("Stored", "green"),
+    Status.DUPLICATE: ("Duplicate", None),
+    Status.DRY_RUN: ("Dry run", None),
+    Status.SPOOLED: ("Spooled", "yellow"),
+    Status.DROPPED: ("Dropped", "red"),
+    Status.REFUSED: ("Refused", "red"),
+}
+
+
+class Uploads:
+    def __init__(self, courier: Courier, terminal: Terminal) -> None:
+        self.deliveries: list[Delivery] = []
+        self.findings: NewFindings | None = None
+        self.waiting = 0  # in the spool, after `flush`
+        self._courier = courier
+        self._terminal = terminal
+        self._client = Client(courier.destination)
+        self._records: list[dict[str, Any]] = []
+        self._said: list[str] = []
+        self._sent_from_spool = 0
+
+    def announce(self, facts: Facts) -> None:
+        destination = self._courier.destination
+        self._terminal.say("Project", f"{destination.project} at {destination.url}")
+        self._terminal.say("Code", _code(facts.parameters))
+        self._terminal.say("Where", _where(facts.parameters, facts.system))
+        for warning in facts.warnings:
+            self.warn(warning)
+
+    def warn(self, warning: str) -> None:
+        """Each warning once, however many uploads repeat it."""
+        if warning not in self._said:
+            self._said.append(warning)
+            self._terminal.warn(warning)
+
+    def deliver(self, label: str, reports: Sequence[Report], parameters: Mapping[str, str]) -> None:
+        delivery = self._courier.deliver(reports, parameters)
+        receipt = delivery.receipt
+        word, colour = _OUTCOMES[delivery.status]
+        self._terminal.say(word, f"{label}: {_reading(receipt, len(reports))}" if receipt else label, colour)
+        for warning in receipt.warnings if receipt else ():
+            self.warn(warning)
+        if delivery.problem and not delivery.needs_mending:
+            self.warn(delivery.problem)
+        elif delivery.problem and not any(earlier.problem == delivery.problem for earlier in self.deliveries):
+            self._terminal.fail(delivery.problem)
+        self.deliveries.append(delivery)
+        self._records.append(
+            {
+                "files": [name for name, _ in reports],
+                "parameters": dict(parameters),
+                "status": delivery.status,
+                "problem": delivery.problem,
+                "receipt": asdict(receipt) if receipt else None,
+            }
+        )
+
+    def flush(self, seconds: float = FLUSH_SECONDS) -> None:
+        flushed = self._courier.flush(seconds)
+        self._sent_from_spool += flushed.sent
+        self.waiting = flushed.waiting
+        if flushed.sent:
+            self._terminal.say("Spool", f"sent {count(flushed.sent, 'earlier upload')}")
+        for warning in flushed.warnings:
+            self.warn(warning)
+        if flushed.obstacle:
+            self.warn(flushed.obstacle)
+
+    def conclude(self) -> None:
+        spool = self._courier.spool
+        if self._courier.dropped:
+            self.warn(
+                f"The spool is bounded, and let go of its {count(self._courier.dropped, 'oldest upload')}."
+            )
+        if waiting := len(spool.entries()):
+            self._terminal.say(
+                "Spool", f"{count(waiting, 'upload')} kept in {spool.folder}, to be sent next time"
+            )
+        new = [
+            d.receipt.id for d in self.deliveries if d.status is Status.STORED and d.receipt and d.receipt.id
+        ]
+        if new:
+            self.findings = self._client.new_findings(new[0])
+            self._show_findings()
+        if link := self._link():
+            self._terminal.say("Link", link)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "server": self._courier.destination.url,
+            "project": self._courier.destination.project,
+            "uploads": self._records,
+            "findings": asdict(self.findings) if self.findings else None,
+            "spool": {"sent": self._sent_from_spool, "waiting": len(self._courier.spool.entries())},
+            "warnings": self._said,
+            "link": self._link(),
+        }
+
+    def _show_findings(self) -> None:
+        if self.findings is None:
+            self._terminal.say("Findings", "not ready yet; they will be at the link")
+            return
+        self._terminal.say("Findings", f"{self.findings.total:,} new" if self.findings.total else "none new")
+        shown = self.findings.items[:_FINDINGS_SHOWN]
+        for finding in shown:
+            name = f"{finding.classname}::{finding.name}" if finding.classname else finding.name
+            self._terminal.say("", f"{finding.kind.replace('_', ' ')}: {name}")
+            self._terminal.say("", f"  {finding.summary} {self._client.link(finding.page)}")
+        if self.findings.total > len(shown):
+            self._terminal.say("", f"and {self.findings.total - len(shown):,} more")
+
+    def _link(self) -> str | None:
+        pages = {d.receipt.page for d in self.deliveries if d.receipt and d.receipt.page}
+        if len(pages) > 1:
+            return self._client.link(f"/projects/{self._courier.destination.project}/board")
+        return self._client.link(pages.pop()) if pages else None
+
+
+def _code(parameters: Mapping[str, str]) -> str:
+    phrases = [f"commit {parameters.get('commit', 'unknown')[:12]}"]
+    if "branch" in parameters:
+        phrases[0] += f" on {parameters['branch']}"
+    if "dirty" in parameters:
+        tree = f" (tree {parameters['tree'][:12]})" if "tree" in parameters else ""
+        phrases.append(f"with uncommitted changes{tree}" if parameters["dirty"] == "true" else "clean")
+    forms = {
+        "pull_request": "pull request {}",
+        "head_commit": "head {:.12}",
+        "default_branch": "default branch {}",
+    }
+    return ", ".join(phrases + _filled(forms, parameters))
+
+
+def _where(parameters: Mapping[str, str], system: str | None) -> str:
+    env = parameters["env"] if system in (None, "CI") else f"{parameters['env']} ({system})"
+    named = ("trigger", "run", "shard", "variant", "host")
+    forms = {**{name: f"{name} {{}}" for name in named}, "run_attempt": "attempt {}", "url": "{}"}
+    return ", ".join([env, *_filled(forms, parameters)])
+
+
+def _filled(forms: Mapping[str, str], parameters: Mapping[str, str]) -> list[str]:
+    return [form.format(parameters[name]) for name, form in forms.items() if name in parameters]
+
+
+def _reading(receipt: UploadReceipt, files: int) -> str:
+    attempts = asdict(receipt.attempts)
+    total = sum(attempts.values())
+    phrases = [count(receipt.tests, "test") + (f" in {files:,} files" if files > 1 else "")]
+    if total != receipt.tests:
+        phrases.append(count(total, "attempt"))
+    phrases += [f"{number:,} {outcome}" for outcome, number in attempts.items() if number]
+    if receipt.duration is not None:
+        phrases.append(f"{receipt.duration:,.1f} s")
+    return ", ".join(phrases)

@@ -1,0 +1,123 @@
+"""What becomes of an upload: stored, kept in the spool for later, or refused."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from flakeboard.client.api import receipt_from
+from flakeboard.client.reports import Report, read_here
+from flakeboard.domain.errors import FlakeboardError
+from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.probe.reporting import sending
+from flakeboard.probe.reporting.config import Destination, state_folder
+from flakeboard.probe.reporting.spool import Spool
+from flakeboard.probe.reporting.transport import ServerError, UnreachableError
+from flakeboard.probe.reporting.upload import Upload, pack
+from flakeboard.wire.uploads import AttemptCounts, UploadReceipt
+
+FLUSH_SECONDS = 20.0  # a long backlog goes over several commands rather than hold one up
+
+
+class Status(StrEnum):
+    STORED = "stored"
+    DUPLICATE = "duplicate"
+    DRY_RUN = "dry_run"
+    SPOOLED = "spooled"
+    DROPPED = "dropped"  # could be neither sent nor spooled
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """`receipt` is the server's, or our own reading of the reports where the server gave none."""
+
+    status: Status
+    receipt: UploadReceipt | None = None
+    problem: str | None = None
+    needs_mending: bool = False  # the problem is the user's own, and will not pass with time
+
+
+class Courier:
+    """Delivers the uploads of one command. Once the server fails it, the rest go straight to the spool."""
+
+    def __init__(self, destination: Destination, dry_run: bool = False, retry: bool = True) -> None:
+        self.destination = destination
+        self.spool = Spool(state_folder(os.environ), destination.url)
+        self.dropped = 0  # old uploads that the spool let go to make room
+        self._dry_run = dry_run
+        self._back_off = sending.BACK_OFF if retry and not dry_run else ()
+        self._obstacle: ServerError | None = None
+
+    def flush(self, seconds: float = FLUSH_SECONDS) -> sending.Flushed:
+        if self._dry_run or self._obstacle:
+            return sending.Flushed()
+        return sending.flush(self.destination, self.spool, seconds)
+
+    def deliver(self, reports: Sequence[Report], parameters: Mapping[str, str]) -> Delivery:
+        if self._dry_run:
+            parameters = {**parameters, "dry_run": "true"}
+        try:
+            upload = pack(self.destination.project, parameters, reports)
+        except OSError as error:
+            return _refused(f"{error.filename} cannot be read: {error.strerror}.")
+        try:
+            return self._hold(upload, reports, self._obstacle) if self._obstacle else self._send(upload)
+        except ServerError as error:
+            if sending.is_hopeless(error):
+                return _refused(str(error))
+            self._obstacle = error
+            return self._hold(upload, reports, error)
+
+    def _send(self, upload: Upload) -> Delivery:
+        try:
+            receipt = receipt_from(sending.send(self.destination, upload, self._back_off))
+        except KeyboardInterrupt:
+            if not self._dry_run:
+                self.spool.keep(upload)
+            raise
+        if self._dry_run:
+            return Delivery(Status.DRY_RUN, receipt)
+        return Delivery(Status.DUPLICATE if receipt.duplicate else Status.STORED, receipt)
+
+    def _hold(self, upload: Upload, reports: Sequence[Report], obstacle: ServerError) -> Delivery:
+        # A bad report is refused now, while somebody is there to see it.
+        try:
+            receipt = _own_receipt(read_here(reports))
+        except FlakeboardError as error:
+            return _refused(str(error))
+        # CI gives no secrets to a fork's job, and its author can do nothing about that.
+        no_secret = obstacle.status == 401 and not self.destination.token and upload.parameters["env"] == "ci"
+        passing = no_secret or isinstance(obstacle, UnreachableError)
+        problem = (
+            f"This job has no FLAKEBOARD_TOKEN, as is usual for a fork. {obstacle}" if no_secret else obstacle
+        )
+        held = Delivery(Status.SPOOLED, receipt, str(problem), needs_mending=not passing)
+        if self._dry_run:
+            return replace(held, status=Status.DRY_RUN)
+        try:
+            self.dropped += self.spool.keep(upload)
+        except OSError as error:
+            lost = f"{problem} Nor can it be kept in {self.spool.folder}: {error.strerror or error}."
+            return replace(held, status=Status.DROPPED, problem=lost)
+        return held
+
+
+def _refused(problem: str) -> Delivery:
+    return Delivery(Status.REFUSED, problem=problem, needs_mending=True)
+
+
+def _own_receipt(reading: Reading) -> UploadReceipt:
+    counts = Counter(reading.outcome)
+    known = [seconds for seconds in reading.seconds if seconds is not None]
+    return UploadReceipt(
+        id=None,
+        duplicate=False,
+        tests=len(reading.tests),
+        duration=sum(known) if known else None,
+        attempts=AttemptCounts(counts[Outcome.PASSED], counts[Outcome.FAILED], counts[Outcome.SKIPPED]),
+        warnings=list(reading.warnings),
+        run=None,
+        page=None,
+    )

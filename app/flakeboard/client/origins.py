@@ -1,0 +1,56 @@
+"""Which of the facts at hand may be claimed for reports that were written earlier."""
+
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from flakeboard.client.reports import Report
+from flakeboard.probe.reporting import facts, git, machine
+
+_NO_COMMIT = (
+    "No commit is known, so a pass and a failure cannot be shown to come from the same code. "
+    "If you know the commit that was tested, pass --commit (HEAD will do for this checkout's)."
+)
+_OLDER = "The reports are older than the commit that is checked out. If they tested another, pass --commit."
+
+
+def of_reports(reports: Sequence[Report], given: Mapping[str, str]) -> facts.Facts:
+    """One run is taken to be the one that has just ended here, unless it is of another commit."""
+    folder = Path.cwd()
+    found = facts.detect(folder, os.environ, given, [path for _, path in reports])
+    if found.here:
+        runtime = None if "variant" in given else machine.project_runtime(folder, _runtime_of(reports))
+        found.parameters = {**facts.of_machine(runtime), **found.parameters}
+    commit = found.parameters.get("commit")
+    if commit is None:
+        found.warnings.append(_NO_COMMIT)
+    elif "commit" not in given and not found.system and _predate(reports, git.committed_at(folder, commit)):
+        found.warnings.append(_OLDER)
+    return found
+
+
+def of_past_runs(given: Mapping[str, str]) -> facts.Facts:
+    found = facts.for_import(Path.cwd(), os.environ, given)
+    if "commit" not in found.parameters:
+        found.warnings.append(_NO_COMMIT)
+    return found
+
+
+def _runtime_of(reports: Sequence[Report]) -> str | None:
+    """Where a report's first lines give its runner away. A repository may hold several languages."""
+    signs = {b'name="pytest': "python", b"jest tests": "node", b"vitest tests": "node", b"surefire": "java"}
+    with contextlib.suppress(OSError):
+        path = reports[0][1]
+        if path.is_file():  # a pipe can be read only once
+            with path.open("rb") as file:
+                start = file.read(1024)
+            return next((runtime for sign, runtime in signs.items() if sign in start), None)
+    return None
+
+
+def _predate(reports: Sequence[Report], moment: int | None) -> bool:
+    try:
+        return moment is not None and all(path.stat().st_mtime < moment for _, path in reports)
+    except OSError:
+        return False

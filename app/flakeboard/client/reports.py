@@ -1,0 +1,79 @@
+"""Finds report files from the paths, folders and globs that a person gave, and reads them here."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.reading import Reading
+
+Report = tuple[str, Path]  # the name to show, and the file
+_REPORT_ENDINGS = (".xml", ".xml.gz")
+
+
+def find_runs(patterns: Sequence[str], each: bool) -> dict[str, list[Report]]:
+    """The reports of each run, under a label. With `each`, a run is one file or one folder."""
+    runs = {}
+    for pattern in patterns:
+        found = {match: files for match in _matches(pattern) if (files := _files(match))}
+        if not found:
+            raise InvalidError(_nothing_at(pattern))
+        runs.update(found)
+    if each:
+        return {label: named(files) for label, files in runs.items()}
+    label = " ".join(patterns) if len(patterns) <= 3 else f"{len(patterns)} paths"
+    return {label: named(file for files in runs.values() for file in files)}
+
+
+def files_matching(patterns: Sequence[str]) -> list[Path]:
+    return [file for pattern in patterns for match in _matches(pattern) for file in _files(match)]
+
+
+def named(files: Iterable[Path]) -> list[Report]:
+    """Each file once, however many patterns or links lead to it."""
+    distinct = {os.path.realpath(file): file for file in files}
+    here = Path.cwd()
+    return sorted(
+        ((file.relative_to(here) if file.is_relative_to(here) else file).as_posix(), file)
+        for file in distinct.values()
+    )
+
+
+def read_here(reports: Sequence[Report]) -> Reading:
+    """Reads as the server would, and refuses what it would refuse."""
+    from flakeboard.junit.reader import read_reports
+
+    return read_reports(_opened(reports))
+
+
+def _opened(reports: Sequence[Report]) -> Iterator[tuple[str, BinaryIO]]:
+    for name, path in reports:
+        with path.open("rb") as file:
+            yield name, file
+
+
+def _matches(pattern: str) -> list[str]:
+    pattern = os.path.expanduser(pattern)
+    # A name such as results[1].xml is a file before it is a pattern.
+    return [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
+
+
+def _files(path: str) -> list[Path]:
+    if not os.path.isdir(path):
+        return [Path(path)]
+    files = []
+    for folder, folders, names in os.walk(path, onerror=_refuse):
+        folders[:] = [name for name in folders if not name.startswith(".") and name != "node_modules"]
+        files += [Path(folder, n) for n in names if n.lower().endswith(_REPORT_ENDINGS) and n[0] != "."]
+    return files
+
+
+def _refuse(error: OSError) -> None:
+    raise InvalidError(f"{error.filename} cannot be read: {error.strerror}.")
+
+
+def _nothing_at(pattern: str) -> str:
+    cause = f"{pattern} holds no .xml file" if _matches(pattern) else f"Nothing matches {pattern}"
+    return f"{cause}. Check the path, and that the test runner was told to write a JUnit report."
