@@ -11,8 +11,8 @@ from flakeboard.domain.reading import Outcome
 def polluted(lab: Lab, culprits: Culprits) -> Conclusion:
     if culprits.lasting:
         summary = (
-            f"Passed until {culprits.names[-1]} changed {', '.join(culprits.lasting)}, and has failed in every"
-            " process since. That state is still there: reset it before you run the test again."
+            f"Passed until {culprits.names[-1]} changed {', '.join(culprits.lasting)}, and has failed in"
+            " every process since. That state is still there: reset it before you run the test again."
         )
     else:
         summary = _contrast(lab, culprits.recipe, culprits.control)
@@ -25,8 +25,8 @@ def polluted(lab: Lab, culprits: Culprits) -> Conclusion:
 def dependent(lab: Lab, culprits: Culprits) -> Conclusion:
     if culprits.lasting:
         summary = (
-            f"Failed until {culprits.names[-1]} changed {', '.join(culprits.lasting)}, and has passed in every"
-            " process since. Reset that state to see it fail again."
+            f"Failed until {culprits.names[-1]} changed {', '.join(culprits.lasting)}, and has passed in"
+            " every process since. Reset that state to see it fail again."
         )
     else:
         summary = _contrast(lab, culprits.control, culprits.recipe)

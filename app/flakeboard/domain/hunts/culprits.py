@@ -103,7 +103,7 @@ class CulpritSearch:
         return Recipe(before, imports)
 
     def _follow_lasting(self, suspect: Recipe, control: Recipe) -> Culprits | None:
-        """The control has changed too, so the state outlives the process. Nothing of the user's is deleted."""
+        """The control has changed too, so the state outlives the process. A hunt never deletes it."""
         self._lab.lead = None
         shared = {test: state for test in suspect.before if (state := self._lab.bench.shared_with(test))}
         reset = self._reset() if control == ALONE else None

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
-from os.path import commonprefix
+from itertools import groupby, takewhile
 
 from flakeboard.domain.hunts.bench import Step, Trial
 from flakeboard.domain.hunts.lab import Lab
@@ -24,7 +23,7 @@ class Orders:
         self._lab = lab
         self._test = lab.suite.test
         self.others = [test for test in lab.suite.tests if test != self._test]
-        self._nearest_first = sorted(self.others, key=lambda other: -len(commonprefix([other, self._test])))
+        self._nearest_first = sorted(self.others, key=lambda other: -_nearness(other, self._test))
         self._swept: set[str] = set()
         self.can_sweep = True
 
@@ -37,7 +36,7 @@ class Orders:
         return [test for test in self._nearest_first if test not in self._swept]
 
     def steps(self, sought: Outcome) -> Iterator[Step]:
-        """Without end. A sweep comes first: if a test leaves lasting state, only the first run shows which."""
+        """Without end. A sweep comes first: only the first run can show which test leaves lasting state."""
         tests = self._lab.suite.tests
         place = tests.index(self._test)
         while True:
@@ -92,3 +91,8 @@ class Orders:
         files = [list(tests) for _, tests in groupby(sorted(self.others, key=file_of), key=file_of)]
         random.shuffle(files)
         return [test for tests in files for test in random.sample(tests, len(tests))]
+
+
+def _nearness(one: str, other: str) -> int:
+    """How far two node ids start alike: the same folder, then the same file, then the same class."""
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))

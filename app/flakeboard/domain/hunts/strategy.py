@@ -54,8 +54,8 @@ def hunt(lab: Lab) -> Conclusion:
             found = _explain_chance(lab)
     if found is None and not lab.varies_alone and orders.can_sweep and orders.unswept:
         lab.note(
-            f"The hunt ended before {len(orders.unswept):,} of the {len(orders.others):,} other tests had been"
-            " tried right before this one. A larger --budget would reach them."
+            f"The hunt ended before {len(orders.unswept):,} of the {len(orders.others):,} other tests"
+            " had been tried right before this one. A larger --budget would reach them."
         )
     return found or conclusions.unexplained(lab)
 
