@@ -17,11 +17,16 @@ _LINE_CHARS = 600
 _CONSTANT_MESSAGE = re.compile(
     r"(?i)(?:(?:test |assertion |build )?(?:fail(?:ed|ure)?|error)|test setup failure|collection failure|)\.?"
 )
-# Says where, not what: nextest's message, and Playwright's before it gave the error there.
-_PLACE_ONLY_MESSAGE = re.compile(r"thread '.*panicked at \S+$|\S+\.[cm]?[jt]sx?:\d+:\d+ ")
+# Says where, not what: nextest's message, and those of older pytest, unittest and Playwright reporters.
+_PLACE_ONLY_MESSAGE = re.compile(
+    r"self = <|Traceback .*:$|thread '.*panicked at \S+$|\S+\.[cm]?[jt]sx?:\d+:\d+ "
+)
 _RUNNER_TYPES = re.compile(r"(?i)(?:test ?(?:code)?)?(?:failure|error|failed)|test failure with .*")
 _PYTEST_PHASE = re.compile(r'failed on (setup|teardown) with "(.*?)"?\Z', re.DOTALL)
 _PYTEST_ERROR_LINE = re.compile(r"^E {3}(.*)", re.MULTILINE)
+_PYTEST_SOURCE_LINE = re.compile(r"^> +(assert .{1,200})", re.MULTILINE)
+_BARE_ASSERTION = re.compile(r"(?:AssertionError: )?assert (?:<n>|True|False|None|not|is|in|[\W_])++")
+_NODE_CAUSE = re.compile(r"\bcause: \[?(\w*Error)\b")
 _EXCEPTION_LINE = re.compile(r"^[\w.$]+(?:Error|Exception|Exit|Interrupt)\b.*", re.MULTILINE)
 _GO_PANIC = re.compile(r"^(?:panic: |fatal error: |WARNING: DATA RACE).*", re.MULTILINE)
 _GO_ASSERTION = re.compile(r"^[ \t]+Error:[ \t]", re.MULTILINE)
@@ -31,7 +36,7 @@ _FRAME = re.compile(
 _NOISE = re.compile(
     r"=== [A-Z]+ |--- (?:FAIL|PASS|SKIP)|\[\[ATTACHMENT|\[The report |\[… |thread '.*panicked at \S+$"
     r"|note: run with|● Test suite failed"
-    r"|\S+:\d+$|unknown file$|.* › .*─$|\S+:\d+:\d+ › |\W*$|(?:FAILED|Failure|Message):$"
+    r"|[\w\\]+::test\w+(?: with data set .*)?$|\S+:\d+$|unknown file$|.* › .*─$|\S+:\d+:\d+ › |\W*$|(?:FAILED|Failure|Message):$"
 )
 # pytest's account of the values in an assertion, and the diffs and logs that other runners append.
 _ELABORATION = re.compile(
@@ -41,6 +46,7 @@ _ELABORATION = re.compile(
 _MASKS = tuple(
     (re.compile(pattern), mask)
     for pattern, mask in (
+        (r"(?<!\w)'[^']{10,}\.\.\.[^']{10,}(?:'|$)", "'…'"),  # pytest cuts a long value at shifting places
         (r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b", "<id>"),
         (r"\b\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)?", "<time>"),
         (r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\d\d? [A-Z][a-z]{2}|[A-Z][a-z]{2} +\d\d?)\b", "<time>"),
@@ -65,7 +71,8 @@ _MASKS = tuple(
 # An error code names the way of failing, so it is the one kind of number that stays.
 _NUMBER = re.compile(
     r"(?P<code>(?i:errno|winerror|signal|exit (?:code|status)|sqlstate)[ :=]{1,2}-?\d{1,5}\b"
-    r"|(?i:http(?: error)?|status(?:[ _]?code)?)[ :=]{1,2}[1-5]\d\d\b|\b[45]\d\d (?:Client|Server) Error)"
+    r"|(?i:http(?: error)?|status(?:[ _]?code)?)[ :=]{1,2}[1-5]\d\d\b|\b[45]\d\d (?:Client|Server) Error"
+    r"|\b(?:40[01349]|429|50[0234])(?= (?:==|!=|to \w+) 20[014]\b)|\b[A-Z]\w*(?:Error|Exception)\b)"
     r"|(?:(?<![\w>])-)?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?"
 )
 _NUMBER_LIST = re.compile(r"<n>(?:, ?<n>)+")
@@ -113,7 +120,9 @@ _CAUSES = tuple(
 def signature_of(failure: Failure) -> str:
     """A short text that is equal for the same way of failing and differs for different ways."""
     summary = " ".join(_masked(line[:_LINE_CHARS]) for line in _telling_lines(failure))
-    kind = "" if _RUNNER_TYPES.fullmatch(failure.type) else failure.type
+    if _BARE_ASSERTION.fullmatch(summary) and (source := _PYTEST_SOURCE_LINE.findall(failure.text)):
+        summary += f" in: {_masked(source[-1])}"  # `assert <n> == <n>` alone would fit every test
+    kind = _exception_type(failure)
     if kind and re.split(r"[.\\:]", kind)[-1] not in summary:
         summary = f"{kind}: {summary}" if summary else kind
     summary = " ".join(summary.split())
@@ -127,12 +136,19 @@ def suggested_cause(signature: str) -> Cause | None:
     return next((cause for cause, pattern in _CAUSES if pattern.search(signature)), None)
 
 
+def _exception_type(failure: Failure) -> str:
+    if failure.type == "testCodeFailure" and (cause := _NODE_CAUSE.search(failure.text)):
+        return cause[1]
+    return "" if _RUNNER_TYPES.fullmatch(failure.type) else failure.type
+
+
 def _telling_lines(failure: Failure) -> list[str]:
     message = failure.message.strip()
     if phase := _PYTEST_PHASE.match(message):
         message = phase[2]
-    says_little = _CONSTANT_MESSAGE.fullmatch(message) or _PLACE_ONLY_MESSAGE.match(message)
-    if not says_little and (lines := _opening(_from_the_error(message))):
+    if _CONSTANT_MESSAGE.fullmatch(message):
+        message = ""
+    if not _PLACE_ONLY_MESSAGE.match(message) and (lines := _opening(_from_the_error(message))):
         return lines
     return _opening(_from_the_error(failure.text)) or _last_words(failure.output) or message.splitlines()[:1]
 

@@ -1,12 +1,14 @@
 """Writes settled cases into a reading's columns, one entry for each attempt."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from flakeboard.domain.reading import Failure, Outcome, Reading
-from flakeboard.junit.identity import identity_of, suite_name_of
-from flakeboard.junit.outcomes import failing_results, failure_of, outcome_of
+from flakeboard.domain.names import TestName
+from flakeboard.domain.reading import Failure, Identity, Outcome, Reading
+from flakeboard.junit.identity import UUID_MASK, distinguished, literal_key_of, suite_name_of
+from flakeboard.junit.outcomes import failing_results, failure_of, is_stand_in, outcome_of
 from flakeboard.junit.pytest_reruns import UNRECORDED, unrecorded_failure
 from flakeboard.junit.report import Case, Detail, Producer, Report, Result
 from flakeboard.junit.sources import past_limit
@@ -26,6 +28,7 @@ class Columns:
         self._reading = reading
         self._max_attempts = max_attempts
         self._positions: dict[str, int] = {}
+        self._literal_keys: Counter[str] = Counter()
         self._failures: dict[Failure, Failure] = {}
 
     def add(self, report: Report) -> None:
@@ -43,7 +46,11 @@ class Columns:
                 variant = suite.hostname if report.producer is Producer.PLAYWRIGHT else ""
             test = positions.setdefault(case.key, len(tests))
             if test == len(tests):
-                tests.append(identity_of(case, suite_name))
+                stand_in = case.detail is not None and is_stand_in(case)
+                names = TestName(suite_name, case.classname, case.name, case.file, stand_in, case.occurrence)
+                tests.append(
+                    Identity(case.key, names, self._literal_key(case) if UUID_MASK in case.key else None)
+                )
             if case.detail is None and not variant:
                 reading.test.append(test)
                 reading.outcome.append(passed)
@@ -51,6 +58,11 @@ class Columns:
                 reading.retry.append(0)
             else:
                 self._add_detailed(test, case, variant)
+
+    def _literal_key(self, case: Case) -> str:
+        key = literal_key_of(case)
+        self._literal_keys[key] += 1
+        return key if self._literal_keys[key] == 1 else distinguished(key, f"#{self._literal_keys[key]}")
 
     def _add_detailed(self, test: int, case: Case, variant: str) -> None:
         reading, detail = self._reading, case.detailed()

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from flakeboard.domain.reading import Outcome
 from flakeboard.junit.go_tests import settle_go
-from flakeboard.junit.identity import distinguished, stable_container
+from flakeboard.junit.identity import UUID_MASK, distinguished, without_run_suffix
 from flakeboard.junit.outcomes import is_jest_load_failure, is_stand_in, outcome_of
 from flakeboard.junit.paths import split_checkout
 from flakeboard.junit.pytest_reruns import settle_pytest
@@ -15,6 +15,8 @@ from flakeboard.junit.report import Case, Producer, Report, Suite
 from flakeboard.junit.texts import label
 
 _Key = TypeVar("_Key", bound=Hashable)
+
+_JOINED_RESULTS = 10
 
 # Runners that never give two tests one name, so that a name seen again is the same test.
 _UNIQUE_NAMES = frozenset(
@@ -56,11 +58,14 @@ def settle_duplicates(cases: Sequence[Case]) -> None:
     del counts
     for group in _grouped(shared, lambda case: case.key).values():
         _separate_files(group)
+    for group in _repeated(shared):
+        _separate_masked(group)
     suites = _grouped(cases, lambda case: case.suite)
     for report, duplicates in _grouped(shared, lambda case: case.suite.report).items():
         for group in _repeated(duplicates):
             _join_pieces(group)
-        _separate_twins(report, _repeated(duplicates), suites)
+        if report.producer not in _UNIQUE_NAMES:
+            _separate_twins(report, _repeated(duplicates), suites)
         if rule := _RETRY_RULES.get(report.producer):
             for suite, members in _grouped(duplicates, lambda case: case.suite).items():
                 rule(suite, len(suites[suite]), _repeated(members))
@@ -87,6 +92,17 @@ def _separate_files(group: list[Case]) -> None:
                 case.key = distinguished(case.key, places[case.file][1])
 
 
+def _separate_masked(group: list[Case]) -> None:
+    """Names that differ only in a masked part, such as an address, are different tests within one run."""
+    is_one_report = len({case.suite.report for case in group}) == 1
+    has_several_runs = is_one_report and UUID_MASK not in group[0].key and _suites_are_repeats(group)
+    for run in _grouped(group, lambda case: case.suite).values() if has_several_runs else [group]:
+        tests = _grouped(run, lambda case: (case.name, case.suite.path if UUID_MASK in case.key else ()))
+        for number, cases in enumerate(list(tests.values())[1:], start=2):
+            for case in cases:
+                case.key = distinguished(case.key, f"~{number}")
+
+
 def _join_pieces(group: list[Case]) -> None:
     """jest-junit writes one load failure twice, and xcpretty writes a case for each failed assertion."""
     whole = group[0]
@@ -98,7 +114,7 @@ def _join_pieces(group: list[Case]) -> None:
             and case.suite is before.suite
             and outcome_of(before) is outcome_of(case) is Outcome.FAILED
         ):
-            whole.detailed().results = (*whole.results, *case.results)[:10]
+            whole.detailed().results = (*whole.results, *case.results)[:_JOINED_RESULTS]
             case.key = ""
         else:
             whole = case
@@ -114,7 +130,7 @@ def _separate_twins(report: Report, groups: list[list[Case]], suites: dict[Suite
                 twins += _number(members)
         else:
             twins += _number(sorted(group, key=lambda case: ranks[case.suite]))
-    if twins and report.producer not in _UNIQUE_NAMES:
+    if twins:
         report.warnings.append(
             f"{report.name} gives one name to several cases, such as “{label(twins[0].name)}”. They are read "
             "as different tests, told apart by position, and not as retries. "
@@ -135,20 +151,17 @@ def _suites_are_repeats(group: list[Case]) -> bool:
     producer = first.suite.report.producer
     if producer in _UNIQUE_NAMES or producer in _TITLED_SUITES:
         return producer in _UNIQUE_NAMES
-    is_a_class = [stable_container(name) for name in first.suite.path[-1:]] == [first.classname]
+    is_a_class = [without_run_suffix(name) for name in first.suite.path[-1:]] == [first.classname]
     return is_a_class or any(case.suite.path != first.suite.path for case in group)
 
 
 def _number(cases: list[Case]) -> list[Case]:
     """Returns the cases that turned out to be further tests."""
-    by_name = cases[0].suite.report.producer in _UNIQUE_NAMES
-    numbers: dict[Hashable, int] = {}
-    for case in cases:
-        test = (case.classname, case.name) if by_name or is_stand_in(case) else case
-        case.occurrence = numbers.setdefault(test, len(numbers) + 1)
-        if case.occurrence > 1:
-            case.key = distinguished(case.key, str(case.occurrence))
-    return [case for case in cases if case.occurrence > 1]
+    further = [case for case in cases[1:] if not is_stand_in(case)]
+    for occurrence, case in enumerate(further, start=2):
+        case.occurrence = occurrence
+        case.key = distinguished(case.key, f"#{occurrence}")
+    return further
 
 
 def _warn_of_disagreeing_reports(groups: list[list[Case]]) -> None:

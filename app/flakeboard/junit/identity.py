@@ -5,8 +5,7 @@ Keys are stored. A change to anything here splits the history of the tests that 
 
 import re
 
-from flakeboard.domain.names import TestName, without_xdist_group
-from flakeboard.domain.reading import Identity
+from flakeboard.domain.names import without_xdist_group
 from flakeboard.junit.outcomes import failing_results, is_stand_in
 from flakeboard.junit.paths import portable_path, project_path
 from flakeboard.junit.report import Case, Producer, Report, Suite
@@ -16,7 +15,7 @@ PYTEST_FAMILY = (Producer.PYTEST, Producer.PROBE)
 
 _SEPARATOR = "\x1f"  # XML cannot hold it, so no name does
 _KEY_CHARS = 200
-_UUID_MASK = "\x1euuid"
+UUID_MASK = "\x1euuid"
 
 _UUID = re.compile(r"(?<![0-9a-fA-F])[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}(?![0-9a-fA-F])")
 # Other hexadecimal numbers are usually the parameter itself, so only the shapes of real addresses count.
@@ -35,13 +34,11 @@ _SOURCE_PATH = re.compile(
     r"(?:file://|/|[A-Za-z]:[\\/]).*\.(?:[cm]?[jt]sx?|phpt?|py|rb|exs|t|bats|feature|dll|xml(?:\.dist)?)"
 )
 _RUN_SUFFIX = re.compile(r"-20\d{12}$|@stress-\d+$")
-_BROWSER_VERSION = re.compile(
-    r"(?i)(chrom(?:e|ium)|firefox|safari|edge|webkit|headless|shell)[. _]\d+(?:[._]\d+)+"
-)
+_BROWSER_VERSION = re.compile(r"(?<=[A-Za-z])\.\d+(?:_\d+)+(?=\.)")  # WebdriverIO: `chrome.123_0_6312.linux`
 _PERL_POSITION = re.compile(r"^(?:\d+ - )?(?:L\d+: )?")
 _REPEAT_SUFFIX = re.compile(r"(?:(\[)|-)(\d{1,9})-(\d{1,9})\]$")
 # Most names hold none of these, and skip every mask.
-_MAY_BE_UNSTABLE = re.compile(r"[@/\\&]|0x|-[0-9a-fA-F]{4}-")
+_MAY_BE_UNSTABLE = re.compile(r"[@/\\&]|0x|_\d+\.|-[0-9a-fA-F]{4}-")
 
 
 def assign_keys(report: Report, *, strip_repeats: bool) -> None:
@@ -53,31 +50,27 @@ def assign_keys(report: Report, *, strip_repeats: bool) -> None:
             case.name = _without_repeat_suffix(case.name)
     may_be_unstable = _MAY_BE_UNSTABLE.search
     suite, classname, file = None, "", None
-    prefix, is_perl = "", False
+    suites = portable_file = prefix = ""
+    is_perl = False
     for case in report.cases:
         if case.suite is not suite or case.classname is not classname or case.file is not file:
+            suites = suites if case.suite is suite else _suites_part(case.suite)
+            portable_file = portable_file if case.file is file else _file_part(case)
             suite, classname, file = case.suite, case.classname, case.file
-            prefix, is_perl = _place(case), _is_perl(case)
+            prefix = _without_uuids(_joined(suites, _class_part(case), portable_file, ""))
+            is_perl = _is_perl(case)
         name = case.name
         if is_perl or (not name.isidentifier() and may_be_unstable(name)):
-            name = _UUID.sub(_UUID_MASK, stable_name(case))
+            name = _without_uuids(_name_part(case))
         key = prefix + name
         case.key = key if len(key) <= _KEY_CHARS else _shortened(key)
 
 
-def identity_of(case: Case, suite_name: str) -> Identity:
-    """For a case whose key is settled."""
-    names = TestName(
-        suite_name,
-        case.classname,
-        case.name,
-        case.file,
-        case.detail is not None and is_stand_in(case),
-        case.occurrence,
+def literal_key_of(case: Case) -> str:
+    """The key with its UUIDs left in."""
+    return _shortened(
+        _joined(_suites_part(case.suite), _class_part(case), _file_part(case), _name_part(case))
     )
-    if _UUID_MASK not in case.key:
-        return Identity(case.key, names)
-    return Identity(case.key, names, _shortened(_place(case) + stable_name(case)))
 
 
 def distinguished(key: str, difference: str) -> str:
@@ -91,8 +84,22 @@ def suite_name_of(suite: Suite) -> str:
     return capped_name(" › ".join(suite.path))
 
 
-def stable_name(case: Case) -> str:
-    """The name without the parts that change from run to run, apart from UUIDs."""
+def _suites_part(suite: Suite) -> str:
+    # PHPUnit's outer suites say how it was invoked, and its class names are unique without them.
+    path = () if suite.report.producer is Producer.PHPUNIT else suite.path
+    return "\x1d".join(_stable_container(without_run_suffix(name), suite.report) for name in path)
+
+
+def _class_part(case: Case) -> str:
+    return _stable_container(case.classname, case.suite.report)
+
+
+def _file_part(case: Case) -> str:
+    """pytest's classname already holds the file, which only some of its formats write."""
+    return portable_path(case.file) if case.file and case.suite.report.producer not in PYTEST_FAMILY else ""
+
+
+def _name_part(case: Case) -> str:
     name, producer = case.name, case.suite.report.producer
     if producer in PYTEST_FAMILY:
         name = _PYTEST_TEMPORARY.sub("pytest-of", without_xdist_group(name))
@@ -100,33 +107,40 @@ def stable_name(case: Case) -> str:
         name = name.replace("&quot;", '"')
     elif _is_perl(case):
         name = _PERL_POSITION.sub("", name)
-    if name == case.classname or (_SOURCE_PATH.fullmatch(name) and is_stand_in(case)):
-        return stable_container(name)
+    if _SOURCE_PATH.fullmatch(name) and is_stand_in(case):
+        return portable_path(name)
+    return _stable_container(name, case.suite.report) if name == case.classname else _stable_text(name)
+
+
+def without_run_suffix(suite_name: str) -> str:
+    return _RUN_SUFFIX.sub("", suite_name)
+
+
+def _stable_container(name: str, report: Report) -> str:
+    if not _MAY_BE_UNSTABLE.search(name):
+        return name
+    is_title = report.producer in (Producer.JEST, Producer.MOCHA)  # which may be a route, such as `/app.js`
+    if not is_title and (_SOURCE_PATH.fullmatch(name) or _EMBEDDED_PATH.fullmatch(name)):
+        return portable_path(name)
+    name = _stable_text(name if is_title else _BROWSER_VERSION.sub("", name))
+    return name.replace("\\", "/") if " " not in name else name
+
+
+def _stable_text(name: str) -> str:
     name = _EMBEDDED_PATH.sub(lambda path: project_path(path[0]) or path[0], name)
     return _JVM_HASH.sub(r"\1@", _ADDRESS.sub("0x", name))
 
 
-def stable_container(name: str) -> str:
-    """A suite's or class's name without its time of running, checkout folder or browser version."""
-    if _SOURCE_PATH.fullmatch(name) or _EMBEDDED_PATH.fullmatch(name):
-        return portable_path(name)
-    name = _BROWSER_VERSION.sub(r"\1", _RUN_SUFFIX.sub("", name))
-    return _JVM_HASH.sub(r"\1@", _ADDRESS.sub("0x", name)).replace("\\", "/")
+def _without_uuids(text: str) -> str:
+    return _UUID.sub(UUID_MASK, text) if "-" in text else text
 
 
-def _place(case: Case) -> str:
-    """The start of a key: suites, classname and file."""
-    producer = case.suite.report.producer
-    # PHPUnit's outer suites say how it was invoked, and its class names are unique without them.
-    path = () if producer is Producer.PHPUNIT else case.suite.path
-    # pytest's classname already holds the file, which only some of its formats write.
-    file = "" if producer in PYTEST_FAMILY or not case.file else portable_path(case.file)
-    suites = "\x1d".join(map(stable_container, path))
-    return _SEPARATOR.join((suites, stable_container(case.classname), file, ""))
+def _joined(*parts: str) -> str:
+    return _SEPARATOR.join(parts)
 
 
 def _shortened(key: str) -> str:
-    return capped_name(key, _KEY_CHARS) + (_UUID_MASK if _UUID_MASK in key else "")
+    return capped_name(key, _KEY_CHARS) + (UUID_MASK if UUID_MASK in key else "")
 
 
 def _is_perl(case: Case) -> bool:

@@ -72,7 +72,7 @@ def _meaning_of_childless(suite: Suite, size: int, tests: list[list[Case]], chil
     if suite.declared_tests is None:
         return _Childless.UNSURE
     uncounted = size - suite.declared_tests
-    everything_repeats = sum(map(len, tests)) == size
+    everything_repeats = len(tests) > 1 and sum(map(len, tests)) == size
     went_on_after_a_result = any(case.results for cases in tests for case in cases[:-1])
     has_real_repeats = everything_repeats or went_on_after_a_result
     if uncounted >= childless or (uncounted > 0 and not has_real_repeats):

@@ -113,7 +113,8 @@ class Unpacker:
             if head.startswith(magic):
                 raise InvalidError(f"{name} is packed with {packing}. Send XML, gzip, zip or tar.gz.")
         if head.startswith(_GZIP):
-            with gzip.GzipFile(fileobj=cast(BinaryIO, stream), mode="rb") as file:
+            packed = _Stream(name, cast(BinaryIO, stream), self._count_expanded) if wrappings else stream
+            with gzip.GzipFile(fileobj=cast(BinaryIO, packed), mode="rb") as file:
                 inner = _Stream(name, cast(BinaryIO, file), _uncounted)
                 yield from self._unwrap(inner, wrappings + 1)
         elif head[257:263] in (b"ustar\0", b"ustar "):
