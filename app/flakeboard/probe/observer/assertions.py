@@ -81,12 +81,12 @@ class AssertionCounter:
 
         self._rewrite = rewrite_asserts
         self._config = config
-        self._hook: Any = config.pluginmanager.rewrite_hook
-        self._rewritten: dict[str, Path] = self._hook._rewritten_names
-        self._load_plainly = self._hook.exec_module
+        hook: Any = config.pluginmanager.rewrite_hook
+        self._rewritten: dict[str, Path] = hook._rewritten_names
+        self._load_plainly = hook.exec_module
         self._cache = _private_cache(temporary)
         self._count = [0]  # a list, so that a test's function can still be pickled with its globals
-        self._hook.exec_module = self._load
+        hook.exec_module = self._load
 
     @property
     def total(self) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from os import fsdecode
+from typing import Any
 
 from .real import Real
 
@@ -11,7 +12,7 @@ WORKING_DIRECTORY = "working directory"
 _SET_BY_PYTEST = "$PYTEST_CURRENT_TEST"
 
 # Values stay in memory for comparing, and only the names of those that differ come out.
-State = dict[object, object]
+State = dict[Any, object]
 
 
 def current_state() -> State:

@@ -16,11 +16,11 @@ class Real:
     getpid = staticmethod(_system.getpid)
     stat = staticmethod(_system.stat)
     fspath = staticmethod(os.fspath)
-    dirname = staticmethod(os.path.dirname)
+    dirname: "staticmethod[[str], str]" = staticmethod(os.path.dirname)
     isabs = staticmethod(os.path.isabs)
     join = staticmethod(os.path.join)
-    normcase = staticmethod(os.path.normcase)
-    normpath = staticmethod(os.path.normpath)
+    normcase: "staticmethod[[str], str]" = staticmethod(os.path.normcase)
+    normpath: "staticmethod[[str], str]" = staticmethod(os.path.normpath)
     File = FileIO
 
 

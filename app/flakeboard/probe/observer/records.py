@@ -142,7 +142,8 @@ class Condenser:
                 record.setdefault("fixtures", set()).add(short)
         else:
             known = self.committed is not None and short in self.committed
-            record.setdefault(field, set()).add(short if known else _VOLATILE.sub("*", short))
+            name = short if known else _VOLATILE.sub("*", short)
+            record.setdefault(field, set()).add("./*" if name == "*" else name)
 
     def _is_committed(self, short: str) -> bool:
         if self.committed is None:  # without git, the whole checkout gets the benefit of the doubt
