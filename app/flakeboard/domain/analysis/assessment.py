@@ -1,0 +1,98 @@
+"""Everything that can be said of a test from its own executions."""
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import count
+from flakeboard.domain.analysis.census import FAILED
+from flakeboard.domain.analysis.judgement import STANDINGS, Judgement
+from flakeboard.domain.analysis.rates import flake_rate, trend
+from flakeboard.domain.analysis.result import Execution
+from flakeboard.domain.analysis.rhythm import has_stopped
+from flakeboard.domain.analysis.strips import STRIP_LENGTH, mark_all
+from flakeboard.domain.analysis.timeline import Timeline
+from flakeboard.domain.analysis.verdicts import verdict_of, verdict_of_stand_in
+from flakeboard.domain.findings import Assessment, JudgedFailure
+from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts
+from flakeboard.domain.reading import Outcome
+
+FAILURES_KEPT = 300
+
+
+def is_stand_in(timeline: Timeline, test: int) -> bool:
+    names = timeline.history.names.get(test)
+    return names is not None and names.stand_in
+
+
+def assess(test: int, judgement: Judgement) -> Assessment:
+    series, trail, sample = judgement.series, judgement.trail, judgement.sample
+    timeline = trail.timeline
+    # Some runners report a package's set-up when it passes too, and then it is a test like any other.
+    stand_in = is_stand_in(timeline, test) and len(trail) > 0 and not series.passed.any()
+    verdict, reason, breakage = verdict_of_stand_in(judgement) if stand_in else verdict_of(judgement)
+    executed = series.upload[series.failed | series.passed]
+    failures = np.flatnonzero(series.failed)[-FAILURES_KEPT:]
+    rate = flake_rate(count(trail.failed & sample), count(sample), len(executed) - count(sample))
+
+    def strip(*, local: bool) -> str:
+        rows = np.flatnonzero(timeline.local[series.upload] == local)[-STRIP_LENGTH:]
+        return mark_all(series.failed[rows], series.passed[rows], judgement.standing[rows])
+
+    columns = series.upload, series.variant, series.signature, judgement.standing
+    return Assessment(
+        verdict=verdict,
+        reason=reason,
+        flake_rate=None if stand_in else rate,
+        trend=() if stand_in else trend(trail.at[sample], trail.failed[sample]),
+        breakage=breakage,
+        failures=tuple(
+            JudgedFailure(
+                timeline.uploads[row].id, timeline.variants[variant], signature, STANDINGS[standing]
+            )
+            for row, variant, signature, standing in zip(
+                *(c[failures].tolist() for c in columns), strict=True
+            )
+        ),
+        recent_ci=strip(local=False),
+        recent_local=strip(local=True),
+        last_failed_at=timeline.uploads[series.upload[failures[-1]]].at if len(failures) else None,
+        last_run_at=timeline.uploads[executed[-1]].at if len(executed) else None,
+        stopped_running=not stand_in and has_stopped(timeline, executed),
+    )
+
+
+def executions_of(judgement: Judgement) -> list[Execution]:
+    series, timeline = judgement.series, judgement.trail.timeline
+    outcomes = tuple(Outcome)
+    executions = []
+    columns = series.upload, series.variant, series.first, series.last, series.seconds, series.assertions
+    rows = zip(*(column.tolist() for column in (*columns, series.failed, judgement.standing)), strict=True)
+    for number, (row, variant, first, last, seconds, assertions, failed, standing) in enumerate(rows):
+        signatures: tuple[int, ...] = ()
+        if failed:
+            signatures = _signatures(timeline.attempts[row], series.start[number], series.retries[number])
+        executions.append(
+            Execution(
+                upload=timeline.uploads[row],
+                variant=timeline.variants[variant],
+                first=outcomes[first],
+                last=outcomes[last],
+                signatures=signatures,
+                seconds=seconds if seconds >= 0 else None,
+                assertions=None if assertions == UNKNOWN_COUNT else assertions,
+                standing=STANDINGS[standing],
+            )
+        )
+    return executions
+
+
+def _signatures(attempts: Attempts, start: int, retries: int) -> tuple[int, ...]:
+    places = np.array([start])
+    if retries:
+        same = attempts.test[start:] == attempts.test[start]
+        if attempts.variant is not None:
+            same &= attempts.variant[start:] == attempts.variant[start]
+        places = start + np.flatnonzero(same)[: retries + 1]
+    failed = places[attempts.outcome[places] == FAILED]
+    return (
+        (NO_ID,) * len(failed) if attempts.signature is None else tuple(attempts.signature[failed].tolist())
+    )

@@ -1,0 +1,81 @@
+"""Tests that failed only in outages. There can be thousands, so their whole series are never read."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import Flags, Ints
+from flakeboard.domain.analysis.assessment import FAILURES_KEPT
+from flakeboard.domain.analysis.census import PASSED, Census
+from flakeboard.domain.analysis.judgement import OUTAGE
+from flakeboard.domain.analysis.rates import flake_rate
+from flakeboard.domain.analysis.series import Pick, Series, gather, picks_of
+from flakeboard.domain.analysis.strips import STRIP_LENGTH, mark_all
+from flakeboard.domain.analysis.timeline import Timeline
+from flakeboard.domain.analysis.wording import times
+from flakeboard.domain.findings import Assessment, JudgedFailure, Standing, Verdict
+
+
+def assess_bystanders(
+    timeline: Timeline, census: Census, outage: Flags, slots: Ints
+) -> dict[int, Assessment]:
+    if not len(slots):
+        return {}
+    ci, local = (_strips(timeline, slots, local=side) for side in (False, True))
+    during = gather(timeline, picks_of(timeline, slots, np.flatnonzero(outage).tolist()))
+    slot = timeline.slot[during.test]
+    size = len(timeline.tests)
+    passes = census.counts[:, :, PASSED].sum(axis=1) - np.bincount(slot[during.passed], minlength=size)
+    set_aside = np.bincount(slot[during.passed | during.failed], minlength=size)
+
+    @cache  # an outage fails many tests in one way
+    def judged(row: int, variant: int, signature: int) -> JudgedFailure:
+        return JudgedFailure(timeline.uploads[row].id, timeline.variants[variant], signature, Standing.OUTAGE)
+
+    failed = during[during.failed]
+    uploads = failed.upload.tolist()
+    failures = list(map(judged, uploads, failed.variant.tolist(), failed.signature.tolist()))
+    assessments = {}
+    for test, rows in failed.spans():
+        passed, last_failed = int(passes[timeline.slot[test]]), uploads[rows.stop - 1]
+        (recent_ci, last_ci), (recent_local, last_local) = ci.get(test, ("", 0)), local.get(test, ("", 0))
+        why = f"Failed only where it does not count: {times(rows.stop - rows.start)} in outages."
+        assessments[test] = Assessment(
+            verdict=Verdict.STABLE if passed else Verdict.UNKNOWN,
+            reason=f"Passed {times(passed)}. {why}" if passed else "Executed only during outages.",
+            flake_rate=flake_rate(0, passed, int(set_aside[timeline.slot[test]])),
+            failures=tuple(failures[rows][-FAILURES_KEPT:]),
+            recent_ci=recent_ci,
+            recent_local=recent_local,
+            last_failed_at=timeline.uploads[last_failed].at,
+            last_run_at=timeline.uploads[max(last_ci, last_local, last_failed)].at,
+        )
+    return assessments
+
+
+def _strips(timeline: Timeline, slots: Ints, *, local: bool) -> dict[int, tuple[str, int]]:
+    """Each test's strip on one side, and the latest upload in it that executed the test."""
+    series: Series = gather(timeline, reversed(list(_latest_picks(timeline, slots, local=local))))
+    letters = mark_all(series.failed, series.passed, np.full(len(series), OUTAGE))
+    spans = list(series.spans())
+    executed = np.where(series.failed | series.passed, series.upload, 0)
+    latest = np.maximum.reduceat(executed, np.array([rows.start for _, rows in spans], np.intp)).tolist()
+    return {
+        test: (letters[rows][-STRIP_LENGTH:], row) for (test, rows), row in zip(spans, latest, strict=True)
+    }
+
+
+def _latest_picks(timeline: Timeline, slots: Ints, *, local: bool) -> Iterator[Pick]:
+    room = np.zeros(len(timeline.slot), np.intp)
+    room[timeline.tests[slots]] = STRIP_LENGTH
+    unfilled = len(slots)
+    for row in np.flatnonzero(timeline.local == local)[::-1].tolist():
+        attempts = timeline.attempts[row]
+        places = (room.take(attempts.test) > 0).nonzero()[0]
+        yield row, places
+        tests = attempts.test[places[attempts.retry[places] == 0]]
+        np.subtract.at(room, tests, 1)
+        unfilled -= len(set(tests[room[tests] <= 0].tolist()))
+        if not unfilled:
+            return

@@ -1,0 +1,65 @@
+"""Streaks of failure along the default branch, and the other branches that may have inherited them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, streaks
+from flakeboard.domain.analysis.timeline import DAY
+from flakeboard.domain.analysis.trail import Trail
+
+# Where its ancestors are unknown, a branch may hold any code that the default branch had this recently
+# when the branch first ran: in time or in commits, whichever reaches further.
+STALE_SECONDS = 3 * DAY
+STALE_COMMITS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    """Red executions in a row in one lane, in the order of the default branch."""
+
+    rows: Ints  # of the trail
+    lane: int
+    first: int  # positions on the default branch
+    last: int
+    signature: int  # of the last failure
+    before: int  # the lane's row before it, or NONE
+    after: int  # the lane's row after it, or NONE while it goes on
+
+    def overlaps(self, other: "Episode") -> bool:
+        return self.first <= other.last and other.first <= self.last
+
+
+def episodes(trail: Trail, among: Flags, lane: Ints) -> list[Episode]:
+    rows = np.flatnonzero(among & trail.on_trunk)
+    rows = rows[np.lexsort((trail.position[rows], lane[rows]))]
+    starts, stops = streaks(trail.red[rows], lane[rows])
+    lanes, padded = np.append(lane[rows], NONE), np.append(rows, NONE)
+    facts = zip(
+        lanes[starts].tolist(),
+        trail.position[rows[starts]].tolist(),
+        trail.position[rows[stops - 1]].tolist(),
+        trail.signature[rows[stops - 1]].tolist(),
+        np.where(lanes[starts - 1] == lanes[starts], padded[starts - 1], NONE).tolist(),
+        np.where(lanes[stops] == lanes[starts], padded[stops], NONE).tolist(),
+        strict=True,
+    )
+    spans = zip(starts.tolist(), stops.tolist(), facts, strict=True)
+    return [Episode(rows[start:stop], *fact) for start, stop, fact in spans]
+
+
+def may_inherit(trail: Trail, episode: Episode) -> Flags:
+    """The executions off the default branch whose code holds the episode's, or may for all that is known."""
+    lineage = trail.timeline.lineage
+    # The code was bad from some time after the last pass until some time before the next one.
+    first = (
+        episode.first if episode.before == NONE else min(trail.position[episode.before] + 1, episode.first)
+    )
+    mended = len(lineage.landed) if episode.after == NONE else trail.position[episode.after]
+    landed = np.append(lineage.landed, np.inf)
+    since = landed[first - 1] if first else -np.inf  # the branch that brought it in ran before it landed
+    until = max(landed[mended] + STALE_SECONDS, landed[min(mended + STALE_COMMITS, len(landed) - 1)])
+    base = lineage.base[trail.upload]
+    in_time = (trail.at >= since) & (lineage.branch_start[trail.upload] <= until)
+    inherits: Flags = ~trail.on_trunk & np.where(base == NONE, in_time, (first <= base) & (base < mended))
+    return inherits

@@ -1,0 +1,132 @@
+"""What each of a test's executions says about it, and what they prove together."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from flakeboard.domain.analysis import same_code
+from flakeboard.domain.analysis.arrays import Flags, Ints, any_in_group, combined, count
+from flakeboard.domain.analysis.episodes import Episode
+from flakeboard.domain.analysis.lineage import BRANCH, QUEUE
+from flakeboard.domain.analysis.machines import always_fails_here, stuck_on_a_runner
+from flakeboard.domain.analysis.regressions import find_regressions
+from flakeboard.domain.analysis.scatter import scattered_occasions
+from flakeboard.domain.analysis.series import Series
+from flakeboard.domain.analysis.timeline import Timeline
+from flakeboard.domain.analysis.trail import Trail
+from flakeboard.domain.findings import Standing
+from flakeboard.domain.statistics import difference_p
+
+# Columns hold a standing as its place in this tuple.
+STANDINGS = tuple(Standing)
+COUNTED, OUTAGE, WORK_IN_PROGRESS, REGRESSION, ALWAYS_FAILS_HERE = range(len(STANDINGS))
+
+# Branches join a flake's sample unless they fail at a rate this unlike the default branch's.
+UNLIKE_TRUNK = 0.05
+# A branch on which the test failed this often, and never passed, broke it.
+BROKEN_BRANCH_RUNS = 3
+
+
+class Evidence(Enum):
+    SAME_CODE = auto()
+    REQUEUE = auto()
+    RUNNER = auto()
+    SCATTER = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Proof:
+    """Why a test is flaky: so many failures, or occasions, of one kind of evidence."""
+
+    evidence: Evidence
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    series: Series
+    standing: Ints  # for each row of the series
+    trail: Trail
+    trail_standing: Ints
+    sample: Flags  # the rows of the trail that the flake rate is estimated from
+    proof: Proof | None
+    ongoing: list[Episode]  # regressions that nothing has mended
+    turned: bool  # it has failed ever since some moment, with no change of code
+
+
+def judge(timeline: Timeline, outage: Flags, series: Series) -> Judgement:
+    speaks = (series.failed | series.passed) & ~outage[series.upload]
+    trail = Trail(timeline, series if speaks.all() else series[speaks])
+    standing = np.where(outage[series.upload], OUTAGE, COUNTED)
+    if not trail.failed.any():
+        return Judgement(series, standing, trail, standing[speaks], trail.passed, None, [], False)
+
+    hopeless = always_fails_here(trail)
+    stuck = stuck_on_a_runner(trail)
+    regressions = find_regressions(trail, ~hopeless, stuck)
+    among = ~hopeless & ~regressions.covered
+    contradicted = same_code.contradicted(trail, among)
+    requeued = same_code.passed_on_requeue(trail, among)
+    turned = bool(contradicted.any()) and same_code.has_turned(trail, among)
+    proof = None if turned else _proof(trail, among, contradicted, requeued, stuck & among)
+    proven = contradicted | requeued | (stuck & among)
+    sample = _sample(trail, among, proven, flaky=proof is not None)
+
+    trail_standing = np.where(sample | (among & any_in_group(trail.cell, proven)), COUNTED, WORK_IN_PROGRESS)
+    trail_standing[regressions.covered] = REGRESSION
+    never_here = ~any_in_group(combined(trail.variant, trail.local), trail.passed) & trail.passed.any()
+    trail_standing[hopeless | (regressions.covered & never_here & ~trail.local)] = ALWAYS_FAILS_HERE
+    standing[speaks] = trail_standing
+    return Judgement(series, standing, trail, trail_standing, sample, proof, regressions.ongoing, turned)
+
+
+def _proof(trail: Trail, among: Flags, contradicted: Flags, requeued: Flags, stuck: Flags) -> Proof | None:
+    if contradicted.any() and same_code.is_conclusive(trail, contradicted):
+        return Proof(Evidence.SAME_CODE, count(contradicted))
+    if requeued.any():
+        return Proof(Evidence.REQUEUE, count(requeued))
+    if occasions := scattered_occasions(trail, among):
+        return Proof(Evidence.SCATTER, occasions)
+    return Proof(Evidence.RUNNER, count(stuck)) if stuck.any() else None
+
+
+def _sample(trail: Trail, among: Flags, proven: Flags, *, flaky: bool) -> Flags:
+    """The executions of good code.
+
+    Unmerged work is taken or left as a whole. Keeping its passes and dropping its failures would
+    understate the rate, and keeping only what was re-run would overstate it.
+    """
+    landed = among & (trail.on_trunk | ((trail.line == QUEUE) & ~_conflicts(trail, proven)))
+    unmerged = among & ~landed
+    if not (unmerged & trail.failed).any() and not flaky:
+        return among
+    if flaky:
+        branches = unmerged & (trail.line == BRANCH) & ~_broken_by_branch(trail, proven | landed)
+        table = count(branches & trail.failed), count(branches), count(landed & trail.failed), count(landed)
+        if difference_p(*table) >= UNLIKE_TRUNK:
+            landed = landed | branches
+    if proven.any() and not (landed & trail.failed).any():
+        # Seen only in unmerged work, the flake has to be measured there, on the code that is known to pass.
+        return landed | (unmerged & trail.cell_passed) | proven
+    return landed
+
+
+def _conflicts(trail: Trail, proven: Flags) -> Flags:
+    """Failures in a merge queue after which the author altered the change."""
+    failures = trail.red & (trail.line == QUEUE) & ~proven
+    if not failures.any():
+        return failures
+    change = trail.timeline.lineage.change[trail.upload]
+    latest = dict(zip(trail.branch.tolist(), change.tolist(), strict=True))
+    altered: Flags = change != np.array([latest[branch] for branch in trail.branch.tolist()])
+    return failures & altered
+
+
+def _broken_by_branch(trail: Trail, trusted: Flags) -> Flags:
+    """Failures in a way that the flake is not known for, and branches on which the test never passed."""
+    known = trail.signature[trusted & trail.failed]
+    strange = trail.red & ~trail.cell_passed & ~np.isin(trail.signature, known) & (len(known) > 0)
+    often = np.bincount(trail.branch, trail.red)[trail.branch] >= BROKEN_BRANCH_RUNS
+    broken: Flags = strange | (often & ~any_in_group(trail.branch, trail.passed))
+    return broken

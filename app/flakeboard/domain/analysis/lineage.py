@@ -1,0 +1,152 @@
+"""What code each upload tested, and how that code stands to the default branch."""
+
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import NONE, Flags, Floats, Ints, any_in_group, numbered
+from flakeboard.domain.analysis.default_branch import is_proposal, is_queued
+from flakeboard.domain.history import Upload
+from flakeboard.domain.origin import Env, Origin
+
+# The line of work that an upload belongs to.
+TRUNK, QUEUE, BRANCH, DIRTY = range(4)
+
+_QUEUED_PULL_REQUEST = re.compile(r"^gh-readonly-queue/.*/pr-(\d{1,18})-")
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """Columns with one row for each upload."""
+
+    code: Ints  # equal for the same code
+    line: Ints
+    position: Ints  # of the code along the default branch, or NONE
+    base: Ints  # the position of the newest code of the default branch that it is known to hold, or NONE
+    branch: Ints  # equal for one piece of unmerged work
+    branch_start: Floats
+    tip: Flags  # the last code seen on its branch
+    merged: Flags  # its pull request is known to have been merged
+    change: Ints  # equal for a change that entered the merge queue again unaltered, or NONE
+    moment: Floats  # its time or, for a stale checkout, when the default branch moved past its commit
+    landed: Floats  # by position: when the code was first tested
+
+
+def trace(uploads: Sequence[Upload], at: Floats, default: str | None) -> Lineage:
+    origins = [upload.origin for upload in uploads]
+    code = _codes(uploads)
+    line = _lines(origins, code, default)
+    position, landed = _positions(origins, code, line, at)
+    commits = {o.commit: p for o, p in zip(origins, position.tolist(), strict=True) if o.commit and p != NONE}
+    checked_out = np.array([commits.get(origin.commit or "", NONE) for origin in origins], np.intp)
+    moved_on = np.append(landed[1:], [np.inf, np.inf])  # the spare last place is NONE's
+    branch = numbered(_branch(origin, number) for origin, number in zip(origins, code.tolist(), strict=True))
+    last_code = dict(zip(branch.tolist(), code.tolist(), strict=True))
+    merged = {number for origin in origins for number in origin.merged_pull_requests}
+    return Lineage(
+        code=code,
+        line=line,
+        position=position,
+        base=np.where(position != NONE, position, np.maximum(checked_out, _bases(origins, line, commits))),
+        branch=branch,
+        branch_start=at[np.unique(branch, return_index=True)[1]][branch],
+        tip=code == np.array([last_code[number] for number in branch.tolist()], np.intp),
+        merged=np.array([origin.pull_request in merged for origin in origins], np.bool_),
+        change=_changes(origins),
+        moment=np.minimum(at, moved_on[checked_out] - 1),
+        landed=landed,
+    )
+
+
+def _codes(uploads: Sequence[Upload]) -> Ints:
+    """Same code is the same commit with a tree not known to be dirty, or the same tree."""
+    origins = (upload.origin for upload in uploads)
+    trees = {o.commit: o.tree for o in origins if o.commit and o.tree and not o.dirty}
+
+    def key(upload: Upload) -> Hashable:
+        origin = upload.origin
+        if origin.commit and not origin.dirty:
+            return trees.get(origin.commit) or ("commit", origin.commit)
+        if origin.tree:
+            return origin.tree
+        # A re-run of a CI job tests what its first attempt tested, even if neither says what that was.
+        return ("job", origin.run) if origin.env == Env.CI and origin.run else upload.run
+
+    return numbered(map(key, uploads))
+
+
+def _lines(origins: Sequence[Origin], code: Ints, default: str | None) -> Ints:
+    named = any(o.branch and o.branch == default and o.env == Env.CI for o in origins)
+
+    def claims_trunk(origin: Origin) -> bool:
+        if origin.dirty or is_proposal(origin):
+            return False
+        return origin.branch == default if origin.branch else not (named and origin.commit)
+
+    claimed = np.array([claims_trunk(origin) for origin in origins], np.bool_)
+    in_ci = np.array([origin.env == Env.CI for origin in origins], np.bool_)
+    committed = np.array([origin.commit is not None for origin in origins], np.bool_)
+    if (claimed & in_ci & committed).any():
+        # A developer's own `main` may hold commits that nobody else has seen.
+        claimed &= in_ci
+    line = np.full(len(origins), BRANCH, np.intp)
+    line[[bool(origin.dirty) for origin in origins]] = DIRTY
+    line[[is_queued(origin) for origin in origins]] = QUEUE
+    line[any_in_group(code, claimed)] = TRUNK
+    return line
+
+
+def _positions(origins: Sequence[Origin], code: Ints, line: Ints, at: Floats) -> tuple[Ints, Floats]:
+    """Code lands in the order that it was first tested on the default branch, and before its descendants."""
+    rows = np.flatnonzero(line == TRUNK).tolist()
+    codes = {origins[row].commit: int(code[row]) for row in rows}
+    first: dict[int, tuple[int, int]] = {}
+    # Tests of the same code by its author, or on its way in, say nothing of when it landed.
+    for row in sorted(rows, key=lambda row: origins[row].env != Env.CI or is_proposal(origins[row])):
+        first.setdefault(int(code[row]), (row, 0))
+    for row, _ in list(first.values()):
+        for depth, ancestor in enumerate(origins[row].ancestors, start=1):
+            if ancestor in codes and codes[ancestor] != code[row]:
+                first[codes[ancestor]] = min(first[codes[ancestor]], (row, -depth))
+    ordered = sorted(first, key=lambda number: first[number])
+    position = np.full(int(code.max(initial=0)) + 1, NONE, np.intp)
+    position[ordered] = np.arange(len(ordered))
+    return position[code], at[[first[number][0] for number in ordered]]
+
+
+def _bases(origins: Sequence[Origin], line: Ints, positions: dict[str, int]) -> Ints:
+    bases: dict[str | None, int] = {None: NONE}
+    for origin, on_trunk in zip(origins, (line == TRUNK).tolist(), strict=True):
+        if origin.ancestors and not on_trunk and origin.commit not in bases:
+            bases[origin.commit] = max(positions.get(commit, NONE) for commit in origin.ancestors)
+    return np.array([bases.get(origin.commit, NONE) for origin in origins], np.intp)
+
+
+def _pull_request(origin: Origin) -> int | None:
+    named = _QUEUED_PULL_REQUEST.match(origin.branch or "")
+    return origin.pull_request or (int(named[1]) if named else None)
+
+
+def _branch(origin: Origin, code: int) -> Hashable:
+    if is_queued(origin):
+        return "queue", _pull_request(origin) or origin.head_commit or code
+    return origin.branch or ("pull request", origin.pull_request or -code)
+
+
+def _changes(origins: Sequence[Origin]) -> Ints:
+    """Each entry into a merge queue is a new commit, so a change is told by its pull request's last push."""
+    pushed: dict[int | None, str | None] = {}
+    keys: list[Hashable | None] = []
+    for origin in origins:
+        number = _pull_request(origin)
+        if not is_queued(origin):
+            if number:
+                pushed[number] = origin.head_commit or origin.commit
+            keys.append(None)
+        elif origin.head_commit and origin.head_commit != origin.commit:
+            keys.append(origin.head_commit)
+        else:
+            keys.append((number, pushed.get(number)) if number else None)
+    return numbered(keys)

@@ -1,0 +1,58 @@
+"""Failures that follow a machine, whatever code it is given."""
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, count, distinct, streaks
+from flakeboard.domain.analysis.lineage import DIRTY
+from flakeboard.domain.analysis.trail import Trail
+
+# A machine is at fault once the test's failure rate elsewhere would rarely give so many failures in a row.
+BY_CHANCE = 0.05
+# A developer can keep a test red through one piece of work, but hardly through several.
+DIRTY_RUNS = 5
+DIRTY_COMMITS = 3
+# Failures in a row on one runner, and passes on others meanwhile, that bad code would hardly ever give.
+STUCK_RUNS = 4
+STUCK_CODES = 3
+
+
+def always_fails_here(trail: Trail) -> Flags:
+    """The executions on developers' machines where the test never passes, though its code passes elsewhere."""
+    found = np.zeros(len(trail), np.bool_)
+    hopeless = trail.local & ~any_in_group(trail.place, trail.passed)
+    if not hopeless.any() or not trail.passed.any():
+        return found
+    elsewhere = ~hopeless & trail.cell_passed
+    rate = (count(trail.failed & elsewhere) + 1) / (count(elsewhere) + 2)
+    # Where CI fails on the same code as well, the machine is not to blame.
+    excused = any_in_group(trail.code, trail.red & ~trail.local) & ~trail.code_passed
+    for place in np.unique(trail.place[hopeless]):
+        here = trail.place == place
+        clean = count(here & ~excused & (trail.line != DIRTY) & (trail.on_trunk | trail.code_passed))
+        commits = {trail.timeline.uploads[row].origin.commit for row in trail.upload[here & ~excused]}
+        lasting = count(here & ~excused) >= DIRTY_RUNS and len(commits) >= DIRTY_COMMITS
+        failures = count(here & ~excused) if lasting else clean
+        if failures >= 2 and rate**failures < BY_CHANCE:
+            found |= here
+    return found
+
+
+def stuck_on_a_runner(trail: Trail) -> Flags:
+    """Failures in a row on one CI runner, on changing code, while every other runner passed."""
+    found = np.zeros(len(trail), np.bool_)
+    rows = np.flatnonzero(~trail.local & (trail.host != NONE))
+    rows = rows[np.argsort(trail.host[rows], kind="stable")]
+    starts, stops = streaks(trail.red[rows], trail.host[rows])
+    long = stops - starts >= STUCK_RUNS
+    for start, stop in zip(starts[long], stops[long], strict=True):
+        streak = rows[start:stop]
+        meanwhile = np.arange(streak[0], streak[-1])
+        others = ~trail.local[meanwhile] & (trail.host[meanwhile] != trail.host[streak[0]])
+        meanwhile = meanwhile[others & np.isin(trail.variant[meanwhile], trail.variant[streak])]
+        # One branch may simply be broken, and may keep landing on the runner that has its cache.
+        varied = distinct(trail.code[streak]) >= STUCK_CODES and (
+            distinct(trail.branch[streak]) > 1 or trail.on_trunk[streak].all()
+        )
+        if varied and len(meanwhile) >= STUCK_RUNS and not trail.failed[meanwhile].any():
+            found[streak] = True
+    return found

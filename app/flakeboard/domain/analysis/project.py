@@ -1,0 +1,63 @@
+"""One pass of the analysis over a project.
+
+Whatever concerns every test is done on whole columns. Only the tests that failed, or that a quick
+screen picks out, are then looked at one by one.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import Flags, distinct
+from flakeboard.domain.analysis.assessment import assess, executions_of
+from flakeboard.domain.analysis.bystanders import assess_bystanders
+from flakeboard.domain.analysis.census import FAILED, Census, take_census
+from flakeboard.domain.analysis.impact import blame, weigh
+from flakeboard.domain.analysis.judgement import judge
+from flakeboard.domain.analysis.outages import describe_outage, find_outages
+from flakeboard.domain.analysis.result import Analysis, Execution, Overview, Tallies
+from flakeboard.domain.analysis.series import each_series, series_of
+from flakeboard.domain.analysis.timeline import Timeline, lay_out
+from flakeboard.domain.history import History
+
+
+def analyse(history: History) -> Analysis:
+    timeline = lay_out(history)
+    census = take_census(timeline)
+    outage = find_outages(timeline, census)
+    accused = _failed_outside(census, outage)
+
+    assessments, blames = {}, {}
+    for test, series in each_series(timeline, np.flatnonzero(accused), census.counts.sum(axis=(1, 2))):
+        judgement = judge(timeline, outage, series)
+        assessments[test] = assess(test, judgement)
+        blames[test] = blame(judgement, assessments[test].verdict)
+
+    impacts, days = weigh(timeline, census, outage, blames)
+    assessments = {test: replace(each, impact=impacts[test]) for test, each in assessments.items()}
+    bystanders = np.flatnonzero(census.counts[:, :, FAILED].any(axis=1) & ~accused)
+    return Analysis(
+        assessments=assessments | assess_bystanders(timeline, census, outage, bystanders),
+        tallies=Tallies(timeline.tests.astype(np.int32), census.counts),
+        overview=Overview(
+            ci_runs=distinct(timeline.run[~timeline.local]),
+            local_runs=distinct(timeline.run[timeline.local]),
+            default_branch=timeline.default_branch,
+            outages=tuple(describe_outage(timeline, row) for row in np.flatnonzero(outage).tolist()),
+            days=days,
+        ),
+        executions=partial(_executions, timeline, outage),
+    )
+
+
+def _failed_outside(census: Census, outage: Flags) -> Flags:
+    """By slot, whether the test failed other than in an outage."""
+    failed = np.zeros(len(census.counts), np.bool_)
+    for row in np.flatnonzero(~outage).tolist():
+        failed[census.failing[row]] = True
+    return failed
+
+
+def _executions(timeline: Timeline, outage: Flags, test: int) -> list[Execution]:
+    return executions_of(judge(timeline, outage, series_of(timeline, test)))

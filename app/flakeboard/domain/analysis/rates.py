@@ -1,0 +1,35 @@
+"""How often a test flakes, and how that has moved."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import Flags, Floats
+from flakeboard.domain.analysis.timeline import DAY
+from flakeboard.domain.findings import FlakeRate, TrendPoint
+from flakeboard.domain.statistics import wilson
+
+# A point is one UTC day, or as many as keep a long window within this number of points.
+TREND_POINTS = 31
+
+
+def flake_rate(failures: int, runs: int, set_aside: int) -> FlakeRate | None:
+    if not runs:
+        return None
+    return FlakeRate(failures / runs, *wilson(failures, runs), failures, runs, set_aside)
+
+
+def trend(at: Floats, failed: Flags) -> tuple[TrendPoint, ...]:
+    """Failures and runs over time. A day on which the test did not run has no point: it did not pass then."""
+    if not len(at):
+        return ()
+    day = (at // DAY).astype(np.intp)
+    first = int(day.min())
+    width = (int(day.max()) - first) // TREND_POINTS + 1
+    point = (day - first) // width
+    counts = zip(np.bincount(point, failed).tolist(), np.bincount(point).tolist(), strict=True)
+    return tuple(
+        TrendPoint(datetime.fromtimestamp((first + number * width) * DAY, UTC), int(failures), runs)
+        for number, (failures, runs) in enumerate(counts)
+        if runs
+    )

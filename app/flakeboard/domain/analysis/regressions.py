@@ -1,0 +1,107 @@
+"""Which streaks on the default branch were the code's fault, as opposed to a flake's bad luck."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, count, distinct
+from flakeboard.domain.analysis.episodes import Episode, episodes, may_inherit
+from flakeboard.domain.analysis.trail import Trail
+from flakeboard.domain.statistics import streak_p
+
+# One failure proves nothing. For a test that has not failed otherwise, a second in a row does.
+LEAST_FAILURES = 2
+# A test that has flaked is held to its own record, unless it now fails in a way that it never did.
+NEW_WAY_FAILURES = 3
+BY_CHANCE = 0.002
+# Before anything is known of a flake, one failure in twenty is taken to be followed by another.
+PRIOR_CONTINUED, PRIOR_ENDED = 0.2, 3.8
+# Nobody breaks and mends one test in one way this often: such streaks are the flake's habit.
+HABIT = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Regressions:
+    covered: Flags  # executions of the bad code
+    ongoing: list[Episode]
+
+
+def find_regressions(trail: Trail, among: Flags, stuck: Flags) -> Regressions:
+    # CI is the judge of the default branch. Developers' machines stand in only where CI never runs the test.
+    in_ci = among & ~trail.local
+    judged = in_ci if (in_ci & trail.on_trunk).any() else among
+    found = episodes(trail, judged, trail.variant)
+    covered = np.zeros(len(trail), np.bool_)
+    confirmed: list[Episode] = []
+    for episode in sorted(_unusual(found), key=lambda episode: len(episode.rows)):
+        if not stuck[episode.rows].all() and _is_regression(trail, episode, found, covered):
+            confirmed.append(episode)
+            covered |= among & _bad_code(trail, episode)
+    return Regressions(covered, [episode for episode in confirmed if episode.after == NONE])
+
+
+def _unusual(found: list[Episode]) -> list[Episode]:
+    """All but those that the same failure has matched or outlasted often enough to be a habit."""
+    alike: dict[tuple[int, int], list[Episode]] = defaultdict(list)
+    for episode in found:
+        alike[episode.lane, episode.signature].append(episode)
+    unusual = []
+    for group in alike.values():
+        lengths = sorted((len(episode.rows) for episode in group), reverse=True)
+        usual = lengths[HABIT - 1] if len(group) >= HABIT else 0
+        unusual += [episode for episode in group if len(episode.rows) > usual]
+    return unusual
+
+
+def _is_regression(trail: Trail, episode: Episode, found: list[Episode], explained: Flags) -> bool:
+    if episode.after != NONE and trail.cell_passed[episode.rows[-1]]:
+        return False  # it ended with no change of code
+    failures = _failures_without_a_pass(trail, episode)
+    if failures < LEAST_FAILURES:
+        return False
+    record = _record(trail, episode, found, explained)
+    saved = trail.failed & trail.passed
+    known = {other.signature for other in record} | set(trail.signature[saved].tolist())
+    if not known:
+        return True
+    latest = trail.signature[episode.rows[-NEW_WAY_FAILURES:]]
+    if failures >= NEW_WAY_FAILURES and distinct(latest) == 1 and episode.signature not in known:
+        return True
+    continued = sum(len(other.rows) - 1 for other in record)
+    ended = len(record) + count(saved)
+    return streak_p(failures, PRIOR_CONTINUED + continued, PRIOR_ENDED + ended) < BY_CHANCE
+
+
+def _failures_without_a_pass(trail: Trail, episode: Episode) -> int:
+    """Its own failures on code that never passed in its lane, and others' on code that passed nowhere."""
+    own = episode.rows[~trail.cell_passed[episode.rows]]
+    if not len(own):
+        return 0
+    seconded = (trail.position >= episode.first) & (trail.position <= episode.last) & ~trail.code_passed
+    seconded &= trail.signature == episode.signature
+    seconded[episode.rows] = False
+    return len(own) + count(seconded)
+
+
+def _record(trail: Trail, episode: Episode, found: list[Episode], explained: Flags) -> list[Episode]:
+    """The other streaks that show how this test behaves when it merely flakes."""
+    alike = sum((other.lane, other.signature) == (episode.lane, episode.signature) for other in found)
+    return [
+        other
+        for other in found
+        if other is not episode
+        and (other.lane == episode.lane or not other.overlaps(episode))
+        and not explained[other.rows[-1]]
+        and (alike >= HABIT or len(other.rows) < len(episode.rows) or trail.cell_passed[other.rows[-1]])
+    ]
+
+
+def _bad_code(trail: Trail, episode: Episode) -> Flags:
+    """The episode, and the same code wherever else it failed: other lanes and stale branches."""
+    last = trail.position.max() if episode.after == NONE else episode.last
+    during = (trail.position >= episode.first) & (trail.position <= last)
+    covered = during & ~any_in_group(trail.lane, during & trail.passed)
+    covered[episode.rows] = True
+    alike = np.isin(trail.signature, trail.signature[episode.rows]) & ~trail.cell_passed
+    return covered | (may_inherit(trail, episode) & trail.red & alike)

@@ -1,0 +1,54 @@
+"""Failures on code that also passed: the direct evidence of a flake."""
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, combined, streaks
+from flakeboard.domain.analysis.lineage import QUEUE
+from flakeboard.domain.analysis.timeline import DAY, HOUR
+from flakeboard.domain.analysis.trail import Trail
+
+# Between two local runs a person may have started a service, so one change of outcome is not enough.
+LOCAL_STREAKS = 2
+# Entries this close in a merge queue may have been tested on top of one another.
+QUEUE_NEIGHBOURS = 2 * HOUR
+# A test that passed and then only ever failed, for this long, met a change outside the code.
+TURNED_RUNS = 5
+TURNED_SECONDS = 2 * DAY
+
+
+def contradicted(trail: Trail, among: Flags) -> Flags:
+    """Failures whose code also passed, in the same variant and in CI or on the same machine."""
+    return among & trail.failed & trail.cell_passed
+
+
+def is_conclusive(trail: Trail, failures: Flags) -> bool:
+    """Whether contradicted failures cannot be put down to something that a person did between runs."""
+    if (failures & ~trail.local).any():
+        return True
+    if (failures & any_in_group(combined(trail.run, trail.variant), trail.passed)).any():
+        return True
+    rows = np.argsort(trail.lane, kind="stable")
+    starts, stops = streaks(trail.failed[rows], trail.lane[rows])
+    so_far = np.append(0, np.cumsum(failures[rows]))
+    return np.count_nonzero(so_far[stops] > so_far[starts]) >= LOCAL_STREAKS
+
+
+def has_turned(trail: Trail, among: Flags) -> bool:
+    """Whether the test passed until some moment and has failed ever since, as when a certificate expires."""
+    since = among & (np.cumsum(among & trail.failed) > 0)
+    at = trail.at[since]
+    return len(at) >= TURNED_RUNS and bool(trail.red[since].all() and at[-1] - at[0] >= TURNED_SECONDS)
+
+
+def passed_on_requeue(trail: Trail, among: Flags) -> Flags:
+    """Failures in a merge queue whose change passed when it was queued again, unaltered."""
+    failures = among & trail.red & (trail.line == QUEUE)
+    if not failures.any():
+        return failures
+    change = trail.timeline.lineage.change[trail.upload]
+    cleared = failures & (change != NONE) & any_in_group(combined(change, trail.variant), trail.passed)
+    # A neighbour that never got through may have broken every entry behind it.
+    for culprit in np.flatnonzero(failures & ~cleared):
+        near = np.abs(trail.at - trail.at[culprit]) <= QUEUE_NEIGHBOURS
+        cleared &= ~(near & (trail.signature == trail.signature[culprit]))
+    return cleared

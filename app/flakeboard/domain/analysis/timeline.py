@@ -1,0 +1,114 @@
+"""The facts of a project's uploads as columns, oldest first. Rules refer to an upload by its row here."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import NONE, Flags, Floats, Ints, numbered
+from flakeboard.domain.analysis.default_branch import default_branch
+from flakeboard.domain.analysis.lineage import Lineage, trace
+from flakeboard.domain.analysis.ordering import in_order
+from flakeboard.domain.history import Attempts, History, Upload
+from flakeboard.domain.origin import Env
+
+CI_PLACE = 0
+HOUR = 3600.0
+DAY = 24 * HOUR
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    history: History
+    uploads: Sequence[Upload]
+    attempts: Sequence[Attempts]
+    default_branch: str | None
+    lineage: Lineage
+
+    at: Floats  # seconds since the epoch
+    local: Flags
+    run: Ints
+    job: Ints  # equal for the shards of one run and variant
+    host: Ints  # into `hosts`; NONE where it is unknown or ran only one run
+    place: Ints  # CI_PLACE for all of CI, whose runners are interchangeable; else one for each machine
+    peers: Ints  # equal for the same place and variant
+
+    hosts: Sequence[str]
+    variants: Sequence[str]
+    variant_numbers: Sequence[Ints]  # for each upload, from its inner variants into `variants`
+
+    tests: Ints  # ids, ascending
+    slot: Ints  # from a test's id to its place in `tests`
+
+    def __len__(self) -> int:
+        return len(self.uploads)
+
+    def name(self, test: int) -> str:
+        names = self.history.names.get(test)
+        return names.name if names else f"test {test}"
+
+    def sort_key(self, test: int) -> tuple[str, ...]:
+        """For breaking ties between tests, since their ids depend on arrival."""
+        names = self.history.names.get(test)
+        return (names.name, names.classname, names.suite) if names else ()
+
+    def latest_ids(self, rows: Ints, most: int = 10) -> tuple[int, ...]:
+        """The ids of the latest of these uploads, newest first."""
+        return tuple(self.uploads[row].id for row in sorted(set(rows.tolist()), reverse=True)[:most])
+
+
+def lay_out(history: History) -> Timeline:
+    uploads = in_order(history)
+    attempts = [history.attempts[upload.id] for upload in uploads]
+    at = np.array([upload.at.timestamp() for upload in uploads], np.float64)
+    local = np.array([upload.origin.env == Env.LOCAL for upload in uploads], np.bool_)
+    hosts, host = _reused_hosts(uploads)
+    place = np.where(local, host - NONE + 1, CI_PLACE)
+    variants, variant_numbers = _variants(uploads)
+    default = default_branch(history.default_branch, uploads)
+    tests, slot = _tests(attempts)
+    return Timeline(
+        history=history,
+        uploads=uploads,
+        attempts=attempts,
+        default_branch=default,
+        lineage=trace(uploads, at, default),
+        at=at,
+        local=local,
+        run=numbered(upload.run for upload in uploads),
+        job=numbered((upload.run, upload.origin.variant) for upload in uploads),
+        host=host,
+        place=place,
+        peers=numbered(zip(place.tolist(), (upload.origin.variant for upload in uploads), strict=True)),
+        hosts=hosts,
+        variants=variants,
+        variant_numbers=variant_numbers,
+        tests=tests,
+        slot=slot,
+    )
+
+
+def _reused_hosts(uploads: Sequence[Upload]) -> tuple[list[str], Ints]:
+    runs = Counter(host for host, _ in {(upload.origin.host, upload.run) for upload in uploads})
+    hosts = sorted(host for host, number in runs.items() if host and number > 1)
+    numbers = {host: number for number, host in enumerate(hosts)}
+    return hosts, np.array([numbers.get(upload.origin.host or "", NONE) for upload in uploads], np.intp)
+
+
+def _variants(uploads: Sequence[Upload]) -> tuple[list[str], list[Ints]]:
+    named = [tuple(map(upload.variant_name, range(len(upload.inner_variants) + 1))) for upload in uploads]
+    variants = sorted({name for names in named for name in names})
+    numbers = {name: number for number, name in enumerate(variants)}
+    lookups = {names: np.array([numbers[name] for name in names], np.int32) for names in set(named)}
+    return variants, [lookups[names] for names in named]
+
+
+def _tests(attempts: Sequence[Attempts]) -> tuple[Ints, Ints]:
+    seen = np.zeros(max((int(some.test.max(initial=0)) for some in attempts), default=0) + 1, np.bool_)
+    for some in attempts:
+        seen[some.test.astype(np.intp)] = True
+    tests = np.flatnonzero(seen)
+    slot = np.zeros(len(seen), np.intp)
+    slot[tests] = np.arange(len(tests))
+    return tests, slot
