@@ -34,14 +34,20 @@ SAMPLES = {
     "delete": ("os.remove(HOME / 'doomed')", {"written": ["~/doomed"]}),
     "own_file": ("p = HOME / 'own'; p.write_text('x'); p.read_text()", {"written": ["~/own"]}),
     "new_folder": ("(HOME / 'a').mkdir(); open(HOME / 'a/b', 'w').close()", {"written": ["~/a/b"]}),
-    "replace": ("open(HOME / 'c.new', 'w').close(); os.replace(HOME / 'c.new', HOME / 'c')", {"written": ["~/c"]}),
+    "replace": (
+        "open(HOME / 'c.new', 'w').close(); os.replace(HOME / 'c.new', HOME / 'c')",
+        {"written": ["~/c"]},
+    ),
     "random_name": ("os.close(tempfile.mkstemp(dir=HOME / 'folder')[0])", {"written": ["~/folder/*"]}),
     "uuid_name": ("open(HOME / f'job-{uuid.uuid4()}.log', 'w').close()", {"written": ["~/job-*.log"]}),
     "temporary": ("(tmp_path / 'a/fixtures').mkdir(parents=True); shutil.rmtree(tmp_path / 'a')", {}),
     "system_temporary": ("with tempfile.TemporaryDirectory() as d: open(d + '/x', 'w').close()", {}),
     "imports": ("import colorsys, package.module", {}),
     "path_search": ("shutil.which('no-such-program')", {}),
-    "query": ("sqlite3.connect(HOME / 'app.db').execute('select 1').connection.close()", {"read": ["~/app.db"]}),
+    "query": (
+        "sqlite3.connect(HOME / 'app.db').execute('select 1').connection.close()",
+        {"read": ["~/app.db"]},
+    ),
     "update": (
         "sqlite3.connect(HOME / 'app.db').execute('create table t(x)').connection.close()",
         {"written": ["~/app.db"]},
@@ -51,8 +57,11 @@ SAMPLES = {
         "t = threading.Thread(target=(HOME / 'threaded').write_text, args=['x']); t.start(); t.join()",
         {"written": ["~/threaded"]},
     ),
-    "child": ("python(f'open({str(HOME)!r} + \"/child\", \"w\")')", {"written": ["~/child"]}),
-    "child_looks": ("python('import pathlib; pathlib.Path(\"var/live.txt\").exists()')", {"found": ["var/live.txt"]}),
+    "child": ('python(f\'open({str(HOME)!r} + "/child", "w")\')', {"written": ["~/child"]}),
+    "child_looks": (
+        "python('import pathlib; pathlib.Path(\"var/live.txt\").exists()')",
+        {"found": ["var/live.txt"]},
+    ),
     "forked": (
         "p = multiprocessing.Process(target=os.mkdir, args=[HOME / 'forked']); p.start(); p.join()",
         {"written": ["~/forked/"]},
@@ -89,11 +98,11 @@ def test_a_long_lived_child_is_charged_to_each_test_that_sets_it_to_work(workspa
     session = workspace.pytest(
         source="""
         import subprocess, sys, pytest
-        SERVER = "import sys\\nprint(flush=True)\\nfor line in sys.stdin: open('state', 'w').close(); print(flush=True)"
+        SERVER = "import sys\\nprint()\\nfor line in sys.stdin: open('state', 'w').close(); print()"
 
         @pytest.fixture(scope="session")
         def save():
-            with subprocess.Popen([sys.executable, "-c", SERVER], stdin=-1, stdout=-1, bufsize=0) as server:
+            with subprocess.Popen([sys.executable, "-uc", SERVER], stdin=-1, stdout=-1, bufsize=0) as server:
                 server.stdout.readline()
                 yield lambda: (server.stdin.write(b"\\n"), server.stdout.readline())
 
@@ -104,7 +113,12 @@ def test_a_long_lived_child_is_charged_to_each_test_that_sets_it_to_work(workspa
         """
     )
     writes = {"written": ["state"]}
-    assert session.records == {"test_first": writes, "test_second": writes, "test_idle": {}, "test_third": writes}
+    assert session.records == {
+        "test_first": writes,
+        "test_second": writes,
+        "test_idle": {},
+        "test_third": writes,
+    }
 
 
 def test_a_wider_fixture_is_charged_to_its_users_and_no_other(workspace):

@@ -43,21 +43,20 @@ def test_wrapped_functions_behave_as_the_originals(workspace):
             with pytest.raises(TypeError): os.stat()
 
         def test_mocks_see_only_the_test():
-            with mock.patch("os.getcwd") as getcwd, mock.patch("os.stat") as stat, mock.patch("os.path.join") as join:
+            spy = mock.Mock()
+            with mock.patch("os.getcwd", spy), mock.patch("os.stat", spy), mock.patch("os.path.join", spy):
                 open("pytest.ini").close()
-            assert not (getcwd.called or stat.called or join.called)
+            assert not spy.called
 
-        def test_a_path_is_asked_for_its_name_once():
+        def test_a_mock_given_as_a_path_is_asked_nothing_more():
             path = mock.MagicMock()
-            path.__fspath__.return_value = "pytest.ini"
-            os.stat(path)
-            open(path).close()
-            assert path.__fspath__.call_count == 2
+            os.path.exists(path)
+            assert not path.__fspath__.called
 
         def test_a_child_is_silent_and_light():
             code = "import sys; print([m for m in ('json', 'pytest', 'typing') if m in sys.modules])"
             plain, probed = (
-                subprocess.run([sys.executable, option, "-c", code], capture_output=True) for option in ("-E", "-B")
+                subprocess.run([sys.executable, option, code], capture_output=True) for option in ("-Ec", "-c")
             )
             assert (probed.stdout, probed.stderr) == (plain.stdout, b"")
 
@@ -75,7 +74,9 @@ def test_wrapped_functions_behave_as_the_originals(workspace):
     assert session.run["unseen"] == ["git"]
 
 
-@pytest.mark.parametrize("env", [{}, {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}], ids=["autoload", "no-autoload"])
+@pytest.mark.parametrize(
+    "env", [{}, {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}], ids=["autoload", "no-autoload"]
+)
 def test_a_nested_pytest_is_not_shuffled_altered_or_reported(workspace, env):
     workspace.write("inner/check.py", "".join(f"def test_{n}(): print('<{n}>')\n" for n in range(6)))
     session = workspace.pytest(
@@ -122,7 +123,7 @@ def test_the_users_own_sitecustomize_still_runs(workspace):
 
         def test_it():
             assert sitecustomize.MINE
-            subprocess.run([sys.executable, "-c", "import sys; sys.modules['sitecustomize'].MINE"], check=True)
+            subprocess.run([sys.executable, "-c", "from sitecustomize import MINE"], check=True)
         """,
     )
     assert session.code == 0, session.output
@@ -142,7 +143,9 @@ def test_a_syntax_error_is_reported_as_pytest_would(workspace):
 
 
 def test_a_fault_in_the_probe_is_a_gap_and_not_a_failure(workspace):
-    workspace.write("conftest.py", "import flakeboard_probe.observation as it\nit.as_json = lambda record: 1 / 0")
+    workspace.write(
+        "conftest.py", "import flakeboard_probe.observation as it\nit.as_json = lambda record: 1 / 0"
+    )
     session = workspace.pytest(source="def test_it(): pass")
     assert (session.code, session.records) == (0, {"test_it": None})
     assert "error:ZeroDivisionError" in session.run["unseen"]

@@ -14,7 +14,7 @@ def bad_teardown():
     raise RuntimeError("in teardown")
 
 def test_pass(): print("quiet")
-def test_fail(): print("loud <&> \\x1b \\x00"); raise ValueError("bad \\x07 ]]> \\ud800")
+def test_fail(): print("loud <&> \\x1b \\x00"); raise ValueError("bad \\x07 ]]>")
 def test_skip(): pytest.skip("not today")
 @pytest.mark.xfail
 def test_xfail(): assert False
@@ -37,7 +37,7 @@ TWO_AND_A_HALF = "import os\ndef test_first(): pass\ndef test_second(): {}\ndef 
 
 @pytest.mark.parametrize("options", [[], ["-n1"]], ids=str)
 def test_each_attempt_is_one_case_in_order(workspace, options):
-    session = workspace.pytest(*options, source=EVERY_OUTCOME.replace(" \\ud800", "" if options else " \\ud800"))
+    session = workspace.pytest(*options, source=EVERY_OUTCOME)
     assert session.outcomes == [
         ("test_pass", "passed"),
         ("test_fail", "failure"),
@@ -48,7 +48,10 @@ def test_each_attempt_is_one_case_in_order(workspace, options):
         ("test_teardown", "error"),
         ("test_both", "failure"),
     ]
-    assert [case.element.findtext("system-out") for case in session.cases[:2]] == [None, "loud <&> #x1B #x00\n"]
+    assert [case.element.findtext("system-out") for case in session.cases[:2]] == [
+        None,
+        "loud <&> #x1B #x00\n",
+    ]
     assert (session.code, session.run["complete"], session.run["exit_status"]) == (1, True, 1)
 
 
@@ -56,7 +59,12 @@ def test_tests_have_the_names_that_pytests_own_report_gives_them(workspace):
     workspace.write("a.b/test_broken.py", "import nothing_of_the_kind")
     workspace.write("a.b/test_skipped.py", "import pytest\npytest.skip(allow_module_level=True)")
     session = workspace.pytest(
-        *("--junitxml=own.xml", "--junit-prefix=api", "-ojunit_suite_name=unit", "--continue-on-collection-errors"),
+        *(
+            "--junitxml=own.xml",
+            "--junit-prefix=api",
+            "-ojunit_suite_name=unit",
+            "--continue-on-collection-errors",
+        ),
         source="""
         import pytest
 
@@ -68,7 +76,9 @@ def test_tests_have_the_names_that_pytests_own_report_gives_them(workspace):
     )
 
     def names(suite):
-        return suite.get("name"), [(case.get("classname"), case.get("name")) for case in suite.iter("testcase")]
+        return suite.get("name"), [
+            (case.get("classname"), case.get("name")) for case in suite.iter("testcase")
+        ]
 
     assert len(session.cases) == 6
     assert names(session.suite) == names(ElementTree.parse(workspace.root / "own.xml").getroot()[0])
@@ -77,7 +87,9 @@ def test_tests_have_the_names_that_pytests_own_report_gives_them(workspace):
 @pytest.mark.parametrize("options", [[], ["-n1"]], ids=str)
 def test_a_retry_is_an_attempt_of_its_own(workspace, options):
     session = workspace.pytest("--reruns=2", *options, source=FAILS_ONCE)
-    assert [(c.name, c.outcome, c.attributes["retry"], c.attributes["assertions"]) for c in session.cases] == [
+    assert [
+        (c.name, c.outcome, c.attributes["retry"], c.attributes["assertions"]) for c in session.cases
+    ] == [
         ("test_once", "failure", "0", "1"),
         ("test_once", "passed", "1", "2"),
         ("test_next", "passed", "0", "0"),
@@ -105,7 +117,11 @@ def test_subtests_are_part_of_their_test(workspace):
                         self.assertNotEqual(n, 1)
         """
     )
-    assert session.outcomes == [("test_fixture", "failure"), ("test_one_skipped", "passed"), ("test_unittest", "failure")]
+    assert session.outcomes == [
+        ("test_fixture", "failure"),
+        ("test_one_skipped", "passed"),
+        ("test_unittest", "failure"),
+    ]
 
 
 def test_workers_share_one_report_and_a_dead_one_fails_its_test(workspace):

@@ -33,7 +33,12 @@ def test_only_a_server_that_the_run_did_not_start_is_recorded(workspace):
         )
     visit = {"servers": [f"localhost:{port}"]}
     assert session.code == 0
-    assert session.records == {"test_shared": visit, "test_shared_from_asyncio": visit, "test_own": {}, "test_refused": {}}
+    assert session.records == {
+        "test_shared": visit,
+        "test_shared_from_asyncio": visit,
+        "test_own": {},
+        "test_refused": {},
+    }
 
 
 @pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs Unix sockets")

@@ -91,12 +91,22 @@ class Workspace:
 
     def execute(self, command, env):
         return subprocess.run(
-            command, cwd=self.root, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=300
+            command,
+            cwd=self.root,
+            env=env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=300,
         )
 
-    def pytest(self, *arguments, source=None, env=None, crashed=False, python=(PYTHON, "-m", "pytest"), **options):
+    def pytest(
+        self, *arguments, source=None, env=None, crashed=False, python=(PYTHON, "-m", "pytest"), **options
+    ):
         if source is not None:
             self.write("test_it.py", source)
         with inject(self.env | (env or {}), **options) as probe:
             done = self.execute([*python, *arguments], probe.env)
-            return Session(done.returncode, done.stdout, [path.read_bytes() for path in probe.reports(crashed=crashed)])
+            return Session(
+                done.returncode, done.stdout, [path.read_bytes() for path in probe.reports(crashed=crashed)]
+            )

@@ -123,7 +123,8 @@ def _side(name: str, attempts: Sequence[ObservedAttempt]) -> Side:
 def _compare(groups: dict[str, list[ObservedAttempt]]) -> Comparison:
     first, second = (_side(name, attempts) for name, attempts in groups.items())
     in_first, in_second = (
-        Counter(act for each in attempts for act in _acts_of(each.observation)) for attempts in groups.values()
+        Counter(act for each in attempts for act in _acts_of(each.observation))
+        for attempts in groups.values()
     )
     acts = []
     for key in in_first.keys() | in_second.keys():

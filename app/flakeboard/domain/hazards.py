@@ -68,7 +68,9 @@ def find_hazards(
     shown: dict[int, _Shown] = {}
     for observation_id in used - {NO_ID}:
         if (observation := parse_observation(observations.get(observation_id))) is not None:
-            shown[observation_id] = {(each.kind, each.resource): each for each in hazards_of(observation, allowed)}
+            shown[observation_id] = {
+                (each.kind, each.resource): each for each in hazards_of(observation, allowed)
+            }
 
     found = {test: _standing(places) for test, places in _runs_of_suspects(history, uploads, shown).items()}
     return {test: hazards for test, hazards in found.items() if hazards}
@@ -95,7 +97,9 @@ def _runs_of_suspects(
         return {}
     is_suspect = np.zeros(max(int(history.attempts[upload.id].test.max()) for upload in uploads) + 1, bool)
     for upload in uploads:
-        is_suspect[history.attempts[upload.id].test[np.isin(_observation_ids(history, upload), hazardous)]] = True
+        is_suspect[
+            history.attempts[upload.id].test[np.isin(_observation_ids(history, upload), hazardous)]
+        ] = True
 
     runs: dict[int, dict[_Place, list[_Run]]] = defaultdict(lambda: defaultdict(list))
     wanted_in: dict[_Place, np.ndarray] = defaultdict(is_suspect.copy)
@@ -125,7 +129,9 @@ def _runs_in(
 
 
 def _standing(places: Mapping[_Place, list[_Run]]) -> tuple[Hazard, ...]:
-    every = sorted((run for runs in places.values() for run in runs), key=lambda run: (run.upload.at, run.upload.id))
+    every = sorted(
+        (run for runs in places.values() for run in runs), key=lambda run: (run.upload.at, run.upload.id)
+    )
     latest = {key: hazard for run in every for key, hazard in run.shown.items()}
     standing = [
         _with_evidence(latest[key], every)

@@ -26,6 +26,10 @@ _CACHE_FORMAT = 1  # raise it with any change to what is counted
 _CHECKING_CALL = re.compile(r"_?assert|(raises|warns|deprecated_call|RaisesGroup)$")
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
+# A plain list, so that a test's function can still be pickled with its globals. There is one for the whole
+# process, since a second session finds the first one's modules already imported.
+_count = [0]
+
 
 def _is_checking_call(node: ast.AST) -> bool:
     if isinstance(node, ast.Await):
@@ -85,12 +89,11 @@ class AssertionCounter:
         self._rewritten: dict[str, Path] = hook._rewritten_names
         self._load_plainly = hook.exec_module
         self._cache = _private_cache(temporary)
-        self._count = [0]  # a list, so that a test's function can still be pickled with its globals
         hook.exec_module = self._load
 
     @property
     def total(self) -> int:
-        return self._count[0]
+        return _count[0]
 
     def covers(self, item: pytest.Item) -> bool:
         """Whether the test's own code has counters. A doctest's or an inherited test's may not."""
@@ -110,7 +113,7 @@ class AssertionCounter:
             self._load_plainly(module)
             return
         self._rewritten[module.__name__] = Path(path)
-        module.__dict__[_COUNTER] = self._count
+        module.__dict__[_COUNTER] = _count
         exec(code, module.__dict__)
 
     def _code_of(self, path: str) -> CodeType | None:

@@ -67,13 +67,17 @@ class Places:
     def shorten(self, path: str) -> str | None:
         """An absolute path as it is recorded, or None if it is temporary or installed."""
         probe = _as_prefix(path)
-        for part in _IGNORED_PARTS:
-            if part in probe:
-                return None
-        for prefix, label in self._labels:
+        label, rest = "", path
+        for prefix, known in self._labels:
             if probe.startswith(prefix):
-                return None if label is None else (label + path[len(prefix) :].replace(sep, "/") or ".")
-        return path.replace(sep, "/")
+                if known is None:
+                    return None
+                label, rest = known, path[len(prefix) :]
+                break
+        enclosed = f"{sep}{rest}{sep}"
+        if any(part in enclosed for part in _IGNORED_PARTS):
+            return None
+        return label + rest.replace(sep, "/") or "."
 
     def is_scenery(self, path: str) -> bool:
         """Whether looking for this path says nothing: it is a search of PATH, or a step on the way down."""

@@ -130,7 +130,7 @@ class Watcher:
 
     def _watched(self, given: object, folder: int | None = None) -> str | None:
         """The absolute path, unless it is of no interest or is relative to a descriptor."""
-        if isinstance(given, int):
+        if hasattr(type(given), "__index__"):  # a descriptor, or a mock that would remember being asked
             return None
         path = _text(given)
         if not Real.isabs(path):
