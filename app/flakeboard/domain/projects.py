@@ -1,0 +1,34 @@
+"""A project: one code base, with its own tests, runs and board."""
+
+import re
+from dataclasses import dataclass
+
+from flakeboard.domain.errors import InvalidError
+
+DEFAULT_WINDOW_DAYS = 30
+MAX_WINDOW_DAYS = 3650
+_NAME = re.compile(r"[A-Za-z0-9._-]{1,100}")
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    id: int
+    name: str
+    simulated: bool
+    default_branch: str | None  # a person's choice, which overrides what uploads say
+    window_days: int
+    data_version: int  # rises with every change that the analysis has to see
+    analysed_version: int
+    analysis_error: str | None
+
+    @property
+    def stale(self) -> bool:
+        return self.analysed_version < self.data_version
+
+
+def check_project_name(name: str) -> None:
+    # A name of dots alone would vanish from a URL.
+    if not _NAME.fullmatch(name) or not name.strip("."):
+        raise InvalidError(
+            f"{name[:120]!r} cannot name a project. Use up to 100 letters, digits, '.', '_' and '-'."
+        )

@@ -1,0 +1,97 @@
+"""Stored things, as pages and the API show them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from flakeboard.domain.findings import Assessment
+from flakeboard.domain.history import Upload
+from flakeboard.domain.names import TestName
+from flakeboard.domain.origin import Env
+from flakeboard.domain.reading import Failure
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    """Attempts by outcome."""
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.passed + self.failed + self.skipped
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(self.passed + other.passed, self.failed + other.failed, self.skipped + other.skipped)
+
+
+@dataclass(frozen=True, slots=True)
+class Test:
+    id: int
+    names: TestName
+    joined_to: int | None  # the test that carries on its history since a rename
+    first_seen_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class AssessedTest:
+    """A test with what the last analysis said of it. The counts are of the window."""
+
+    id: int
+    names: TestName
+    assessment: Assessment
+    ci: Counts
+    local: Counts
+    case: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    """What was read from an upload's reports."""
+
+    tests: int
+    attempts: Counts
+    seconds: float | None
+    files: int
+    producers: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class StoredUpload:
+    upload: Upload
+    contents: Contents
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    id: int
+    env: Env
+    at: datetime
+    uploads: tuple[StoredUpload, ...]  # at least one, in order of arrival
+
+    @property
+    def attempts(self) -> Counts:
+        return sum((stored.contents.attempts for stored in self.uploads), Counts())
+
+
+@dataclass(frozen=True, slots=True)
+class FailedAttempt:
+    upload: int
+    position: int  # in the upload's attempts
+    test: int
+    retry: int
+    signature: int
+    signature_text: str
+    failure: Failure
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One thing wrong with a test: `flaky`, `broken`, or a kind of divergence or hazard."""
+
+    test: int
+    kind: str
+    side: str  # of a divergence; otherwise empty
+    summary: str

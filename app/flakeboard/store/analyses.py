@@ -1,0 +1,61 @@
+"""Saves and reads what the last analysis said of a project as a whole."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from pydantic import TypeAdapter
+from sqlalchemy import delete, insert, select
+
+from flakeboard.domain.analysis.result import Analysis, Overview, Tallies
+from flakeboard.domain.window import Window
+from flakeboard.store.database import Transaction
+from flakeboard.store.packing import pack_columns, unpack_columns
+from flakeboard.store.tables.analyses import analyses
+
+_AS_JSON = TypeAdapter(Overview)
+_COUNTS = [f"{env}_{outcome}" for env in ("ci", "local") for outcome in ("passed", "failed", "skipped")]
+
+
+@dataclass(frozen=True, slots=True)
+class LastAnalysis:
+    finished_at: datetime | None  # None before the first
+    window: Window | None  # None with no runs
+    overview: Overview
+
+
+def save_analysis(
+    tx: Transaction, project_id: int, analysis: Analysis, window: Window | None, now: datetime
+) -> None:
+    counts = analysis.tallies.counts.reshape(-1, len(_COUNTS)).T
+    columns = {"test": np.diff(analysis.tallies.test, prepend=0), **dict(zip(_COUNTS, counts, strict=True))}
+    tx.execute(delete(analyses).where(analyses.c.project_id == project_id))
+    tx.execute(
+        insert(analyses).values(
+            project_id=project_id,
+            finished_at=now,
+            window_start=window and window.start,
+            window_end=window and window.end,
+            capped=bool(window and window.capped),
+            overview=_AS_JSON.dump_json(analysis.overview).decode(),
+            tallies=pack_columns(columns),
+        )
+    )
+
+
+def last_analysis(tx: Transaction, project_id: int) -> LastAnalysis:
+    query = select(*(column for column in analyses.c if column.name != "tallies"))
+    row = tx.execute(query.where(analyses.c.project_id == project_id)).first()
+    if row is None:
+        return LastAnalysis(None, None, Overview())
+    window = Window(row.window_start, row.window_end, row.capped) if row.window_end else None
+    return LastAnalysis(row.finished_at, window, _AS_JSON.validate_json(row.overview))
+
+
+def last_tallies(tx: Transaction, project_id: int) -> Tallies:
+    data = tx.scalar(select(analyses.c.tallies).where(analyses.c.project_id == project_id))
+    if data is None:
+        return Tallies(np.empty(0, np.int32), np.empty((0, 2, 3), np.int32))
+    columns = unpack_columns(data)
+    counts = np.stack([columns[name] for name in _COUNTS], axis=1).astype(np.int32)
+    return Tallies(np.cumsum(columns["test"], dtype=np.int32), counts.reshape(-1, 2, 3))

@@ -1,0 +1,83 @@
+"""Queries about projects."""
+
+from dataclasses import fields
+from datetime import datetime
+
+from sqlalchemy import select, update
+from sqlalchemy.dialects import postgresql, sqlite
+
+from flakeboard.domain.errors import NotFoundError
+from flakeboard.domain.projects import DEFAULT_WINDOW_DAYS, Project
+from flakeboard.store.database import Transaction
+from flakeboard.store.tables.projects import projects
+
+_PROJECTS = select(*(projects.c[field.name] for field in fields(Project)))
+
+
+def all_projects(tx: Transaction) -> list[Project]:
+    return sorted((Project(*row) for row in tx.execute(_PROJECTS)), key=lambda project: project.name.lower())
+
+
+def find_project(tx: Transaction, name: str) -> Project | None:
+    row = tx.execute(_PROJECTS.where(projects.c.name == name)).first()
+    return Project(*row) if row else None
+
+
+def get_project(tx: Transaction, project_id: int, *, lock: bool = False) -> Project:
+    query = _PROJECTS.where(projects.c.id == project_id)
+    row = tx.execute(query.with_for_update(key_share=True) if lock else query).first()
+    if row is None:
+        raise NotFoundError("The project has been deleted.")
+    return Project(*row)
+
+
+def lock_project(tx: Transaction, project_id: int) -> Project:
+    """Take the project's turn to write, until the transaction ends.
+
+    Every write to a project starts here. Postgres then behaves as SQLite does, one writer at a time, so
+    look-then-insert is safe, nothing deadlocks, and upload ids rise in the order of their commits.
+    """
+    return get_project(tx, project_id, lock=True)
+
+
+def ensure_project(tx: Transaction, name: str, now: datetime, *, simulated: bool = False) -> Project:
+    """The project of that name, created if it is new, and locked."""
+    while (project := find_project(tx, name)) is None:
+        insert = (postgresql if tx.dialect.name == "postgresql" else sqlite).insert(projects)
+        tx.execute(
+            insert.on_conflict_do_nothing().values(
+                name=name,
+                created_at=now,
+                simulated=simulated,
+                window_days=DEFAULT_WINDOW_DAYS,
+                data_version=0,
+                analysed_version=0,
+            )
+        )
+    return lock_project(tx, project.id)
+
+
+def save_settings(tx: Transaction, project_id: int, default_branch: str | None, window_days: int) -> None:
+    _update(tx, project_id, default_branch=default_branch, window_days=window_days)
+
+
+def mark_stale(tx: Transaction, project_id: int) -> None:
+    """Ask for a new analysis, because something that it reads has changed."""
+    _update(tx, project_id, data_version=projects.c.data_version + 1)
+
+
+def mark_stale_unless_analysed_by(tx: Transaction, release: str) -> None:
+    outdated = update(projects).where(projects.c.analysed_by != release)
+    tx.execute(outdated.values(data_version=projects.c.data_version + 1))
+
+
+def mark_analysed(tx: Transaction, project_id: int, version: int, release: str) -> None:
+    _update(tx, project_id, analysed_version=version, analysed_by=release, analysis_error=None)
+
+
+def mark_analysis_failed(tx: Transaction, project_id: int, error: str) -> None:
+    _update(tx, project_id, analysis_error=error)
+
+
+def _update(tx: Transaction, project_id: int, **values: object) -> None:
+    tx.execute(update(projects).where(projects.c.id == project_id).values(**values))

@@ -1,0 +1,118 @@
+"""Queries about runs, and the window of them that is analysed."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+
+from sqlalchemy import ColumnElement, func, insert, select, update
+
+from flakeboard.domain.errors import NotFoundError
+from flakeboard.domain.origin import Env
+from flakeboard.domain.projects import Project
+from flakeboard.domain.records import Run
+from flakeboard.domain.window import Window, cap_window
+from flakeboard.store.database import Transaction
+from flakeboard.store.tables.failures import failures
+from flakeboard.store.tables.uploads import runs, uploads
+from flakeboard.store.uploads import uploads_of_runs
+
+
+@dataclass(frozen=True, slots=True)
+class RunFilter:
+    env: Env | None = None
+    branch: str | None = None
+    commit: str | None = None  # or its start
+    with_failures: bool = False
+    day: date | None = None  # in UTC
+    uploads: tuple[int, ...] = ()  # any of these
+    failed_tests: tuple[int, ...] = ()  # any of these, and with `signature` if that is given
+    signature: int | None = None
+
+
+def join_run(
+    tx: Transaction, project_id: int, key: bytes | None, env: Env, at: datetime, *, misdated: bool
+) -> int:
+    """The id of the run with this key, made if it is new or there is no key."""
+    same_key = select(runs).where(runs.c.project_id == project_id, runs.c.key_hash == key)
+    run = tx.execute(same_key).first() if key else None
+    if run is None:
+        row = {"project_id": project_id, "key_hash": key, "env": env.value, "at": at, "misdated": misdated}
+        return int(tx.execute(insert(runs).returning(runs.c.id), row).scalar_one())
+    earliest = {"at": min(at, run.at), "misdated": misdated and run.misdated}
+    tx.execute(update(runs).where(runs.c.id == run.id), earliest)
+    return int(run.id)
+
+
+def get_run(tx: Transaction, project_id: int, run_id: int) -> Run:
+    found = _select(tx, [runs.c.project_id == project_id, runs.c.id == run_id], limit=1, offset=0)
+    if not found:
+        raise NotFoundError(f"The project has no run {run_id}. Look it up in the list of runs.")
+    return found[0]
+
+
+def list_runs(tx: Transaction, project_id: int, wanted: RunFilter, limit: int, offset: int = 0) -> list[Run]:
+    """Newest first."""
+    return _select(tx, _conditions(project_id, wanted), limit, offset)
+
+
+def count_runs(tx: Transaction, project_id: int, wanted: RunFilter) -> int:
+    return tx.scalar(select(func.count()).select_from(runs).where(*_conditions(project_id, wanted))) or 0
+
+
+def find_window(tx: Transaction, project: Project, most_attempts: int) -> Window | None:
+    """It ends at the newest run, so that a quiet project keeps its verdicts. None with no runs."""
+    own = runs.c.project_id == project.id
+    newest = select(runs.c.at).where(own).order_by(runs.c.at.desc()).limit(1)
+    end = tx.scalar(newest.where(~runs.c.misdated)) or tx.scalar(newest)
+    if end is None:
+        return None
+    window = Window(end - timedelta(days=project.window_days), end)
+    sizes = (
+        select(runs.c.at, func.sum(uploads.c.passed + uploads.c.failed + uploads.c.skipped))
+        .join(uploads, uploads.c.run_id == runs.c.id)
+        .where(own, runs.c.at >= window.start)
+        .group_by(runs.c.at)
+        .order_by(runs.c.at.desc())
+    )
+    return cap_window(window, [(at, attempts) for at, attempts in tx.execute(sizes)], most_attempts)
+
+
+def _conditions(project_id: int, wanted: RunFilter) -> list[ColumnElement[bool]]:
+    of_an_upload = []
+    if wanted.branch:
+        of_an_upload.append(uploads.c.branch == wanted.branch)
+    if wanted.commit:
+        of_an_upload.append(uploads.c.commit.startswith(wanted.commit.lower(), autoescape=True))
+    if wanted.with_failures:
+        of_an_upload.append(uploads.c.failed > 0)
+    if wanted.uploads:
+        of_an_upload.append(uploads.c.id.in_(wanted.uploads))
+    if of_a_failure := _failure_conditions(wanted):
+        of_an_upload.append(uploads.c.id.in_(select(failures.c.upload_id).where(*of_a_failure)))
+    conditions = [runs.c.project_id == project_id]
+    if wanted.day:
+        first, last = (datetime.combine(wanted.day, moment, UTC) for moment in (time.min, time.max))
+        conditions.append(runs.c.at.between(first, last))
+    if wanted.env:
+        conditions.append(runs.c.env == wanted.env.value)
+    if of_an_upload:
+        conditions.append(select(uploads.c.id).where(uploads.c.run_id == runs.c.id, *of_an_upload).exists())
+    return conditions
+
+
+def _failure_conditions(wanted: RunFilter) -> list[ColumnElement[bool]]:
+    conditions: list[ColumnElement[bool]] = []
+    if wanted.failed_tests:
+        conditions.append(failures.c.test_id.in_(wanted.failed_tests))
+    if wanted.signature:
+        conditions.append(failures.c.signature_id == wanted.signature)
+    return conditions
+
+
+def _select(tx: Transaction, conditions: list[ColumnElement[bool]], limit: int, offset: int) -> list[Run]:
+    query = select(runs.c.id, runs.c.env, runs.c.at).where(*conditions)
+    rows = tx.execute(query.order_by(runs.c.at.desc(), runs.c.id.desc()).limit(limit).offset(offset)).all()
+    shards = defaultdict(list)
+    for stored in uploads_of_runs(tx, [row.id for row in rows]):
+        shards[stored.upload.run].append(stored)
+    return [Run(row.id, Env(row.env), row.at, tuple(shards[row.id])) for row in rows]

@@ -1,0 +1,72 @@
+from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, LargeBinary, Table, UniqueConstraint
+
+from flakeboard.store.tables.base import AnyText, Instant, metadata, owner
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    owner("projects", "project_id"),
+    Column("key_hash", LargeBinary),  # null for an upload that is a run of its own
+    Column("env", AnyText, nullable=False),
+    Column("at", Instant, nullable=False),  # of its earliest upload
+    Column("misdated", Boolean, nullable=False),  # every upload claimed a time in the future
+    UniqueConstraint("project_id", "key_hash"),
+    Index(None, "project_id", "at"),
+    sqlite_autoincrement=True,
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    owner("projects", "project_id"),
+    owner("runs", "run_id", index=True),
+    Column("fingerprint", LargeBinary, nullable=False),
+    Column("received_at", Instant, nullable=False),
+    # Its origin.
+    Column("env", AnyText, nullable=False),
+    Column("commit", AnyText),
+    Column("head_commit", AnyText),
+    Column("branch", AnyText),
+    Column("default_branch", AnyText),
+    Column("dirty", Boolean),
+    Column("tree", AnyText),
+    Column("trigger", AnyText),
+    Column("pull_request", Integer),
+    Column("ancestors", JSON, nullable=False),
+    Column("merged_pull_requests", JSON, nullable=False),
+    Column("run", AnyText),
+    Column("run_attempt", Integer),
+    Column("shard", AnyText),
+    Column("variant", AnyText),
+    Column("host", AnyText),
+    Column("url", AnyText),
+    Column("started_at", Instant),
+    Column("utc_offset_seconds", Integer),
+    Column("seed", AnyText),
+    Column("load", Double),
+    # What its reports held.
+    Column("tests", Integer, nullable=False),
+    Column("passed", Integer, nullable=False),
+    Column("failed", Integer, nullable=False),
+    Column("skipped", Integer, nullable=False),
+    Column("seconds", Double),
+    Column("files", Integer, nullable=False),
+    Column("producers", JSON, nullable=False),
+    Column("warnings", JSON, nullable=False),
+    Column("inner_variants", JSON, nullable=False),
+    Column("in_order", Boolean, nullable=False),
+    Column("probe", AnyText),
+    Column("marked_outage", Boolean),
+    UniqueConstraint("project_id", "fingerprint"),
+    sqlite_autoincrement=True,
+)
+
+# Apart from `uploads`, so that listing uploads never reads their attempts.
+packs = Table(
+    "packs",
+    metadata,
+    owner("uploads", "upload_id", primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)

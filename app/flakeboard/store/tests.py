@@ -1,0 +1,100 @@
+"""Queries about tests."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, case, func, select, update
+
+from flakeboard.domain.errors import NotFoundError
+from flakeboard.domain.findings import Verdict
+from flakeboard.domain.names import TestName
+from flakeboard.domain.records import Test
+from flakeboard.store.batches import batches
+from flakeboard.store.database import Transaction
+from flakeboard.store.tables.analyses import assessments, findings
+from flakeboard.store.tables.tests import tests
+
+_NAMES = [tests.c[field.name] for field in fields(TestName)]
+_TESTS = select(tests.c.id, tests.c.joined_to, tests.c.first_seen_at, *_NAMES)
+
+
+class TestOrder(StrEnum):
+    ID = "id"
+    IMPACT = "impact"  # troubled verdicts first
+    FLAKE_RATE = "flake_rate"
+    NAME = "name"
+
+
+@dataclass(frozen=True, slots=True)
+class TestFilter:
+    verdict: Verdict | None = None
+    findings: tuple[str, ...] = ()  # any of these kinds
+    search: str = ""  # every word must be in one of its names
+
+
+def get_test(tx: Transaction, project_id: int, test_id: int) -> Test:
+    row = tx.execute(_TESTS.where(tests.c.project_id == project_id, tests.c.id == test_id)).first()
+    if row is None:
+        raise NotFoundError(f"The project has no test {test_id}. Look it up in the list of tests.")
+    return _test(row)
+
+
+def get_tests(tx: Transaction, test_ids: Iterable[int]) -> dict[int, Test]:
+    rows = (row for batch in batches(test_ids) for row in tx.execute(_TESTS.where(tests.c.id.in_(batch))))
+    return {row.id: _test(row) for row in rows}
+
+
+def get_names(tx: Transaction, test_ids: Iterable[int]) -> dict[int, TestName]:
+    query = select(tests.c.id, *_NAMES)
+    rows = (row for batch in batches(test_ids) for row in tx.execute(query.where(tests.c.id.in_(batch))))
+    return {row[0]: TestName(*row[1:]) for row in rows}
+
+
+def list_tests(
+    tx: Transaction, project_id: int, wanted: TestFilter, order: TestOrder, limit: int, offset: int = 0
+) -> list[Test]:
+    concern = case({verdict.value: rank for rank, verdict in enumerate(Verdict)}, value=tests.c.verdict)
+    sort_keys: dict[TestOrder, Sequence[ColumnElement[Any]]] = {
+        TestOrder.ID: (),
+        TestOrder.IMPACT: (concern, func.coalesce(assessments.c.impact, -1).desc()),
+        TestOrder.FLAKE_RATE: (func.coalesce(assessments.c.flake_rate, -1).desc(), concern),
+        TestOrder.NAME: (func.lower(tests.c.name), func.lower(tests.c.classname)),
+    }
+    query = _TESTS.outerjoin(assessments).where(*_conditions(project_id, wanted))
+    rows = tx.execute(query.order_by(*sort_keys[order], tests.c.id).limit(limit).offset(offset))
+    return [_test(row) for row in rows]
+
+
+def count_by_verdict(tx: Transaction, project_id: int, wanted: TestFilter) -> dict[Verdict, int]:
+    query = select(tests.c.verdict, func.count()).where(*_conditions(project_id, wanted))
+    counted = {Verdict(verdict): count for verdict, count in tx.execute(query.group_by(tests.c.verdict))}
+    return dict.fromkeys(Verdict, 0) | counted
+
+
+def joins(tx: Transaction, project_id: int) -> dict[int, int]:
+    """For each renamed test, the test that it was joined to. That one may have been renamed in turn."""
+    query = select(tests.c.id, tests.c.joined_to).where(tests.c.project_id == project_id)
+    return {row.id: row.joined_to for row in tx.execute(query.where(tests.c.joined_to > 0))}
+
+
+def set_joined_to(tx: Transaction, test_id: int, successor: int | None) -> None:
+    tx.execute(update(tests).where(tests.c.id == test_id).values(joined_to=successor))
+
+
+def _conditions(project_id: int, wanted: TestFilter) -> list[ColumnElement[bool]]:
+    conditions = [tests.c.project_id == project_id, tests.c.joined_to.is_(None)]
+    if wanted.verdict:
+        conditions.append(tests.c.verdict == wanted.verdict.value)
+    if wanted.findings:
+        found = (findings.c.project_id == project_id) & findings.c.kind.in_(wanted.findings)
+        conditions.append(tests.c.id.in_(select(findings.c.test_id).where(found)))
+    names = (
+        tests.c.suite + " " + tests.c.classname + " " + tests.c.name + " " + func.coalesce(tests.c.file, "")
+    )
+    return conditions + [names.icontains(word, autoescape=True) for word in wanted.search.split()[:20]]
+
+
+def _test(row: Row[*tuple[Any, ...]]) -> Test:
+    return Test(row.id, TestName(*row[3:]), row.joined_to, row.first_seen_at)

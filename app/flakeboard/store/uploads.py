@@ -1,0 +1,151 @@
+"""Queries about uploads and their packed attempts."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, fields
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, Row, func, insert, select, update
+
+from flakeboard.domain.errors import NotFoundError
+from flakeboard.domain.history import Attempts, Upload
+from flakeboard.domain.origin import Env, Origin, Trigger
+from flakeboard.domain.records import Contents, Counts, StoredUpload
+from flakeboard.store.batches import batches
+from flakeboard.store.database import Transaction
+from flakeboard.store.packing import pack_attempts, unpack_attempts
+from flakeboard.store.tables.uploads import packs, runs, uploads
+
+_UPLOADS = select(*(column for column in uploads.c if column.name not in ("fingerprint", "probe")))
+_ORIGIN_FIELDS = [field.name for field in fields(Origin)]
+_PACKS_AT_ONCE = 200
+
+
+def add_upload(
+    tx: Transaction,
+    *,
+    project_id: int,
+    run_id: int,
+    fingerprint: bytes,
+    origin: Origin,
+    received_at: datetime,
+    contents: Contents,
+    attempts: Attempts,
+    inner_variants: Iterable[str],
+    in_order: bool,
+    probe: str | None,
+) -> int:
+    offset = origin.started_at.utcoffset() if origin.started_at else None
+    row = {
+        **asdict(origin),
+        **asdict(contents.attempts),
+        "project_id": project_id,
+        "run_id": run_id,
+        "fingerprint": fingerprint,
+        "received_at": received_at,
+        "utc_offset_seconds": None if offset is None else int(offset.total_seconds()),
+        "tests": contents.tests,
+        "seconds": contents.seconds,
+        "files": contents.files,
+        "producers": contents.producers,
+        "warnings": contents.warnings,
+        "inner_variants": list(inner_variants),
+        "in_order": in_order,
+        "probe": probe,
+    }
+    upload_id: int = tx.execute(insert(uploads).returning(uploads.c.id), row).scalar_one()
+    tx.execute(insert(packs), {"upload_id": upload_id, "data": pack_attempts(attempts)})
+    return upload_id
+
+
+def find_by_fingerprint(tx: Transaction, project_id: int, fingerprint: bytes) -> StoredUpload | None:
+    found = _select(tx, uploads.c.project_id == project_id, uploads.c.fingerprint == fingerprint)
+    return found[0] if found else None
+
+
+def get_upload(tx: Transaction, project_id: int, upload_id: int) -> StoredUpload:
+    found = _select(tx, uploads.c.project_id == project_id, uploads.c.id == upload_id)
+    if not found:
+        raise NotFoundError(f"The project has no upload {upload_id}. Look it up in its run.")
+    return found[0]
+
+
+def get_uploads(tx: Transaction, upload_ids: Iterable[int]) -> dict[int, StoredUpload]:
+    return {s.upload.id: s for batch in batches(upload_ids) for s in _select(tx, uploads.c.id.in_(batch))}
+
+
+def uploads_of_runs(tx: Transaction, run_ids: Iterable[int]) -> list[StoredUpload]:
+    return [stored for batch in batches(run_ids) for stored in _select(tx, uploads.c.run_id.in_(batch))]
+
+
+def uploads_since(tx: Transaction, project_id: int, start: datetime) -> list[StoredUpload]:
+    """The uploads of every run that began at `start` or later, so that no run is cut in half."""
+    recent = select(runs.c.id).where(runs.c.project_id == project_id, runs.c.at >= start)
+    return _select(tx, uploads.c.run_id.in_(recent))
+
+
+def has_twin(tx: Transaction, run_id: int, variant: str | None, attempts: Attempts, tests: int) -> bool:
+    """Whether the run already holds exactly these tests under the same variant."""
+    alike = select(uploads.c.id).where(
+        uploads.c.run_id == run_id, uploads.c.variant.is_not_distinct_from(variant), uploads.c.tests == tests
+    )
+    mine = np.sort(attempts.test[attempts.retry == 0])
+    return any(
+        np.array_equal(mine, np.sort(other.test[other.retry == 0]))
+        for _, other in load_attempts(tx, tx.scalars(alike.limit(_PACKS_AT_ONCE)).all())
+    )
+
+
+def newest_upload_id(tx: Transaction, project_id: int) -> int:
+    return tx.scalar(select(func.max(uploads.c.id)).where(uploads.c.project_id == project_id)) or 0
+
+
+def load_attempts(tx: Transaction, upload_ids: Iterable[int]) -> Iterator[tuple[int, Attempts]]:
+    """Each upload's attempts as stored: renamed tests still have their old ids."""
+    for batch in batches(upload_ids, _PACKS_AT_ONCE):
+        query = select(packs).where(packs.c.upload_id.in_(batch)).order_by(packs.c.upload_id)
+        for upload_id, data in tx.execute(query).all():
+            yield upload_id, unpack_attempts(data)
+
+
+def probe_records(tx: Transaction, upload_ids: Iterable[int]) -> dict[int, str]:
+    """The probe's record of the run as a whole, for those uploads that have one."""
+    query = select(uploads.c.id, uploads.c.probe).where(uploads.c.probe.is_not(None))
+    rows = (row for batch in batches(upload_ids) for row in tx.execute(query.where(uploads.c.id.in_(batch))))
+    return {row.id: row.probe for row in rows}
+
+
+def mark_outage(tx: Transaction, upload_id: int, outage: bool | None) -> None:
+    tx.execute(update(uploads).where(uploads.c.id == upload_id).values(marked_outage=outage))
+
+
+def _select(tx: Transaction, *conditions: ColumnElement[bool]) -> list[StoredUpload]:
+    return [_stored(row) for row in tx.execute(_UPLOADS.where(*conditions).order_by(uploads.c.id))]
+
+
+def _stored(row: Row[*tuple[Any, ...]]) -> StoredUpload:
+    values = row._asdict()
+    if row.started_at:
+        values["started_at"] = row.started_at.astimezone(timezone(timedelta(seconds=row.utc_offset_seconds)))
+    values |= {
+        "env": Env(row.env),
+        "trigger": row.trigger and Trigger(row.trigger),
+        "ancestors": tuple(row.ancestors),
+        "merged_pull_requests": tuple(row.merged_pull_requests),
+    }
+    origin = Origin(**{name: values[name] for name in _ORIGIN_FIELDS})
+    upload = Upload(
+        row.id,
+        row.run_id,
+        origin,
+        row.received_at,
+        tuple(row.inner_variants),
+        row.in_order,
+        row.marked_outage,
+    )
+    attempts = Counts(row.passed, row.failed, row.skipped)
+    return StoredUpload(
+        upload,
+        Contents(row.tests, attempts, row.seconds, row.files, tuple(row.producers), tuple(row.warnings)),
+    )

@@ -1,0 +1,267 @@
+"""Create the schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "projects",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("default_branch", sa.Text(), nullable=True),
+        sa.Column("window_days", sa.Integer(), nullable=False),
+        sa.Column("data_version", sa.Integer(), nullable=False),
+        sa.Column("analysed_version", sa.Integer(), nullable=False),
+        sa.Column("analysed_by", sa.Text(), nullable=True),
+        sa.Column("analysis_error", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_projects")),
+        sa.UniqueConstraint("name", name=op.f("uq_projects_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "analyses",
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("finished_at", sa.DateTime(), nullable=False),
+        sa.Column("window_start", sa.DateTime(), nullable=True),
+        sa.Column("window_end", sa.DateTime(), nullable=True),
+        sa.Column("capped", sa.Boolean(), nullable=False),
+        sa.Column("overview", sa.Text(), nullable=False),
+        sa.Column("tallies", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_analyses_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("project_id", name=op.f("pk_analyses")),
+    )
+    op.create_table(
+        "observations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("hash", sa.LargeBinary(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_observations_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_observations")),
+        sa.UniqueConstraint("project_id", "hash", name=op.f("uq_observations_project_id_hash")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("key_hash", sa.LargeBinary(), nullable=True),
+        sa.Column("env", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("misdated", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_runs_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
+        sa.UniqueConstraint("project_id", "key_hash", name=op.f("uq_runs_project_id_key_hash")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_runs_project_id_at"), "runs", ["project_id", "at"], unique=False)
+    op.create_table(
+        "signatures",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("hash", sa.LargeBinary(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("masking_version", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_signatures_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_signatures")),
+        sa.UniqueConstraint("project_id", "hash", name=op.f("uq_signatures_project_id_hash")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "tests",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("key_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("suite", sa.Text(), nullable=False),
+        sa.Column("classname", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("file", sa.Text(), nullable=True),
+        sa.Column("stand_in", sa.Boolean(), nullable=False),
+        sa.Column("occurrence", sa.Integer(), nullable=False),
+        sa.Column("first_seen_at", sa.DateTime(), nullable=False),
+        sa.Column("joined_to", sa.Integer(), nullable=True),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["joined_to"], ["tests.id"], name=op.f("fk_tests_joined_to"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_tests_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tests")),
+        sa.UniqueConstraint("project_id", "key_hash", name=op.f("uq_tests_project_id_key_hash")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_tests_joined_to"), "tests", ["joined_to"], unique=False)
+    op.create_index(op.f("ix_tests_project_id_verdict"), "tests", ["project_id", "verdict"], unique=False)
+    op.create_table(
+        "texts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("hash", sa.LargeBinary(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_texts_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_texts")),
+        sa.UniqueConstraint("project_id", "hash", name=op.f("uq_texts_project_id_hash")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "assessments",
+        sa.Column("test_id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("impact", sa.Double(), nullable=False),
+        sa.Column("flake_rate", sa.Double(), nullable=True),
+        sa.Column("hash", sa.LargeBinary(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_assessments_project_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["test_id"], ["tests.id"], name=op.f("fk_assessments_test_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("test_id", name=op.f("pk_assessments")),
+    )
+    op.create_index(
+        op.f("ix_assessments_project_id_impact"), "assessments", ["project_id", "impact"], unique=False
+    )
+    op.create_table(
+        "findings",
+        sa.Column("test_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("side", sa.Text(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("appeared_at", sa.DateTime(), nullable=False),
+        sa.Column("appeared_with", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_findings_project_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["test_id"], ["tests.id"], name=op.f("fk_findings_test_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("test_id", "kind", "side", name=op.f("pk_findings")),
+    )
+    op.create_index(op.f("ix_findings_project_id_kind"), "findings", ["project_id", "kind"], unique=False)
+    op.create_table(
+        "test_literals",
+        sa.Column("test_id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("literal_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("first_digest", sa.Text(), nullable=False),
+        sa.Column("recurs", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_test_literals_project_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["test_id"], ["tests.id"], name=op.f("fk_test_literals_test_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("test_id", name=op.f("pk_test_literals")),
+        sa.UniqueConstraint(
+            "project_id", "literal_hash", name=op.f("uq_test_literals_project_id_literal_hash")
+        ),
+    )
+    op.create_table(
+        "uploads",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("fingerprint", sa.LargeBinary(), nullable=False),
+        sa.Column("received_at", sa.DateTime(), nullable=False),
+        sa.Column("env", sa.Text(), nullable=False),
+        sa.Column("commit", sa.Text(), nullable=True),
+        sa.Column("head_commit", sa.Text(), nullable=True),
+        sa.Column("branch", sa.Text(), nullable=True),
+        sa.Column("default_branch", sa.Text(), nullable=True),
+        sa.Column("dirty", sa.Boolean(), nullable=True),
+        sa.Column("tree", sa.Text(), nullable=True),
+        sa.Column("trigger", sa.Text(), nullable=True),
+        sa.Column("pull_request", sa.Integer(), nullable=True),
+        sa.Column("ancestors", sa.JSON(), nullable=False),
+        sa.Column("merged_pull_requests", sa.JSON(), nullable=False),
+        sa.Column("run", sa.Text(), nullable=True),
+        sa.Column("run_attempt", sa.Integer(), nullable=True),
+        sa.Column("shard", sa.Text(), nullable=True),
+        sa.Column("variant", sa.Text(), nullable=True),
+        sa.Column("host", sa.Text(), nullable=True),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.Column("started_at", sa.DateTime(), nullable=True),
+        sa.Column("utc_offset_seconds", sa.Integer(), nullable=True),
+        sa.Column("seed", sa.Text(), nullable=True),
+        sa.Column("load", sa.Double(), nullable=True),
+        sa.Column("tests", sa.Integer(), nullable=False),
+        sa.Column("passed", sa.Integer(), nullable=False),
+        sa.Column("failed", sa.Integer(), nullable=False),
+        sa.Column("skipped", sa.Integer(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=True),
+        sa.Column("files", sa.Integer(), nullable=False),
+        sa.Column("producers", sa.JSON(), nullable=False),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.Column("inner_variants", sa.JSON(), nullable=False),
+        sa.Column("in_order", sa.Boolean(), nullable=False),
+        sa.Column("probe", sa.Text(), nullable=True),
+        sa.Column("marked_outage", sa.Boolean(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_uploads_project_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_uploads_run_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
+        sa.UniqueConstraint("project_id", "fingerprint", name=op.f("uq_uploads_project_id_fingerprint")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_uploads_run_id"), "uploads", ["run_id"], unique=False)
+    op.create_table(
+        "failures",
+        sa.Column("upload_id", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("test_id", sa.Integer(), nullable=False),
+        sa.Column("retry", sa.Integer(), nullable=False),
+        sa.Column("signature_id", sa.Integer(), nullable=False),
+        sa.Column("type_id", sa.Integer(), nullable=True),
+        sa.Column("message_id", sa.Integer(), nullable=True),
+        sa.Column("text_id", sa.Integer(), nullable=True),
+        sa.Column("output_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["message_id"], ["texts.id"], name=op.f("fk_failures_message_id")),
+        sa.ForeignKeyConstraint(["output_id"], ["texts.id"], name=op.f("fk_failures_output_id")),
+        sa.ForeignKeyConstraint(
+            ["signature_id"], ["signatures.id"], name=op.f("fk_failures_signature_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["test_id"], ["tests.id"], name=op.f("fk_failures_test_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["text_id"], ["texts.id"], name=op.f("fk_failures_text_id")),
+        sa.ForeignKeyConstraint(["type_id"], ["texts.id"], name=op.f("fk_failures_type_id")),
+        sa.ForeignKeyConstraint(
+            ["upload_id"], ["uploads.id"], name=op.f("fk_failures_upload_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("upload_id", "position", name=op.f("pk_failures")),
+    )
+    op.create_index(op.f("ix_failures_message_id"), "failures", ["message_id"], unique=False)
+    op.create_index(op.f("ix_failures_output_id"), "failures", ["output_id"], unique=False)
+    op.create_index(op.f("ix_failures_signature_id"), "failures", ["signature_id"], unique=False)
+    op.create_index(op.f("ix_failures_test_id_upload_id"), "failures", ["test_id", "upload_id"], unique=False)
+    op.create_index(op.f("ix_failures_text_id"), "failures", ["text_id"], unique=False)
+    op.create_index(op.f("ix_failures_type_id"), "failures", ["type_id"], unique=False)
+    op.create_table(
+        "packs",
+        sa.Column("upload_id", sa.Integer(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["upload_id"], ["uploads.id"], name=op.f("fk_packs_upload_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("upload_id", name=op.f("pk_packs")),
+    )
