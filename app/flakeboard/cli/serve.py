@@ -1,0 +1,22 @@
+import click
+
+from flakeboard.cli._serving import as_a_server, port_option
+
+
+@click.command("serve")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@port_option
+def command(host: str, port: int) -> None:
+    """Serve the dashboard and its API.
+
+    Data lies in a SQLite file in your data folder, or wherever FLAKEBOARD_DATABASE_URL says. The database is
+    migrated first.
+    """
+    from flakeboard.services.backend import open_backend
+    from flakeboard.settings import load_settings
+    from flakeboard.web.server import address_of, listen, serve
+
+    with as_a_server(), listen(host, port) as listener, open_backend(load_settings()) as backend:
+        click.echo(f"Flakeboard is at {address_of(listener)}")
+        click.echo(f"Its data lies in {backend.database.location}")
+        serve(backend, listener)

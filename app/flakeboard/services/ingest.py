@@ -1,0 +1,172 @@
+"""Takes in an upload: whole or not at all, and only once."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import BinaryIO
+
+from flakeboard.domain.columns import attempt_columns, inner_variants
+from flakeboard.domain.origin import Origin
+from flakeboard.domain.parameters import MAX_TEXT, fingerprint, run_key
+from flakeboard.domain.projects import check_project_name
+from flakeboard.domain.reading import Limits, Outcome, Reading
+from flakeboard.domain.records import Contents, Counts
+from flakeboard.domain.signatures import signature_of
+from flakeboard.domain.window import is_misdated
+from flakeboard.junit.reader import read_reports
+from flakeboard.services.backend import Backend
+from flakeboard.settings import Settings
+from flakeboard.store import failures, identities, projects, runs, texts, uploads
+from flakeboard.store.database import Transaction
+
+_MATRIX_COLLISION = (
+    "This run already holds the same tests under the same variant. If these are legs of a matrix, give each "
+    "its own variant: otherwise a test that fails on only one leg looks flaky."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Ingested:
+    """A dry run has no `upload` or `run`."""
+
+    contents: Contents
+    duplicate: bool = False
+    upload: int | None = None
+    run: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Arrival:
+    """An upload that has been read, with all that can be worked out before taking the project's lock."""
+
+    reading: Reading
+    origin: Origin
+    fingerprint: bytes
+    contents: Contents
+    signatures: Mapping[int, str]  # by position
+    received_at: datetime
+    misdated: bool
+
+    @property
+    def at(self) -> datetime:
+        # A clock that is a little ahead must not move the window either.
+        return min(self.origin.started_at or self.received_at, self.received_at)
+
+
+def ingest(
+    backend: Backend,
+    project_name: str,
+    origin: Origin,
+    sources: Iterable[tuple[str, BinaryIO]],
+    *,
+    dry_run: bool = False,
+    strip_repeats: bool = False,
+    warnings: Sequence[str] = (),
+) -> Ingested:
+    check_project_name(project_name)
+    reading = read_reports(sources, _limits(backend.settings), strip_repeats=strip_repeats)
+    arrival = _prepare(reading, origin, backend.now(), warnings)
+    if dry_run:
+        with backend.database.read() as tx:
+            found = projects.find_project(tx, project_name)
+            duplicate = bool(found and uploads.find_by_fingerprint(tx, found.id, arrival.fingerprint))
+        return Ingested(arrival.contents, duplicate)
+
+    with backend.database.write() as tx:
+        project = projects.ensure_project(tx, project_name, arrival.received_at)
+        if earlier := uploads.find_by_fingerprint(tx, project.id, arrival.fingerprint):
+            return Ingested(earlier.contents, True, earlier.upload.id, earlier.upload.run)
+        test_ids, learned = _test_ids(tx, project.id, arrival, backend.test_ids.known(project.id))
+        stored = _store(tx, project.id, arrival, test_ids)
+        projects.mark_stale(tx, project.id)
+    backend.test_ids.remember(project.id, learned)
+    backend.data_changed.set()
+    return stored
+
+
+def _limits(settings: Settings) -> Limits:
+    return Limits(
+        sent_bytes=settings.max_sent_bytes,
+        expanded_bytes=settings.max_expanded_bytes,
+        cases=settings.max_cases,
+        files=settings.max_files,
+        depth=settings.max_depth,
+    )
+
+
+def _prepare(reading: Reading, given: Origin, now: datetime, warnings: Sequence[str]) -> _Arrival:
+    warnings = [*warnings, *reading.warnings]
+    started_at = given.started_at or reading.started_at
+    misdated = started_at is not None and is_misdated(started_at, now)
+    if misdated:
+        warnings.append(
+            f"The run is dated {started_at:%Y-%m-%d}, in the future, so it is ordered by its arrival. "
+            "Check that machine's clock."
+        )
+    origin = replace(
+        given,
+        started_at=None if misdated else started_at,
+        host=given.host or (reading.host and reading.host[:MAX_TEXT]),
+        seed=given.seed or (reading.seed and reading.seed[:MAX_TEXT]),
+    )
+    known_seconds = [seconds for seconds in reading.seconds if seconds is not None]
+    contents = Contents(
+        tests=len(reading.tests),
+        attempts=Counts(*(reading.outcome.count(outcome) for outcome in Outcome)),
+        seconds=round(sum(known_seconds), 6) if known_seconds else None,
+        files=reading.files,
+        producers=reading.producers,
+        warnings=tuple(warnings),
+    )
+    masked = {failure: signature_of(failure) for failure in set(reading.failures.values())}
+    signatures = {position: masked[failure] for position, failure in reading.failures.items()}
+    return _Arrival(reading, origin, fingerprint(reading.digest, given), contents, signatures, now, misdated)
+
+
+def _test_ids(
+    tx: Transaction, project_id: int, arrival: _Arrival, known: Mapping[str, int]
+) -> tuple[list[int], dict[str, int]]:
+    """The id of each of the reading's tests, and those of them that are worth remembering."""
+    tests = arrival.reading.tests
+    unknown = {test.key: test.names for test in tests if test.key not in known and not test.literal_key}
+    learned = identities.ids_by_key(tx, project_id, unknown, arrival.at)
+    looked_up = learned
+    if with_uuids := [test for test in tests if test.literal_key]:
+        digest = arrival.reading.digest
+        looked_up = learned | identities.ids_by_literal_key(tx, project_id, with_uuids, digest, arrival.at)
+    return [looked_up.get(test.key) or known[test.key] for test in tests], learned
+
+
+def _store(tx: Transaction, project_id: int, arrival: _Arrival, test_ids: Sequence[int]) -> Ingested:
+    reading, origin = arrival.reading, arrival.origin
+    signature_ids = texts.intern_signatures(tx, project_id, arrival.signatures.values())
+    observation_ids = texts.intern_observations(tx, project_id, reading.observed.values())
+    attempts = attempt_columns(
+        reading,
+        test_ids,
+        signatures={position: signature_ids[text] for position, text in arrival.signatures.items()},
+        observations={position: observation_ids[text] for position, text in reading.observed.items()},
+    )
+    run_id = runs.join_run(tx, project_id, run_key(origin), origin.env, arrival.at, misdated=arrival.misdated)
+    contents = arrival.contents
+    if (
+        origin.run
+        and contents.tests
+        and uploads.has_twin(tx, run_id, origin.variant, attempts, contents.tests)
+    ):
+        contents = replace(contents, warnings=(*contents.warnings, _MATRIX_COLLISION))
+    upload_id = uploads.add_upload(
+        tx,
+        project_id=project_id,
+        run_id=run_id,
+        fingerprint=arrival.fingerprint,
+        origin=origin,
+        received_at=arrival.received_at,
+        contents=contents,
+        attempts=attempts,
+        inner_variants=inner_variants(reading),
+        in_order=reading.in_order,
+        probe=reading.probe,
+    )
+    failures.add_failures(tx, project_id, upload_id, attempts, reading.failures)
+    return Ingested(contents, False, upload_id, run_id)

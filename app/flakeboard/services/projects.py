@@ -1,0 +1,48 @@
+"""Finding projects and changing their settings."""
+
+from flakeboard.domain.errors import InvalidError, NotFoundError
+from flakeboard.domain.parameters import MAX_TEXT
+from flakeboard.domain.projects import MAX_WINDOW_DAYS, Project, check_project_name
+from flakeboard.services.backend import Backend
+from flakeboard.store import analyses, projects
+from flakeboard.store.analyses import LastAnalysis
+
+
+def list_projects(backend: Backend) -> list[Project]:
+    with backend.database.read() as tx:
+        return projects.all_projects(tx)
+
+
+def get_project(backend: Backend, name: str) -> Project:
+    with backend.database.read() as tx:
+        project = projects.find_project(tx, name)
+    if project is None:
+        raise NotFoundError(f"There is no project {name[:120]!r}. Its first upload creates it.")
+    return project
+
+
+def create_project(backend: Backend, name: str, *, simulated: bool = False) -> Project:
+    """A project that exists already is left as it is."""
+    check_project_name(name)
+    with backend.database.write() as tx:
+        return projects.ensure_project(tx, name, backend.now(), simulated=simulated)
+
+
+def change_settings(
+    backend: Backend, project: Project, *, default_branch: str | None = None, window_days: int | None = None
+) -> Project:
+    """None leaves a setting as it is. An empty `default_branch` goes back to detecting it."""
+    if window_days is not None and not 1 <= window_days <= MAX_WINDOW_DAYS:
+        raise InvalidError(f"The window must be from 1 to {MAX_WINDOW_DAYS} days, not {window_days}.")
+    if default_branch is not None and len(default_branch) > MAX_TEXT:
+        raise InvalidError(f"The default branch may have at most {MAX_TEXT} characters.")
+    with backend.write(project, reanalyse=True) as tx:
+        current = projects.get_project(tx, project.id)
+        branch = current.default_branch if default_branch is None else default_branch.strip() or None
+        projects.save_settings(tx, project.id, branch, window_days or current.window_days)
+    return get_project(backend, project.name)
+
+
+def last_analysis(backend: Backend, project: Project) -> LastAnalysis:
+    with backend.database.read() as tx:
+        return analyses.last_analysis(tx, project.id)

@@ -1,0 +1,43 @@
+from dataclasses import asdict
+
+from fastapi import APIRouter
+
+from flakeboard.services import projects
+from flakeboard.services.analysis import catch_up
+from flakeboard.services.tests import count_tests
+from flakeboard.store.tests import TestFilter
+from flakeboard.web.api._paging import Paged
+from flakeboard.web.api._shapes import shaped
+from flakeboard.web.dependencies import AnalysedProject, NamedProject, UsesBackend
+from flakeboard.web.paths import API, PROJECT_API
+from flakeboard.wire import projects as wire
+from flakeboard.wire.envelopes import Page
+
+router = APIRouter(tags=["projects"])
+
+
+@router.get(API + "/projects")
+def list_projects(backend: UsesBackend, paged: Paged) -> Page[wire.ProjectReference]:
+    found = projects.list_projects(backend)[paged.offset :]
+    return paged.page(found, lambda project: shaped(wire.ProjectReference, project))
+
+
+@router.get(PROJECT_API)
+def get_project(backend: UsesBackend, project: AnalysedProject) -> wire.Project:
+    last = projects.last_analysis(backend, project)
+    return shaped(
+        wire.Project,
+        project,
+        last.overview,
+        default_branch=project.default_branch or last.overview.default_branch,
+        default_branch_detected=project.default_branch is None,
+        window_start=last.window and last.window.start,
+        window_end=last.window and last.window.end,
+        verdicts=count_tests(backend, project, TestFilter()),
+    )
+
+
+@router.patch(PROJECT_API)
+def change_project(backend: UsesBackend, project: NamedProject, change: wire.ProjectChange) -> wire.Project:
+    projects.change_settings(backend, project, **asdict(change))
+    return get_project(backend, catch_up(backend, project))

@@ -1,0 +1,69 @@
+from collections.abc import Set
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from flakeboard.domain.origin import Env
+from flakeboard.domain.projects import Project
+from flakeboard.domain.records import Run, StoredUpload
+from flakeboard.services import runs
+from flakeboard.services.analysis import catch_up
+from flakeboard.services.backend import Backend
+from flakeboard.services.projects import last_analysis
+from flakeboard.store.runs import RunFilter
+from flakeboard.web.api._paging import Paged
+from flakeboard.web.api._shapes import shaped
+from flakeboard.web.dependencies import AnalysedProject, Id, NamedProject, UsesBackend
+from flakeboard.web.paths import PROJECT_API
+from flakeboard.wire import runs as wire
+from flakeboard.wire.envelopes import Page
+
+router = APIRouter(prefix=PROJECT_API, tags=["runs"])
+
+
+@router.get("/runs")
+def list_runs(
+    backend: UsesBackend,
+    project: AnalysedProject,
+    paged: Paged,
+    env: Env | None = None,
+    branch: str | None = None,
+    commit: Annotated[str | None, Query(description="A commit, or its start.")] = None,
+) -> Page[wire.Run]:
+    """Newest first."""
+    found = runs.list_runs(backend, project, RunFilter(env, branch, commit), paged.limit, paged.offset)
+    outages = _outages(backend, project)
+    return paged.page(found, lambda run: _show_run(run, outages))
+
+
+@router.get("/runs/{run_id}")
+def get_run(backend: UsesBackend, project: AnalysedProject, run_id: Id) -> wire.Run:
+    return _show_run(runs.get_run(backend, project, run_id), _outages(backend, project))
+
+
+@router.get("/uploads/{upload_id}")
+def get_upload(backend: UsesBackend, project: AnalysedProject, upload_id: Id) -> wire.Upload:
+    return _show_upload(runs.get_upload(backend, project, upload_id), _outages(backend, project))
+
+
+@router.patch("/uploads/{upload_id}")
+def mark_outage(
+    backend: UsesBackend, project: NamedProject, upload_id: Id, change: wire.UploadChange
+) -> wire.Upload:
+    """Rule that an upload was an outage, or that it was not."""
+    runs.mark_outage(backend, project, upload_id, change.marked_outage)
+    return get_upload(backend, catch_up(backend, project), upload_id)
+
+
+def _outages(backend: Backend, project: Project) -> set[int]:
+    return {outage.upload for outage in last_analysis(backend, project).overview.outages}
+
+
+def _show_run(run: Run, outages: Set[int]) -> wire.Run:
+    return shaped(wire.Run, run, uploads=[_show_upload(stored, outages) for stored in run.uploads])
+
+
+def _show_upload(stored: StoredUpload, outages: Set[int]) -> wire.Upload:
+    upload, contents = stored.upload, stored.contents
+    outage = upload.id in outages if upload.marked_outage is None else upload.marked_outage
+    return shaped(wire.Upload, upload, upload.origin, contents, duration=contents.seconds, outage=outage)

@@ -1,0 +1,56 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from flakeboard.domain.findings import DivergenceKind, HazardKind, Verdict
+from flakeboard.domain.records import AssessedTest, FailedAttempt
+from flakeboard.services import tests
+from flakeboard.store.tests import TestFilter, TestOrder
+from flakeboard.web.api._paging import Paged
+from flakeboard.web.api._shapes import shaped
+from flakeboard.web.dependencies import AnalysedProject, Id, NamedProject, UsesBackend
+from flakeboard.web.paths import PROJECT_API
+from flakeboard.wire import tests as wire
+from flakeboard.wire.envelopes import Page
+
+router = APIRouter(prefix=PROJECT_API + "/tests", tags=["tests"])
+
+
+def show_test(test: AssessedTest) -> wire.Test:
+    counts = {"attempts": test.ci + test.local, "ci_attempts": test.ci, "local_attempts": test.local}
+    return shaped(wire.Test, test, test.names, test.assessment, **counts)
+
+
+def _show_failure(attempt: FailedAttempt) -> wire.FailedAttempt:
+    return shaped(wire.FailedAttempt, attempt, attempt.failure, signature=attempt.signature_text)
+
+
+@router.get("")
+def list_tests(
+    backend: UsesBackend,
+    project: AnalysedProject,
+    paged: Paged,
+    verdict: Verdict | None = None,
+    finding: Annotated[DivergenceKind | HazardKind | None, Query(description="Only tests with one.")] = None,
+    q: Annotated[str, Query(description="Words that must all be in the test's names.")] = "",
+    sort: TestOrder = TestOrder.ID,
+) -> Page[wire.Test]:
+    """One item for each test, whatever its variants."""
+    wanted = TestFilter(verdict, (finding.value,) if finding else (), q)
+    return paged.page(tests.list_tests(backend, project, wanted, sort, paged.limit, paged.offset), show_test)
+
+
+@router.get("/{test_id}")
+def get_test(backend: UsesBackend, project: AnalysedProject, test_id: Id) -> wire.Test:
+    """The old id of a renamed test gives the test that it was joined to."""
+    return show_test(tests.get_test(backend, project, test_id))
+
+
+@router.get("/{test_id}/failures")
+def list_failures(
+    backend: UsesBackend, project: NamedProject, test_id: Id, paged: Paged
+) -> Page[wire.FailedAttempt]:
+    """What its failed attempts said, latest upload first."""
+    return paged.page(
+        tests.list_failures(backend, project, test_id, paged.limit, paged.offset), _show_failure
+    )

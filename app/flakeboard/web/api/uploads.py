@@ -1,0 +1,109 @@
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from flakeboard.domain.parameters import parse_origin
+from flakeboard.domain.projects import check_project_name
+from flakeboard.services.ingest import Ingested, ingest
+from flakeboard.web.api._shapes import shaped
+from flakeboard.web.dependencies import UsesBackend
+from flakeboard.web.paths import PROJECT_API, run_page
+from flakeboard.web.upload_queue import Body, UploadQueue
+from flakeboard.wire.uploads import UploadReceipt
+
+router = APIRouter(prefix=PROJECT_API, tags=["uploads"])
+
+_FILE = {"type": "string", "format": "binary"}
+_REQUEST_BODY = {
+    "required": True,
+    "description": "A JUnit XML report (raw, gzip, zip or tar.gz, told by its bytes), or a form of them.",
+    "content": {
+        "application/octet-stream": {"schema": _FILE},
+        "multipart/form-data": {"schema": {"type": "object", "additionalProperties": _FILE}},
+    },
+}
+
+
+class UploadParameters(BaseModel):
+    """All text, so that an empty value can mean unknown."""
+
+    env: str = Field("", description="Required: `ci` or `local`.")
+    commit: str = Field("", description="The commit that was checked out.")
+    head_commit: str = Field("", description="The author's commit, where CI tested a merge of it.")
+    branch: str = Field("", description="The branch; for a pull request, its source.")
+    default_branch: str = Field("", description="The repository's default branch.")
+    dirty: str = Field("", description="`true` if the working tree differed from the commit, or `false`.")
+    tree: str = Field("", description="A hash of the working tree's content.")
+    trigger: str = Field("", description="`push`, `pull_request`, `merge_queue` or `schedule`.")
+    pull_request: str = Field("", description="The pull request's number.")
+    ancestors: str = Field("", description="Recent ancestors of the commit, newest first, comma-separated.")
+    merged_pull_requests: str = Field("", description="Numbers of those that these commits merged.")
+    run: str = Field("", description="A key that joins shards into one run.")
+    run_attempt: str = Field("", description="From 1. A re-run of a job is a run of its own.")
+    shard: str = Field("", description="A label for this part of the run.")
+    variant: str = Field("", description="OS, runtime, browser: whatever may change an outcome.")
+    host: str = Field("", description="The machine. By default, what the report says.")
+    url: str = Field("", description="A link to the CI job.")
+    started_at: str = Field(
+        "", description="ISO 8601; UTC unless it has an offset. By default, the report's."
+    )
+    seed: str = Field("", description="The seed, if the order of the tests was shuffled.")
+    load: str = Field("", description="The share of the machine's CPU time that others took, 0 to 1.")
+    strip_repeats: bool = Field(False, description="Read pytest-repeat's `[1-3]` as repeats of one test.")
+    dry_run: bool = Field(False, description="Answer 200 with the reading, and write nothing.")
+
+
+@router.post(
+    "/uploads",
+    status_code=201,
+    responses={200: {"model": UploadReceipt, "description": "A duplicate or a dry run: nothing was written"}},
+    openapi_extra={"requestBody": _REQUEST_BODY},
+)
+async def upload_reports(
+    request: Request,
+    response: Response,
+    backend: UsesBackend,
+    project: str,
+    parameters: Annotated[UploadParameters, Query()],
+) -> UploadReceipt:
+    """Store reports as one upload, whole or not at all. The first upload creates the project."""
+    check_project_name(project)
+    origin = parse_origin(parameters.model_dump())
+
+    def store(body: Body) -> Ingested:
+        ignored = [*_unknown_parameters(request.query_params), *_misplaced_parameters(body.fields)]
+        return ingest(
+            backend,
+            project,
+            origin,
+            body.files,
+            dry_run=parameters.dry_run,
+            strip_repeats=parameters.strip_repeats,
+            warnings=ignored[:10],
+        )
+
+    queue: UploadQueue = request.app.state.upload_queue
+    result = await queue.take(request, store)
+    if result.duplicate or parameters.dry_run:
+        response.status_code = 200
+    page = run_page(project, result.run) if result.run else None
+    return shaped(
+        UploadReceipt, result, result.contents, id=result.upload, duration=result.contents.seconds, page=page
+    )
+
+
+def _unknown_parameters(names: Iterable[str]) -> Iterable[str]:
+    """Not refused: a newer client may send more than this server knows."""
+    for name in names:
+        if name not in UploadParameters.model_fields:
+            alike = get_close_matches(name[:40], UploadParameters.model_fields, n=1)
+            hint = f" Did you mean {alike[0]}?" if alike else ""
+            yield f"The parameter {name[:40]!r} is not known, and was ignored.{hint}"
+
+
+def _misplaced_parameters(fields: Iterable[str]) -> Iterable[str]:
+    for name in fields:
+        yield f"The form field {name[:40]!r} is not a file, and was ignored. Parameters go in the URL."

@@ -1,0 +1,46 @@
+"""Builds the web application."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterator
+from types import ModuleType
+
+from anyio import CapacityLimiter
+from fastapi import APIRouter, FastAPI
+from fastapi.staticfiles import StaticFiles
+from starlette.middleware.gzip import GZipMiddleware
+
+from flakeboard import __version__
+from flakeboard.resources import resource_folder
+from flakeboard.services.backend import Backend
+from flakeboard.web import api, pages
+from flakeboard.web.errors import PROBLEM_JSON, handle_errors
+from flakeboard.web.security import Guard
+from flakeboard.web.upload_queue import UploadQueue
+from flakeboard.wire.envelopes import Problem
+
+WAITING_READERS = 16
+
+
+def create_app(backend: Backend) -> FastAPI:
+    # FastAPI's own /docs and /redoc load their scripts from a CDN.
+    app = FastAPI(title="Flakeboard", version=__version__, docs_url=None, redoc_url=None)
+    app.state.backend = backend
+    app.state.upload_queue = UploadQueue(backend.settings)
+    app.state.waiting_readers = CapacityLimiter(WAITING_READERS)
+    refused = {"model": Problem, "description": "Refused", "content": {PROBLEM_JSON: {}}}
+    for router in _routers(api):
+        app.include_router(router, responses={"4XX": refused, 503: refused})
+    for router in _routers(pages):
+        app.include_router(router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=resource_folder("static")))
+    app.add_middleware(GZipMiddleware, compresslevel=1)
+    app.add_middleware(Guard)
+    handle_errors(app)
+    return app
+
+
+def _routers(package: ModuleType) -> Iterator[APIRouter]:
+    for found in pkgutil.iter_modules(package.__path__):
+        if not found.name.startswith("_"):
+            yield importlib.import_module(f"{package.__name__}.{found.name}").router

@@ -1,0 +1,50 @@
+"""What routes ask for by annotating a parameter."""
+
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import Depends, Path, Request
+
+from flakeboard.domain.parameters import MAX_NUMBER
+from flakeboard.domain.projects import Project
+from flakeboard.services.analysis import catch_up
+from flakeboard.services.backend import Backend
+from flakeboard.services.projects import get_project
+
+
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+UsesBackend = Annotated[Backend, Depends(_backend)]
+
+
+def _project(request: Request, backend: UsesBackend, project: str) -> Project:
+    request.state.project = found = get_project(backend, project)
+    return found
+
+
+# For pages, which show the last analysis at once.
+NamedProject = Annotated[Project, Depends(_project)]
+
+
+async def _analysed_project(request: Request, backend: UsesBackend, project: NamedProject) -> Project:
+    if not project.stale:
+        return project
+    # Threads of their own, so that readers who wait for a long pass leave the pool to pages.
+    return await to_thread.run_sync(catch_up, backend, project, limiter=request.app.state.waiting_readers)
+
+
+# For API reads, which reflect every acknowledged write.
+AnalysedProject = Annotated[Project, Depends(_analysed_project)]
+
+
+async def _actor() -> str | None:
+    return None
+
+
+# Who is acting, for the timeline. None on an open server, which has one user and no names.
+Actor = Annotated[str | None, Depends(_actor)]
+
+Id = Annotated[int, Path(ge=1, le=MAX_NUMBER)]

@@ -1,0 +1,53 @@
+"""Renders pages."""
+
+from typing import Any
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from flakeboard import __version__
+from flakeboard.domain.errors import UnavailableError
+from flakeboard.resources import resource_folder
+from flakeboard.services.backend import Backend
+from flakeboard.services.projects import list_projects
+from flakeboard.web.formatting import FILTERS
+
+templates = Environment(
+    loader=FileSystemLoader(resource_folder("templates")),
+    autoescape=True,  # every file, whatever its ending
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.filters.update(FILTERS)
+
+
+def render(request: Request, template: str, /, status_code: int = 200, **context: Any) -> HTMLResponse:
+    """Every template also gets `request`, `root`, `now`, `version`, `projects` and `project` (or None)."""
+    backend: Backend = request.app.state.backend
+    shared = {
+        "request": request,
+        "root": root_path(request),
+        "now": backend.now(),
+        "version": __version__,
+        "projects": _project_names(backend),
+        "project": getattr(request.state, "project", None),
+    }
+    return HTMLResponse(templates.get_template(template).render(shared | context), status_code)
+
+
+def see_other(request: Request, path: str) -> RedirectResponse:
+    """The answer to a form that was accepted. `path` is below the server's root."""
+    return RedirectResponse(root_path(request) + path, status_code=303)
+
+
+def root_path(request: Request) -> str:
+    return str(request.scope.get("root_path", "")).rstrip("/")
+
+
+def _project_names(backend: Backend) -> list[str]:
+    try:
+        return [project.name for project in list_projects(backend)]
+    except UnavailableError:
+        return []  # the page that says so must still render

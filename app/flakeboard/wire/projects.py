@@ -1,0 +1,32 @@
+"""A project as the API shows it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class ProjectReference:
+    name: str
+    simulated: bool
+
+
+@dataclass(frozen=True)
+class Project(ProjectReference):
+    """`default_branch` is the one in force. The window is null until there is a run."""
+
+    default_branch: str | None
+    default_branch_detected: bool
+    window_days: int
+    window_start: datetime | None
+    window_end: datetime | None
+    ci_runs: int
+    local_runs: int
+    verdicts: dict[str, int]
+
+
+@dataclass(frozen=True)
+class ProjectChange:
+    """A setting that is left out stays as it is. An empty `default_branch` goes back to detecting it."""
+
+    default_branch: str | None = None
+    window_days: int | None = None
