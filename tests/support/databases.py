@@ -1,0 +1,153 @@
+"""Real, throw-away databases: a SQLite file, and a Postgres server that the tests start themselves."""
+
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+from sqlalchemy import event
+
+from flakeboard.services.backend import open_backend
+from flakeboard.settings import Settings
+from tests.support.requirements import lacking
+
+
+def postgres_programs():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
+    initdb = shutil.which("initdb") or (debian and debian[-1])
+    if not initdb:
+        lacking("Postgres", "Run `apt-get install postgresql` or `brew install postgresql`.")
+    return Path(initdb).resolve().parent
+
+
+class Postgres:
+    """Listens only on a socket in its own folder, so it can collide with nothing."""
+
+    def __init__(self, folder):
+        self.programs = postgres_programs()
+        self.folder = folder
+        self.numbers = itertools.count()
+        # Postgres refuses to run as root.
+        self.identity = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
+        if self.identity:
+            shutil.chown(folder, "nobody")
+        initdb = [self.programs / "initdb", "data", "--no-sync", "-U", "tests", "-A", "trust", "-E", "UTF8"]
+        subprocess.run([*initdb, "--no-locale"], cwd=folder, check=True, capture_output=True, **self.identity)
+
+    def start(self):
+        settings = ["-c", "listen_addresses=", "-c", "fsync=off", "-c", "log_min_messages=log"]
+        self.process = subprocess.Popen(
+            [self.programs / "postgres", "-D", "data", "-k", self.folder, "-p", "5432", *settings],
+            cwd=self.folder,
+            stderr=subprocess.PIPE,
+            text=True,
+            **self.identity,
+        )
+        said = []
+        for line in self.process.stderr:
+            said.append(line)
+            if "ready to accept connections" in line:
+                # Something has to keep the pipe empty from here on.
+                self.drain = subprocess.Popen(["cat"], stdin=self.process.stderr, stdout=subprocess.DEVNULL)
+                self.process.stderr.close()
+                return
+        raise AssertionError(f"Postgres ended before it was ready:\n{''.join(said)}")
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        self.process.wait()
+        self.drain.wait()
+
+    def url(self, name):
+        return f"postgresql://tests@/{name}?host={self.folder}&port=5432"
+
+    def execute(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
+
+    @contextmanager
+    def database(self, template="template1"):
+        name = f"db{next(self.numbers)}"
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        yield self.url(name)
+        self.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def running_postgres():
+    # Not pytest's own folder, which only its owner may enter and whose path is too long for a socket.
+    with tempfile.TemporaryDirectory(prefix="flakeboard-pg-") as folder:
+        server = Postgres(Path(folder))
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
+
+
+def migrate(url):
+    with open_backend(Settings(database_url=url)):
+        pass
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        server.execute("CREATE DATABASE migrated")
+        migrate(server.url("migrated"))
+        yield server
+
+
+@pytest.fixture(scope="session")
+def migrated_sqlite_file(tmp_path_factory):
+    file = tmp_path_factory.mktemp("sqlite") / "migrated.db"
+    migrate(f"sqlite:///{file}")
+    return file
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_kind(request):
+    return request.param
+
+
+@pytest.fixture
+def empty_database_url(database_kind, request, tmp_path):
+    if database_kind == "sqlite":
+        yield f"sqlite:///{tmp_path}/empty.db"
+    else:
+        with request.getfixturevalue("postgres").database() as url:
+            yield url
+
+
+@pytest.fixture
+def database_url(database_kind, request, tmp_path):
+    """A copy of a database that the real migrations built."""
+    if database_kind == "sqlite":
+        shutil.copy(request.getfixturevalue("migrated_sqlite_file"), tmp_path / "flakeboard.db")
+        yield f"sqlite:///{tmp_path}/flakeboard.db"
+    else:
+        with request.getfixturevalue("postgres").database(template="migrated") as url:
+            yield url
+
+
+# For tests to which the kind of database makes no difference, such as those of a browser or a command.
+sqlite_only = pytest.mark.parametrize("database_kind", ["sqlite"])
+
+
+@contextmanager
+def recorded_queries(backend):
+    statements = []
+
+    def record(connection, cursor, statement, *_):
+        if not statement.startswith("BEGIN"):
+            statements.append(statement)
+
+    event.listen(backend.database.engine, "before_cursor_execute", record)
+    yield statements
+    event.remove(backend.database.engine, "before_cursor_execute", record)

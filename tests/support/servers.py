@@ -1,0 +1,87 @@
+"""Flakeboard in this process, and as a real one."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx2
+import pytest
+from starlette.testclient import TestClient
+
+from flakeboard.services.backend import open_backend
+from flakeboard.settings import Settings
+from flakeboard.web.app import create_app
+from tests.support.api import ProjectApi
+
+FLAKEBOARD = [sys.executable, "-m", "flakeboard"]
+
+
+@pytest.fixture
+def settings_overrides():
+    """Parametrise or override this to change the settings of `backend`."""
+    return {}
+
+
+@pytest.fixture
+def backend(database_url, settings_overrides):
+    """Nothing analyses in the background: an API read does it, or `catch_up`."""
+    with open_backend(Settings(database_url=database_url, **settings_overrides)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def client(backend):
+    with TestClient(create_app(backend), base_url="http://localhost") as opened:
+        yield opened
+
+
+@pytest.fixture
+def api(client):
+    return ProjectApi(client)
+
+
+class Server:
+    """A `flakeboard serve` or `flakeboard demo` process on a free loopback port."""
+
+    def __init__(self, process, log):
+        self.process = process
+        self.log = log
+        # Printed once it listens. A connection then waits in the socket's queue until it is served.
+        self.greeting = process.stdout.readline()
+        found = re.search(r"http://[\d.]+:\d+", self.greeting)
+        assert found, f"The server said {self.greeting!r} and logged:\n{log.read_text()}"
+        self.url = found[0]
+        self.client = httpx2.Client(base_url=self.url, timeout=120, trust_env=False)
+
+    def project(self, name="shop"):
+        return ProjectApi(self.client, name)
+
+
+@contextmanager
+def serving(folder, command="serve", **variables):
+    log = folder / "server.log"
+    with (
+        log.open("a") as sink,
+        subprocess.Popen(
+            [*FLAKEBOARD, command, "--port", "0"],
+            env=os.environ | variables,
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=sink,
+            text=True,
+        ) as process,
+    ):
+        try:
+            server = Server(process, log)
+            with server.client:
+                yield server
+        finally:
+            process.terminate()
+
+
+@pytest.fixture
+def server(database_url, tmp_path):
+    with serving(tmp_path, FLAKEBOARD_DATABASE_URL=database_url) as started:
+        yield started
