@@ -1,0 +1,46 @@
+# Every target installs what it needs into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo serve test lint format check-wheel constraints
+
+demo: .venv/has-app ## Serve a simulated project from a throw-away database
+	@$(BIN)/flakeboard demo $(ARGS)
+
+serve: .venv/has-app ## Serve your own data
+	@$(BIN)/flakeboard serve $(ARGS)
+
+test: .venv/has-dev ## Run the tests; ARGS goes to pytest
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile --maxprocesses 6 -q $(ARGS)
+
+lint: .venv/has-dev ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/has-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+check-wheel: .venv/has-dev ## Build the wheel, install it elsewhere and use it
+	$(BIN)/python .ci/check_wheel.py
+
+constraints: .venv/has-dev ## Pin the newest versions that pyproject.toml allows
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 --upgrade \
+		--no-header --no-annotate --output-file constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Flakeboard needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	@$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/has-app: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Flakeboard into .venv ..."
+	@$(PIP) --editable .
+	@touch $@
+
+.venv/has-dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Flakeboard and its test tools into .venv ..."
+	@$(PIP) --editable '.[dev]'
+	@touch $@ .venv/has-app
