@@ -1,7 +1,9 @@
 import os
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.configuration import set_hypothesis_home_dir
 
 from tests.support.requirements import MISSING
 
@@ -13,6 +15,12 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 _CI_SYSTEMS = ("CI_", "GITHUB_", "GITLAB_", "JENKINS_", "CIRCLE", "BUILDKITE", "TF_BUILD")
+
+
+def pytest_configure(config):
+    scratch = tempfile.TemporaryDirectory()
+    config.add_cleanup(scratch.cleanup)
+    set_hypothesis_home_dir(scratch.name)
 
 
 @pytest.fixture(autouse=True, scope="session")

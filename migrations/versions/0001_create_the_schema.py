@@ -32,6 +32,7 @@ def upgrade() -> None:
         sa.Column("window_end", sa.DateTime(), nullable=True),
         sa.Column("capped", sa.Boolean(), nullable=False),
         sa.Column("overview", sa.Text(), nullable=False),
+        sa.Column("suggested_renames", sa.Text(), nullable=False),
         sa.Column("tallies", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
             ["project_id"], ["projects.id"], name=op.f("fk_analyses_project_id"), ondelete="CASCADE"

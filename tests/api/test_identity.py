@@ -60,3 +60,25 @@ def test_renames_chain_but_never_loop(api):
 
     assert statuses == [204, 204, 422, 422, 409]
     assert passes(api) == [3]
+
+
+def suggestions(api):
+    return [(pair["old"]["name"], pair["new"]["name"]) for pair in api.get("/suggested-renames")["items"]]
+
+
+def test_a_rename_is_suggested_until_it_is_joined(api):
+    api.run({"test_pays_by_card": "pass", "test_ships": "pass"})
+    api.run({"test_pays_by_credit_card": "pass", "test_ships": "pass"})
+    assert suggestions(api) == [("test_pays_by_card", "test_pays_by_credit_card")]
+
+    tests = api.tests()
+    api.client.put(link(api, tests["test_pays_by_credit_card"]["id"], tests["test_pays_by_card"]["id"]))
+
+    assert suggestions(api) == []
+
+
+def test_two_tests_that_ran_side_by_side_are_no_rename(api):
+    api.run({"test_pays_by_card": "pass"})
+    api.run({"test_pays_by_card": "pass", "test_pays_by_credit_card": "pass"})
+    api.run({"test_pays_by_credit_card": "pass"})
+    assert suggestions(api) == []

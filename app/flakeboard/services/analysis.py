@@ -12,6 +12,7 @@ from flakeboard.domain.findings import Assessment, Verdict
 from flakeboard.domain.projects import Project
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.records import Finding
+from flakeboard.domain.turnover import suggest_renames
 from flakeboard.services.backend import Backend
 from flakeboard.services.history import load_history
 from flakeboard.store import analyses, assessments, findings, projects, runs, uploads
@@ -64,12 +65,13 @@ def _analyse(backend: Backend, project_id: int) -> None:
         newest_upload = uploads.newest_upload_id(tx, project.id)
     analysis = analyse(history)
     verdicts = _verdicts(analysis)
+    renames = suggest_renames(history)
     now = backend.now()
     with backend.write(project) as tx:
         # On SQLite another process, such as a command, may have got further meanwhile.
         if projects.get_project(tx, project.id).analysed_version >= project.data_version:
             return
-        analyses.save_analysis(tx, project.id, analysis, window, now)
+        analyses.save_analysis(tx, project.id, analysis, renames, window, now)
         assessments.save_assessments(tx, project.id, analysis.assessments)
         assessments.save_verdicts(tx, project.id, verdicts)
         findings.save_findings(tx, project.id, _findings(analysis.assessments), newest_upload, now)

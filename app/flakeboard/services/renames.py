@@ -1,11 +1,28 @@
 """Joining a renamed test to its history, and undoing that."""
 
+from dataclasses import dataclass
+
 from flakeboard.domain.errors import ConflictError, InvalidError
 from flakeboard.domain.joins import Joins
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Test
 from flakeboard.services.backend import Backend
-from flakeboard.store import tests
+from flakeboard.store import analyses, tests
+
+
+@dataclass(frozen=True, slots=True)
+class SuggestedRename:
+    old: Test
+    new: Test
+    reason: str
+
+
+def suggested_renames(backend: Backend, project: Project) -> list[SuggestedRename]:
+    with backend.database.read() as tx:
+        pairs = analyses.last_suggested_renames(tx, project.id)
+        named = tests.get_tests(tx, {test for pair in pairs for test in (pair.old, pair.new)})
+    suggestions = (SuggestedRename(named[pair.old], named[pair.new], pair.reason) for pair in pairs)
+    return [suggestion for suggestion in suggestions if suggestion.old.joined_to is None]
 
 
 def join_tests(backend: Backend, project: Project, *, old: int, new: int) -> None:

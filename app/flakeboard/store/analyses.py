@@ -8,12 +8,14 @@ from pydantic import TypeAdapter
 from sqlalchemy import delete, insert, select
 
 from flakeboard.domain.analysis.result import Analysis, Overview, Tallies
+from flakeboard.domain.renames import Rename
 from flakeboard.domain.window import Window
 from flakeboard.store.database import Transaction
 from flakeboard.store.packing import pack_columns, unpack_columns
 from flakeboard.store.tables.analyses import analyses
 
 _AS_JSON = TypeAdapter(Overview)
+_RENAMES_AS_JSON = TypeAdapter(list[Rename])
 _COUNTS = [f"{env}_{outcome}" for env in ("ci", "local") for outcome in ("passed", "failed", "skipped")]
 
 
@@ -25,7 +27,12 @@ class LastAnalysis:
 
 
 def save_analysis(
-    tx: Transaction, project_id: int, analysis: Analysis, window: Window | None, now: datetime
+    tx: Transaction,
+    project_id: int,
+    analysis: Analysis,
+    renames: list[Rename],
+    window: Window | None,
+    now: datetime,
 ) -> None:
     counts = analysis.tallies.counts.reshape(-1, len(_COUNTS)).T
     columns = {"test": np.diff(analysis.tallies.test, prepend=0), **dict(zip(_COUNTS, counts, strict=True))}
@@ -38,18 +45,24 @@ def save_analysis(
             window_end=window and window.end,
             capped=bool(window and window.capped),
             overview=_AS_JSON.dump_json(analysis.overview).decode(),
+            suggested_renames=_RENAMES_AS_JSON.dump_json(renames).decode(),
             tallies=pack_columns(columns),
         )
     )
 
 
 def last_analysis(tx: Transaction, project_id: int) -> LastAnalysis:
-    query = select(*(column for column in analyses.c if column.name != "tallies"))
+    query = select(*analyses.c["finished_at", "window_start", "window_end", "capped", "overview"])
     row = tx.execute(query.where(analyses.c.project_id == project_id)).first()
     if row is None:
         return LastAnalysis(None, None, Overview())
     window = Window(row.window_start, row.window_end, row.capped) if row.window_end else None
     return LastAnalysis(row.finished_at, window, _AS_JSON.validate_json(row.overview))
+
+
+def last_suggested_renames(tx: Transaction, project_id: int) -> list[Rename]:
+    stored = tx.scalar(select(analyses.c.suggested_renames).where(analyses.c.project_id == project_id))
+    return _RENAMES_AS_JSON.validate_json(stored or "[]")
 
 
 def last_tallies(tx: Transaction, project_id: int) -> Tallies:

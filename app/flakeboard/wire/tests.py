@@ -94,6 +94,13 @@ class TestReference:
 
 
 @dataclass(frozen=True)
+class SuggestedRename:
+    old: TestReference
+    new: TestReference
+    reason: str
+
+
+@dataclass(frozen=True)
 class Test(TestReference):
     """All counts are of the project's window."""
 

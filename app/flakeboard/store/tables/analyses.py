@@ -13,6 +13,7 @@ analyses = Table(
     Column("window_end", Instant),
     Column("capped", Boolean, nullable=False),
     Column("overview", AnyText, nullable=False),
+    Column("suggested_renames", AnyText, nullable=False),
     # Every upload changes the counts of every test, so they are one value and not a row each.
     Column("tallies", LargeBinary, nullable=False),
 )
