@@ -1,0 +1,105 @@
+"""What a person sees of a hunt: each step on standard error as it happens, then the result."""
+
+import sys
+from collections.abc import Mapping, Sequence
+
+import click
+
+from flakeboard.cli._terminal import Terminal, count
+from flakeboard.domain.hunts.account import Account
+from flakeboard.domain.hunts.bench import Step
+from flakeboard.domain.hunts.result import Experiment, Finding
+from flakeboard.domain.reading import Outcome
+from flakeboard.runner.hunt.clock import Clock
+
+HEARTBEAT_SECONDS = 10.0
+LONGEST_MESSAGE = 100
+WRITERS_SHOWN = 10
+_LABEL_WIDTH = max(len(experiment.label) for experiment in Experiment)
+_COLOURS = {Outcome.PASSED: "green", Outcome.FAILED: "red"}
+_SAY_THEIR_RECIPE = (Experiment.BISECTION, Experiment.CONFIRMATION, Experiment.CONTROL, Experiment.REPLAY)
+
+_ADVICE = {
+    Finding.ALWAYS_FAILS: "This is no flake. Decide whether the test or the code is wrong.",
+    Finding.FAILS_ALONE: "Look inside the test for randomness, clocks, races and live data.",
+    Finding.ORDER: "Make the polluter undo what it changes, and the test set up what it relies on.",
+    Finding.NEEDS_OTHER_TEST: "Move what the other test sets up into a fixture that both use.",
+    Finding.LOAD: "Replace sleeps and short time-outs with waits for a condition, which fail loudly.",
+    Finding.ENVIRONMENT: "Make the test set what it relies on, or the code stop relying on it.",
+    Finding.NOT_REPRODUCED: (
+        "Hunt with a larger --budget, or on the machine where it failed. Or harden the test: make the whole"
+        " class of its failure impossible, and close its case as hardened."
+    ),
+}
+
+
+class Progress:
+    """A line for each process, so that it reads the same in a terminal and in a log."""
+
+    def __init__(self, clock: Clock, yes: bool) -> None:
+        self._terminal = Terminal(aside=True)
+        self._clock = clock
+        self._yes = yes
+        self._doing = "collecting"
+        self._said_at = 0.0
+
+    def starting(self, step: Step) -> None:
+        self._doing = step.experiment.label
+        if step.experiment in _SAY_THEIR_RECIPE:
+            self._doing += f", {step.recipe.describe()}"
+        self._said_at = self._clock.elapsed()
+
+    def waiting(self, executed: int) -> None:
+        if self._clock.elapsed() - self._said_at >= HEARTBEAT_SECONDS:
+            self._say("running", self._doing + (f", {count(executed, 'test')} so far" if executed else ""))
+
+    def ended(self, step: Step, outcome: Outcome | None, message: str) -> None:
+        word = "not run" if outcome is None else outcome.name.lower()
+        text = f"{self._doing}: {first_line(message)}" if message.strip() else self._doing
+        self._say(word, text, None if outcome is None else _COLOURS.get(outcome))
+
+    def allows(self, writers: Mapping[str, Sequence[str]]) -> bool:
+        if self._yes:
+            return True
+        for test, places in list(writers.items())[:WRITERS_SHOWN]:
+            self._terminal.warn(f"{test} wrote to {', '.join(places)}")
+        if not (sys.stdin and sys.stdin.isatty()):
+            return False
+        with self._clock.paused():
+            return click.confirm(f"Repeat {count(len(writers), 'test')} that wrote live state?", err=True)
+
+    def _say(self, word: str, text: str, colour: str | None = None) -> None:
+        self._said_at = self._clock.elapsed()
+        minutes, seconds = divmod(int(self._said_at), 60)
+        self._terminal.say(word, f"{minutes}:{seconds:02}  {text}", colour)
+
+
+def show_account(account: Account, terminal: Terminal) -> None:
+    click.echo(err=terminal.aside)
+    terminal.say("Results", f"{'experiment':{_LABEL_WIDTH}}  failures   runs")
+    for experiment, tally in account.experiments.items():
+        terminal.say("", f"{experiment.label:{_LABEL_WIDTH}}  {tally.failures:8}  {tally.runs:5}")
+    click.echo(err=terminal.aside)
+    terminal.say("Finding", account.finding.value, "yellow")
+    terminal.say("", account.summary)
+    facts = {
+        "Polluter": account.polluter,
+        "Leaked": ", ".join(account.leaked),
+        "Needs": account.needs,
+        "Failure": first_line(account.failure or ""),
+    }
+    for label, text in facts.items():
+        if text:
+            terminal.say(label, text)
+    for note in account.notes:
+        terminal.say("Note", note)
+    terminal.say("Next", _ADVICE[account.finding])
+    if account.command:
+        terminal.say("Reproduce" if account.recipe else "Try", account.command)
+
+
+def first_line(message: str) -> str:
+    """The line that says most: the first, or the last of a traceback that pytest has marked with `E`."""
+    lines = message.strip().splitlines() or [""]
+    line = lines[-1][1:].strip() if lines[-1].startswith("E ") else lines[0]
+    return line if len(line) <= LONGEST_MESSAGE else line[: LONGEST_MESSAGE - 3] + "..."

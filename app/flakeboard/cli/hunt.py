@@ -1,0 +1,118 @@
+"""`flakeboard hunt`: reproduces a test's failure, and later shows that it is gone."""
+
+import json
+import os
+from pathlib import Path
+
+import click
+
+from flakeboard.cli._hunt_display import Progress
+from flakeboard.cli._hunt_modes import Modes, Result
+from flakeboard.cli._options import destination_options
+from flakeboard.cli._terminal import Terminal, count, refusals
+from flakeboard.client.api import Client
+from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.hunts.recipe import Recipe
+from flakeboard.probe.reporting import facts
+from flakeboard.probe.reporting.config import find_destination
+from flakeboard.runner.hunt.archive import Archive
+from flakeboard.runner.hunt.bench import CommandError, Job
+from flakeboard.runner.hunt.clock import Clock
+from flakeboard.runner.hunt.hunting import open_bench
+from flakeboard.runner.hunt.shelf import Shelf
+
+_UNITS = {"s": 1, "m": 60, "h": 3600}
+
+
+def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    number, unit = (text[:-1], _UNITS[text[-1]]) if text[-1:] in _UNITS else (text, 1)
+    if not number.replace(".", "", 1).isdecimal() or not float(number):
+        raise click.BadParameter(f"{text!r} is not a length of time. Write one like 90s, 10m or 1h.")
+    return float(number) * unit
+
+
+def _recipe(_context: click.Context, _option: click.Parameter, text: str | None) -> Recipe | None:
+    if text is None:
+        return None
+    try:
+        return Recipe.from_json(
+            json.loads(text if text.lstrip().startswith("{") else Path(text).read_bytes())
+        )
+    except (OSError, ValueError) as error:
+        raise click.BadParameter(f"Give a JSON object, or a file that holds one ({error}).") from None
+    except InvalidError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+@click.command("hunt", short_help="Reproduce a test's failure and say what causes it.")
+@click.argument("test")
+@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
+@click.option(
+    "--budget", metavar="TIME", default="5m", show_default=True, callback=_seconds, help="When to give up."
+)
+@click.option(
+    "--timeout", metavar="TIME", callback=_seconds, help="When a test counts as hanging. [default: adapts]"
+)
+@click.option(
+    "--report",
+    "reports",
+    metavar="GLOB",
+    multiple=True,
+    help="The JUnit files of a runner other than pytest.",
+)
+@click.option("--verify", is_flag=True, help="Replay the recipe of the last hunt, to show that a fix works.")
+@click.option("--replay", metavar="RECIPE", callback=_recipe, help="Repeat this recipe until the test fails.")
+@click.option("--yes", "-y", is_flag=True, help="Repeat tests that write live state without asking.")
+@click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON object, and all else to standard error."
+)
+@destination_options
+def command(
+    test: str,
+    words: tuple[str, ...],
+    budget: float,
+    timeout: float | None,
+    reports: tuple[str, ...],
+    verify: bool,
+    replay: Recipe | None,
+    yes: bool,
+    as_json: bool,
+    server: str | None,
+    project: str | None,
+) -> None:
+    """Run experiments until TEST fails, and say under which conditions it does.
+
+    TEST is a pytest node id, or a name in another runner's report. COMMAND is how you run the suite.
+
+    \b
+      flakeboard hunt tests/test_cart.py::test_total -- pytest -q
+      flakeboard hunt tests/test_cart.py::test_total --verify -- pytest -q
+    """
+    if verify and replay is not None:
+        raise click.UsageError("--verify finds its own recipe. Give either it or --replay.")
+    terminal, clock = Terminal(aside=as_json), Clock(budget)
+    job = Job(test, words, dict(os.environ), clock, Progress(clock, yes), timeout, reports)
+    with refusals(), clock.heeding_signals():
+        destination = find_destination(Path.cwd(), os.environ, server, project)
+        origin = facts.detect(Path.cwd(), os.environ, {}).parameters | facts.of_machine(None)
+        archive = Archive(Client(destination), Shelf(os.environ, destination.project), origin, terminal.warn)
+        code, result = _carry_out(job, archive, terminal, verify, replay)
+    if as_json:
+        click.echo(json.dumps(result))
+    raise SystemExit(code if clock.stopped_by is None else 128 + clock.stopped_by)
+
+
+def _carry_out(job: Job, archive: Archive, terminal: Terminal, verify: bool, replay: Recipe | None) -> Result:
+    aside = Terminal(aside=True)
+    try:
+        bench = open_bench(job)
+        among = f", among {count(len(bench.suite.tests), 'test')}" if bench.suite.tests else ""
+        aside.say("Test", f"{bench.suite.test}{among}, for up to {job.clock.budget:g} s")
+        modes = Modes(bench, archive, terminal)
+        return modes.verify() if verify else modes.hunt() if replay is None else modes.replay(replay)
+    except CommandError as error:
+        for line in error.output:
+            aside.say("Output", click.unstyle(line).expandtabs())
+        raise

@@ -1,0 +1,1 @@
+"""Carries out a hunt's experiments with real processes. The decisions are in `domain.hunts`."""

@@ -1,0 +1,92 @@
+"""Where hunts go and recipes come from: the server if it answers, and the state folder in any case."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from flakeboard.client.api import Client
+from flakeboard.domain.errors import InvalidError, NotFoundError
+from flakeboard.domain.hunts.account import Account
+from flakeboard.domain.hunts.recipe import Recipe
+from flakeboard.domain.hunts.result import Tally
+from flakeboard.domain.names import TestName
+from flakeboard.junit.credentials import mask_credentials
+from flakeboard.probe.reporting.transport import ServerError
+from flakeboard.runner.hunt.shelf import Kept, Shelf
+from flakeboard.wire.hunts import HuntReceipt, NewHunt, NewReplay
+
+ANSWER_SECONDS = 20.0
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    recipe: Recipe
+    reproduced: Tally
+    hunt: int | None  # its id on the server, if it came from there
+
+
+@dataclass(frozen=True)
+class Archive:
+    client: Client
+    shelf: Shelf
+    origin: Mapping[str, str]
+    warn: Callable[[str], None]
+
+    def file(self, account: Account, names: TestName | None) -> HuntReceipt | None:
+        masked = replace(
+            account,
+            command=account.command and mask_credentials(account.command),
+            failure=account.failure and mask_credentials(account.failure),
+        )
+        classname, name = (names.classname, names.name) if names else (None, None)
+        hunt = asdict(NewHunt(**vars(masked), classname=classname, name=name, origin=dict(self.origin)))
+        receipt = self._post("/hunts", hunt, "The hunt is attached to no case")
+        if account.recipe is not None:
+            self._keep(account.test, Kept(hunt, sent=receipt is not None))
+        return receipt
+
+    def reproduction(self, test: str) -> Reproduction:
+        """The latest hunt that made the test fail. One that was made offline is sent first."""
+        kept = self.shelf.find(test)
+        if kept and not kept.sent:
+            receipt = self._post("/hunts", kept.hunt, "Using the recipe kept on this machine")
+            if receipt:
+                self._keep(test, replace(kept, sent=True))
+            return _reproduction(kept.hunt, receipt.id if receipt else None)
+        query = {"test": test, "reproduced": "true", "limit": "1"}
+        try:
+            for item in self.client.request("GET", "/hunts", query=query, timeout=ANSWER_SECONDS)["items"]:
+                return _reproduction(item, int(item["id"]))
+        except (ServerError, KeyError, TypeError, ValueError) as error:
+            self.warn(f"No recipe came from the server: {error}")
+        if kept is None:
+            raise NotFoundError(f"No hunt has reproduced {test} yet. Hunt for it on the code before the fix.")
+        return _reproduction(kept.hunt, None)
+
+    def file_replay(self, hunt: int, tally: Tally) -> HuntReceipt | None:
+        replay = NewReplay(tally.failures, tally.runs, dict(self.origin))
+        return self._post(f"/hunts/{hunt}/replays", asdict(replay), "The replay counts for no case")
+
+    def _post(self, path: str, body: object, consequence: str) -> HuntReceipt | None:
+        try:
+            answer = self.client.request("POST", path, body, timeout=ANSWER_SECONDS)
+            return HuntReceipt(int(answer["id"]), answer["case"], answer["stage"], str(answer["page"]))
+        except ServerError as error:
+            self.warn(f"{consequence}. {error}")
+        except (KeyError, TypeError, ValueError):
+            self.warn(f"{consequence}. {self.client.destination.url} did not answer as Flakeboard does.")
+        return None
+
+    def _keep(self, test: str, kept: Kept) -> None:
+        try:
+            self.shelf.keep(test, kept)
+        except OSError as error:
+            self.warn(f"The recipe could not be kept on this machine: {error}")
+
+
+def _reproduction(hunt: Mapping[str, Any], hunt_id: int | None) -> Reproduction:
+    """Only the recipe and its counts are taken. The command that the hunt was run with is never used."""
+    match hunt.get("reproduced"):
+        case {"failures": int(failures), "runs": int(runs)} if 0 < failures <= runs:
+            return Reproduction(Recipe.from_json(hunt.get("recipe")), Tally(failures, runs), hunt_id)
+    raise InvalidError("The stored hunt does not say how often its recipe failed. Hunt again.")

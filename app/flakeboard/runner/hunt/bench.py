@@ -1,0 +1,126 @@
+"""What the benches for pytest and for other runners have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.hunts.bench import Step, Suite, Trial
+from flakeboard.domain.hunts.recipe import ALONE, Change, Recipe
+from flakeboard.domain.names import TestName
+from flakeboard.domain.reading import Outcome
+from flakeboard.runner.hunt.clock import Clock
+from flakeboard.runner.hunt.environments import available_changes
+
+# Once the test has been timed, it hangs if it takes so many times as long. Load alone makes it five times.
+HANG_FACTOR = 20
+SHORTEST_HANG_SECONDS = 20.0
+HANG_SHARE = 0.3  # of the budget, for a test that has not been timed
+OUTPUT_LINES_SHOWN = 15
+
+
+class User(Protocol):
+    def starting(self, step: Step) -> None: ...
+
+    def waiting(self, executed: int) -> None:
+        """A step is still running, and has got through so many tests."""
+
+    def ended(self, step: Step, outcome: Outcome | None, message: str) -> None: ...
+
+    def allows(self, writers: Mapping[str, Sequence[str]]) -> bool:
+        """Whether these tests may run again, although they wrote to these places."""
+
+
+@dataclass(frozen=True)
+class Job:
+    test: str
+    command: tuple[str, ...]
+    environ: Mapping[str, str]
+    clock: Clock
+    user: User
+    timeout: float | None = None
+    reports: tuple[str, ...] = ()  # globs, for a runner other than pytest
+
+
+@dataclass(frozen=True)
+class Execution:
+    trial: Trial
+    message: str  # why the test failed, was skipped or did not run
+    output: str
+
+
+class CommandError(InvalidError):
+    """The command did not get as far as the test. `output` is the end of what it printed."""
+
+    def __init__(self, message: str, output: str) -> None:
+        super().__init__(message)
+        self.output = output.strip().splitlines()[-OUTPUT_LINES_SHOWN:]
+
+
+class ProcessBench(ABC):
+    def __init__(self, job: Job, suite: Suite) -> None:
+        self.job = job
+        self.suite = suite
+        self.names: TestName | None = None  # what reports call the test
+        self.notes: list[str] = []
+        self.failures: dict[Recipe, Execution] = {}  # the latest under each recipe
+        self._slowest: float | None = None
+        self._has_run = False
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return available_changes()
+
+    def elapsed(self) -> float:
+        return self.job.clock.elapsed()
+
+    def shared_with(self, other: str) -> tuple[str, ...]:
+        return ()
+
+    def leaked_by(self, other: str) -> tuple[str, ...]:
+        return ()
+
+    def plain_command(self, recipe: Recipe) -> list[str] | None:
+        """A command without Flakeboard in it that does what `recipe` says, if there is one."""
+        return None
+
+    @abstractmethod
+    def check(self, recipe: Recipe) -> None:
+        """Refuses a recipe that cannot be followed with this command."""
+
+    @abstractmethod
+    def execute(self, step: Step) -> Execution: ...
+
+    def run(self, step: Step) -> Trial:
+        execution = self.execute(step)
+        outcome = execution.trial.outcome
+        self.job.user.ended(step, outcome, execution.message)
+        if outcome is Outcome.FAILED:
+            self.failures[step.recipe] = execution
+        if outcome is Outcome.PASSED:
+            self._slowest = max(self._slowest or 0, execution.trial.seconds[self.suite.test])
+        if outcome in (Outcome.PASSED, Outcome.FAILED):
+            self._has_run = True
+        elif not self._has_run and (step.recipe == ALONE or outcome is Outcome.SKIPPED):
+            what = "did not run" if outcome is None else "is skipped or expected to fail"
+            raise CommandError(
+                f"{self.suite.test} {what} ({execution.message}). A hunt needs a command that executes it.",
+                execution.output if outcome is None else "",
+            )
+        return execution.trial
+
+    def hang_seconds(self, *, timed: bool = True) -> float:
+        if self.job.timeout is not None:
+            return self.job.timeout
+        if timed and self._slowest is not None:
+            return max(SHORTEST_HANG_SECONDS, HANG_FACTOR * self._slowest)
+        return self.job.clock.budget * HANG_SHARE
+
+    def hang_message(self) -> str:
+        self.note("A run that hangs counts as a failure. If the test is only slow, raise --timeout.")
+        return f"still running after {self.hang_seconds():.0f} s"
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)

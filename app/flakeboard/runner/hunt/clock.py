@@ -1,0 +1,50 @@
+"""A hunt's time budget, which a signal can end early."""
+
+import contextlib
+import signal
+import time
+from collections.abc import Iterator
+from types import FrameType
+
+_ENDING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+class Clock:
+    def __init__(self, budget: float) -> None:
+        self.budget = budget
+        self.stopped_by: int | None = None
+        self._began = time.monotonic()
+        self._paused = False
+
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def is_up(self) -> bool:
+        return self.stopped_by is not None or self.elapsed() >= self.budget
+
+    @contextlib.contextmanager
+    def heeding_signals(self) -> Iterator[None]:
+        """A signal only sets a mark, so that not even a second Ctrl-C can break off the cleaning up."""
+        heeded = [number for number in _ENDING if signal.getsignal(number) != signal.SIG_IGN]
+        before = {number: signal.signal(number, self._stop) for number in heeded}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """For waiting on the user, when no process is running and a signal may take effect at once."""
+        since, self._paused = time.monotonic(), True
+        try:
+            yield
+        finally:
+            self._paused = False
+            self._began += time.monotonic() - since
+
+    def _stop(self, number: int, _frame: FrameType | None) -> None:
+        self.stopped_by = self.stopped_by or number
+        if self._paused:
+            raise KeyboardInterrupt

@@ -1,0 +1,80 @@
+"""Runs a hunt's steps with a runner other than pytest, whose tests it can neither choose nor order."""
+
+import time
+from pathlib import Path
+
+from flakeboard.client.reports import files_matching, named, read_here
+from flakeboard.domain.errors import InvalidError, NotFoundError
+from flakeboard.domain.hunts.bench import Step, Suite, Trial
+from flakeboard.domain.hunts.naming import spellings
+from flakeboard.domain.hunts.recipe import Recipe
+from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.runner.hunt.bench import Execution, Job, ProcessBench
+from flakeboard.runner.hunt.launcher import Ended, launch
+from flakeboard.runner.hunt.survey import no_such_test
+
+
+class CommandBench(ProcessBench):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job, Suite(job.test))
+        self.note("Order and writes to live state were not examined: both need pytest.")
+        if not job.reports:
+            self.note("Any failure of the command counted against the test. --report would tell them apart.")
+
+    def check(self, recipe: Recipe) -> None:
+        if recipe.others:
+            raise InvalidError("The recipe orders tests, which needs a command that runs pytest.")
+
+    def plain_command(self, recipe: Recipe) -> list[str] | None:
+        return list(self.job.command)
+
+    def execute(self, step: Step) -> Execution:
+        job = self.job
+        job.user.starting(step)
+        stale, began = self._reports(), time.monotonic()
+
+        def is_stuck() -> bool:
+            job.user.waiting(0)
+            return time.monotonic() - began > self.hang_seconds()
+
+        ended = launch(job.command, job.environ, step.recipe, job.clock, is_stuck)
+        seconds = {job.test: time.monotonic() - began}
+        outcome, message = self._judge(
+            ended, [at for at, stamp in self._reports().items() if stamp != stale.get(at)]
+        )
+        return Execution(Trial(outcome, seconds=seconds), message, ended.output)
+
+    def _reports(self) -> dict[Path, tuple[int, int]]:
+        stats = {path: path.stat() for path in files_matching(self.job.reports)}
+        return {path: (stat.st_mtime_ns, stat.st_size) for path, stat in stats.items()}
+
+    def _judge(self, ended: Ended, reports: list[Path]) -> tuple[Outcome | None, str]:
+        if ended.code is None:
+            return Outcome.FAILED, self.hang_message()
+        if not self.job.reports:
+            return (Outcome.FAILED, f"exit code {ended.code}") if ended.code else (Outcome.PASSED, "")
+        if not reports:
+            return None, f"the command wrote no report at {' '.join(self.job.reports)}"
+        try:
+            reading = read_here(named(reports))
+        except InvalidError as error:
+            return None, str(error)
+        attempts = self._attempts(reading)
+        if failed := [attempt for attempt in attempts if reading.outcome[attempt] is Outcome.FAILED]:
+            return Outcome.FAILED, reading.failures[failed[0]].message
+        if any(reading.outcome[attempt] is Outcome.PASSED for attempt in attempts):
+            return Outcome.PASSED, ""
+        return (Outcome.SKIPPED, "says the report") if attempts else (None, "it is not in the report")
+
+    def _attempts(self, reading: Reading) -> list[int]:
+        wanted = self.job.test
+        names = [identity.names for identity in reading.tests]
+        own = {place for place, test in enumerate(names) if wanted in spellings(test.classname, test.name)}
+        full = sorted({f"{test.classname}::{test.name}" for test in (names[at] for at in own)})
+        if len(full) > 1:
+            raise InvalidError(f"Several tests are called {wanted}. Name one of {', '.join(full)}.")
+        if own:
+            self.names = names[min(own)]
+        elif self.names is None:
+            raise NotFoundError(no_such_test(wanted, [test.name for test in names]))
+        return [attempt for attempt, test in enumerate(reading.test) if test in own]

@@ -1,0 +1,101 @@
+"""A hunt from the user's command to its account."""
+
+import json
+import os
+import shlex
+import subprocess
+from contextlib import suppress
+from random import Random
+
+from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.hunts import strategy
+from flakeboard.domain.hunts.account import Account
+from flakeboard.domain.hunts.bench import OutOfTimeError
+from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.recipe import Change, Recipe
+from flakeboard.domain.hunts.result import Conclusion, Experiment
+from flakeboard.runner.hunt import environments
+from flakeboard.runner.hunt.bench import Job, ProcessBench
+from flakeboard.runner.hunt.command_bench import CommandBench
+from flakeboard.runner.hunt.pytest_bench import PytestBench
+from flakeboard.runner.hunt.shelf import Shelf
+from flakeboard.runner.hunt.survey import may_be_node_id, names_pytest, survey
+
+LONGEST_INLINE_RECIPE = 1000  # characters; a longer one goes into a file
+
+
+def open_bench(job: Job) -> ProcessBench:
+    """Finding out whether a script runs pytest costs a run, which only a node id is worth."""
+    try:
+        found = survey(job) if names_pytest(job) or may_be_node_id(job.test) else None
+    except OutOfTimeError:
+        raise InvalidError(
+            "The hunt ended before the command had listed its tests. Raise --budget."
+        ) from None
+    return PytestBench(job, found) if found else CommandBench(job)
+
+
+def hunt(bench: ProcessBench, shelf: Shelf) -> Account:
+    lab = Lab(bench, bench.suite, bench.job.clock.budget, Random())
+    found = strategy.hunt(lab)
+    command = _command(bench, found, shelf)
+    failed = bench.failures.get(found.recipe) if found.recipe else None
+    polluters = found.recipe.before if found.recipe and found.polluter else ()
+    leaked = (name for test in polluters for name in bench.leaked_by(test) + bench.shared_with(test))
+    return Account(
+        test=bench.suite.test,
+        finding=found.finding,
+        summary=found.summary,
+        polluter=found.polluter,
+        needs=found.needs,
+        leaked=tuple(dict.fromkeys(leaked)),
+        recipe=found.recipe,
+        reproduced=found.reproduced,
+        ruled_out=found.ruled_out,
+        failure=failed.message if failed else None,
+        command=command,
+        experiments={name: lab.by_experiment[name] for name in Experiment if lab.by_experiment[name].runs},
+        notes=(*lab.notes, *bench.notes),
+        seconds=round(bench.elapsed(), 1),
+    )
+
+
+def flakeboard_command(job: Job, test: str, *options: str) -> str:
+    """The hunt's own command line, with other options."""
+    kept = [word for pattern in job.reports for word in ("--report", pattern)]
+    if job.timeout is not None:
+        kept += ["--timeout", f"{job.timeout:g}"]
+    return _quoted(["flakeboard", "hunt", test, *options, *kept, "--", *job.command])
+
+
+def _command(bench: ProcessBench, found: Conclusion, shelf: Shelf) -> str | None:
+    """A plain command where one run of it is enough. Otherwise a replay, which repeats until it fails."""
+    recipe = found.recipe or found.lead
+    if recipe is None:
+        return None
+    if (
+        found.recipe
+        and found.reproduced.failures == found.reproduced.runs
+        and (plain := _plain(bench, recipe))
+    ):
+        return plain
+    text = json.dumps(recipe.to_json())
+    if len(text) > LONGEST_INLINE_RECIPE:
+        with suppress(OSError):
+            text = str(shelf.keep_recipe(bench.suite.test, text))
+    return flakeboard_command(bench.job, bench.suite.test, "--replay", text)
+
+
+def _plain(bench: ProcessBench, recipe: Recipe) -> str | None:
+    variables = [f"{name}={value}" for name, value in environments.variables(recipe).items()]
+    if recipe.load or Change.CLEAN_HOME in recipe.environment or (variables and os.name == "nt"):
+        return None
+    try:
+        words = bench.plain_command(recipe)
+    except OutOfTimeError:
+        return None
+    return _quoted(["env", *variables, *words] if variables else words) if words else None
+
+
+def _quoted(words: list[str]) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -1,0 +1,144 @@
+"""Runs a hunt's steps with pytest."""
+
+from dataclasses import replace
+
+from flakeboard.domain.errors import InvalidError, NotFoundError
+from flakeboard.domain.hunts.bench import Step, Trial
+from flakeboard.domain.hunts.recipe import Recipe, file_of
+from flakeboard.domain.reading import Outcome
+from flakeboard.runner.hunt.bench import Execution, Job, ProcessBench
+from flakeboard.runner.hunt.launcher import Ended
+from flakeboard.runner.hunt.sightings import Sightings
+from flakeboard.runner.hunt.steered import Events, run_pytest
+from flakeboard.runner.hunt.survey import Survey, names_pytest
+
+# What a person would add to pytest's command line to switch off each plugin that gets in the way.
+_AGAINST_OPTIONS = {"randomly_seed": ["-p", "no:randomly"]}
+_AGAINST_OVERRIDDEN = {"numprocesses": ["-n0"], "reruns": ["--reruns=0"], "maxfail": ["--maxfail=0"]}
+# A plain command is tried so often where something reorders tests, in case the right order came by chance.
+CHECKS_IF_REORDERED = 6
+
+
+class PytestBench(ProcessBench):
+    def __init__(self, job: Job, survey: Survey) -> None:
+        super().__init__(job, survey.suite)
+        self._survey = survey
+        self._sightings = Sightings()
+        self._allowed: set[str] = set()
+        self._left_out: set[str] = set()
+
+    def shared_with(self, other: str) -> tuple[str, ...]:
+        return self._sightings.shared(other, self.suite.test)
+
+    def leaked_by(self, other: str) -> tuple[str, ...]:
+        return self._sightings.leaks(other)
+
+    def check(self, recipe: Recipe) -> None:
+        if gone := [
+            name for name in recipe.others if name not in {*self._survey.collected, *self.suite.files}
+        ]:
+            raise NotFoundError(
+                f"The recipe needs {', '.join(gone)}, which the command does not collect. Give a command that"
+                " does or, if that was renamed or removed, hunt again."
+            )
+
+    def execute(self, step: Step) -> Execution:
+        self._ask_about_writers(step.recipe)
+        self.job.user.starting(step)
+        test = self.suite.test
+        before = [name for name in step.recipe.before if name not in self._left_out]
+        if step.recipe.before and not before:
+            return Execution(Trial(None), "the tests before it are left out", "")
+        files = {*step.recipe.imports, *map(file_of, [*before, test])}
+        plan = {
+            "mode": "steer",
+            "test": test,
+            "before": before,
+            "files": [path for file, path in self._survey.files.items() if file in files],
+            "allowance": step.allowance,
+            "until": None if step.until is None else step.until.name.lower(),
+        }
+        events, ended = run_pytest(
+            self.job, self.job.command, plan, step.recipe, self._limit, self._sightings
+        )
+        self.names = self._sightings.names.get(test)
+        return self._read(events, ended)
+
+    def plain_command(self, recipe: Recipe) -> list[str] | None:
+        """The user's command with other paths. It is offered only after it was seen to fail as it should."""
+        if not names_pytest(self.job):  # a script may do anything with its arguments
+            return None
+        survey = self._survey
+        order = [*recipe.before, self.suite.test]
+        command = list(self.job.command)
+        for path in survey.paths:
+            if path in command[1:]:
+                del command[len(command) - 1 - command[::-1].index(path)]
+        for switches, present in (
+            (_AGAINST_OPTIONS, survey.options),
+            (_AGAINST_OVERRIDDEN, survey.overridden),
+        ):
+            command += [word for option, words in switches.items() if option in present for word in words]
+        imported = sorted(
+            {*recipe.imports, self.suite.test}, key=lambda at: self.suite.files.index(file_of(at))
+        )
+        command += map(survey.argument, [*recipe.before, *imported])
+        command += [f"--deselect={file}::" for file in recipe.imports]
+
+        for _ in range(CHECKS_IF_REORDERED if survey.is_reordered and recipe.before else 1):
+            self._ask_about_writers(recipe)
+            events, ended = run_pytest(self.job, command, {"mode": "watch"}, recipe, self._limit)
+            trial = self._read(events, ended).trial
+            started = [event["id"] for event in events.of("start")]
+            if trial.outcome is not Outcome.FAILED or started != order or ended.code == 0:
+                return None
+        return command
+
+    def _limit(self, test: str) -> float:
+        return self.hang_seconds(timed=test == self.suite.test)
+
+    def _read(self, events: Events, ended: Ended) -> Execution:
+        test, ends = self.suite.test, events.of("end")
+        trial = Trial(None, tuple(end["id"] for end in ends), {end["id"]: end["seconds"] for end in ends})
+        if unfinished := events.unfinished:
+            died = f"the process ended with code {ended.code}"
+            if unfinished == test:
+                message = self.hang_message() if ended.code is None else died
+                return Execution(replace(trial, outcome=Outcome.FAILED), message, ended.output)
+            self._left_out.add(unfinished)
+            self.note(
+                f"{unfinished} was left out after it {'hung' if ended.code is None else 'ended pytest'}."
+            )
+            return Execution(trial, f"{unfinished} did not finish", ended.output)
+        own = ends[-1] if ends and ends[-1]["id"] == test else None
+        # A file that can be imported in some runs only has failed in the others.
+        own = own or next((event for event in events.of("uncollected") if event["id"] == file_of(test)), None)
+        if own is None:
+            return Execution(trial, f"pytest ended with code {ended.code} before the test", ended.output)
+        ran = trial.ran[:-1]
+        return Execution(
+            Trial(Outcome[own["outcome"].upper()], ran, trial.seconds), own["message"], ended.output
+        )
+
+    def _ask_about_writers(self, recipe: Recipe) -> None:
+        test = self.suite.test
+        undecided = dict.fromkeys(name for name in (test, *recipe.before) if name not in self._allowed)
+        writers = {
+            name: paths
+            for name in undecided
+            if name not in self._left_out and (paths := self._sightings.live_writes(name))
+        }
+        if not writers:
+            return
+        if self.job.user.allows(writers):
+            self._allowed.update(writers)
+        elif test in writers:
+            raise InvalidError(
+                f"{test} writes live state ({', '.join(writers[test])}), so it was not run again."
+                " Pass --yes if repeating it does no harm."
+            )
+        else:
+            self._left_out.update(writers)
+            self.note(
+                f"Left out after one run, for writing live state: {', '.join(writers)}. --yes keeps them."
+            )

@@ -1,0 +1,82 @@
+"""Small real projects to hunt in."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import textwrap
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import flakeboard
+from flakeboard.cli._hunt_display import Progress
+from flakeboard.domain.hunts.bench import Step
+from flakeboard.domain.hunts.recipe import Recipe
+from flakeboard.domain.hunts.result import Experiment
+from flakeboard.runner.hunt.bench import Job
+from flakeboard.runner.hunt.clock import Clock
+from flakeboard.runner.hunt.hunting import open_bench
+
+PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
+AMPLE = 3600  # seconds: these hunts end by finding their answer
+
+
+@dataclass
+class Project:
+    folder: Path
+    environ: dict
+
+    def write(self, **files):
+        """`test_a="..."` writes test_a.py, and `__` in a name separates folders."""
+        for name, source in files.items():
+            path = self.folder / f"{name.replace('__', '/')}.py"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(textwrap.dedent(source))
+
+    def bench(self, test, *arguments, command=PYTEST, **options):
+        clock = Clock(AMPLE)
+        user = Progress(clock, yes=options.pop("yes", False))
+        return open_bench(Job(test, (*command, *arguments), self.environ, clock, user, **options))
+
+    def command(self, test, *options, command=PYTEST):
+        hunt = [sys.executable, "-m", "flakeboard", "hunt", test, "--json", f"--budget={AMPLE}"]
+        return [*hunt, *options, "--", *command]
+
+    def run(self, words, **options):
+        return subprocess.run(
+            words, env=self.environ, stdin=subprocess.DEVNULL, capture_output=True, text=True, **options
+        )
+
+    def hunt(self, test, *options, command=PYTEST, code=0):
+        done = self.run(self.command(test, *options, command=command))
+        assert done.returncode == code, done.stderr
+        return json.loads(done.stdout) | {"stderr": done.stderr}
+
+
+@contextmanager
+def project_in(tmp_path, monkeypatch):
+    """An empty project as the current folder, whose server is a port of ours that refuses connections."""
+    folder, home = tmp_path / "project", tmp_path / "home"
+    folder.mkdir()
+    home.mkdir()
+    (folder / "pytest.ini").write_text("[pytest]\npythonpath = .\n")
+    monkeypatch.chdir(folder)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        environ = {
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+            "PYTHONPATH": str(Path(flakeboard.__file__).parent.parent),
+            "HOME": str(home),
+            "XDG_STATE_HOME": str(tmp_path / "state"),
+            "FLAKEBOARD_URL": f"http://127.0.0.1:{closed.getsockname()[1]}",
+            "FLAKEBOARD_PROJECT": "shop",
+            # For a quick start. Tests that need a plugin name it.
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        }
+        yield Project(folder, environ)
+
+
+def step(*before, allowance=None, until=None, **conditions):
+    return Step(Experiment.CONFIRMATION, Recipe(before, **conditions), allowance, until)
