@@ -9,7 +9,7 @@ from markupsafe import Markup
 from starlette.requests import Request
 
 from flakeboard.web import labels, units
-from flakeboard.web.charts import intervals, strips
+from flakeboard.web.charts import bars, durations, grid, history, intervals, strips
 
 # `js-default` escapes raw HTML. An image would be fetched from wherever its author chose.
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
@@ -48,6 +48,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         labels.clue_sides,
         labels.label,
         labels.mark_label,
+        labels.test_label,
         labels.where,
         units.ago,
         units.bounds,
@@ -57,6 +58,14 @@ FILTERS: dict[str, Callable[..., Any]] = {
         units.percent,
         units.plural,
         units.timestamp,
+        bars.daily_runs,
+        bars.daily_time_lost,
+        bars.trend,
+        durations.durations,
+        grid.cell_symbol,
+        grid.grid_header,
+        grid.grid_row,
+        history.history,
         intervals.interval_bar,
         strips.mark_symbol,
         strips.strip,

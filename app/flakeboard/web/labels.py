@@ -1,6 +1,7 @@
 """What pages call the domain's values."""
 
 from flakeboard.domain.findings import Clue, ClueKind, Mark
+from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env
 
 _MARKS = {
@@ -25,6 +26,10 @@ _CLUE_SIDES = {
 def label(value: str) -> str:
     """`root_caused` becomes "Root caused"."""
     return "CI" if value == Env.CI else value.replace("_", " ").capitalize()
+
+
+def test_label(names: TestName) -> str:
+    return names.name if names.occurrence == 1 else f"{names.name} #{names.occurrence}"
 
 
 def where(env: Env) -> str:

@@ -1,6 +1,6 @@
 """Numbers and times as people read them. An unknown value is shown as a dash, never as zero."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from flakeboard.domain.findings import FlakeRate, Share
 
@@ -66,7 +66,7 @@ def ago(moment: datetime | None, now: datetime | None = None) -> str:
     return "just now"
 
 
-def day(moment: datetime) -> str:
+def day(moment: date) -> str:
     return f"{moment.day} {moment:%b}"
 
 

@@ -1,0 +1,91 @@
+"""What a few chosen tests did, upload by upload, for drawing their histories."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import isnan
+
+import numpy as np
+
+from flakeboard.domain.findings import Assessment, Mark, Standing
+from flakeboard.domain.history import NO_ID, Attempts, Upload
+from flakeboard.domain.reading import Outcome
+
+HISTORY_LENGTH = 60
+FAILING_MARKS = (Mark.FAILED, Mark.PASSED_ON_RETRY, Mark.SET_ASIDE)
+
+_WORST_FIRST = (*FAILING_MARKS, Mark.PASSED, Mark.SKIPPED)
+_MARK_OF = {Outcome.PASSED: Mark.PASSED, Outcome.FAILED: Mark.FAILED, Outcome.SKIPPED: Mark.SKIPPED}
+
+
+@dataclass(frozen=True, slots=True)
+class Appearance:
+    """A first attempt together with its retries."""
+
+    test: int
+    inner_variant: int
+    mark: Mark
+    seconds: float | None  # of the last attempt
+
+
+@dataclass(frozen=True, slots=True)
+class HistoryEntry:
+    upload: Upload
+    variant: str
+    mark: Mark
+    seconds: float | None
+    set_aside_as: Standing | None = None
+
+
+def appearances(attempts: Attempts, lineage: Mapping[int, int]) -> list[Appearance]:
+    """`lineage` maps each id to look for to the test that it counts as."""
+    found: list[Appearance] = []
+    latest: dict[tuple[int, int], int] = {}
+    for position in np.flatnonzero(np.isin(attempts.test, list(lineage))).tolist():
+        test = int(attempts.test[position])
+        variant = NO_ID if attempts.variant is None else int(attempts.variant[position])
+        mark = _MARK_OF[Outcome(int(attempts.outcome[position]))]
+        seconds = None if isnan(attempts.seconds[position]) else float(attempts.seconds[position])
+        if attempts.retry[position] and (index := latest.get((test, variant))) is not None:
+            found[index] = replace(found[index], mark=_after_retry(found[index].mark, mark), seconds=seconds)
+        else:
+            latest[test, variant] = len(found)
+            found.append(Appearance(lineage[test], variant, mark, seconds))
+    return found
+
+
+def _after_retry(before: Mark, retry: Mark) -> Mark:
+    if before is Mark.FAILED and retry is Mark.PASSED:
+        return Mark.PASSED_ON_RETRY
+    return worst([before, retry])
+
+
+def worst(marks: Iterable[Mark]) -> Mark:
+    """The one mark that stands for several, such as those of a run's variants."""
+    return min(marks, key=_WORST_FIRST.index)
+
+
+def judged(seen: Iterable[tuple[Upload, Appearance]], assessment: Assessment) -> Iterator[HistoryEntry]:
+    """One test's appearances, with the failures that are no flakes marked as set aside.
+
+    A test that is broken, or that always fails somewhere, keeps its failures: they are the news about it.
+    """
+    standings = {(failure.upload, failure.variant): failure.standing for failure in assessment.failures}
+    for upload, appearance in seen:
+        variant = upload.variant_name(appearance.inner_variant)
+        standing = standings.get((upload.id, variant)) if appearance.mark in FAILING_MARKS else None
+        mark = Mark.SET_ASIDE if standing in (Standing.OUTAGE, Standing.WORK_IN_PROGRESS) else appearance.mark
+        reason = None if standing is Standing.COUNTED else standing
+        yield HistoryEntry(upload, variant, mark, appearance.seconds, reason)
+
+
+def failures_by(places: Iterable[str | None], entries: Sequence[HistoryEntry]) -> list[tuple[str, int, int]]:
+    """Each place that is known, such as a host, with its failures and its executions. Most failures first."""
+    ran = [
+        (place, e.mark) for place, e in zip(places, entries, strict=True) if place and e.mark != Mark.SKIPPED
+    ]
+    failed = Counter(place for place, mark in ran if mark in (Mark.FAILED, Mark.PASSED_ON_RETRY))
+    totals = Counter(place for place, _ in ran)
+    return sorted(
+        ((place, failed[place], n) for place, n in totals.items()), key=lambda row: (-row[1], -row[2])
+    )

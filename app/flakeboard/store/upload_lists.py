@@ -1,0 +1,36 @@
+"""Narrow lists of a project's uploads, cheap because they read few columns and no attempts."""
+
+from datetime import datetime
+
+from sqlalchemy import select
+
+from flakeboard.domain.origin import Env
+from flakeboard.store.database import Transaction
+from flakeboard.store.tables.uploads import runs, uploads
+
+
+def upload_sizes(
+    tx: Transaction, project_id: int, env: Env, until: datetime | None, limit: int
+) -> dict[int, int]:
+    """The number of attempts by upload, newest run first."""
+    size = uploads.c.passed + uploads.c.failed + uploads.c.skipped
+    query = (
+        select(uploads.c.id, size.label("size"))
+        .join(runs)
+        .where(runs.c.project_id == project_id, runs.c.env == env.value)
+    )
+    if until:
+        query = query.where(runs.c.at <= until)
+    rows = tx.execute(query.order_by(runs.c.at.desc(), uploads.c.id.desc()).limit(limit))
+    return {row.id: row.size for row in rows}
+
+
+def recent_producers(tx: Transaction, project_id: int, limit: int) -> set[str]:
+    query = select(uploads.c.producers).where(uploads.c.project_id == project_id)
+    return {name for names in tx.scalars(query.order_by(uploads.c.id.desc()).limit(limit)) for name in names}
+
+
+def all_upload_ids(tx: Transaction, project_id: int) -> list[int]:
+    return list(
+        tx.scalars(select(uploads.c.id).where(uploads.c.project_id == project_id).order_by(uploads.c.id))
+    )

@@ -1,0 +1,54 @@
+"""A test's history on one side, large enough that each mark is a link to its run."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from flakeboard.domain.appearances import HISTORY_LENGTH, HistoryEntry
+from flakeboard.domain.findings import Mark
+from flakeboard.web.charts.strips import HEIGHT, NOT_RUN, PITCH, describe, shape
+from flakeboard.web.charts.svg import element
+from flakeboard.web.labels import label, mark_label
+from flakeboard.web.units import duration, timestamp
+
+
+def history(entries: Sequence[HistoryEntry], name: str, runs_url: str) -> Markup:
+    first = HISTORY_LENGTH - len(entries)
+    links = (
+        element(
+            "a",
+            element("title", _describe(entry)),
+            element("rect", class_="hit", x=slot * PITCH - 1, width=PITCH, height=HEIGHT),
+            shape(entry.mark, slot * PITCH),
+            href=f"{runs_url}/{entry.upload.run}",
+            # The keyboard stops only where something happened.
+            tabindex=-1 if entry.mark in (Mark.PASSED, Mark.SKIPPED) else None,
+        )
+        for slot, entry in enumerate(entries, first)
+    )
+    return element(
+        "svg",
+        shape(NOT_RUN, *range(0, first * PITCH, PITCH)),
+        *links,
+        class_="chart",
+        height=26,
+        viewBox=f"0 0 {HISTORY_LENGTH * PITCH - 2} {HEIGHT}",
+        preserveAspectRatio="none",
+        role="group",
+        aria_label=f"{name}: {describe(''.join(entry.mark for entry in entries))}",
+    )
+
+
+def _describe(entry: HistoryEntry) -> str:
+    origin = entry.upload.origin
+    facts = (
+        mark_label(entry.mark).capitalize(),
+        entry.set_aside_as and label(entry.set_aside_as).lower(),
+        timestamp(entry.upload.at),
+        origin.branch,
+        origin.commit and origin.commit[:8],
+        entry.variant,
+        origin.host,
+        None if entry.seconds is None else duration(entry.seconds),
+    )
+    return " · ".join(filter(None, facts))

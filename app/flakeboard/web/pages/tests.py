@@ -1,0 +1,57 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from flakeboard.domain.findings import DivergenceKind, HazardKind, Verdict
+from flakeboard.services.test_reports import report_test
+from flakeboard.services.tests import count_tests, list_tests
+from flakeboard.store.tests import TestFilter, TestOrder
+from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
+from flakeboard.web.labels import label
+from flakeboard.web.pages._queries import PagedQuery, Words
+from flakeboard.web.paths import PROJECT_PAGES, test_page
+from flakeboard.web.templating import render, see_other
+
+PAGE_SIZE = 50
+
+_FINDING_CHOICES = [
+    ("", "Any signs"),
+    *((kind, f"{label(kind)} on one side") for kind in DivergenceKind),
+    *((kind, label(kind)) for kind in HazardKind),
+]
+
+router = APIRouter(prefix=PROJECT_PAGES)
+
+
+class TestsQuery(PagedQuery):
+    q: Words = ""
+    verdict: Verdict | None = None
+    finding: DivergenceKind | HazardKind | None = None
+    sort: TestOrder = TestOrder.IMPACT
+
+
+@router.get("/tests")
+def tests_page(
+    request: Request, backend: UsesBackend, project: NamedProject, query: Annotated[TestsQuery, Query()]
+) -> Response:
+    findings = (query.finding,) if query.finding else ()
+    verdicts = count_tests(backend, project, TestFilter(None, findings, query.q))
+    wanted = TestFilter(query.verdict, findings, query.q)
+    return render(
+        request,
+        "tests/list.html",
+        query=query,
+        verdicts=verdicts,
+        tests=list_tests(backend, project, wanted, query.sort, PAGE_SIZE, query.offset(PAGE_SIZE)),
+        total=verdicts[query.verdict] if query.verdict else sum(verdicts.values()),
+        page_size=PAGE_SIZE,
+        finding_choices=_FINDING_CHOICES,
+    )
+
+
+@router.get("/tests/{test_id}")
+def one_test_page(request: Request, backend: UsesBackend, project: NamedProject, test_id: Id) -> Response:
+    report = report_test(backend, project, test_id)
+    if report.test.id != test_id:
+        return see_other(request, test_page(project.name, report.test.id))
+    return render(request, "tests/test.html", report=report, renames=[])
