@@ -54,6 +54,8 @@ class Receiver(ThreadingHTTPServer):
         self.uploads = []
         self.answers = []
         self.findings = []
+        self.answering = threading.Event()  # cleared, it takes uploads and keeps their senders waiting
+        self.answering.set()
         self._arrivals = queue.Queue()
 
     def record(self, upload):
@@ -72,6 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.record(
             Received(address.path.split("/")[4], dict(parse_qsl(address.query)), dict(self.headers), body)
         )
+        self.server.answering.wait()
         self._answer(*answer)
 
     def do_GET(self):

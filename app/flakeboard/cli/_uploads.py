@@ -34,11 +34,11 @@ class Uploads:
         self._said: list[str] = []
         self._sent_from_spool = 0
 
-    def announce(self, facts: Facts) -> None:
+    def announce(self, facts: Facts, parameters: Mapping[str, str]) -> None:
         destination = self._courier.destination
         self._terminal.say("Project", f"{destination.project} at {destination.url}")
-        self._terminal.say("Code", _code(facts.parameters))
-        self._terminal.say("Where", _where(facts.parameters, facts.system))
+        self._terminal.say("Code", _code(parameters))
+        self._terminal.say("Where", _where(parameters, facts.system))
         for warning in facts.warnings:
             self.warn(warning)
 
@@ -79,7 +79,11 @@ class Uploads:
         for warning in flushed.warnings:
             self.warn(warning)
         if flushed.obstacle:
-            self.warn(flushed.obstacle)
+            self.warn(str(flushed.obstacle))
+
+    def fetch_findings(self) -> None:
+        if (upload := self._first_stored()) is not None:
+            self.findings = self._client.new_findings(upload)
 
     def conclude(self) -> None:
         spool = self._courier.spool
@@ -91,11 +95,7 @@ class Uploads:
             self._terminal.say(
                 "Spool", f"{count(waiting, 'upload')} kept in {spool.folder}, to be sent next time"
             )
-        new = [
-            d.receipt.id for d in self.deliveries if d.status is Status.STORED and d.receipt and d.receipt.id
-        ]
-        if new:
-            self.findings = self._client.new_findings(new[0])
+        if self._first_stored() is not None:
             self._show_findings()
         if link := self._link():
             self._terminal.say("Link", link)
@@ -110,6 +110,9 @@ class Uploads:
             "warnings": self._said,
             "link": self._link(),
         }
+
+    def _first_stored(self) -> int | None:
+        return next((d.receipt.id for d in self.deliveries if d.status is Status.STORED and d.receipt), None)
 
     def _show_findings(self) -> None:
         if self.findings is None:

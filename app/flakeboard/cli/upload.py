@@ -56,12 +56,13 @@ def command(
             runs = find_runs(paths, each)
             first = next(iter(runs.values()))
             facts = origins.of_past_runs(given(origin)) if each else origins.of_reports(first, given(origin))
-            uploads.announce(facts)
+            uploads.announce(facts, facts.parameters)
     # Before the new ones, because reports with no date are ordered by arrival.
     uploads.flush(math.inf if spooled else FLUSH_SECONDS)
     if paths:
         for number, (label, reports) in enumerate(runs.items(), start=1):
             uploads.deliver(f"[{number}/{len(runs)}] {label}" if each else label, reports, facts.parameters)
+    uploads.fetch_findings()
     uploads.conclude()
     if as_json:
         click.echo(json.dumps(uploads.as_json(), indent=2))

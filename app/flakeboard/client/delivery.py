@@ -55,6 +55,10 @@ class Courier:
             return sending.Flushed()
         return sending.flush(self.destination, self.spool, seconds)
 
+    def hurry(self) -> None:
+        """From now on, one try each: the process has been asked to stop."""
+        self._back_off = ()
+
     def deliver(self, reports: Sequence[Report], parameters: Mapping[str, str]) -> Delivery:
         if self._dry_run:
             parameters = {**parameters, "dry_run": "true"}
@@ -84,8 +88,8 @@ class Courier:
     def _hold(self, upload: Upload, reports: Sequence[Report], obstacle: ServerError) -> Delivery:
         # A bad report is refused now, while somebody is there to see it.
         try:
-            receipt = _own_receipt(read_here(reports))
-        except FlakeboardError as error:
+            receipt = _own_receipt(read_here(reports, "strip_repeats" in upload.parameters))
+        except (FlakeboardError, OSError) as error:
             return _refused(str(error))
         # CI gives no secrets to a fork's job, and its author can do nothing about that.
         no_secret = obstacle.status == 401 and not self.destination.token and upload.parameters["env"] == "ci"

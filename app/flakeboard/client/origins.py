@@ -1,12 +1,11 @@
 """Which of the facts at hand may be claimed for reports that were written earlier."""
 
-import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from flakeboard.client.reports import Report
-from flakeboard.probe.reporting import facts, git, machine
+from flakeboard.client.reports import Report, runtime_of
+from flakeboard.probe.reporting import facts, git
 
 _NO_COMMIT = (
     "No commit is known, so a pass and a failure cannot be shown to come from the same code. "
@@ -20,7 +19,7 @@ def of_reports(reports: Sequence[Report], given: Mapping[str, str]) -> facts.Fac
     folder = Path.cwd()
     found = facts.detect(folder, os.environ, given, [path for _, path in reports])
     if found.here:
-        runtime = None if "variant" in given else machine.project_runtime(folder, _runtime_of(reports))
+        runtime = None if "variant" in given else runtime_of(reports)
         found.parameters = {**facts.of_machine(runtime), **found.parameters}
     commit = found.parameters.get("commit")
     if commit is None:
@@ -35,18 +34,6 @@ def of_past_runs(given: Mapping[str, str]) -> facts.Facts:
     if "commit" not in found.parameters:
         found.warnings.append(_NO_COMMIT)
     return found
-
-
-def _runtime_of(reports: Sequence[Report]) -> str | None:
-    """Where a report's first lines give its runner away. A repository may hold several languages."""
-    signs = {b'name="pytest': "python", b"jest tests": "node", b"vitest tests": "node", b"surefire": "java"}
-    with contextlib.suppress(OSError):
-        path = reports[0][1]
-        if path.is_file():  # a pipe can be read only once
-            with path.open("rb") as file:
-                start = file.read(1024)
-            return next((runtime for sign, runtime in signs.items() if sign in start), None)
-    return None
 
 
 def _predate(reports: Sequence[Report], moment: int | None) -> bool:

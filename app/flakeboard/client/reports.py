@@ -1,5 +1,6 @@
 """Finds report files from the paths, folders and globs that a person gave, and reads them here."""
 
+import contextlib
 import glob
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,9 +9,16 @@ from typing import BinaryIO
 
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.reading import Reading
+from flakeboard.probe.reporting import machine
 
 Report = tuple[str, Path]  # the name to show, and the file
 _REPORT_ENDINGS = (".xml", ".xml.gz")
+_SIGNS_OF_A_RUNTIME = {
+    b'name="pytest': "python",
+    b"jest tests": "node",
+    b"vitest tests": "node",
+    b"surefire": "java",
+}
 
 
 def find_runs(patterns: Sequence[str], each: bool) -> dict[str, list[Report]]:
@@ -41,11 +49,22 @@ def named(files: Iterable[Path]) -> list[Report]:
     )
 
 
-def read_here(reports: Sequence[Report]) -> Reading:
+def read_here(reports: Sequence[Report], strip_repeats: bool) -> Reading:
     """Reads as the server would, and refuses what it would refuse."""
     from flakeboard.junit.reader import read_reports
 
-    return read_reports(_opened(reports))
+    return read_reports(_opened(reports), strip_repeats=strip_repeats)
+
+
+def runtime_of(reports: Sequence[Report]) -> str | None:
+    """A report's first lines may give its runner away, which helps where a repository has several."""
+    start = b""
+    _, path = reports[0]
+    if path.is_file():  # a pipe can be read only once
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            start = file.read(1024)
+    name = next((runtime for sign, runtime in _SIGNS_OF_A_RUNTIME.items() if sign in start), None)
+    return machine.project_runtime(Path.cwd(), name)
 
 
 def _opened(reports: Sequence[Report]) -> Iterator[tuple[str, BinaryIO]]:

@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 # Set by systems that have no rules below, and that may not set CI.
 _OTHER_SYSTEMS = ("TEAMCITY_VERSION", "CODEBUILD_BUILD_ID", "BITBUCKET_BUILD_NUMBER", "bamboo_buildKey")
+_CI_UNDER_TOX = "__TOX_ENVIRONMENT_VARIABLE_ORIGINAL_CI"
 _MERGE_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(?:.+/pr-(\d+)-)?")
 _SHAPES = {
     "commit": "[0-9a-fA-F]{7,64}",  # Buildkite may say HEAD
@@ -32,14 +33,14 @@ def find_job(environ: Mapping[str, str]) -> Job | None:
     """None outside CI."""
     env = defaultdict(str, environ)
     for system, signs, read in _SYSTEMS:
-        if any(_is_on(env[sign]) for sign in signs):
+        if any(is_on(env[sign]) for sign in signs):
             return Job(system, _settled(read(env)))
-    if any(_is_on(env[sign]) for sign in ("CI", *_OTHER_SYSTEMS)):
+    if any(is_on(env[sign]) for sign in ("CI", _CI_UNDER_TOX, *_OTHER_SYSTEMS)):
         return Job("CI", {})
     return None
 
 
-def _is_on(value: str) -> bool:
+def is_on(value: str) -> bool:
     return value.lower() not in ("", "0", "false", "no", "off")
 
 
@@ -110,7 +111,7 @@ def _jenkins(env: Mapping[str, str]) -> dict[str, str]:
     return {
         "commit": env["GIT_COMMIT"],
         "branch": "" if env["TAG_NAME"] else branch,
-        "default_branch": branch if _is_on(env["BRANCH_IS_PRIMARY"]) else "",
+        "default_branch": branch if is_on(env["BRANCH_IS_PRIMARY"]) else "",
         "pull_request": env["CHANGE_ID"],
         "run": env["BUILD_TAG"] or (env["BUILD_NUMBER"] and f"{env['JOB_NAME']}-{env['BUILD_NUMBER']}"),
         "shard": env["STAGE_NAME"],

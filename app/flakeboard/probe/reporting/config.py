@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from . import git
 
 DEFAULT_URL = "http://127.0.0.1:8750"
+SWITCH = "FLAKEBOARD_AUTOMATIC"  # 0 turns the pytest plugin's own reporting off
 _KEYS = {"url": str, "project": str, "automatic": bool}
 _NOT_IN_A_PROJECT_NAME = re.compile(r"[^A-Za-z0-9._-]+")
 
@@ -33,8 +34,17 @@ class Destination:
 def find_destination(
     folder: Path, environ: Mapping[str, str], url: str | None = None, project: str | None = None
 ) -> Destination:
+    return destination_from(find_table(folder) or {}, folder, environ, url, project)
+
+
+def destination_from(
+    table: Mapping[str, Any],
+    folder: Path,
+    environ: Mapping[str, str],
+    url: str | None = None,
+    project: str | None = None,
+) -> Destination:
     """An empty variable counts as unset, which is how a fork's job sees a secret."""
-    table = find_table(folder) or {}
     url = url or environ.get("FLAKEBOARD_URL") or table.get("url") or DEFAULT_URL
     project = project or environ.get("FLAKEBOARD_PROJECT") or table.get("project") or _default_project(folder)
     if _NOT_IN_A_PROJECT_NAME.search(project) or not project.strip("."):

@@ -69,16 +69,15 @@ def of_machine(runtime: str | None) -> dict[str, str]:
     return _known({"host": machine.host(), "variant": machine.variant(runtime)})
 
 
-def of_execution(started_at: datetime, load: float | None, seed: str | None = None) -> dict[str, str]:
-    """What sets one execution apart from the next, even if their reports are the same to the byte."""
-    found = {"started_at": started_at.astimezone().isoformat(), "seed": seed or ""}
-    return _known({**found, "load": "" if load is None else str(load)})
+def of_execution(started_at: datetime, load: float | None) -> dict[str, str]:
+    """The time sets one execution apart from the next, even if their reports are the same to the byte."""
+    return _known(
+        {"started_at": started_at.astimezone().isoformat(), "load": "" if load is None else str(load)}
+    )
 
 
-def own_run_key(shared: str | None = None) -> str:
-    """A key for an execution that must not be joined with others of its job."""
-    unique = uuid.uuid4().hex[:12]
-    return f"{shared}/{unique}" if shared else unique
+def own_run_key() -> str:
+    return uuid.uuid4().hex[:12]
 
 
 def _lineage(folder: Path, commit: str, default_branch: str | None) -> dict[str, str]:

@@ -82,7 +82,7 @@ def cpu_seconds() -> tuple[float, float] | None:
         return None
 
 
-def _own_seconds() -> float:
+def own_cpu_seconds() -> float:
     return sum(os.times()[:4])
 
 
@@ -92,11 +92,12 @@ class LoadMeter:
     def __init__(self, sample: Callable[[], tuple[float, float] | None] = cpu_seconds) -> None:
         self._sample = sample
         self._start = sample()
-        self._own = _own_seconds()
+        self._own = own_cpu_seconds()
 
-    def read(self) -> float | None:
+    def read(self, also_ours: float = 0.0) -> float | None:
+        """`also_ours` is CPU time that the tests took outside this process and its children."""
         end = self._sample()
         if self._start is None or end is None or end[1] - self._start[1] < _SHORTEST_SAMPLE:
             return None
-        others = end[0] - self._start[0] - (_own_seconds() - self._own)
+        others = end[0] - self._start[0] - (own_cpu_seconds() - self._own) - also_ours
         return round(min(max(others / (end[1] - self._start[1]), 0.0), 1.0), 3)

@@ -23,7 +23,7 @@ class Flushed:
     sent: int = 0
     waiting: int = 0
     warnings: list[str] = field(default_factory=list)
-    obstacle: str | None = None  # why some are still waiting
+    obstacle: ServerError | None = None  # why some are still waiting
 
 
 def send(
@@ -70,7 +70,7 @@ def flush(destination: Destination, waiting: spool.Spool, seconds: float) -> Flu
             flushed.warnings.append(f"A damaged upload was dropped from the spool: {error}.")
         except ServerError as error:
             if not is_hopeless(error):
-                flushed.obstacle = str(error)
+                flushed.obstacle = error
                 if isinstance(error, RefusedError):
                     barred.add(upload.project)  # a token is good for one project
                 elif error.status != 500:  # a 500 may be about this upload, which must not block the rest

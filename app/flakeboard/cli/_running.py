@@ -1,0 +1,105 @@
+"""The course of `flakeboard run`: execute, upload, repeat, and sum up."""
+
+import signal
+from collections.abc import Iterator, Mapping
+
+from flakeboard.cli import _tally
+from flakeboard.cli._terminal import Terminal
+from flakeboard.cli._uploads import Uploads
+from flakeboard.client.delivery import Courier
+from flakeboard.probe.reporting.config import Destination
+from flakeboard.runner.execution import Execution, Plan, execute
+from flakeboard.runner.process import NotStartedError
+from flakeboard.runner.series import Series
+from flakeboard.runner.tally import Tally
+
+_FLUSH_SECONDS = 5.0  # somebody is waiting for the prompt
+
+
+class Running:
+    """Everything of ours goes to standard error: standard output is the command's."""
+
+    def __init__(
+        self, plan: Plan, destination: Destination, given: Mapping[str, str], runs: int, dry_run: bool
+    ) -> None:
+        self._plan = plan
+        self._runs = runs
+        self._series = Series(plan, given, runs)
+        # A laptop's spool goes with its next run. A job's may vanish with the machine.
+        self._courier = Courier(destination, dry_run, retry=self._series.facts.system is not None)
+        self._terminal = Terminal(aside=True)
+        self._uploads = Uploads(self._courier, self._terminal)
+        self._tally = Tally()
+        self._codes: list[int] = []
+        self._all_reported = True
+
+    def run(self, seeds: Iterator[str | None]) -> int:
+        """The first exit code that is not 0, or else 0."""
+        cut_short = None
+        try:
+            cancelled_by = self._repeat(seeds)
+            cut_short = -cancelled_by if cancelled_by and len(self._codes) < self._runs else None
+            self._sum_up(wait_for_findings=not cancelled_by)
+        except NotStartedError as error:
+            self._terminal.fail(str(error))
+            return error.code
+        except KeyboardInterrupt:
+            cut_short = -signal.SIGINT
+            self._sum_up(wait_for_findings=False)
+        return cut_short or next(filter(None, self._codes), 0)
+
+    @property
+    def all_stored(self) -> bool:
+        return self._all_reported and not any(delivery.problem for delivery in self._uploads.deliveries)
+
+    def _repeat(self, seeds: Iterator[str | None]) -> int | None:
+        for number, seed in zip(range(1, self._runs + 1), seeds, strict=False):
+            label = f"run {number} of {self._runs}" if self._runs > 1 else "this run"
+            if self._runs > 1 or seed:
+                self._announce_start(number, seed)
+            parameters = self._series.parameters(number)
+            with execute(self._plan, seed) as execution:
+                self._codes.append(execution.code)
+                self._report(label, execution, parameters)
+            if execution.cancelled_by:
+                return execution.cancelled_by
+        return None
+
+    def _announce_start(self, number: int, seed: str | None) -> None:
+        phrases = [f"{number} of {self._runs}"]
+        if seed:
+            phrases.append(f"shuffled with --seed {seed}")
+        if failed := sum(code != 0 for code in self._codes):
+            phrases.append(f"{failed} failed so far")
+        self._terminal.say("Run", ", ".join(phrases))
+
+    def _report(self, label: str, execution: Execution, parameters: Mapping[str, str]) -> None:
+        for problem in execution.problems:
+            self._all_reported = False
+            self._uploads.warn(problem)
+        if execution.seed and not any("seed" in part.parameters for part in execution.parts):
+            self._uploads.warn("Nothing was shuffled: only pytest can be. Use the runner's own option.")
+        if execution.cancelled_by:
+            self._courier.hurry()
+        for part in execution.parts:
+            merged = {**part.parameters, **parameters}  # what the user gave beats what was measured
+            code = merged.get("tree") or merged.get("commit", "")
+            self._tally.add(part.reading, part.parameters["variant"], code, part.parameters.get("seed"))
+            if not self._uploads.deliveries:
+                self._uploads.announce(self._series.facts, merged)
+            several = len(execution.parts) > 1
+            self._uploads.deliver(
+                f"{label} on {merged['variant']}" if several else label, part.reports, merged
+            )
+
+    def _sum_up(self, wait_for_findings: bool) -> None:
+        _tally.show_outcomes(self._terminal, self._tally, self._codes)
+        if self._plan.observe:
+            _tally.show_gaps(self._terminal, self._tally)
+        if wait_for_findings:
+            self._uploads.flush(_FLUSH_SECONDS)
+            self._uploads.fetch_findings()
+        # The server knows the project's allow-list, and which hazards are news.
+        if self._uploads.findings is None:
+            _tally.show_hazards(self._terminal, self._tally)
+        self._uploads.conclude()

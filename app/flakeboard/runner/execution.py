@@ -1,0 +1,146 @@
+"""One execution of the user's test command, and the reports that it gave."""
+
+import contextlib
+import os
+import signal
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+import psutil
+
+from flakeboard.client.reports import Report, files_matching, named, read_here, runtime_of
+from flakeboard.domain.errors import FlakeboardError
+from flakeboard.domain.observations import parse_run_record
+from flakeboard.domain.reading import Reading
+from flakeboard.probe.reporting import facts, machine
+from flakeboard.probe.reporting.config import SWITCH
+from flakeboard.runner.injection import inject
+from flakeboard.runner.process import Process
+from flakeboard.runner.signals import relaying
+
+# Directly, or as a shell in between reports them.
+_CANCELLED = {code for number in (signal.SIGINT, signal.SIGTERM) for code in (-number, 128 + number)}
+# tox hides the environment from its commands. The section's name depends on the kind of file it reads.
+_TOX_SECTIONS = ("testenv", "env_run_base", "tool.tox.env_run_base")
+
+
+@dataclass(frozen=True)
+class Plan:
+    command: Sequence[str]
+    report_patterns: Sequence[str] = ()
+    observe: bool = True
+    strip_repeats: bool = False
+
+
+@dataclass(frozen=True)
+class Part:
+    """What goes into one upload. A command such as tox gives one for each runtime."""
+
+    reports: list[Report]
+    reading: Reading
+    parameters: dict[str, str]
+
+
+@dataclass
+class Execution:
+    code: int  # negative for a signal
+    seed: str | None
+    cancelled_by: int | None  # the signal, if somebody stopped the run
+    parts: list[Part] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+@contextlib.contextmanager
+def execute(plan: Plan, seed: str | None) -> Iterator[Execution]:
+    """Runs the command to its end. The probe's reports last until the block ends.
+
+    What the command leaves running is left running, as it would be without us.
+    """
+    before = _stamps(plan.report_patterns)
+    with inject(_environment(os.environ), seed=seed, observe=plan.observe) as probe:
+        started_at, meter = datetime.now(UTC), machine.LoadMeter(_cpu_seconds)
+        with relaying() as relay:
+            process = Process(plan.command, probe.env)
+            relay.follow(process)
+            code = process.wait() or 0
+        when = facts.of_execution(started_at, meter.read())
+        execution = Execution(code, seed, relay.ending or (signal.SIGINT if code == -signal.SIGINT else None))
+
+        try:
+            sessions = probe.reports(crashed=not execution.cancelled_by and code not in _CANCELLED)
+            execution.parts += _from_probe(plan, sessions, {**when, **({"seed": seed} if seed else {})})
+            fresh = [
+                path for path, stamp in _stamps(plan.report_patterns).items() if stamp != before.get(path)
+            ]
+            if plan.report_patterns and not fresh:
+                execution.problems.append(_no_fresh_report(plan, stale=len(before)))
+            execution.parts += _from_files(plan, named(fresh), execution.parts, when)
+        except (FlakeboardError, OSError) as error:
+            execution.problems.append(str(error))
+        if not execution.parts and not execution.problems:
+            execution.problems.append(
+                "The command gave no report, so there is nothing to upload. For a runner other than pytest, "
+                "or pytest in a container, have it write JUnit XML and pass --report GLOB."
+            )
+        yield execution
+
+
+def _environment(environ: Mapping[str, str]) -> dict[str, str]:
+    # A PYTHONPATH of the user's own must stay hidden, or it would change what tox tests.
+    names = [SWITCH] if environ.get("PYTHONPATH") else [SWITCH, "PYTHONPATH"]
+    overrides = [f"{section}.pass_env+={name}" for section in _TOX_SECTIONS for name in names]
+    through_tox = ";".join(filter(None, [environ.get("TOX_OVERRIDE"), *overrides]))
+    return {**environ, SWITCH: "0", "TOX_OVERRIDE": through_tox}
+
+
+def _from_probe(plan: Plan, sessions: Sequence[Path], parameters: Mapping[str, str]) -> Iterator[Part]:
+    by_runtime: dict[str | None, list[tuple[Report, Reading]]] = defaultdict(list)
+    for number, path in enumerate(sessions, start=1):
+        report = (f"pytest-{number}.xml", path)
+        reading = read_here([report], plan.strip_repeats)
+        record = parse_run_record(reading.probe)
+        by_runtime[record.runtime if record else None].append((report, reading))
+    for runtime, read in by_runtime.items():
+        reports = [report for report, _ in read]
+        reading = read[0][1] if len(read) == 1 else read_here(reports, plan.strip_repeats)
+        yield Part(reports, reading, {**facts.of_machine(runtime), **parameters})
+
+
+def _from_files(
+    plan: Plan, reports: list[Report], from_probe: Sequence[Part], parameters: Mapping[str, str]
+) -> list[Part]:
+    # pytest's own report would count each test a second time.
+    known = {test.key for part in from_probe for test in part.reading.tests}
+    if known:
+        keys = ({test.key for test in read_here([report], plan.strip_repeats).tests} for report in reports)
+        reports = [report for report, its in zip(reports, keys, strict=True) if known.isdisjoint(its)]
+    if not reports:
+        return []
+    where = facts.of_machine(runtime_of(reports))
+    return [Part(reports, read_here(reports, plan.strip_repeats), {**where, **parameters})]
+
+
+def _stamps(patterns: Sequence[str]) -> dict[Path, tuple[int, ...]]:
+    """Compared with themselves and never with the clock, which a file server need not share."""
+    stamps: dict[Path, tuple[int, ...]] = {}
+    for path in files_matching(patterns):
+        with contextlib.suppress(OSError):
+            status = path.stat()
+            stamps[path] = (status.st_mtime_ns, status.st_size, status.st_ino)
+    return stamps
+
+
+def _no_fresh_report(plan: Plan, stale: int) -> str:
+    ignored = f" Ignored as stale: {stale:,} from before it started." if stale else ""
+    return f"The command wrote no report that matches {' or '.join(plan.report_patterns)}.{ignored}"
+
+
+def _cpu_seconds() -> tuple[float, float] | None:
+    if os.name == "nt":  # Windows does not say how much of the time was our children's
+        return None
+    times = psutil.cpu_times()
+    busy = times.user + times.nice + times.system
+    return machine.cpu_seconds() or (busy, busy + times.idle)

@@ -1,0 +1,74 @@
+"""What a few runs show by themselves, with no server and no history."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from flakeboard.domain.findings import HazardKind
+from flakeboard.domain.names import TestName
+from flakeboard.domain.observations import parse_observation, parse_run_record
+from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.resources import hazards_of
+
+
+@dataclass
+class Record:
+    """One test in one variant, on one state of the code."""
+
+    names: TestName
+    variant: str
+    attempts: Counter[Outcome] = field(default_factory=Counter)
+    passed_on_retry: int = 0
+    failing_seed: str | None = None
+
+    @property
+    def executed(self) -> int:
+        return self.attempts[Outcome.PASSED] + self.attempts[Outcome.FAILED]
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.hazards: dict[tuple[HazardKind, str], dict[str, TestName]] = defaultdict(dict)  # by summary
+        self.unseen: dict[str, None] = {}  # sentences, in order
+        self.variants: set[str] = set()
+        self._records: dict[tuple[str, str, str], Record] = {}
+
+    def add(self, reading: Reading, variant: str, code: str, seed: str | None) -> None:
+        self.variants.add(variant)
+        for position, (index, outcome) in enumerate(zip(reading.test, reading.outcome, strict=True)):
+            test, inner = reading.tests[index], reading.variant.get(position)
+            if inner:
+                self.variants.add(inner)
+            key = (test.key, f"{variant} {inner}", code)
+            record = self._records.get(key) or self._records.setdefault(
+                key, Record(test.names, inner or variant)
+            )
+            record.attempts[outcome] += 1
+            record.passed_on_retry += outcome is Outcome.PASSED and reading.retry[position] > 0
+            if outcome is Outcome.FAILED:
+                record.failing_seed = record.failing_seed or seed
+        self._add_observations(reading)
+
+    def flaky(self) -> list[Record]:
+        """Those that both passed and failed, the most often failed first."""
+        both = (
+            r for r in self._records.values() if r.attempts[Outcome.FAILED] and r.attempts[Outcome.PASSED]
+        )
+        return sorted(both, key=lambda record: -record.attempts[Outcome.FAILED])
+
+    def failing(self) -> list[Record]:
+        return [
+            r for r in self._records.values() if r.attempts[Outcome.FAILED] and not r.attempts[Outcome.PASSED]
+        ]
+
+    def _add_observations(self, reading: Reading) -> None:
+        positions = defaultdict(list)
+        for position, text in reading.observed.items():
+            positions[text].append(position)
+        run = parse_run_record(reading.probe)
+        self.unseen.update(dict.fromkeys(run.unseen if run else ()))
+        for text, its in positions.items():
+            if observation := parse_observation(text):
+                self.unseen.update(dict.fromkeys(observation.unseen))
+                tests = [reading.tests[reading.test[position]] for position in its]
+                for hazard in hazards_of(observation):
+                    self.hazards[hazard.kind, hazard.summary].update({test.key: test.names for test in tests})
