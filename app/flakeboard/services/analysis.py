@@ -14,6 +14,7 @@ from flakeboard.domain.reading import Outcome
 from flakeboard.domain.records import Finding
 from flakeboard.domain.turnover import suggest_renames
 from flakeboard.services.backend import Backend
+from flakeboard.services.case_upkeep import keep_cases
 from flakeboard.services.history import load_history
 from flakeboard.store import analyses, assessments, findings, projects, runs, uploads
 from flakeboard.store.database import Lock
@@ -75,6 +76,7 @@ def _analyse(backend: Backend, project_id: int) -> None:
         assessments.save_assessments(tx, project.id, analysis.assessments)
         assessments.save_verdicts(tx, project.id, verdicts)
         findings.save_findings(tx, project.id, _findings(analysis.assessments), newest_upload, now)
+        keep_cases(tx, project, history, analysis, now)
         projects.mark_analysed(tx, project.id, project.data_version, __version__)
 
 

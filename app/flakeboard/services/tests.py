@@ -13,6 +13,7 @@ from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest, Counts, FailedAttempt, Finding, Test
 from flakeboard.services.backend import Backend
 from flakeboard.store import analyses, assessments, failures, findings, tests
+from flakeboard.store.cases import case_ids_by_test
 from flakeboard.store.database import Transaction
 from flakeboard.store.tests import TestFilter, TestOrder
 
@@ -64,7 +65,7 @@ def with_assessments(tx: Transaction, project: Project, listed: Sequence[Test]) 
     ids = [test.id for test in listed]
     stored = assessments.get_assessments(tx, ids)
     tallies = analyses.last_tallies(tx, project.id)
-    cases: dict[int, int] = {}
+    cases = case_ids_by_test(tx, project.id, ids)
     assessed = []
     for test in listed:
         ci, local = _counts(tallies, test.id)

@@ -1,0 +1,227 @@
+"""A case, and the events of its timeline. Plain values, stored as JSON and shown on pages as they are."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from flakeboard.domain.cases.members import Kind, Member
+from flakeboard.domain.cases.proof import Record, Verification
+from flakeboard.domain.findings import Cause, ClueKind, Impact, Share, Verdict
+from flakeboard.domain.origin import Origin
+
+
+class Stage(StrEnum):
+    DETECTED = "detected"
+    REPRODUCED = "reproduced"
+    ROOT_CAUSED = "root_caused"
+    FIXING = "fixing"
+    VERIFYING = "verifying"
+    CLOSED = "closed"
+
+    @property
+    def rank(self) -> int:
+        return list(Stage).index(self)
+
+
+class Resolution(StrEnum):
+    FIXED = "fixed"
+    HARDENED = "hardened"
+    NOT_FLAKY = "not_flaky"
+    DUPLICATE = "duplicate"
+    REMOVED = "removed"
+    ACCEPTED = "accepted"
+
+
+DISMISSALS = frozenset({Resolution.NOT_FLAKY, Resolution.REMOVED, Resolution.ACCEPTED})
+
+
+class Fold(StrEnum):
+    """Why a case is kept out of the first column."""
+
+    LOW_IMPACT = "low_impact"
+    QUIET = "quiet"
+
+
+@dataclass(frozen=True, slots=True)
+class Refuted:
+    hypothesis: str
+    why: str
+    at: datetime
+    fix_commit: str | None = None
+    fix_pull_request: int | None = None
+    fix_seen_at: datetime | None = None
+    upload: int | None = None  # the relapse
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    url: str
+    label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    question: str
+    options: tuple[str, ...]
+    owner: str
+    asked_at: datetime
+    asked_by: str | None = None
+    answer: str | None = None
+    answered_at: datetime | None = None
+    answered_by: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """What a hunt found: its best experiment failed `failures` of `runs` times, or never."""
+
+    hunt: int
+    test: int
+    summary: str
+    command: str
+    failures: int
+    runs: int
+
+
+@dataclass(frozen=True, slots=True)
+class Replay:
+    """A recipe run again, to try a fix."""
+
+    hunt: int
+    recipe: int  # the hunt whose recipe it is
+    origin: Origin
+    passes: int
+    failures: int
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """What a card shows, as of the last analysis. It stands still while the case is closed."""
+
+    headline: str = ""  # the finding in a sentence
+    verdict: Verdict | None = None  # of the lead test, like the share, strips and clue
+    share: Share | None = None  # runs in which the finding showed
+    impact: Impact = field(default_factory=Impact)  # of all its tests
+    recent_ci: str = ""  # `Mark`s, oldest first
+    recent_local: str = ""
+    clue: str | None = None
+    clue_kind: ClueKind | None = None
+    suggested_cause: Cause | None = None
+    last_seen_at: datetime | None = None
+    stopped_running: bool = False  # all of its tests
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    id: int  # from 1 in each project
+    members: tuple[Member, ...]  # never empty; the one with the most impact first
+    opened_at: datetime
+    updated_at: datetime
+    version: int = 1  # rises with each change that an edit could overwrite
+    stage: Stage = Stage.DETECTED
+    resolution: Resolution | None = None
+    title: str | None = None  # a person's; see `name`
+    assignee: str | None = None
+
+    reproduction: str | None = None
+    failing_run: int | None = None
+    cause: Cause | None = None
+    mechanism: str | None = None
+    hypothesis: str | None = None
+    fix_commit: str | None = None
+    fix_pull_request: int | None = None
+    tried: str | None = None  # for `hardened`: what was tried, and the class of failure made impossible
+    hardening: str | None = None
+    reason: str | None = None  # for a dismissal
+    duplicate_of: int | None = None
+
+    refuted: tuple[Refuted, ...] = ()
+    links: tuple[Link, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+    recipes: tuple[Recipe, ...] = ()
+    replays: tuple[Replay, ...] = ()
+
+    reopened: int = 0
+    verified: bool = False  # false for a case closed as fixed by hand
+    verification: Verification | None = None
+    claimed_at: datetime | None = None  # set while a fix or a hardening is being watched
+    closed_at: datetime | None = None
+    touched_at: datetime | None = None  # by a person
+    folded: Fold | None = None
+    summary: Summary = field(default_factory=Summary)
+    records: tuple[Record, ...] = ()  # as of the latest failure, for when that has left the window
+
+    @property
+    def lead(self) -> Member:
+        return self.members[0]
+
+    @property
+    def kind(self) -> Kind:
+        return self.lead.finding.kind
+
+    @property
+    def tests(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(member.test for member in self.members))
+
+    @property
+    def name(self) -> str:
+        """Its title, or else its resource, the function that its tests share, or its lead test."""
+        if given := self.title or self.lead.finding.resource:
+            return given
+        one_function = len({member.name.family for member in self.members}) == 1
+        return self.lead.name.family[-1] if one_function and len(self.tests) > 1 else self.lead.name.name
+
+    @property
+    def broken(self) -> bool:
+        """Whether it is about a test that now fails every time, which is other work than a flake."""
+        return self.kind is Kind.BROKEN or (
+            self.kind.about_failures and self.summary.verdict is Verdict.BROKEN
+        )
+
+    @property
+    def waiting_on(self) -> Decision | None:
+        return next((decision for decision in self.decisions if decision.answer is None), None)
+
+
+class EventKind(StrEnum):
+    OPENED = "opened"
+    JOINED = "joined"  # more tests
+    EDITED = "edited"
+    MOVED = "moved"
+    CLOSED = "closed"
+    COMMENT = "comment"
+    LINKED = "linked"
+    UNLINKED = "unlinked"
+    ASKED = "asked"
+    ANSWERED = "answered"
+    MERGED = "merged"
+    SPLIT = "split"
+    HUNTED = "hunted"
+    REPLAYED = "replayed"
+    FIX_SEEN = "fix_seen"
+    NEW_SIGNATURE = "new_signature"
+    VERIFIED = "verified"
+    REFUTED = "refuted"  # by a person
+    RELAPSED = "relapsed"
+    RETURNED = "returned"
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    field: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    kind: EventKind
+    text: str  # Markdown for a comment, otherwise a plain sentence
+    at: datetime
+    actor: str | None = None
+    automatic: bool = False
+    edits: tuple[Edit, ...] = ()
+    upload: int | None = None  # what the event refers to
+    hunt: int | None = None
+    other_case: int | None = None

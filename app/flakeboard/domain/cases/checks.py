@@ -1,0 +1,178 @@
+"""One test function after its fix: the clean runs that it has, and any relapse."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from flakeboard.domain.cases.ancestry import Trace
+from flakeboard.domain.cases.case import Case
+from flakeboard.domain.cases.members import FAILURES, Member
+from flakeboard.domain.cases.odds import FEWEST_RUNS, clean_runs_needed
+from flakeboard.domain.cases.proof import Check, Record, Uncounted
+from flakeboard.domain.cases.record import extended, kept_record, record_of
+from flakeboard.domain.cases.sightings import Sight, Sighting, sightings_of
+from flakeboard.domain.cases.survey import Survey
+
+RUNS_FOR_PACE = 50
+
+
+@dataclass(slots=True)
+class Tally:
+    """One test's runs with the fix, up to any relapse."""
+
+    clean_times: list[int]
+    uncounted: Counter[Uncounted] = field(default_factory=Counter)
+    relapse: Sighting | None = None
+    novel: list[Sighting] = field(default_factory=list)  # failures with a new signature
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    check: Check
+    relapse: Sighting | None
+    novel: Sequence[Sighting]
+
+
+def check_function(case: Case, members: Sequence[Member], trace: Trace, survey: Survey) -> Checked:
+    sightings = {member.test: sightings_of(member, survey) for member in members}
+    checks = case.verification.checks if case.verification else ()
+    kept = kept_record((check.record for check in checks), members)
+    earlier = next((check for check in checks if check.record is kept), None)
+    record = _record(case, members, [each for own in sightings.values() for each in own], kept, trace, survey)
+    needed = _needed(record)
+
+    tallies = {}
+    for test, own in sightings.items():
+        times = earlier.clean_times.get(test, ()) if earlier else ()
+        tally = Tally([time for time in times if time < int(survey.start.timestamp())])
+        _count(tally, own, record, needed, trace, survey, proven=case.verified)
+        tallies[test] = tally
+
+    required = [test for test in tallies if test in record.failing_tests] or list(tallies)
+    slowest = min(required, key=lambda test: len(tallies[test].clean_times))
+    clean = len(tallies[slowest].clean_times)
+    check = Check(
+        record=record,
+        needed=needed,
+        clean=clean,
+        slowest_test=slowest,
+        uncounted=dict(tallies[slowest].uncounted),
+        wait_seconds=None if needed is None else _wait(needed - clean, sightings[slowest], record, survey),
+        clean_times={test: tuple(tallies[test].clean_times) for test in required},
+    )
+    relapses = (tally.relapse for tally in tallies.values() if tally.relapse)
+    first = min(relapses, key=lambda each: each.execution.upload.at, default=None)
+    return Checked(check, first, [each for tally in tallies.values() for each in tally.novel])
+
+
+def _needed(record: Record) -> int | None:
+    if record.topic != FAILURES:
+        return FEWEST_RUNS
+    return clean_runs_needed(record.failures, record.runs) if record.failures else None
+
+
+def _record(
+    case: Case,
+    members: Sequence[Member],
+    sightings: Sequence[Sighting],
+    kept: Record | None,
+    trace: Trace,
+    survey: Survey,
+) -> Record:
+    """Worked out afresh while the window still holds all of it, and kept from then on."""
+    seen_at = trace.whereabouts.seen_at
+    old_code = [each for each in sightings if each.execution.upload.id not in trace.uploads]
+    before = [each for each in old_code if seen_at is None or each.execution.upload.at <= seen_at]
+    last_fix_at = case.refuted[-1].fix_seen_at if case.refuted else None
+    record = record_of(members, before, survey, last_fix_at)
+    remembered = kept_record(case.records, members)
+    if kept and kept.failures and kept.since and kept.since < survey.start:
+        record = extended(kept, before) if not record.failures else _renamed(kept, record)
+    elif not record.failures and remembered and remembered.since and remembered.since < survey.start:
+        record = extended(remembered, before)
+    elif not record.failures and any(each.sight is Sight.SHOWN for each in old_code):
+        # The fix was written before the failure was ever uploaded.
+        record = record_of(members, old_code, survey)
+    # Code without the fix goes on showing how the old failure can read.
+    also = {sign for each in old_code if each.sight is Sight.SHOWN for sign in each.signatures}
+    return replace(record, signatures=tuple(sorted({*record.signatures, *also})))
+
+
+def _renamed(kept: Record, fresh: Record) -> Record:
+    """The kept record, unless tests have joined or left since."""
+    return kept if kept.tests == fresh.tests else replace(fresh, signatures=kept.signatures)
+
+
+def _count(
+    tally: Tally,
+    sightings: Sequence[Sighting],
+    record: Record,
+    needed: int | None,
+    trace: Trace,
+    survey: Survey,
+    *,
+    proven: bool,
+) -> None:
+    seen_at = trace.whereabouts.seen_at
+    for each in sightings:
+        upload = each.execution.upload
+        enough = proven or (needed is not None and len(tally.clean_times) >= needed)
+        if upload.id not in trace.uploads:
+            if seen_at is not None and upload.at > seen_at and not enough:
+                tally.uncounted[Uncounted.WITHOUT_FIX] += 1
+            continue
+        sight = _against(record, each)
+        if sight is Uncounted.OTHER_FAILURE and each.sight is Sight.SHOWN:
+            tally.novel.append(each)
+        if sight is Sight.SHOWN or (
+            sight is Sight.DOUBTFUL and not enough and _is_finished(each, trace, survey)
+        ):
+            tally.relapse = each
+            return
+        if enough:
+            continue
+        if isinstance(sight, Uncounted):
+            tally.uncounted[sight] += 1
+        elif sight is Sight.DOUBTFUL:
+            tally.uncounted[Uncounted.BEFORE_DOUBT] += len(tally.clean_times) + 1
+            tally.clean_times.clear()
+        elif needed is not None:
+            tally.clean_times.append(int(upload.at.timestamp()))
+
+
+def _against(record: Record, sighting: Sighting) -> Sight | Uncounted:
+    """The old failure counts wherever it shows. Its absence counts only where it used to show."""
+    if sighting.sight is Sight.AWAY:
+        return Sight.AWAY if _in_conditions(record, sighting) else Uncounted.OTHER_CONDITIONS
+    signatures = sighting.signatures
+    can_tell = record.topic == FAILURES and record.signatures and signatures and not record.any_signature
+    if isinstance(sighting.sight, Sight) and can_tell and set(signatures).isdisjoint(record.signatures):
+        return Uncounted.OTHER_FAILURE
+    return sighting.sight
+
+
+def _in_conditions(record: Record, sighting: Sighting) -> bool:
+    origin = sighting.execution.upload.origin
+    return record.conditions.include(origin.env, sighting.execution.variant, origin.host)
+
+
+def _is_finished(sighting: Sighting, trace: Trace, survey: Survey) -> bool:
+    """Whether it ran the fix as claimed or as merged, with nobody's unfinished work on top."""
+    origin = sighting.execution.upload.origin
+    is_fix = trace.fix.is_commit(origin.commit) or trace.fix.is_commit(origin.head_commit)
+    return not origin.dirty and (is_fix or survey.codebase.on_default_branch(origin))
+
+
+def _wait(remaining: int, sightings: Sequence[Sighting], record: Record, survey: Survey) -> float | None:
+    if remaining <= 0:
+        return 0.0
+    recent: list[datetime] = [
+        each.execution.upload.at
+        for each in sightings
+        if isinstance(each.sight, Sight) and _in_conditions(record, each)
+    ][-RUNS_FOR_PACE:]
+    if len(recent) < 2:
+        return None
+    # Up to the project's newest run, so that the wait grows when the test stops running.
+    return float(round(remaining * (survey.end - recent[0]).total_seconds() / (len(recent) - 1)))

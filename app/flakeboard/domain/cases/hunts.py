@@ -1,0 +1,51 @@
+"""What hunts add to a case: a reproduction before the fix, and proof after it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from flakeboard.domain.cases.case import DISMISSALS, Case, EventKind, Recipe, Replay, Stage
+from flakeboard.domain.cases.change import Act, Change, count_of, noted, open_at, revised
+from flakeboard.domain.cases.odds import clean_runs_needed
+from flakeboard.domain.cases.proof import ReplayProgress
+from flakeboard.domain.origin import Origin
+
+
+def attach(case: Case, recipe: Recipe, act: Act) -> Change:
+    if any(each.hunt == recipe.hunt for each in case.recipes):
+        return Change(case)
+    case = replace(case, recipes=(*case.recipes, recipe))
+    hunted = replace(act.event(EventKind.HUNTED, recipe.summary), hunt=recipe.hunt)
+    if recipe.failures and (case.stage is Stage.DETECTED or case.resolution in DISMISSALS):
+        moved = act.event(EventKind.MOVED, f"Moved from {case.stage} to reproduced.")
+        return revised(open_at(case, Stage.REPRODUCED), hunted, moved)
+    return noted(case, hunted)
+
+
+def replayed(case: Case, replay: Replay, act: Act) -> Change:
+    if any(each.hunt == replay.hunt for each in case.replays):
+        return Change(case)
+    runs = count_of(replay.passes + replay.failures, "run")
+    event = act.event(
+        EventKind.REPLAYED, f"Replayed hunt {replay.recipe}: failed {replay.failures} of {runs}."
+    )
+    return noted(replace(case, replays=(*case.replays, replay)), replace(event, hunt=replay.hunt))
+
+
+def replay_progress(case: Case, holds_fix: Callable[[Origin], bool]) -> ReplayProgress | None:
+    """The recipe that is nearest to proving the fix, if any reproduced the failure."""
+    progress = []
+    for recipe in case.recipes:
+        if not recipe.failures:
+            continue
+        clean = 0
+        for replay in case.replays:
+            if replay.recipe == recipe.hunt and holds_fix(replay.origin):
+                clean = 0 if replay.failures else clean + replay.passes
+        needed = clean_runs_needed(recipe.failures, recipe.runs)
+        progress.append(ReplayProgress(recipe.hunt, needed, min(clean, needed)))
+    return min(progress, key=lambda each: each.needed - each.clean, default=None)
+
+
+def failed_replay(case: Case, holds_fix: Callable[[Origin], bool]) -> Replay | None:
+    """A replay that refutes the fix. On a dirty tree, somebody may have taken the fix out to try it."""
+    return next((r for r in case.replays if r.failures and not r.origin.dirty and holds_fix(r.origin)), None)

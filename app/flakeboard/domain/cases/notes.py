@@ -1,0 +1,65 @@
+"""Verification in words."""
+
+from flakeboard.domain.cases.case import Case
+from flakeboard.domain.cases.change import count_of
+from flakeboard.domain.cases.members import FAILURES
+from flakeboard.domain.cases.proof import Check, ReplayProgress, Uncounted, Whereabouts
+
+UNCOUNTED = {
+    Uncounted.WITHOUT_FIX: "not known to hold the fix",
+    Uncounted.OTHER_CONDITIONS: "under other conditions",
+    Uncounted.SKIPPED: "skipped",
+    Uncounted.HOLLOW: "hollow",
+    Uncounted.OUTAGE: "in an outage",
+    Uncounted.NOT_OBSERVED: "not observed",
+    Uncounted.OTHER_FAILURE: "failed in another way",
+    Uncounted.BEFORE_DOUBT: "up to a failure on unfinished work that looks like the old one",
+}
+
+
+def fix_name(case: Case) -> str:
+    if case.fix_commit:
+        return f"commit {case.fix_commit[:10]}"
+    return f"pull request #{case.fix_pull_request}" if case.fix_pull_request else "the hardening"
+
+
+def progress_note(case: Case, check: Check, fix: Whereabouts) -> str:
+    if fix.ambiguous:
+        return f"More than one commit begins with {case.fix_commit}. Give more of the hash."
+    if check.needed is None:
+        return (
+            "No failure is on record from before the fix, so no number of clean runs can prove it. "
+            "Reproduce it with a hunt and replay that, or close the case by hand."
+        )
+    if fix.seen_at is None:
+        return (
+            f"No run has been seen with {fix_name(case)} yet. If it was squashed or rebased, give the "
+            "pull request's number, or the hash that it has on the default branch."
+        )
+    note = f"{check.clean:,} of {count_of(check.needed, 'clean run')} {check.record.conditions}."
+    if check.uncounted:
+        reasons = (
+            f"{check.uncounted[why]:,} {words}" for why, words in UNCOUNTED.items() if why in check.uncounted
+        )
+        note += f" Not counted: {', '.join(reasons)}."
+    if fix.landed_at is None:
+        note += " The fix has not been seen on the default branch."
+    return note
+
+
+def proof_by_runs(check: Check) -> str:
+    record = check.record
+    runs = f"{count_of(check.clean, 'run')} with the fix {record.conditions}"
+    if record.topic != FAILURES:
+        return f"The finding stayed away for {runs}."
+    unit = "streak" if record.in_streaks else "failure"
+    before = f"{count_of(record.failures, unit)} in {count_of(record.runs, 'run')}"
+    return f"Passed {runs}, after {before} without it."
+
+
+def proof_by_replays(case: Case, replays: ReplayProgress) -> str:
+    recipe = next(each for each in case.recipes if each.hunt == replays.recipe)
+    return (
+        f"Passed {count_of(replays.clean, 'replay')} of hunt {recipe.hunt} with the fix, after "
+        f"{count_of(recipe.failures, 'failure')} in {count_of(recipe.runs, 'run')} without it."
+    )

@@ -1,0 +1,175 @@
+"""A test's record before the fix: how often it failed, where, and in what ways."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from flakeboard.domain.cases.members import Member
+from flakeboard.domain.cases.odds import CHANCE_OF_LUCK, chance_of_so_few
+from flakeboard.domain.cases.proof import Conditions, Place, Record
+from flakeboard.domain.cases.sightings import Sight, Sighting
+from flakeboard.domain.cases.survey import Survey
+from flakeboard.domain.findings import ClueKind, Standing
+from flakeboard.domain.origin import Env
+
+# Runs from a place where it failed at under half the rate of its main place would prove a fix too cheaply.
+LIKE_RATE = 0.5
+# Strict, because the start of a flake is picked by looking at the very runs that it then leaves out.
+CHANCE_OF_LATE_ONSET = 0.001
+# With this many failures, most of them worded like no other, signatures cannot tell old from new.
+FAILURES_TO_JUDGE_WORDING = 4
+
+
+@dataclass(slots=True)
+class _Trial:
+    """One run of a test function: a failure of any parametrisation is a failure of the run."""
+
+    at: datetime
+    place: Place
+    host: str | None
+    failed: set[int] = field(default_factory=set)
+
+
+def functions_of(members: Iterable[Member]) -> list[list[Member]]:
+    """The members that are verified together: the parametrisations of one function, with one finding."""
+    groups = defaultdict(list)
+    for member in members:
+        groups[member.name.family, member.finding.topic].append(member)
+    return list(groups.values())
+
+
+def kept_record(records: Iterable[Record], members: Sequence[Member]) -> Record | None:
+    tests = {member.test for member in members}
+    return next((r for r in records if r.topic == members[0].finding.topic and tests & set(r.tests)), None)
+
+
+def record_of(
+    members: Sequence[Member], before: Sequence[Sighting], survey: Survey, last_fix_at: datetime | None = None
+) -> Record:
+    """The record in these sightings. `last_fix_at` is when an earlier fix, since refuted, arrived."""
+    finding = members[0].finding
+    trials = _trials(before)
+    conditions = _conditions(trials, members, survey)
+    here = [t for t in trials if conditions.include(t.place.env, t.place.variant or "", t.host)]
+    in_streaks = finding.kind.about_failures and _has_clue(members, ClueKind.STICKY, survey)
+    counted = _since_last_change(_one_per_streak(here) if in_streaks else here, last_fix_at)
+    shown = [each for each in before if each.sight is Sight.SHOWN]
+    wordings = Counter(each.signatures[0] for each in shown if each.signatures)
+    unique = sum(count == 1 for count in wordings.values())
+    return Record(
+        topic=finding.topic,
+        tests=tuple(sorted(member.test for member in members)),
+        failures=_failures(counted),
+        runs=len(counted),
+        conditions=conditions,
+        failing_tests=tuple(sorted({test for trial in here for test in trial.failed})),
+        signatures=tuple(sorted({signature for each in shown for signature in each.signatures})),
+        any_signature=wordings.total() >= FAILURES_TO_JUDGE_WORDING and unique > wordings.total() / 2,
+        in_streaks=in_streaks,
+        since=trials[0].at if trials else None,
+        until=trials[-1].at if trials else None,
+    )
+
+
+def extended(record: Record, before: Sequence[Sighting]) -> Record:
+    """A record whose failures have left the window, with the clean runs that followed them."""
+    later = [
+        trial
+        for trial in _trials(before)
+        if record.until is not None
+        and trial.at > record.until
+        and record.conditions.include(trial.place.env, trial.place.variant or "", trial.host)
+    ]
+    return replace(record, runs=record.runs + len(later), until=later[-1].at) if later else record
+
+
+def _trials(sightings: Iterable[Sighting]) -> list[_Trial]:
+    trials: dict[tuple[int, str, int], _Trial] = {}
+    repeats: Counter[tuple[int, int, str]] = Counter()
+    for each in sightings:
+        upload, variant = each.execution.upload, each.execution.variant
+        # Where a failure would have been set aside, counting a pass would flatter the test.
+        passed = each.sight is Sight.AWAY and each.execution.standing is Standing.COUNTED
+        if not passed and each.sight is not Sight.SHOWN:
+            continue
+        repeats[each.test, upload.run, variant] += 1
+        key = (upload.run, variant, repeats[each.test, upload.run, variant])
+        if key not in trials:
+            trials[key] = _Trial(upload.at, Place(upload.origin.env, variant), upload.origin.host)
+        if not passed:
+            trials[key].failed.add(each.test)
+            trials[key].host = upload.origin.host
+    return sorted(trials.values(), key=lambda trial: trial.at)
+
+
+def _failures(trials: Iterable[_Trial]) -> int:
+    return sum(bool(trial.failed) for trial in trials)
+
+
+def _has_clue(members: Sequence[Member], kind: ClueKind, survey: Survey) -> bool:
+    return any(clue.kind is kind for member in members for clue in survey.assessment(member.test).clues)
+
+
+def _conditions(trials: Sequence[_Trial], members: Sequence[Member], survey: Survey) -> Conditions:
+    side = members[0].finding.side
+    if not _failures(trials):
+        return Conditions((Place(side),) if side else ())
+    hosts = {env: _hosts([trial for trial in trials if trial.place.env is env], env) for env in Env}
+    on_hosts = [t for t in trials if not hosts[t.place.env] or t.host in hosts[t.place.env]]
+    runs = Counter(trial.place for trial in on_hosts)
+    failures = Counter(trial.place for trial in on_hosts if trial.failed)
+    main = max(failures, key=lambda place: (failures[place], -runs[place]))
+    least = LIKE_RATE * failures[main] / runs[main]
+    places = [place for place in failures if failures[place] / runs[place] >= least]
+    places.sort(key=lambda place: (place.env, place.variant or ""))
+    return Conditions(tuple(places), hosts[Env.CI], hosts[Env.LOCAL])
+
+
+def _hosts(trials: Sequence[_Trial], env: Env) -> tuple[str, ...]:
+    """The machines on which it failed, unless any other would do as well."""
+    runs = Counter(trial.host for trial in trials)
+    failures = Counter(trial.host for trial in trials if trial.failed)
+    named = tuple(sorted(filter(None, failures)))
+    if len(named) < len(failures) or not named:
+        return ()
+    if env is Env.LOCAL:
+        # Developers' machines all differ, but a container's name is never seen again.
+        return named if all(runs[host] > 1 for host in named) else ()
+    # Runners come and go, so it takes failures returning to the same ones more than chance allows.
+    share = sum(runs[host] for host in named) / len(trials)
+    return named if share ** (failures.total() - len(named)) <= CHANCE_OF_LUCK else ()
+
+
+def _one_per_streak(trials: Sequence[_Trial]) -> list[_Trial]:
+    """A streak is one piece of bad luck, whether it runs on one machine or across them all."""
+
+    def collapsed(line_of: Callable[[_Trial], object]) -> list[_Trial]:
+        failing: dict[object, bool] = {}
+        kept = []
+        for trial in trials:
+            if not (trial.failed and failing.get(line_of(trial))):
+                kept.append(trial)
+            failing[line_of(trial)] = bool(trial.failed)
+        return kept
+
+    return min(collapsed(lambda t: (t.place, t.host)), collapsed(lambda t: t.place), key=_failures)
+
+
+def _since_last_change(trials: list[_Trial], last_fix_at: datetime | None) -> list[_Trial]:
+    """Leaves out the runs before the flake began, or before a partial fix made it rarer."""
+    first = next((index for index, trial in enumerate(trials) if trial.failed), None)
+    if first is None:
+        return trials
+    rest = trials[first + 1 :]
+    if chance_of_so_few(0, first, _failures(rest), len(rest)) < CHANCE_OF_LATE_ONSET:
+        trials = rest
+    if last_fix_at is not None:
+        later = [trial for trial in trials if trial.at >= last_fix_at]
+        failures = _failures(later)
+        chance = chance_of_so_few(
+            failures, len(later), _failures(trials) - failures, len(trials) - len(later)
+        )
+        if failures and chance < CHANCE_OF_LUCK:
+            return later
+    return trials

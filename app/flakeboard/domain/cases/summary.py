@@ -1,0 +1,98 @@
+"""What a card shows, and when it folds away."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from flakeboard.domain.cases.case import Case, Fold, Stage, Summary
+from flakeboard.domain.cases.members import Kind, Member, source_of
+from flakeboard.domain.cases.survey import Survey
+from flakeboard.domain.findings import Assessment, Divergence, Impact, Share, Standing
+from flakeboard.domain.origin import Env
+
+QUIET_AFTER = timedelta(days=30)
+# Low impact is less harm than one red CI run, from a test that fails under one run in fifty.
+LOW_SCORE = 1.0
+LOW_RATE = 0.02
+# A green test turns no run red, but one that checks nothing or writes live state deserves the same notice.
+GREEN_BUT_WRONG_SCORE = 1.0
+
+
+def summarised(case: Case, survey: Survey) -> Case:
+    """The case with its card up to date, and its worst test first."""
+    members = sorted(case.members, key=lambda member: (-_impact(member, survey).score, member.test))
+    lead = survey.assessment(members[0].test)
+    clue = lead.clues[0] if lead.clues and members[0].finding.kind.about_failures else None
+    impacts = [_impact(member, survey) for member in members]
+    summary = Summary(
+        headline=headline(members[0], lead) or case.summary.headline,
+        verdict=lead.verdict,
+        share=_share(members[0], lead),
+        impact=Impact(
+            # Tests that share a case mostly turn the same runs red.
+            red_runs=max(impact.red_runs for impact in impacts),
+            retries=sum(impact.retries for impact in impacts),
+            seconds_lost=max(impact.seconds_lost for impact in impacts),
+            score=sum(impact.score for impact in impacts),
+        ),
+        recent_ci=lead.recent_ci,
+        recent_local=lead.recent_local,
+        clue=clue.summary if clue else None,
+        clue_kind=clue.kind if clue else None,
+        suggested_cause=clue.cause if clue else None,
+        last_seen_at=last_seen(case, survey) or case.summary.last_seen_at,
+        stopped_running=all(survey.assessment(member.test).stopped_running for member in members),
+    )
+    case = replace(case, members=tuple(members), summary=summary)
+    return replace(case, folded=fold_of(case, survey.end))
+
+
+def fold_of(case: Case, newest_run: datetime) -> Fold | None:
+    if case.stage is not Stage.DETECTED or case.assignee or case.waiting_on:
+        return None
+    summary = case.summary
+    active_at = max(filter(None, (summary.last_seen_at, case.touched_at)), default=case.opened_at)
+    if newest_run - active_at >= QUIET_AFTER:
+        return Fold.QUIET
+    rare = summary.share is None or summary.share.count < LOW_RATE * summary.share.runs
+    return Fold.LOW_IMPACT if case.touched_at is None and rare and summary.impact.score < LOW_SCORE else None
+
+
+def headline(member: Member, assessment: Assessment) -> str:
+    source = source_of(member.finding, assessment)
+    if source:
+        return source.summary
+    return assessment.reason if member.finding.kind.about_failures else ""
+
+
+def last_seen(case: Case, survey: Survey) -> datetime | None:
+    """The latest run in the window that showed any of its findings."""
+    uploads: list[int] = []
+    for member in case.members:
+        assessment = survey.assessment(member.test)
+        if member.finding.kind.about_failures:
+            failures = (
+                each for each in reversed(assessment.failures) if each.standing is not Standing.OUTAGE
+            )
+            counted = member.finding.kind is Kind.FLAKY and case.claimed_at is None
+            latest = next((f for f in failures if not counted or f.standing is Standing.COUNTED), None)
+            uploads += [latest.upload] if latest else []
+        elif source := source_of(member.finding, assessment):
+            uploads += source.uploads
+    return max((survey.uploads[each].at for each in uploads if each in survey.uploads), default=None)
+
+
+def _impact(member: Member, survey: Survey) -> Impact:
+    assessment = survey.assessment(member.test)
+    if member.finding.kind.about_failures:
+        return assessment.impact
+    return Impact(score=GREEN_BUT_WRONG_SCORE if source_of(member.finding, assessment) else 0.0)
+
+
+def _share(member: Member, assessment: Assessment) -> Share | None:
+    source = source_of(member.finding, assessment)
+    if isinstance(source, Divergence):
+        return source.ci if source.side is Env.CI else source.local
+    rate = assessment.flake_rate
+    if rate is None or not member.finding.kind.about_failures:
+        return None
+    return Share(rate.failures, rate.runs, rate.low, rate.high)

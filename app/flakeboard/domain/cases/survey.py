@@ -1,0 +1,52 @@
+"""One pass of the analysis, as the rules for cases look at it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cache, cached_property
+
+from flakeboard.domain.analysis.result import Analysis, Execution
+from flakeboard.domain.cases.ancestry import Codebase, Fix, Trace
+from flakeboard.domain.cases.proof import Whereabouts
+from flakeboard.domain.findings import Assessment, Verdict
+from flakeboard.domain.history import History
+from flakeboard.domain.signatures import NO_DETAILS
+
+_QUIET = Assessment(Verdict.STABLE, "")
+
+
+class Survey:
+    """Works out nothing until a case asks for it, and nothing twice."""
+
+    def __init__(self, history: History, analysis: Analysis, now: datetime) -> None:
+        self.history = history
+        self.analysis = analysis
+        self.now = now
+        self.uploads = {upload.id: upload for upload in history.uploads}
+        self.start = min((upload.at for upload in history.uploads), default=now)
+        self.end = max((upload.at for upload in history.uploads), default=now)
+        self._executions = cache(analysis.executions)
+        self._traces: dict[tuple[object, ...], Trace] = {}
+
+    @cached_property
+    def codebase(self) -> Codebase:
+        return Codebase(self.history.uploads, self.analysis.overview.default_branch)
+
+    def assessment(self, test: int) -> Assessment:
+        return self.analysis.assessments.get(test, _QUIET)
+
+    def executions(self, test: int) -> Sequence[Execution]:
+        return self._executions(test)
+
+    def is_telling(self, signature: int) -> bool:
+        """A failure that says nothing is no evidence of a shared reason, nor of a new one."""
+        return self.history.signatures.get(signature) != NO_DETAILS
+
+    def signatures(self, execution: Execution) -> tuple[int, ...]:
+        return tuple(filter(self.is_telling, execution.signatures))
+
+    def trace(self, fix: Fix, earlier: Whereabouts) -> Trace:
+        # One commit often fixes many cases, and when it was claimed makes no difference to where it went.
+        key = (fix.commit, earlier) if fix.commit and fix.pull_request is None else (fix, earlier)
+        if key not in self._traces:
+            self._traces[key] = self.codebase.trace(fix, earlier)
+        return self._traces[key]

@@ -1,0 +1,154 @@
+"""Everything that happens to a project's cases by itself after a pass of the analysis."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+
+from flakeboard.domain.cases.case import DISMISSALS, Case, Stage
+from flakeboard.domain.cases.change import Act, Change
+from flakeboard.domain.cases.dismissal import reconsider
+from flakeboard.domain.cases.grouping import connected, ties_of
+from flakeboard.domain.cases.members import FAILURES, OPEN_BY_THEMSELVES, Finding, Kind, Member, findings_of
+from flakeboard.domain.cases.membership import joined, merge, opened
+from flakeboard.domain.cases.record import functions_of, kept_record, record_of
+from flakeboard.domain.cases.renames import follow_renames
+from flakeboard.domain.cases.sightings import Sighting, sightings_of
+from flakeboard.domain.cases.summary import headline, summarised
+from flakeboard.domain.cases.survey import Survey
+from flakeboard.domain.cases.verification import follow
+from flakeboard.domain.findings import Verdict
+from flakeboard.domain.reading import Outcome
+
+
+class _Docket:
+    """The cases as they change during one pass."""
+
+    def __init__(self, cases: Iterable[Case], next_id: int, survey: Survey) -> None:
+        self.changes = {case.id: Change(case) for case in cases}
+        self.next_id = next_id
+        self.survey = survey
+        self.act = Act(survey.now, automatic=True)
+
+    @property
+    def cases(self) -> list[Case]:
+        return [change.case for change in self.changes.values() if change.case.duplicate_of is None]
+
+    def apply(self, change: Change) -> Case:
+        earlier = self.changes.get(change.case.id)
+        self.changes[change.case.id] = earlier.then(change) if earlier else change
+        return change.case
+
+    def open(self, members: Sequence[Member], why: str) -> None:
+        self.apply(opened(self.next_id, members, why, self.act))
+        self.next_id += 1
+
+
+def upkeep(
+    cases: Sequence[Case], next_id: int, survey: Survey, survivor: Callable[[int], int]
+) -> list[Change]:
+    """Opens, groups, verifies, reopens and folds. Returns only the cases that changed.
+
+    `survivor` gives the test that carries on another's history.
+    """
+    docket = _Docket(
+        (follow_renames(case, survivor, survey.history.names) for case in cases), next_id, survey
+    )
+    _group(docket, _without_a_case(docket))
+
+    novel: list[Sighting] = []
+    for case in docket.cases:
+        if case.resolution in DISMISSALS:
+            docket.apply(reconsider(case, survey))
+        else:
+            followed = follow(case, survey)
+            docket.apply(followed.change)
+            novel += followed.novel
+    if newcomers := _failing_anew(docket, novel):
+        _group(docket, newcomers)
+
+    before = {case.id: case for case in cases}
+    for case in docket.cases:
+        was = before.get(case.id)
+        if case.stage is not Stage.CLOSED or was is None or was.stage is not Stage.CLOSED:
+            docket.apply(Change(_remembering(summarised(case, survey), was, survey)))
+    return [change for change in docket.changes.values() if change.case != before.get(change.case.id)]
+
+
+def _without_a_case(docket: _Docket) -> list[Member]:
+    taken = {member.key for case in docket.cases for member in case.members}
+    found = []
+    for test, assessment in sorted(docket.survey.analysis.assessments.items()):
+        for finding in findings_of(assessment):
+            if finding.kind in OPEN_BY_THEMSELVES and (test, finding.topic) not in taken:
+                taken.add((test, finding.topic))
+                found.append(Member(test, docket.survey.history.names[test], finding))
+    return found
+
+
+def _failing_anew(docket: _Docket, novel: Sequence[Sighting]) -> list[Member]:
+    """Tests that are flaky, since their fix, in a way that none of their cases is about."""
+    cases_of = defaultdict(list)
+    for case in docket.cases if novel else ():
+        for member in case.members:
+            if member.finding.topic == FAILURES:
+                cases_of[member.test].append(case)
+    by_test = defaultdict(dict[int, Sighting])
+    for each in novel:
+        by_test[each.test][each.execution.upload.id] = each
+
+    found = []
+    for test, sightings in sorted(by_test.items()):
+        verifications = [case.verification for case in cases_of[test] if case.verification]
+        if (
+            len(verifications) < len(cases_of[test])
+            or docket.survey.assessment(test).verdict is not Verdict.FLAKY
+        ):
+            continue
+        known = {sign for each in verifications for check in each.checks for sign in check.record.signatures}
+        new = [each.execution for each in sightings.values() if known.isdisjoint(each.signatures)]
+        # The verdict may rest on the old failures alone, and one new failure may be a plain regression.
+        if len(new) > 1 or any(execution.last is Outcome.PASSED for execution in new):
+            name = docket.survey.history.names[test]
+            found.append(Member(test, name, Finding(Kind.FLAKY), tuple(sorted(known))))
+    return found
+
+
+def _group(docket: _Docket, newcomers: Sequence[Member]) -> None:
+    """Gives each newcomer a case, and merges cases that turn out to be one while nobody has touched them."""
+    survey, cases = docket.survey, docket.cases
+    ties: list[set[Hashable]] = [{tie for m in case.members for tie in ties_of(m, survey)} for case in cases]
+    ties += [set(ties_of(member, survey)) for member in newcomers]
+    for group in connected(ties):
+        related = [cases[position] for position in group if position < len(cases)]
+        arriving = [newcomers[position - len(cases)] for position in group if position >= len(cases)]
+        if not related:
+            why = headline(arriving[0], survey.assessment(arriving[0].test))
+            if arriving[0].other_signatures:
+                why = "It is flaky in a new way since the fix for its earlier case."
+            docket.open(arriving, why)
+            continue
+        home = min(related, key=lambda case: (case.stage is Stage.CLOSED, case.touched_at is None, case.id))
+        for other in related:
+            if other.id != home.id and other.touched_at is None and home.stage is not Stage.CLOSED:
+                kept, gone = merge(home, other, docket.act)
+                home = docket.apply(kept)
+                docket.apply(gone)
+        if arriving:
+            docket.apply(joined(home, arriving, docket.act))
+
+
+def _remembering(case: Case, was: Case | None, survey: Survey) -> Case:
+    """Notes the record at each new failure, since a fix may come only after the last has left the window."""
+    unchanged = was is not None and (was.summary.last_seen_at, len(was.members), was.claimed_at) == (
+        case.summary.last_seen_at,
+        len(case.members),
+        None,
+    )
+    if unchanged or case.claimed_at is not None:
+        return case
+    records = []
+    for members in functions_of(case.members):
+        fresh = record_of(members, [each for m in members for each in sightings_of(m, survey)], survey)
+        if record := fresh if fresh.failures else kept_record(case.records, members):
+            records.append(record)
+    return replace(case, records=tuple(records))

@@ -1,0 +1,35 @@
+"""Puts hunts on their cases, inside the transaction that stores them. Ask for a new analysis afterwards."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from flakeboard.domain.cases.case import Recipe, Replay
+from flakeboard.domain.cases.change import Act
+from flakeboard.domain.cases.hunts import attach, replayed
+from flakeboard.domain.cases.members import Kind
+from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.joins import Joins
+from flakeboard.domain.projects import Project
+from flakeboard.services.case_opening import case_for
+from flakeboard.store import cases, tests
+from flakeboard.store.database import Transaction
+
+
+def attach_hunt(
+    tx: Transaction, project: Project, test_id: int, recipe: Recipe, actor: str | None, now: datetime
+) -> int:
+    """Returns the id of the test's case, which is opened if need be."""
+    act = Act(now, actor)
+    test = Joins(tests.joins(tx, project.id)).survivor(test_id)
+    case, _ = case_for(tx, project, test, Kind.FLAKY, None, act)
+    cases.save_changes(tx, project.id, [attach(case, replace(recipe, test=test), act)], {case.id: case})
+    return case.id
+
+
+def record_replay(tx: Transaction, project: Project, replay: Replay, actor: str | None, now: datetime) -> int:
+    """Returns the id of the case that the recipe reproduced. The next analysis weighs the replay."""
+    for case in cases.unmerged_cases(tx, project.id):
+        if any(recipe.hunt == replay.recipe and recipe.failures for recipe in case.recipes):
+            cases.save_changes(tx, project.id, [replayed(case, replay, Act(now, actor))], {case.id: case})
+            return case.id
+    raise InvalidError(f"Hunt {replay.recipe} reproduced no case, so a replay proves nothing. Hunt again.")

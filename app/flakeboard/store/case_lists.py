@@ -1,0 +1,122 @@
+"""Lists and counts of cases."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, func, select
+
+from flakeboard.domain.cases.case import Case, Resolution, Stage
+from flakeboard.domain.cases.members import Kind
+from flakeboard.domain.findings import Cause, ClueKind
+from flakeboard.store.cases import CASE_AS_JSON
+from flakeboard.store.database import Transaction
+from flakeboard.store.tables.cases import case_tests, cases
+
+MOST_WORDS = 20
+
+
+class CaseOrder(StrEnum):
+    ID = "id"
+    IMPACT = "impact"
+    NEWEST = "newest"
+    UPDATED = "updated"  # the latest event first
+    CLOSED = "closed"  # the latest closed first, then open cases
+
+
+@dataclass(frozen=True, slots=True)
+class CaseFilter:
+    """Empty and None match every case."""
+
+    stages: tuple[Stage, ...] = ()
+    resolutions: tuple[Resolution, ...] = ()
+    kinds: tuple[Kind, ...] = ()
+    cause: Cause | None = None
+    clue: ClueKind | None = None
+    assignee: str | None = None
+    assigned: bool | None = None
+    waiting: bool | None = None  # on a decision
+    folded: bool | None = None
+    broken: bool | None = None
+    merged: bool | None = None  # into another case
+    test: int | None = None
+    search: str = ""  # every word must be in its names or diagnosis, or be its id
+
+
+_SORT_KEYS: dict[CaseOrder, Sequence[ColumnElement[Any]]] = {
+    CaseOrder.ID: (),
+    CaseOrder.IMPACT: (cases.c.impact.desc(),),
+    CaseOrder.NEWEST: (cases.c.id.desc(),),
+    CaseOrder.UPDATED: (cases.c.updated_at.desc(),),
+    CaseOrder.CLOSED: (cases.c.closed_at.desc().nulls_last(),),
+}
+
+
+def list_cases(
+    tx: Transaction, project_id: int, wanted: CaseFilter, order: CaseOrder, limit: int, offset: int = 0
+) -> list[Case]:
+    query = select(cases.c.body).where(*_conditions(project_id, wanted))
+    bodies = tx.scalars(query.order_by(*_SORT_KEYS[order], cases.c.id).limit(limit).offset(offset))
+    return [CASE_AS_JSON.validate_json(body) for body in bodies]
+
+
+def count_by_stage(tx: Transaction, project_id: int, wanted: CaseFilter) -> dict[Stage, int]:
+    query = select(cases.c.stage, func.count()).where(*_conditions(project_id, wanted))
+    counted = {Stage(stage): count for stage, count in tx.execute(query.group_by(cases.c.stage))}
+    return dict.fromkeys(Stage, 0) | counted
+
+
+def count_by_cause(tx: Transaction, project_id: int) -> dict[Cause, int]:
+    """The commonest first."""
+    query = select(cases.c.cause, func.count()).where(*_conditions(project_id, CaseFilter(merged=False)))
+    query = query.where(cases.c.cause.is_not(None)).group_by(cases.c.cause)
+    return {
+        Cause(cause): count for cause, count in tx.execute(query.order_by(func.count().desc(), cases.c.cause))
+    }
+
+
+def times_to_fix(tx: Transaction, project_id: int) -> list[timedelta]:
+    """From opening to closing, for each case that stands closed as fixed."""
+    fixed = _conditions(project_id, CaseFilter(resolutions=(Resolution.FIXED,)))
+    return [
+        closed - opened
+        for opened, closed in tx.execute(select(cases.c.opened_at, cases.c.closed_at).where(*fixed))
+    ]
+
+
+def assignees(tx: Transaction, project_id: int) -> list[str]:
+    query = select(cases.c.assignee).where(*_conditions(project_id, CaseFilter(assigned=True)))
+    return sorted(tx.scalars(query.distinct()), key=str.casefold)
+
+
+def _conditions(project_id: int, wanted: CaseFilter) -> list[ColumnElement[bool]]:
+    conditions = [cases.c.project_id == project_id]
+    choices = (
+        (cases.c.stage, wanted.stages),
+        (cases.c.resolution, wanted.resolutions),
+        (cases.c.kind, wanted.kinds),
+        (cases.c.cause, [wanted.cause] if wanted.cause else []),
+        (cases.c.clue, [wanted.clue] if wanted.clue else []),
+        (cases.c.assignee, [wanted.assignee] if wanted.assignee else []),
+    )
+    conditions += [column.in_([str(value) for value in values]) for column, values in choices if values]
+    flags: Sequence[tuple[ColumnElement[bool], bool | None]] = (
+        (cases.c.assignee.is_not(None), wanted.assigned),
+        (cases.c.waiting, wanted.waiting),
+        (cases.c.folded, wanted.folded),
+        (cases.c.broken, wanted.broken),
+        (cases.c.resolution.is_not_distinct_from(Resolution.DUPLICATE.value), wanted.merged),
+    )
+    conditions += [flag if value else ~flag for flag, value in flags if value is not None]
+    if wanted.test is not None:
+        own = (case_tests.c.project_id == project_id) & (case_tests.c.test_id == wanted.test)
+        conditions.append(cases.c.id.in_(select(case_tests.c.case_id).where(own)))
+    return conditions + [_has_word(word) for word in wanted.search.casefold().split()[:MOST_WORDS]]
+
+
+def _has_word(word: str) -> ColumnElement[bool]:
+    in_text = cases.c.words.contains(word, autoescape=True)
+    number = word.removeprefix("#")
+    return in_text | (cases.c.id == int(number)) if number.isdecimal() and len(number) < 10 else in_text

@@ -1,0 +1,146 @@
+"""Saves and reads cases and their timelines."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from pydantic import TypeAdapter
+from sqlalchemy import bindparam, delete, func, insert, select, update
+
+from flakeboard.domain.cases.case import Case, Event, Stage
+from flakeboard.domain.cases.change import Change
+from flakeboard.domain.errors import NotFoundError
+from flakeboard.store.batches import batches
+from flakeboard.store.database import Transaction
+from flakeboard.store.tables.cases import case_events, case_tests, cases
+
+CASE_AS_JSON = TypeAdapter(Case)
+_EVENT_AS_JSON = TypeAdapter(Event)
+
+
+def get_case(tx: Transaction, project_id: int, case_id: int) -> Case:
+    return get_cases(tx, project_id, [case_id])[case_id]
+
+
+def get_cases(tx: Transaction, project_id: int, case_ids: Sequence[int]) -> dict[int, Case]:
+    query = select(cases.c.id, cases.c.body).where(cases.c.project_id == project_id)
+    rows = (row for batch in batches(case_ids) for row in tx.execute(query.where(cases.c.id.in_(batch))))
+    found = {row.id: CASE_AS_JSON.validate_json(row.body) for row in rows}
+    if missing := [case_id for case_id in case_ids if case_id not in found]:
+        raise NotFoundError(f"The project has no case {missing[0]}. Look it up on the board.")
+    return found
+
+
+def unmerged_cases(tx: Transaction, project_id: int) -> list[Case]:
+    query = select(cases.c.body).where(
+        cases.c.project_id == project_id, cases.c.resolution.is_distinct_from("duplicate")
+    )
+    return [CASE_AS_JSON.validate_json(body) for body in tx.scalars(query.order_by(cases.c.id))]
+
+
+def cases_of_test(tx: Transaction, project_id: int, test_id: int) -> list[Case]:
+    """In the order of `case_ids_by_test`."""
+    query = select(cases.c.body).join(case_tests).where(cases.c.project_id == project_id)
+    bodies = tx.scalars(query.where(case_tests.c.test_id == test_id).order_by(*_MOST_CURRENT))
+    return [CASE_AS_JSON.validate_json(body) for body in bodies]
+
+
+_MOST_CURRENT = (cases.c.stage == Stage.CLOSED.value, case_tests.c.about_failures.desc(), cases.c.id.desc())
+
+
+def case_ids_by_test(tx: Transaction, project_id: int, test_ids: Iterable[int]) -> dict[int, int]:
+    """Of a test's several cases, prefers an open one, then one about failures, then the newest."""
+    query = select(case_tests.c.test_id, cases.c.id).join(cases).where(cases.c.project_id == project_id)
+    found: dict[int, int] = {}
+    for batch in batches(test_ids):
+        for row in tx.execute(query.where(case_tests.c.test_id.in_(batch)).order_by(*_MOST_CURRENT)):
+            found.setdefault(row.test_id, row.id)
+    return found
+
+
+def next_case_id(tx: Transaction, project_id: int) -> int:
+    return (tx.scalar(select(func.max(cases.c.id)).where(cases.c.project_id == project_id)) or 0) + 1
+
+
+def timeline(tx: Transaction, project_id: int, case_id: int) -> list[Event]:
+    """Oldest first."""
+    own = (case_events.c.project_id == project_id) & (case_events.c.case_id == case_id)
+    bodies = tx.scalars(select(case_events.c.body).where(own).order_by(case_events.c.id))
+    return [_EVENT_AS_JSON.validate_json(body) for body in bodies]
+
+
+def save_changes(
+    tx: Transaction, project_id: int, changes: Sequence[Change], stored: Mapping[int, Case]
+) -> None:
+    """`stored` has each case as it was read in this transaction. Any that it lacks is new."""
+    changed = [change.case for change in changes if change.case != stored.get(change.case.id)]
+    if new := [{"project_id": project_id, "id": c.id, **_row(c)} for c in changed if c.id not in stored]:
+        tx.execute(insert(cases), new)
+    if old := [{"case_id": case.id, **_row(case)} for case in changed if case.id in stored]:
+        tx.execute(
+            update(cases).where(cases.c.project_id == project_id, cases.c.id == bindparam("case_id")), old
+        )
+    regrouped = [case for case in changed if case.id not in stored or _tests(case) != _tests(stored[case.id])]
+    _save_tests(tx, project_id, regrouped)
+    events = [
+        {
+            "project_id": project_id,
+            "case_id": change.case.id,
+            "kind": event.kind.value,
+            "at": event.at,
+            "body": _EVENT_AS_JSON.dump_json(event, exclude_defaults=True).decode(),
+        }
+        for change in changes
+        for event in change.events
+    ]
+    if events:
+        tx.execute(insert(case_events), events)
+
+
+def _save_tests(tx: Transaction, project_id: int, regrouped: Sequence[Case]) -> None:
+    for batch in batches(case.id for case in regrouped):
+        tx.execute(
+            delete(case_tests).where(case_tests.c.project_id == project_id, case_tests.c.case_id.in_(batch))
+        )
+    rows = [
+        {"project_id": project_id, "case_id": case.id, "test_id": test, "about_failures": about_failures}
+        for case in regrouped
+        for test, about_failures in _tests(case).items()
+    ]
+    if rows:
+        tx.execute(insert(case_tests), rows)
+
+
+def _tests(case: Case) -> dict[int, bool]:
+    if case.duplicate_of is not None:
+        return {}
+    failing = {member.test for member in case.members if member.finding.kind.about_failures}
+    return {test: test in failing for test in case.tests}
+
+
+def _row(case: Case) -> dict[str, object]:
+    clue = case.summary.clue_kind
+    return {
+        "stage": case.stage.value,
+        "resolution": case.resolution and case.resolution.value,
+        "kind": case.kind.value,
+        "cause": case.cause and case.cause.value,
+        "clue": clue and clue.value,
+        "assignee": case.assignee,
+        "broken": case.broken,
+        "waiting": case.waiting_on is not None,
+        "folded": case.folded is not None,
+        "verified": case.verified,
+        "impact": case.summary.impact.score,
+        "opened_at": case.opened_at,
+        "updated_at": case.updated_at,
+        "closed_at": case.closed_at,
+        "words": _words(case),
+        "body": CASE_AS_JSON.dump_json(case, exclude_defaults=True).decode(),
+    }
+
+
+def _words(case: Case) -> str:
+    texts = [case.title, case.assignee, case.mechanism, case.hypothesis, case.hardening, case.fix_commit]
+    for member in case.members:
+        names = member.name
+        texts += [names.suite, names.classname, names.name, names.file, member.finding.resource]
+    return "\n".join(dict.fromkeys(filter(None, texts))).casefold()

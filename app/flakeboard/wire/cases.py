@@ -1,0 +1,176 @@
+"""A case as the API shows it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from flakeboard.domain.cases.case import EventKind, Fold, Resolution, Stage
+from flakeboard.domain.cases.members import Kind
+from flakeboard.domain.cases.proof import Uncounted
+from flakeboard.domain.findings import Cause
+from flakeboard.domain.origin import Env
+from flakeboard.wire.tests import Impact, Share, TestReference
+
+
+@dataclass(frozen=True)
+class CaseTest(TestReference):
+    """A test, with the finding that put it in the case."""
+
+    kind: Kind
+    side: Env | None
+    resource: str | None
+
+
+@dataclass(frozen=True)
+class Place:
+    env: Env
+    variant: str | None
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Where a clean run counts. An empty list allows any."""
+
+    places: list[Place]
+    ci_hosts: list[str]
+    local_hosts: list[str]
+
+
+@dataclass(frozen=True)
+class Check:
+    """The progress of one test function. It had `failures` in `runs` before the fix."""
+
+    tests: list[int]
+    failures: int
+    runs: int
+    conditions: Conditions
+    needed: int | None
+    clean: int
+    uncounted: dict[Uncounted, int]
+
+
+@dataclass(frozen=True)
+class ReplayProgress:
+    """Clean replays of the hunt `recipe`. They prove a fix by themselves."""
+
+    recipe: int
+    needed: int
+    clean: int
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`needed` and `clean` are of the check that is furthest from done. With no failure, `needed` is null."""
+
+    needed: int | None
+    clean: int
+    note: str
+    wait_seconds: float | None
+    fix_seen_at: datetime | None
+    fix_landed_at: datetime | None
+    checks: list[Check]
+    replays: ReplayProgress | None
+
+
+@dataclass(frozen=True)
+class RefutedHypothesis:
+    hypothesis: str
+    why: str
+    at: datetime
+    fix_commit: str | None
+    fix_pull_request: int | None
+    upload: int | None
+
+
+@dataclass(frozen=True)
+class Link:
+    url: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Decision:
+    question: str
+    options: list[str]
+    owner: str
+    asked_at: datetime
+    asked_by: str | None
+    answer: str | None
+    answered_at: datetime | None
+    answered_by: str | None
+
+
+@dataclass(frozen=True)
+class CaseHunt:
+    """A hunt reproduced the failure if `failures` is not 0."""
+
+    hunt: int
+    test: int
+    summary: str
+    command: str
+    failures: int
+    runs: int
+
+
+@dataclass(frozen=True)
+class Case:
+    """`name` is the `title`, or else made from its tests. `verified` is false when closed by hand."""
+
+    id: int
+    version: int
+    name: str
+    title: str | None
+    kind: Kind
+    stage: Stage
+    resolution: Resolution | None
+    verified: bool
+    reopened: int
+    folded: Fold | None
+    assignee: str | None
+    tests: list[CaseTest]
+    headline: str
+    share: Share | None
+    impact: Impact
+    clue: str | None
+    reproduction: str | None
+    failing_run: int | None
+    cause: Cause | None
+    mechanism: str | None
+    hypothesis: str | None
+    fix_commit: str | None
+    fix_pull_request: int | None
+    tried: str | None
+    hardening: str | None
+    reason: str | None
+    duplicate_of: int | None
+    verification: Verification | None
+    refuted: list[RefutedHypothesis]
+    hunts: list[CaseHunt]
+    links: list[Link]
+    decisions: list[Decision]
+    waiting_on: Decision | None
+    opened_at: datetime
+    updated_at: datetime
+    closed_at: datetime | None
+    last_seen_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Edit:
+    field: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True)
+class CaseEvent:
+    """`text` is Markdown for a comment, and otherwise a plain sentence."""
+
+    kind: EventKind
+    text: str
+    at: datetime
+    actor: str | None
+    automatic: bool
+    edits: list[Edit]
+    upload: int | None
+    hunt: int | None
+    other_case: int | None

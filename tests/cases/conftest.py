@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.cases import Triage
+
+
+@pytest.fixture
+def triage(api):
+    return Triage(api)
