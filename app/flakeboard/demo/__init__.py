@@ -1,0 +1,1 @@
+"""A simulated team's month, for `flakeboard demo`. Nothing here is real data."""
