@@ -31,20 +31,29 @@ class Grid:
     env: Env
     runs: list[Run]  # oldest first
     older: bool  # whether there are runs before these
+    variants: list[str]  # to choose from
     outages: set[int]  # runs
     rows: list[Row]
     total: int  # rows
 
 
 def build_grid(
-    backend: Backend, project: Project, wanted: RunFilter, search: str, *, skip_runs: int, skip_rows: int
+    backend: Backend,
+    project: Project,
+    wanted: RunFilter,
+    search: str,
+    variant: str,
+    *,
+    skip_runs: int,
+    skip_rows: int,
 ) -> Grid:
     """The rows are the tests that match `search`, or without one those that failed in these runs."""
     with backend.database.read() as tx:
         overview = analyses.last_analysis(tx, project.id).overview
         env = wanted.env or (Env.LOCAL if overview.local_runs and not overview.ci_runs else Env.CI)
         found = runs.list_runs(tx, project.id, replace(wanted, env=env), COLUMNS + 1, skip_runs)
-        columns = found[:COLUMNS][::-1]
+        variants = {stored.upload.origin.variant for run in found for stored in run.uploads} | {variant}
+        columns = [part for run in found[:COLUMNS][::-1] if (part := _in_variant(run, variant)).uploads]
         shown = {stored.upload.id: stored.upload for run in columns for stored in run.uploads}
         if search.strip() and columns:
             named = TestFilter(search=search)
@@ -58,7 +67,13 @@ def build_grid(
             total = len(ids)
             listed = list(assessed_by_id(tx, project, ids[skip_rows : skip_rows + ROWS]).values())
         rows = _rows(tx, project, listed, shown)
-    return Grid(env, columns, len(found) > COLUMNS, {outage.run for outage in overview.outages}, rows, total)
+    outages = {outage.run for outage in overview.outages}
+    return Grid(env, columns, len(found) > COLUMNS, sorted(filter(None, variants)), outages, rows, total)
+
+
+def _in_variant(run: Run, variant: str) -> Run:
+    kept = tuple(stored for stored in run.uploads if not variant or stored.upload.origin.variant == variant)
+    return replace(run, uploads=kept)
 
 
 def _rows(

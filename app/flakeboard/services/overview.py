@@ -16,7 +16,7 @@ from flakeboard.store.failure_groups import FailureScope
 from flakeboard.store.runs import RunFilter
 from flakeboard.store.tests import TestFilter, TestOrder
 
-TOP = 6
+TOP = 5
 # Enough to meet each of a project's runners, and to forget one that it has left.
 UPLOADS_FOR_ADVICE = 200
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fastapi import Request
 
+from flakeboard.domain.names import TestName
 from flakeboard.web.paths import PROJECT_API
 from flakeboard.web.templating import root_path
 
@@ -19,11 +20,26 @@ class UploadCommands:
 
 
 def upload_commands(request: Request, project: str = EXAMPLE_PROJECT) -> UploadCommands:
-    server = f"{request.url.scheme}://{request.url.netloc}{root_path(request)}"
-    destination = shlex.join(["--server", server, "--project", project])
-    uploads = shlex.quote(f"{server}{PROJECT_API.format(project=project)}/uploads?env=local")
+    destination = _destination(request, project)
+    uploads = shlex.quote(f"{_server(request)}{PROJECT_API.format(project=project)}/uploads?env=local")
     return UploadCommands(
         upload=f"flakeboard upload {destination} report.xml",
         run=f"flakeboard run {destination} -- pytest",
         curl=f"curl --fail-with-body --data-binary @report.xml \\\n  {uploads}",
     )
+
+
+def hunt_command(request: Request, project: str, names: TestName) -> str | None:
+    """None for a test that is not pytest's, or whose name a terminal would take for something else."""
+    node_id = names.node_id
+    if not node_id or node_id.startswith("-") or not node_id.isprintable():
+        return None
+    return f"flakeboard hunt {_destination(request, project)} \\\n  {shlex.quote(node_id)} -- pytest"
+
+
+def _destination(request: Request, project: str) -> str:
+    return shlex.join(["--server", _server(request), "--project", project])
+
+
+def _server(request: Request) -> str:
+    return f"{request.url.scheme}://{request.url.netloc}{root_path(request)}"

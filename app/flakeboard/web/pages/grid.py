@@ -8,7 +8,7 @@ from flakeboard.domain.parameters import MAX_NUMBER
 from flakeboard.services.grid import COLUMNS, ROWS, build_grid
 from flakeboard.store.runs import RunFilter
 from flakeboard.web.dependencies import NamedProject, UsesBackend
-from flakeboard.web.pages._queries import PagedQuery, Words
+from flakeboard.web.pages._queries import PagedQuery, Words, search_words
 from flakeboard.web.paths import PROJECT_PAGES
 from flakeboard.web.templating import render
 
@@ -19,6 +19,7 @@ class GridQuery(PagedQuery):
     q: Words = ""
     env: Env | None = None
     branch: Words = ""
+    variant: Words = ""
     skip: int = Field(0, ge=0, le=MAX_NUMBER)  # the newest runs
 
 
@@ -27,5 +28,13 @@ def grid_page(
     request: Request, backend: UsesBackend, project: NamedProject, query: Annotated[GridQuery, Query()]
 ) -> Response:
     wanted = RunFilter(env=query.env, branch=query.branch)
-    grid = build_grid(backend, project, wanted, query.q, skip_runs=query.skip, skip_rows=query.offset(ROWS))
+    grid = build_grid(
+        backend,
+        project,
+        wanted,
+        search_words(query.q),
+        query.variant,
+        skip_runs=query.skip,
+        skip_rows=query.offset(ROWS),
+    )
     return render(request, "grid.html", query=query, grid=grid, page_size=ROWS, columns=COLUMNS)

@@ -8,7 +8,8 @@ from flakeboard.services.tests import count_tests, list_tests
 from flakeboard.store.tests import TestFilter, TestOrder
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
 from flakeboard.web.labels import label
-from flakeboard.web.pages._queries import PagedQuery, Words
+from flakeboard.web.pages._commands import hunt_command
+from flakeboard.web.pages._queries import PagedQuery, Words, search_words
 from flakeboard.web.paths import PROJECT_PAGES, test_page
 from flakeboard.web.templating import render, see_other
 
@@ -35,8 +36,8 @@ def tests_page(
     request: Request, backend: UsesBackend, project: NamedProject, query: Annotated[TestsQuery, Query()]
 ) -> Response:
     findings = (query.finding,) if query.finding else ()
-    verdicts = count_tests(backend, project, TestFilter(None, findings, query.q))
-    wanted = TestFilter(query.verdict, findings, query.q)
+    verdicts = count_tests(backend, project, TestFilter(None, findings, search_words(query.q)))
+    wanted = TestFilter(query.verdict, findings, search_words(query.q))
     return render(
         request,
         "tests/list.html",
@@ -54,4 +55,10 @@ def one_test_page(request: Request, backend: UsesBackend, project: NamedProject,
     report = report_test(backend, project, test_id)
     if report.test.id != test_id:
         return see_other(request, test_page(project.name, report.test.id))
-    return render(request, "tests/test.html", report=report, renames=[])
+    return render(
+        request,
+        "tests/test.html",
+        report=report,
+        renames=[],
+        hunt_command=hunt_command(request, project.name, report.test.names),
+    )
