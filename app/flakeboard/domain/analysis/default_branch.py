@@ -21,7 +21,7 @@ def is_queued(origin: Origin) -> bool:
 
 
 def default_branch(setting: str | None, uploads: Sequence[Upload]) -> str | None:
-    """The setting, or what the latest upload said, or the busiest branch with a usual name, or the busiest."""
+    """The setting, or what an upload last said, or the busiest branch, a usual name coming first."""
     said = (upload.origin.default_branch for upload in reversed(uploads))
     if known := setting or next(filter(None, said), None):
         return known

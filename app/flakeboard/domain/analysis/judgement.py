@@ -16,14 +16,14 @@ from flakeboard.domain.analysis.series import Series
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.analysis.trail import Trail
 from flakeboard.domain.findings import Standing
-from flakeboard.domain.statistics import difference_p
+from flakeboard.domain.statistics import excess_p
 
 # Columns hold a standing as its place in this tuple.
 STANDINGS = tuple(Standing)
 COUNTED, OUTAGE, WORK_IN_PROGRESS, REGRESSION, ALWAYS_FAILS_HERE = range(len(STANDINGS))
 
 # Branches join a flake's sample unless they fail at a rate this unlike the default branch's.
-UNLIKE_TRUNK = 0.05
+UNLIKE_TRUNK = 0.01
 # A branch on which the test failed this often, and never passed, broke it.
 BROKEN_BRANCH_RUNS = 3
 
@@ -103,13 +103,20 @@ def _sample(trail: Trail, among: Flags, proven: Flags, *, flaky: bool) -> Flags:
         return among
     if flaky:
         branches = unmerged & (trail.line == BRANCH) & ~_broken_by_branch(trail, proven | landed)
-        table = count(branches & trail.failed), count(branches), count(landed & trail.failed), count(landed)
-        if difference_p(*table) >= UNLIKE_TRUNK:
+        if _fail_alike(trail, branches, landed, proven):
             landed = landed | branches
     if proven.any() and not (landed & trail.failed).any():
         # Seen only in unmerged work, the flake has to be measured there, on the code that is known to pass.
         return landed | (unmerged & trail.cell_passed) | proven
     return landed
+
+
+def _fail_alike(trail: Trail, branches: Flags, landed: Flags, proven: Flags) -> bool:
+    failures, unproven = count(branches & trail.failed), count(branches & trail.failed & ~proven)
+    on_trunk = count(landed & trail.failed), count(landed)
+    more = excess_p([(unproven, count(branches), *on_trunk)])
+    fewer = excess_p([(*on_trunk, failures, count(branches))])
+    return min(more, fewer) >= UNLIKE_TRUNK
 
 
 def _conflicts(trail: Trail, proven: Flags) -> Flags:
@@ -126,7 +133,8 @@ def _conflicts(trail: Trail, proven: Flags) -> Flags:
 def _broken_by_branch(trail: Trail, trusted: Flags) -> Flags:
     """Failures in a way that the flake is not known for, and branches on which the test never passed."""
     known = trail.signature[trusted & trail.failed]
+    known = known[~np.isin(known, trail.timeline.mute)]
     strange = trail.red & ~trail.cell_passed & ~np.isin(trail.signature, known) & (len(known) > 0)
     often = np.bincount(trail.branch, trail.red)[trail.branch] >= BROKEN_BRANCH_RUNS
-    broken: Flags = strange | (often & ~any_in_group(trail.branch, trail.passed))
+    broken: Flags = (strange | (often & ~any_in_group(trail.branch, trail.passed))) & ~trusted
     return broken

@@ -17,7 +17,7 @@ STUCK_CODES = 3
 
 
 def always_fails_here(trail: Trail) -> Flags:
-    """The executions on developers' machines where the test never passes, though its code passes elsewhere."""
+    """Executions on a developer's machine where the test never passes, though it does elsewhere."""
     found = np.zeros(len(trail), np.bool_)
     hopeless = trail.local & ~any_in_group(trail.place, trail.passed)
     if not hopeless.any() or not trail.passed.any():

@@ -123,7 +123,8 @@ def _toll(timeline: Timeline, row: int, rate: Floats) -> _Toll:
         np.full(len(failed), NO_ID) if attempts.signature is None else attempts.signature[places[firsts]]
     )
     executed = np.flatnonzero(np.bincount(slots[telling]))
-    return _Toll(failed, signatures, executed, float(np.minimum(rate[slots[telling]], 1).sum()))
+    said = signatures[~np.isin(signatures, timeline.mute)]
+    return _Toll(failed, said, executed, float(np.minimum(rate[slots[telling]], 1).sum()))
 
 
 def _joined(tolls: list[_Toll]) -> _Toll:

@@ -13,7 +13,6 @@ from flakeboard.domain.analysis.mass_failures import MassFailure, find_mass_fail
 from flakeboard.domain.analysis.result import Outage
 from flakeboard.domain.analysis.timeline import HOUR, Timeline
 from flakeboard.domain.analysis.wording import plural
-from flakeboard.domain.history import NO_ID
 
 # Two mass failures pick on the same tests if their overlap goes this far from chance towards complete,
 # and lies this many standard deviations above chance.
@@ -61,7 +60,8 @@ def describe_outage(timeline: Timeline, row: int) -> Outage:
     failing = failing[np.unique(attempts.test[failing], return_index=True)[1]]
     tests = distinct(attempts.test[attempts.outcome != SKIPPED])
     signatures = Counter([] if attempts.signature is None else attempts.signature[failing].tolist())
-    del signatures[NO_ID]
+    for mute in timeline.mute:
+        del signatures[mute]
     texts = timeline.history.signatures
     commonest = min(signatures, key=lambda key: (-signatures[key], texts.get(key, "")), default=None)
     summary = f"{len(failing):,} of {plural(tests, 'test')} failed"

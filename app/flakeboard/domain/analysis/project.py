@@ -10,15 +10,21 @@ from functools import partial
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, distinct
-from flakeboard.domain.analysis.assessment import assess, executions_of
+from flakeboard.domain.analysis.assessment import assess, executions_of, is_stand_in
 from flakeboard.domain.analysis.bystanders import assess_bystanders
 from flakeboard.domain.analysis.census import FAILED, Census, take_census
+from flakeboard.domain.analysis.clues.sample import sample_of
+from flakeboard.domain.analysis.clues.search import find_clues
+from flakeboard.domain.analysis.divergence.search import DivergenceSearch
+from flakeboard.domain.analysis.divergence.sides import advice, take_sides
 from flakeboard.domain.analysis.impact import blame, weigh
 from flakeboard.domain.analysis.judgement import judge
 from flakeboard.domain.analysis.outages import describe_outage, find_outages
-from flakeboard.domain.analysis.result import Analysis, Execution, Overview, Tallies
+from flakeboard.domain.analysis.pace import measure_pace
+from flakeboard.domain.analysis.result import Analysis, Day, Execution, Overview, Tallies
 from flakeboard.domain.analysis.series import each_series, series_of
 from flakeboard.domain.analysis.timeline import Timeline, lay_out
+from flakeboard.domain.findings import Assessment, Verdict
 from flakeboard.domain.history import History
 
 
@@ -26,19 +32,9 @@ def analyse(history: History) -> Analysis:
     timeline = lay_out(history)
     census = take_census(timeline)
     outage = find_outages(timeline, census)
-    accused = _failed_outside(census, outage)
-
-    assessments, blames = {}, {}
-    for test, series in each_series(timeline, np.flatnonzero(accused), census.counts.sum(axis=(1, 2))):
-        judgement = judge(timeline, outage, series)
-        assessments[test] = assess(test, judgement)
-        blames[test] = blame(judgement, assessments[test].verdict)
-
-    impacts, days = weigh(timeline, census, outage, blames)
-    assessments = {test: replace(each, impact=impacts[test]) for test, each in assessments.items()}
-    bystanders = np.flatnonzero(census.counts[:, :, FAILED].any(axis=1) & ~accused)
+    assessments, days = _assess_all(timeline, census, outage)
     return Analysis(
-        assessments=assessments | assess_bystanders(timeline, census, outage, bystanders),
+        assessments=assessments,
         tallies=Tallies(timeline.tests.astype(np.int32), census.counts),
         overview=Overview(
             ci_runs=distinct(timeline.run[~timeline.local]),
@@ -46,9 +42,42 @@ def analyse(history: History) -> Analysis:
             default_branch=timeline.default_branch,
             outages=tuple(describe_outage(timeline, row) for row in np.flatnonzero(outage).tolist()),
             days=days,
+            divergence_advice=advice(timeline),
         ),
         executions=partial(_executions, timeline, outage),
     )
+
+
+def _assess_all(
+    timeline: Timeline, census: Census, outage: Flags
+) -> tuple[dict[int, Assessment], tuple[Day, ...]]:
+    pace = measure_pace(timeline, census, outage)
+    sides = take_sides(timeline, census, outage, pace)
+    search = DivergenceSearch(sides, census) if sides else None
+    examined = _failed_outside(census, outage) | (search.nominated if search else False)
+
+    assessments, blames, samples = {}, {}, {}
+    for test, series in each_series(timeline, np.flatnonzero(examined), census.counts.sum(axis=(1, 2))):
+        judgement = judge(timeline, outage, series)
+        assessments[test] = assess(test, judgement)
+        blames[test] = blame(judgement, assessments[test].verdict)
+        if assessments[test].verdict == Verdict.FLAKY:
+            samples[test] = sample_of(test, judgement)
+        if search and not is_stand_in(timeline, test):
+            search.examine(test, judgement)
+
+    impacts, days = weigh(timeline, census, outage, blames)
+    clues = find_clues(timeline, pace, samples)
+    divergences = search.discoveries() if search else {}
+    assessments = {
+        test: replace(
+            each, impact=impacts[test], clues=clues.get(test, ()), divergences=divergences.get(test, ())
+        )
+        for test, each in assessments.items()
+        if each.failures or test in divergences
+    }
+    bystanders = np.flatnonzero(census.counts[:, :, FAILED].any(axis=1) & ~examined)
+    return assessments | assess_bystanders(timeline, census, outage, bystanders), days
 
 
 def _failed_outside(census: Census, outage: Flags) -> Flags:

@@ -66,7 +66,8 @@ def _is_regression(trail: Trail, episode: Episode, found: list[Episode], explain
     if not known:
         return True
     latest = trail.signature[episode.rows[-NEW_WAY_FAILURES:]]
-    if failures >= NEW_WAY_FAILURES and distinct(latest) == 1 and episode.signature not in known:
+    new_way = episode.signature not in known and (known | {episode.signature}).isdisjoint(trail.timeline.mute)
+    if new_way and failures >= NEW_WAY_FAILURES and distinct(latest) == 1:
         return True
     continued = sum(len(other.rows) - 1 for other in record)
     ended = len(record) + count(saved)

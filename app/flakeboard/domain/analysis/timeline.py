@@ -10,8 +10,9 @@ from flakeboard.domain.analysis.arrays import NONE, Flags, Floats, Ints, numbere
 from flakeboard.domain.analysis.default_branch import default_branch
 from flakeboard.domain.analysis.lineage import Lineage, trace
 from flakeboard.domain.analysis.ordering import in_order
-from flakeboard.domain.history import Attempts, History, Upload
+from flakeboard.domain.history import NO_ID, Attempts, History, Upload
 from flakeboard.domain.origin import Env
+from flakeboard.domain.signatures import NO_DETAILS
 
 CI_PLACE = 0
 HOUR = 3600.0
@@ -37,6 +38,8 @@ class Timeline:
     hosts: Sequence[str]
     variants: Sequence[str]
     variant_numbers: Sequence[Ints]  # for each upload, from its inner variants into `variants`
+
+    mute: Sequence[int]  # the signatures of failures that said nothing, and so are like no other
 
     tests: Ints  # ids, ascending
     slot: Ints  # from a test's id to its place in `tests`
@@ -84,6 +87,7 @@ def lay_out(history: History) -> Timeline:
         hosts=hosts,
         variants=variants,
         variant_numbers=variant_numbers,
+        mute=[NO_ID, *(key for key, text in history.signatures.items() if text == NO_DETAILS)],
         tests=tests,
         slot=slot,
     )

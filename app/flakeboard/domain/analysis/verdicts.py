@@ -120,7 +120,7 @@ def _why_suspect(judgement: Judgement) -> str:
     trail = judgement.trail
     failures = judgement.sample & trail.failed
     if judgement.turned:
-        return "It has failed every run since the first failure, on code that used to pass: look outside the code."
+        return "It turned red for good on code that used to pass, so look outside the code."
     if (failures & trail.cell_passed).any():
         return "It also passed on that code, but something may have changed on the machine in between."
     if failures[np.flatnonzero(judgement.sample)[-1]]:

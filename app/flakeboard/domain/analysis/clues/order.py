@@ -1,0 +1,85 @@
+"""`order`: some other test ran before this one, in the same process, every time that it failed."""
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import Flags, Ints, changes, count
+from flakeboard.domain.analysis.census import SKIPPED
+from flakeboard.domain.analysis.clues.sample import LEAST_FAILURES, Lead, Sample, counts, is_strong
+from flakeboard.domain.analysis.wording import listed
+from flakeboard.domain.findings import ClueKind
+
+# Every failure halves the suspects in a shuffled suite, so this many of each outcome are plenty.
+MOST_RUNS = 60
+# If this many passes, spread over the window, all had every suspect before them, the order is fixed.
+GLANCE = 8
+# Looser than for other clues, since it counts every test of the suite as tried, and a hunt can check it.
+BY_CHANCE = 0.01
+MOST_SUSPECTS = 10
+# A test that was added, moved or removed once is no suspect: the same commit may have brought the flake.
+LEAST_SWITCHES = 3
+
+
+def order(sample: Sample, ordered: Flags) -> Lead | None:
+    """`ordered` says, by upload, whether its attempts are in the order of execution."""
+    known = ordered[sample.upload]
+    failures = np.flatnonzero(known & sample.failed)[-MOST_RUNS:]
+    passes = np.flatnonzero(known & ~sample.failed)
+    if len(failures) < LEAST_FAILURES or not len(passes):
+        return None
+    glance = passes[:: -(-len(passes) // GLANCE)]
+    suspects = _before_all(sample, failures[-LEAST_FAILURES:])
+    if all(_ran_before(sample, row, suspects).all() for row in glance):
+        return None
+    suspects = _before_all(sample, failures)
+    if not len(suspects):
+        return None
+    passes = passes[:: -(-len(passes) // (2 * MOST_RUNS))]
+    cleared = np.array([_ran_before(sample, row, suspects) for row in passes])
+    alibis = cleared.sum(axis=0)
+    likeliest = np.flatnonzero(alibis == alibis.min()).tolist()
+    likeliest.sort(key=lambda place: sample.timeline.sort_key(int(suspects[place])))
+
+    within, outside = np.zeros((2, len(known)), np.bool_)
+    within[failures] = True
+    within[passes], outside[passes] = cleared[:, likeliest[0]], ~cleared[:, likeliest[0]]
+    if not is_strong(counts(sample.failed, within, outside)) or not _comes_and_goes(within, outside):
+        return None
+    tests = tuple(suspects[likeliest[:MOST_SUSPECTS]].tolist())
+    names = listed([sample.timeline.name(int(test)) for test in suspects[likeliest]])
+    return Lead(
+        kind=ClueKind.ORDER,
+        within=within,
+        outside=outside,
+        like_with_like=(sample.local, sample.variant),
+        tried=len(sample.timeline.attempts[sample.upload[failures[-1]]]),
+        phrase=(f"in which {names} ran before it", "otherwise"),
+        explains=within.astype(np.intp) + 2 * outside,
+        tests=tests,
+        by_chance=BY_CHANCE,
+    )
+
+
+def _comes_and_goes(within: Flags, outside: Flags) -> bool:
+    return count(changes(within[within | outside])) > LEAST_SWITCHES
+
+
+def _before(sample: Sample, row: int) -> Ints:
+    attempts, start = sample.timeline.attempts[sample.upload[row]], sample.start[row]
+    earlier = (attempts.outcome[:start] != SKIPPED) & (attempts.test[:start] != sample.test)
+    if attempts.worker is not None:
+        earlier &= attempts.worker[:start] == attempts.worker[start]
+    tests: Ints = attempts.test[:start][earlier]
+    return tests
+
+
+def _ran_before(sample: Sample, row: int, tests: Ints) -> Flags:
+    earlier = np.zeros(len(sample.timeline.slot), np.bool_)
+    earlier[_before(sample, row).astype(np.intp)] = True
+    return earlier[tests]
+
+
+def _before_all(sample: Sample, rows: Ints) -> Ints:
+    suspects = _before(sample, rows[0]).astype(np.intp)
+    for row in rows[1:]:
+        suspects = suspects[_ran_before(sample, row, suspects)]
+    return np.unique(suspects)

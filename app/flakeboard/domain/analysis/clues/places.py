@@ -1,0 +1,56 @@
+"""`host` and `variant`: the test fails on some machines, or in some variants, and hardly on the others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, count
+from flakeboard.domain.analysis.clues.sample import Lead, Sample, counts, is_strong, surprise
+from flakeboard.domain.analysis.wording import listed
+from flakeboard.domain.findings import ClueKind
+
+# A clue names at most this many machines or variants.
+MOST_NAMED = 3
+
+
+def host(sample: Sample) -> Lead | None:
+    # Comparing within a variant keeps the machines that run only one of them from taking its blame.
+    like = sample.local, sample.variant
+    return _worst(
+        sample, ClueKind.HOST, sample.host, sample.timeline.hosts, like, ("on", "on other machines")
+    )
+
+
+def variant(sample: Sample) -> Lead | None:
+    names = sample.timeline.variants
+    named = np.where(np.array([bool(name) for name in names])[sample.variant], sample.variant, NONE)
+    return _worst(sample, ClueKind.VARIANT, named, names, (sample.local,), ("in", "in other variants"))
+
+
+def _worst(
+    sample: Sample,
+    kind: ClueKind,
+    group: Ints,
+    names: Sequence[str],
+    like: tuple[Ints | Flags, ...],
+    words: tuple[str, str],
+) -> Lead | None:
+    known = group != NONE
+    runs = np.bincount(group[known])
+    failures = np.bincount(group[known & sample.failed], minlength=len(runs))
+    groups = count(runs > 0)
+    if groups < 2 or not failures.any():
+        return None
+    totals = int(failures.sum()), int(runs.sum())
+    worst = np.argsort(-surprise(failures, runs, *totals), kind="stable")[: min(MOST_NAMED, groups - 1)]
+    worst = worst[failures[worst] > 1]
+    if not len(worst):
+        return None
+    worst = worst[: 1 + np.argmax(surprise(failures[worst].cumsum(), runs[worst].cumsum(), *totals))]
+    within = np.isin(group, worst)
+    outside = ~within
+    if not is_strong(counts(sample.failed, within, outside)):
+        return None
+    condition = listed(sorted(names[number] for number in worst))
+    phrase = f"{words[0]} {condition}", words[1]
+    return Lead(kind, within, outside, like, groups ** len(worst), phrase, within, condition)

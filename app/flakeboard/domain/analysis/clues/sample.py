@@ -1,0 +1,99 @@
+"""A flake's executions, and the test of whether a condition goes with its failures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import Flags, Ints, changes, combined, count
+from flakeboard.domain.analysis.judgement import Judgement
+from flakeboard.domain.analysis.timeline import Timeline
+from flakeboard.domain.findings import ClueKind
+from flakeboard.domain.statistics import Table, excess_p
+
+LEAST_FAILURES = 3
+# A clue sends someone off to experiment, so it has to be both strong and sure.
+TIMES_AS_OFTEN = 3
+BY_CHANCE = 0.001
+# The share of the failures that must fall under the condition: a clue to a few of them misleads.
+COVERAGE = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """Executions of good code, oldest first: one for each run and variant, since repeats share their lot."""
+
+    timeline: Timeline
+    test: int
+    upload: Ints
+    variant: Ints
+    start: Ints  # the attempt's place in its upload
+    failed: Flags
+
+    @property
+    def local(self) -> Flags:
+        return self.timeline.local[self.upload]
+
+    @property
+    def host(self) -> Ints:
+        return self.timeline.host[self.upload]
+
+
+@dataclass(frozen=True, slots=True)
+class Lead:
+    """A condition under which the test fails more. The masks are over the rows of its sample."""
+
+    kind: ClueKind
+    within: Flags
+    outside: Flags
+    like_with_like: tuple[Ints | Flags, ...]  # rows are compared only with rows that agree on these
+    tried: int  # how many conditions it was picked from
+    phrase: tuple[str, str]  # within and outside, for a sentence
+    explains: Ints | Flags  # what other leads must hold fixed once this one is accepted
+    condition: str = ""
+    tests: tuple[int, ...] = ()
+    by_chance: float = BY_CHANCE
+
+
+def sample_of(test: int, judgement: Judgement) -> Sample:
+    trail = judgement.trail
+    rows = np.flatnonzero(judgement.sample)
+    occasion = np.cumsum(changes(trail.run[rows], trail.variant[rows]))
+    order = np.lexsort((~trail.failed[rows], occasion))  # a failure stands for its repeats
+    rows = rows[order[changes(occasion[order])]]
+    # A side on which the test never fails can only make a difference between the sides look like a clue.
+    failing_sides = np.unique(trail.local[rows[trail.failed[rows]]])
+    if len(failing_sides) == 1:
+        rows = rows[trail.local[rows] == failing_sides[0]]
+    columns = trail.upload, trail.variant, trail.series.start
+    upload, variant, start = (column[rows].astype(np.int32) for column in columns)
+    return Sample(trail.timeline, test, upload, variant, start, trail.failed[rows])
+
+
+def counts(failed: Flags, within: Flags, outside: Flags) -> Table:
+    return count(failed & within), count(within), count(failed & outside), count(outside)
+
+
+def is_strong(table: Table) -> bool:
+    failures, runs, other_failures, other_runs = table
+    return (
+        failures >= max(LEAST_FAILURES, COVERAGE * (failures + other_failures))
+        and other_runs > 0
+        and failures * other_runs >= TIMES_AS_OFTEN * other_failures * runs
+    )
+
+
+def chance(failed: Flags, lead: Lead, held: Sequence[Ints | Flags] = ()) -> float:
+    """The p-value of a lead among rows that agree on `held`, allowing for all the conditions tried."""
+    stratum = combined(*lead.like_with_like, *held)
+    masks = failed & lead.within, lead.within, failed & lead.outside, lead.outside
+    tables = np.array([np.bincount(stratum[mask], minlength=stratum.max() + 1) for mask in masks]).T
+    telling = (tables[:, 1] > 0) & (tables[:, 3] > 0) & (tables[:, 0] + tables[:, 2] > 0)
+    return min(1.0, lead.tried * excess_p(sorted(map(tuple, tables[telling].tolist()))))
+
+
+def surprise(failures: Ints, runs: Ints, all_failures: int, all_runs: int) -> np.typing.NDArray[np.float64]:
+    """For picking among conditions: standard deviations by which each one's failures exceed its share."""
+    share = runs / all_runs
+    excess = failures - all_failures * share
+    return np.asarray(excess / np.sqrt(np.maximum(all_failures * share * (1 - share), 1e-9)), np.float64)

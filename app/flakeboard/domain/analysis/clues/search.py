@@ -1,0 +1,81 @@
+"""Finds each flake's clues, and drops those that a better one explains."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import Flags, Ints, count
+from flakeboard.domain.analysis.clues import places
+from flakeboard.domain.analysis.clues.advice import ADVICE
+from flakeboard.domain.analysis.clues.load import load
+from flakeboard.domain.analysis.clues.order import order
+from flakeboard.domain.analysis.clues.sample import LEAST_FAILURES, Lead, Sample, chance, counts
+from flakeboard.domain.analysis.clues.sticky import sticky
+from flakeboard.domain.analysis.clues.time_of_day import clocks, time_of_day
+from flakeboard.domain.analysis.clues.together import Companions
+from flakeboard.domain.analysis.pace import Pace
+from flakeboard.domain.analysis.timeline import Timeline
+from flakeboard.domain.analysis.wording import of_runs
+from flakeboard.domain.findings import Clue, ClueKind
+from flakeboard.domain.statistics import share
+
+
+def find_clues(timeline: Timeline, pace: Pace, samples: Mapping[int, Sample]) -> dict[int, tuple[Clue, ...]]:
+    """Best first."""
+    samples = {test: sample for test, sample in samples.items() if count(sample.failed) >= LEAST_FAILURES}
+    if not samples:
+        return {}
+    slowdown = np.exp(pace.load)
+    busy = np.array([upload.origin.load for upload in timeline.uploads], np.float64)
+    ordered = np.array([upload.in_order for upload in timeline.uploads], np.bool_)
+    hours, companions = clocks(timeline), Companions(samples)
+
+    clues = {}
+    for test, sample in samples.items():
+        leads = (
+            order(sample, ordered),
+            sticky(sample),
+            places.variant(sample),
+            places.host(sample),
+            load(sample, slowdown, busy),
+            time_of_day(sample, hours),
+        )
+        accepted = _accept(sample, [lead for lead in leads if lead])
+        streaks = any(lead.kind == ClueKind.STICKY for lead, _ in accepted)
+        if lead := companions.together(test, streaks=streaks):
+            held = [other.explains for other, _ in accepted if other.kind != ClueKind.STICKY]
+            if (p_value := chance(sample.failed, lead, held)) < lead.by_chance:
+                accepted.append((lead, p_value))
+        clues[test] = tuple(_clue(sample, lead, p_value) for lead, p_value in accepted)
+    return clues
+
+
+def _accept(sample: Sample, leads: list[Lead]) -> list[tuple[Lead, float]]:
+    """The surest lead, and then each that still holds among runs that agree on those before it."""
+    accepted: list[tuple[Lead, float]] = []
+    held: list[Ints | Flags] = []
+    # Streaks go first, because they make any condition that happened to last look sure.
+    for lead in sorted(leads, key=lambda lead: (lead.kind != ClueKind.STICKY, chance(sample.failed, lead))):
+        if (p_value := chance(sample.failed, lead, held)) < lead.by_chance:
+            accepted.append((lead, p_value))
+            held.append(lead.explains)
+    return sorted(accepted, key=lambda pair: pair[1])
+
+
+def _clue(sample: Sample, lead: Lead, p_value: float) -> Clue:
+    failures, runs, other_failures, other_runs = counts(sample.failed, lead.within, lead.outside)
+    within, outside = lead.phrase
+    advice = ADVICE[lead.kind]
+    return Clue(
+        kind=lead.kind,
+        summary=f"Failed {of_runs(failures, runs)} {within}, {other_failures:,} of {other_runs:,} {outside}.",
+        cause=advice.cause,
+        experiment=advice.experiment,
+        usual_fix=advice.usual_fix,
+        within=share(failures, runs),
+        outside=share(other_failures, other_runs),
+        p_value=p_value,
+        condition=lead.condition,
+        tests=lead.tests,
+        uploads=sample.timeline.latest_ids(sample.upload[sample.failed & lead.within]),
+    )

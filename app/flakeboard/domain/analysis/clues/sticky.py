@@ -1,0 +1,31 @@
+"""`sticky`: once the test has failed on a machine, it goes on failing there."""
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import NONE, changes, count
+from flakeboard.domain.analysis.clues.sample import Lead, Sample, counts, is_strong
+from flakeboard.domain.analysis.wording import listed
+from flakeboard.domain.findings import ClueKind
+
+# The share of failures that the machine's next run must repeat. Below it, a bad week would pass for streaks.
+REPEATS = 0.6
+
+
+def sticky(sample: Sample) -> Lead | None:
+    host, failed = sample.host, sample.failed
+    order = np.lexsort((sample.variant, host))
+    follows, after_failure = np.zeros((2, len(host)), np.bool_)
+    follows[order] = ~changes(host[order], sample.variant[order])
+    follows &= host != NONE
+    after_failure[order[1:]] = failed[order[:-1]]
+    within, outside = follows & after_failure, follows & ~after_failure
+    table = counts(failed, within, outside)
+    if table[0] < REPEATS * table[1] or not is_strong(table):
+        return None
+    # If a failure foretells one on the other machines too, the state that lingers is not the machine's.
+    elsewhere = np.append(False, failed[:-1]) & changes(host) & ~changes(sample.local) & ~within
+    if count(elsewhere & failed) > max(2, REPEATS / 2 * count(elsewhere)):
+        return None
+    machines = listed([sample.timeline.hosts[number] for number in np.unique(host[within & failed])])
+    phrase = f"that came after a failure on the same machine ({machines})", "after a pass"
+    return Lead(ClueKind.STICKY, within, outside, (host,), 1, phrase, within, machines)

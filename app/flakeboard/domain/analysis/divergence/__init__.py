@@ -1,0 +1,1 @@
+"""How a test differs between CI and developers' machines. One module for each kind."""

@@ -1,0 +1,47 @@
+"""`fails`: the test fails far more often on one side."""
+
+from functools import partial
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import Flags, any_in_group, changes
+from flakeboard.domain.analysis.divergence.contrast import Pair, contrast
+from flakeboard.domain.analysis.judgement import ALWAYS_FAILS_HERE, REGRESSION, Judgement
+from flakeboard.domain.analysis.timeline import DAY
+from flakeboard.domain.analysis.trail import Trail
+from flakeboard.domain.findings import Divergence, DivergenceKind
+
+LEAST_FAILURES = 3
+TIMES_AS_OFTEN = 3
+# A flake may have come or gone, so a side is compared only over the time, give or take, that both cover.
+SLACK = DAY
+
+
+def fails(judgement: Judgement) -> list[Divergence]:
+    trail, standing = judgement.trail, judgement.trail_standing
+    eligible = judgement.sample | (standing == ALWAYS_FAILS_HERE)
+    # Broken on one side alone is a difference between the sides. Broken on both is not.
+    for side in (trail.local, ~trail.local):
+        passes_elsewhere = any_in_group(trail.code, trail.passed & ~side)
+        eligible = eligible | (side & (standing == REGRESSION) & passes_elsewhere)
+    eligible = eligible & _while_both_ran(trail) & changes(trail.run, trail.variant)
+    return contrast(trail.timeline, trail.upload, eligible, partial(_rule, trail.failed))
+
+
+def _while_both_ran(trail: Trail) -> Flags:
+    moment = trail.timeline.lineage.moment[trail.upload]
+    sides = trail.local, ~trail.local
+    start = max(moment[side].min(initial=np.inf) for side in sides) - SLACK
+    stop = min(moment[side].max(initial=-np.inf) for side in sides) + SLACK
+    same_code = any_in_group(trail.code, trail.local) & any_in_group(trail.code, ~trail.local)
+    covered: Flags = same_code | ((start <= moment) & (moment <= stop))
+    return covered
+
+
+def _rule(failed: Flags, pair: Pair) -> Divergence | None:
+    failures, runs, other_failures, other_runs = pair.counts(failed)
+    if failures < LEAST_FAILURES or failures * other_runs < TIMES_AS_OFTEN * other_failures * runs:
+        return None
+    here, there = pair.where
+    summary = f"Failed {failures:,} of {runs:,} runs {here}, {other_failures:,} of {other_runs:,} {there}."
+    return pair.divergence(DivergenceKind.FAILS, failed, summary)

@@ -1,0 +1,105 @@
+"""A quick look at every test, which nominates the few that the rules should examine.
+
+It works on means, and is looser than any rule, so it decides nothing.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, distinct
+from flakeboard.domain.analysis.census import PASSED, SKIPPED, Census
+from flakeboard.domain.analysis.divergence.faster import LEAST_SECONDS
+from flakeboard.domain.analysis.divergence.sides import LEAST_RUNS, Sides
+from flakeboard.domain.analysis.pace import timed_passes
+from flakeboard.domain.analysis.timeline import Timeline
+from flakeboard.domain.findings import DivergenceKind
+
+SKIP_GAP = 0.3
+ADJUSTED_GAP, CLOCK_GAP = math.log(2.5), math.log(1.4)
+ASSERTION_GAP = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Nominees:
+    by_kind: dict[DivergenceKind, Flags]  # by slot
+    compared: dict[DivergenceKind, int]  # how many tests could have shown each kind
+
+
+def screen(sides: Sides, census: Census) -> Nominees:
+    timeline = sides.timeline
+    in_ci, locally = census.counts.sum(axis=2).T
+    ci_skips = census.counts[:, 0, SKIPPED] / np.maximum(in_ci, 1)
+    ci_assertions = _mean_assertions(timeline, np.flatnonzero(sides.sound & ~timeline.local))
+    skipped, missing, faster, hollow = np.zeros((4, len(timeline.tests)), np.bool_)
+    missing |= (in_ci == 0) & (locally >= LEAST_RUNS)
+
+    local = sides.sound & timeline.local
+    for group in (local, *(local & (timeline.place == place) for place in np.unique(timeline.place[local]))):
+        if distinct(timeline.run[group]) < LEAST_RUNS:
+            continue
+        rows = np.flatnonzero(group)
+        seen, skips = _presence(timeline, rows)
+        skipped |= (seen > 0) & (in_ci > 0) & (np.abs(skips / np.maximum(seen, 1) - ci_skips) >= SKIP_GAP)
+        if distinct(timeline.run[group & sides.whole]) >= LEAST_RUNS:
+            missing |= (seen == 0) & (in_ci >= LEAST_RUNS)
+        faster |= _differs_in_time(sides, np.flatnonzero(group & sides.timed))
+        hollow |= np.abs(_mean_assertions(timeline, rows) - ci_assertions) >= ASSERTION_GAP
+
+    on_both = (in_ci > 0) & (locally > 0)
+    return Nominees(
+        by_kind={
+            DivergenceKind.SKIPPED: skipped,
+            DivergenceKind.MISSING: missing,
+            DivergenceKind.FASTER: faster,
+            DivergenceKind.HOLLOW: hollow,
+        },
+        compared={
+            DivergenceKind.SKIPPED: int((on_both & census.counts[:, :, SKIPPED].any(axis=1)).sum()),
+            DivergenceKind.MISSING: int(missing.sum()),
+            DivergenceKind.FASTER: int(
+                (on_both & (faster | (sides.pace.usual >= math.log(LEAST_SECONDS)))).sum()
+            ),
+            DivergenceKind.HOLLOW: int(hollow.sum()),
+        },
+    )
+
+
+def _presence(timeline: Timeline, rows: Ints) -> tuple[Ints, Ints]:
+    seen, skips = np.zeros((2, len(timeline.tests)), np.intp)
+    for row in rows.tolist():
+        attempts = timeline.attempts[row]
+        slots = timeline.slot.take(attempts.test)
+        np.add.at(seen, slots, 1)
+        np.add.at(skips, slots[attempts.outcome == SKIPPED], 1)
+    return seen, skips
+
+
+def _differs_in_time(sides: Sides, rows: Ints) -> Flags:
+    passes, logs, slowness = np.zeros((3, len(sides.timeline.tests)))
+    for row in rows.tolist():
+        slots, seconds = timed_passes(sides.timeline, row)
+        np.add.at(passes, slots, 1.0)
+        np.add.at(logs, slots, seconds)
+        np.add.at(slowness, slots, np.nan_to_num(sides.pace.machine[row]))
+    clock = logs / np.maximum(passes, 1) - sides.pace.usual
+    adjusted = clock - slowness / np.maximum(passes, 1)
+    slower = sides.pace.usual + np.maximum(clock, 0)
+    same_way = (np.abs(adjusted) >= ADJUSTED_GAP) & (clock * np.sign(adjusted) >= CLOCK_GAP)
+    stark = same_way | (np.abs(clock) >= 2 * ADJUSTED_GAP)
+    differs: Flags = (passes >= LEAST_RUNS) & stark & (slower >= math.log(LEAST_SECONDS / 2))
+    return differs
+
+
+def _mean_assertions(timeline: Timeline, rows: Ints) -> Floats:
+    passes, assertions = np.zeros((2, len(timeline.tests)))
+    for row in rows.tolist():
+        attempts = timeline.attempts[row]
+        if attempts.assertions is not None:
+            counted = (attempts.outcome == PASSED) & (attempts.assertions >= 0)
+            slots = timeline.slot.take(attempts.test[counted])
+            np.add.at(passes, slots, 1.0)
+            np.add.at(assertions, slots, attempts.assertions[counted].astype(np.float64))
+    means: Floats = np.where(passes > 0, assertions / np.maximum(passes, 1), np.nan)
+    return means

@@ -1,0 +1,64 @@
+"""Puts nominated tests to the rules, and keeps what is unlikely to be chance among so many comparisons."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import Flags, count
+from flakeboard.domain.analysis.census import Census
+from flakeboard.domain.analysis.divergence.fails import LEAST_FAILURES, fails
+from flakeboard.domain.analysis.divergence.faster import faster
+from flakeboard.domain.analysis.divergence.hollow import hollow
+from flakeboard.domain.analysis.divergence.missing import missing
+from flakeboard.domain.analysis.divergence.screen import screen
+from flakeboard.domain.analysis.divergence.sides import Sides
+from flakeboard.domain.analysis.divergence.skipped import skipped
+from flakeboard.domain.analysis.judgement import WORK_IN_PROGRESS, Judgement
+from flakeboard.domain.findings import Divergence, DivergenceKind
+from flakeboard.domain.statistics import discovery_cutoff
+
+# Of the divergences of one kind that are reported, the share that chance may be expected to have made.
+FALSE_DISCOVERIES = 0.02
+
+_RULES = {
+    DivergenceKind.HOLLOW: hollow,
+    DivergenceKind.FASTER: faster,
+    DivergenceKind.SKIPPED: skipped,
+    DivergenceKind.MISSING: missing,
+}
+
+
+class DivergenceSearch:
+    def __init__(self, sides: Sides, census: Census) -> None:
+        self._sides = sides
+        self._nominees = screen(sides, census)
+        self._compared = {DivergenceKind.FAILS: 0, **self._nominees.compared}
+        self._found: dict[DivergenceKind, list[tuple[int, Divergence]]] = {
+            kind: [] for kind in self._compared
+        }
+
+    @property
+    def nominated(self) -> Flags:
+        """By slot, the tests to examine even if they never failed."""
+        return np.asarray(np.any(list(self._nominees.by_kind.values()), axis=0))
+
+    def examine(self, test: int, judgement: Judgement) -> None:
+        found = []
+        if count(judgement.trail.failed & (judgement.trail_standing != WORK_IN_PROGRESS)) >= LEAST_FAILURES:
+            self._compared[DivergenceKind.FAILS] += 1
+            found += fails(judgement)
+        for kind, rule in _RULES.items():
+            if self._nominees.by_kind[kind][self._sides.timeline.slot[test]]:
+                found += rule(self._sides, judgement.series)
+        for divergence in found:
+            self._found[divergence.kind].append((test, divergence))
+
+    def discoveries(self) -> dict[int, tuple[Divergence, ...]]:
+        kept: dict[int, tuple[Divergence, ...]] = defaultdict(tuple)
+        for kind in (DivergenceKind.FAILS, *_RULES):
+            p_values = [divergence.p_value or 0 for _, divergence in self._found[kind]]
+            cutoff = discovery_cutoff(p_values, self._compared[kind], FALSE_DISCOVERIES)
+            for (test, divergence), p_value in zip(self._found[kind], p_values, strict=True):
+                if p_value <= cutoff:
+                    kept[test] += (divergence,)
+        return dict(kept)

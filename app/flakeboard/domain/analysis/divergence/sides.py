@@ -1,0 +1,57 @@
+"""What the two sides of a comparison have to offer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import Flags, distinct
+from flakeboard.domain.analysis.census import Census
+from flakeboard.domain.analysis.pace import Pace
+from flakeboard.domain.analysis.timeline import Timeline
+from flakeboard.domain.analysis.wording import plural
+
+# With fewer runs on a side, nothing is said of it.
+LEAST_RUNS = 3
+# With fewer runs on a side, only the starkest differences can be told from chance.
+AMPLE_RUNS = 10
+# A run is of the whole suite if it holds this share of the tests of a large CI run.
+WHOLE_SUITE = 0.6
+LARGE_RUN = 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class Sides:
+    timeline: Timeline
+    pace: Pace
+    sound: Flags  # by upload: no outage
+    timed: Flags  # by upload: sound, and its report has durations
+    whole: Flags  # by upload: it belongs to a sound run of the whole suite
+
+
+def take_sides(timeline: Timeline, census: Census, outage: Flags, pace: Pace) -> Sides | None:
+    """None if there is nothing to compare."""
+    if min(_runs(timeline)) < LEAST_RUNS:
+        return None
+    job_size = np.bincount(timeline.job, census.size)[timeline.job]
+    firsts = np.unique(timeline.job, return_index=True)[1]
+    large = np.quantile(job_size[firsts[~timeline.local[firsts]]], LARGE_RUN)
+    whole = (job_size >= WHOLE_SUITE * large) & ~np.isin(timeline.run, timeline.run[outage])
+    return Sides(timeline, pace, ~outage, ~outage & (census.seconds > 0), whole)
+
+
+def advice(timeline: Timeline) -> str | None:
+    """What to do about a side that has too few runs."""
+    ci, local = _runs(timeline)
+    if local < AMPLE_RUNS and local <= ci:
+        have = f"{plural(local, 'local run')} so far" if local else "No local runs yet"
+        how = "Run the tests with `flakeboard run -- COMMAND`, or install pytest-flakeboard."
+    elif ci < AMPLE_RUNS:
+        have = f"{plural(ci, 'CI run')} so far" if ci else "No CI runs yet"
+        how = "Add `flakeboard upload` to the CI job, after the tests."
+    else:
+        return None
+    return f"{have}; comparing CI with local takes about {AMPLE_RUNS} runs on each side. {how}"
+
+
+def _runs(timeline: Timeline) -> tuple[int, int]:
+    return distinct(timeline.run[~timeline.local]), distinct(timeline.run[timeline.local])

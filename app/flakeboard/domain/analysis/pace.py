@@ -1,0 +1,72 @@
+"""How fast each upload ran, judged by the tests that passed in it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, median
+from flakeboard.domain.analysis.census import PASSED, Census
+from flakeboard.domain.analysis.timeline import Timeline
+
+# Reports round to the millisecond at best. Zero stands for half of one, and only longer tests tell speed.
+SHORTEST = 0.0005
+TELLING = 0.005
+# The median of fewer tests than this is one test's doing.
+LEAST_TESTS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    """All are natural logarithms, and NaN where unknown."""
+
+    usual: Floats  # by slot: the test's mean seconds, in CI if it passes there
+    slowness: Floats  # by upload: how many times their usual seconds its tests took
+    machine: Floats  # by upload: the usual slowness of its place and variant
+
+    @property
+    def load(self) -> Floats:
+        """By upload: how many times slower it ran than its place and variant usually do."""
+        return self.slowness - self.machine
+
+
+def log_seconds(seconds: Floats) -> Floats:
+    return np.log(np.maximum(seconds, SHORTEST)).astype(np.float64)
+
+
+def timed_passes(timeline: Timeline, row: int) -> tuple[Ints, Floats]:
+    """The slot and the log of the seconds of each pass in an upload."""
+    attempts = timeline.attempts[row]
+    timed = (attempts.outcome == PASSED) & (attempts.seconds >= 0)
+    return timeline.slot.take(attempts.test[timed]), log_seconds(attempts.seconds[timed])
+
+
+def measure_pace(timeline: Timeline, census: Census, outage: Flags) -> Pace:
+    timed = ~outage & (census.seconds > 0)
+    in_ci, locally = (_means(timeline, timed & (timeline.local == side)) for side in (False, True))
+    usual = np.where(np.isnan(in_ci), locally, in_ci)
+    telling = np.full(len(timeline.slot), np.nan, np.float32)
+    telling[timeline.tests] = np.where(usual >= math.log(TELLING), np.exp(usual), np.nan)
+
+    slowness = np.full(len(timeline), np.nan)
+    for row in np.flatnonzero(timed).tolist():
+        attempts = timeline.attempts[row]
+        ratios = np.maximum(attempts.seconds, SHORTEST) / telling.take(attempts.test)
+        ratios = ratios[(ratios > 0) & (attempts.outcome == PASSED)]
+        if len(ratios) >= LEAST_TESTS:
+            slowness[row] = math.log(median(ratios))
+
+    machine = np.full(len(timeline), np.nan)
+    for peers in np.unique(timeline.peers[~np.isnan(slowness)]):
+        rows = timeline.peers == peers
+        machine[rows] = median(slowness[rows & ~np.isnan(slowness)])
+    return Pace(usual, slowness, machine)
+
+
+def _means(timeline: Timeline, uploads: Flags) -> Floats:
+    # One complex sum carries both the total and the count, which halves the cost of the pass.
+    sums = np.zeros(len(timeline.tests), np.complex128)
+    for row in np.flatnonzero(uploads).tolist():
+        slots, logs = timed_passes(timeline, row)
+        np.add.at(sums, slots, logs + 1j)
+    return np.where(sums.imag > 0, sums.real / np.maximum(sums.imag, 1), np.nan)
