@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from uv import find_uv_bin
 
 from flakeboard.probe.reporting import spool
 from flakeboard.probe.reporting.background import adopt_abandoned
@@ -40,7 +41,7 @@ def wheels(tmp_path_factory):
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory, wheels):
     folder = tmp_path_factory.mktemp("environment")
-    uv = [sys.executable, "-m", "uv", "--no-cache", "--offline", "--no-config"]
+    uv = [find_uv_bin(), "--no-cache", "--offline", "--no-config"]
     subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True, capture_output=True)
     subprocess.run([*uv, "pip", "install", "--python", folder, *wheels], check=True, capture_output=True)
     return folder
@@ -199,7 +200,15 @@ def tox_configuration(file, wheels):
         "allowlist_externals": ["*"],
     }
     commands = {
-        "install_command": [sys.executable, "-m", "uv", "pip", "install", "--offline", "{packages}"],
+        "install_command": [
+            find_uv_bin(),
+            "pip",
+            "install",
+            "--offline",
+            "--python",
+            "{env_dir}",
+            "{packages}",
+        ],
         "list_dependencies_command": ["true"],
     }
     if file == "tox.ini":
