@@ -7,11 +7,15 @@ from random import Random
 
 from flakeboard.demo.schedule import DAYS, schedule
 from flakeboard.demo.suite import make_suite, play
+from flakeboard.demo.triage import STEPS, Step
 from flakeboard.domain.projects import Project
 from flakeboard.services.analysis import catch_up
 from flakeboard.services.backend import Backend
+from flakeboard.services.case_edits import CaseEditor
 from flakeboard.services.ingest import ingest
 from flakeboard.services.projects import create_project
+from flakeboard.services.tests import list_tests
+from flakeboard.store.tests import TestFilter, TestOrder
 
 PROJECT = "storefront"
 SEED = 1
@@ -23,10 +27,20 @@ def load_demo(backend: Backend) -> Project:
     chance = Random(SEED)
     project = create_project(_at(backend, start), PROJECT, simulated=True)
     suite = make_suite(chance)
+    steps = list(STEPS)
     for run in schedule(start, chance):
+        while steps and steps[0].before_merge <= run.merge:
+            _take(steps.pop(0), _at(backend, run.at - timedelta(minutes=5)), project)
         report = BytesIO(play(suite, run, chance))
         ingest(_at(backend, run.at + timedelta(minutes=3)), PROJECT, run.origin, [("junit.xml", report)])
     return catch_up(backend, project)
+
+
+def _take(step: Step, backend: Backend, project: Project) -> None:
+    catch_up(backend, project)
+    (test,) = list_tests(backend, project, TestFilter(search=step.test), TestOrder.ID, limit=1)
+    editor = CaseEditor(backend, project, step.team)
+    step.action(editor, test.case or editor.open(test.id)[0].id)
 
 
 def _at(backend: Backend, moment: datetime) -> Backend:

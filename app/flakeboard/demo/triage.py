@@ -1,0 +1,169 @@
+"""What the simulated team does about its flakes, so that the board has a case at every stage."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from flakeboard.demo import stories
+from flakeboard.demo.schedule import commit_of
+from flakeboard.domain.cases.case import Resolution, Stage
+from flakeboard.domain.cases.fields import Changes
+from flakeboard.domain.findings import Cause
+from flakeboard.services.case_edits import CaseEditor
+
+_Action = Callable[[CaseEditor, int], object]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    before_merge: int
+    team: str  # who acts
+    test: str
+    action: _Action
+
+
+def _edit(changes: Changes) -> _Action:
+    return lambda editor, case: editor.edit(case, changes)
+
+
+def _comment(text: str) -> _Action:
+    return lambda editor, case: editor.comment(case, text)
+
+
+def _ask(question: str, *options: str, owner: str) -> _Action:
+    return lambda editor, case: editor.ask(case, question, options, owner)
+
+
+STEPS = (
+    Step(
+        stories.EMAIL_FIXED - 6,
+        "checkout",
+        "test_receipt_is_sent_once",
+        _edit(
+            {
+                "stage": Stage.ROOT_CAUSED,
+                "assignee": "checkout",
+                "reproduction": "Run it 50 times with two workers: it fails about 7 times.",
+                "cause": Cause.PRODUCT_BUG,
+                "mechanism": "Two workers can both read an outbox row before either marks it as sent. "
+                "The test is right: customers get two receipts.",
+            }
+        ),
+    ),
+    Step(
+        stories.EMAIL_FIXED,
+        "checkout",
+        "test_receipt_is_sent_once",
+        _edit(
+            {
+                "stage": Stage.VERIFYING,
+                "hypothesis": "Claiming the row with `FOR UPDATE SKIP LOCKED` leaves it to one worker.",
+                "fix_commit": commit_of(stories.EMAIL_FIXED),
+            }
+        ),
+    ),
+    Step(
+        stories.SEARCH_FIX_CLAIMED,
+        "search",
+        "test_new_product_is_searchable",
+        _edit(
+            {
+                "stage": Stage.VERIFYING,
+                "assignee": "search",
+                "reproduction": "Run it 30 times without retries.",
+                "cause": Cause.ASYNC_WAIT,
+                "mechanism": "The test searches before the index has taken in the new product.",
+                "hypothesis": "The wait is too short. Two seconds instead of one will be enough.",
+                "fix_commit": commit_of(stories.SEARCH_FIX_CLAIMED),
+            }
+        ),
+    ),
+    Step(
+        stories.SEARCH_FIX_CLAIMED,
+        "checkout",
+        "test_receiver_accepts_signed_event",
+        _edit(
+            {
+                "resolution": Resolution.HARDENED,
+                "assignee": "checkout",
+                "tried": "2,000 runs alone, shuffled and under load, without a failure.",
+                "hardening": "No test binds a fixed port any more: each asks for port 0.",
+            }
+        ),
+    ),
+    Step(
+        stories.EXPORT_FIXED,
+        "search",
+        "test_new_product_is_searchable",
+        _comment(
+            "A longer wait changed nothing, so the refresh is **lost**, not late. Who else calls `refresh()`?"
+        ),
+    ),
+    Step(
+        stories.EXPORT_FIXED,
+        "reporting",
+        "test_rows_keep_their_order",
+        _edit(
+            {
+                "stage": Stage.VERIFYING,
+                "assignee": "reporting",
+                "reproduction": "Create two orders within one millisecond.",
+                "cause": Cause.TIME,
+                "mechanism": "The export sorts by `created_at` alone, so rows with equal times may swap.",
+                "hypothesis": "Sorting by `created_at, id` makes the order total.",
+                "fix_commit": commit_of(stories.EXPORT_FIXED),
+            }
+        ),
+    ),
+    Step(
+        stories.EXPORT_FIXED,
+        "platform",
+        "test_routes_to_second_region",
+        _edit(
+            {
+                "stage": Stage.FIXING,
+                "assignee": "platform",
+                "reproduction": "Run it beside three busy processes on one core.",
+                "cause": Cause.ASYNC_WAIT,
+                "mechanism": "The fixture polls for readiness for 0.5 s, then carries on without a word.",
+                "hypothesis": "A 30 s deadline that fails loudly, with the last state seen, ends it.",
+            }
+        ),
+    ),
+    Step(
+        stories.RENAMED,
+        "accounts",
+        "test_welcome_template_is_found",
+        _edit(
+            {
+                "stage": Stage.ROOT_CAUSED,
+                "assignee": "accounts",
+                "reproduction": "Run `test_new_profile_is_empty`, then this test, in one process.",
+                "cause": Cause.TEST_ORDER,
+                "mechanism": "`test_new_profile_is_empty` sets `HOME` and never puts it back.",
+            }
+        ),
+    ),
+    Step(
+        stories.RENAMED,
+        "catalog",
+        "test_add_product",
+        _edit(
+            {
+                "stage": Stage.REPRODUCED,
+                "assignee": "catalog",
+                "reproduction": "Leave the development server running, and run the suite until it fails.",
+            }
+        ),
+    ),
+    Step(
+        stories.RENAMED,
+        "checkout",
+        "test_half_cents_round_up",
+        _ask(
+            "The test rounds half a cent up, and the code now rounds it to even. Which is right?",
+            "Half up: change the code back",
+            "Half to even: change the test",
+            owner="finance",
+        ),
+    ),
+)

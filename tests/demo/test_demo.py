@@ -1,0 +1,61 @@
+import pytest
+
+from tests.support.servers import serving
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("demo")
+
+
+@pytest.fixture(scope="module")
+def demo(folder):
+    (folder / "scratch").mkdir()
+    variables = {"FLAKEBOARD_DATABASE_URL": f"sqlite:///{folder}/real.db", "TMPDIR": str(folder / "scratch")}
+    with serving(folder, "demo", **variables) as server:
+        yield server.project("storefront")
+    assert list((folder / "scratch").iterdir()) == []
+
+
+def findings(test):
+    return {entry["kind"] for field in ("divergences", "clues", "hazards") for entry in test[field]}
+
+
+def test_it_is_labelled_as_simulated_and_leaves_the_real_database_alone(demo, folder):
+    assert demo.get()["simulated"]
+    assert "simulated" in demo.client.get(f"{demo.pages}/board").text.lower()
+    assert not (folder / "real.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "expected"),
+    [
+        ("test_second_worker_exits_cleanly", "stable", {"hollow", "faster"}),
+        ("test_tick_reports_ok", "stable", {"writes_live_state"}),
+        ("test_daily_summary_names_every_warehouse", "flaky", {"fails", "time_of_day", "reads_live_state"}),
+        ("test_routes_to_second_region", "flaky", {"load"}),
+        ("test_welcome_template_is_found", "flaky", {"order"}),
+        ("test_new_profile_is_empty", "stable", {"leaks_state"}),
+        ("test_add_product", "flaky", {"sticky", "together", "shared_server"}),
+        ("test_thumbnails_fit_the_disk_budget", "flaky", {"host"}),
+        ("test_watcher_sees_new_file", "flaky", {"variant"}),
+        ("test_upgrade_from_last_release", "stable", {"skipped"}),
+        ("test_half_cents_round_up", "broken", set()),
+        ("test_receiver_accepts_signed_event", "suspect", set()),
+        ("test_reverse_charge_has_no_vat", "stable", set()),
+        ("test_merges_guest_cart_on_login", "stable", set()),
+    ],
+)
+def test_each_story_is_found(demo, name, verdict, expected):
+    test = demo.tests(q=name)[name]
+    assert test["verdict"] == verdict
+    assert expected <= findings(test)
+
+
+def test_there_is_a_case_at_every_stage(demo):
+    cases = demo.get("/cases")["items"]
+
+    stages = {"detected", "reproduced", "root_caused", "fixing", "verifying", "closed"}
+    assert {case["stage"] for case in cases} == stages
+    assert {"fixed", "hardened"} <= {case["resolution"] for case in cases}
+    assert any(case["reopened"] for case in cases)
