@@ -20,10 +20,11 @@ _PARAMETRISED = tuple(
 )
 _TYPE_INDEX = re.compile(r"/\d+$")  # GoogleTest's typed suites
 _XDIST_GROUP = re.compile(r"@[^\[\]]*$")
-_PYTEST_MODULE = re.compile(r"(?:^|\.)(?:test_\w*|\w+_test)(?:\.|$)")
+_PYTEST_MODULE = re.compile(r"(?:^|\.)(?:test_\w*|\w+_test)(?:\.[A-Z]\w*)*$")
 
 
-@dataclass(frozen=True, slots=True)
+# Never changed, but not frozen: one is made for each test of each upload, and freezing triples the cost.
+@dataclass(slots=True, unsafe_hash=True)
 class TestName:
     """The names that a report gave a test, as written there."""
 
@@ -54,7 +55,9 @@ class TestName:
 
         Without `file`, the module is taken to end where the capitalised names begin.
         """
-        if self.suite != "pytest" and not _PYTEST_MODULE.search(self.classname):
+        # Under another `junit_suite_name`, pytest's naming conventions are all there is to go by.
+        is_conventional = self.name.startswith("test") and _PYTEST_MODULE.search(self.classname)
+        if self.suite != "pytest" and not is_conventional:
             return None
         if not self.classname:
             return f"{self.name.replace('.', '/')}.py" if self.stand_in else None

@@ -15,7 +15,7 @@ class Outcome(IntEnum):
     SKIPPED = 2
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # not frozen, for the same reason as `TestName`
 class Identity:
     """How a test is recognised from one report to the next."""
 

@@ -36,11 +36,12 @@ _FRAME = re.compile(
 _NOISE = re.compile(
     r"=== [A-Z]+ |--- (?:FAIL|PASS|SKIP)|\[\[ATTACHMENT|\[The report |\[… |thread '.*panicked at \S+$"
     r"|note: run with|● Test suite failed"
-    r"|[\w\\]+::test\w+(?: with data set .*)?$|\S+:\d+$|unknown file$|.* › .*─$|\S+:\d+:\d+ › |\W*$|(?:FAILED|Failure|Message):$"
+    r"|[\w\\]+::test\w+(?: with data set .*)?$"
+    r"|\S+:\d+$|unknown file$|.* › .*─$|\S+:\d+:\d+ › |\W*$|(?:FAILED|Failure|Message):$"
 )
 # pytest's account of the values in an assertion, and the diffs and logs that other runners append.
 _ELABORATION = re.compile(
-    r"\+ +(?:where|and) |[-+?] |Call log:|Full diff:|Use -v|Omitting \d|Differing items"
+    r"\+ +(?:where|and) |[-+?] |Test: +\t|Call log:|Full diff:|Use -v|Omitting \d|Differing items"
 )
 
 _MASKS = tuple(
@@ -101,13 +102,13 @@ _CAUSES = tuple(
         (
             Cause.NETWORK,
             r"connection ?(?:refused|reset|aborted|error|timed out)|connect ?timeout"
-            r"|ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT"
+            r"|\bECONN|\bENOTFOUND|EAI_AGAIN|ETIMEDOUT"
             r"|broken ?pipe|name resolution|gaierror|unknown ?host|no such host|network is unreachable"
             r"|socket hang up|bad gateway|service unavailable|gateway time|too many requests|net::ERR_",
         ),
         (
             Cause.ASYNC_WAIT,
-            r"time[d ]{0,2}out|deadline exceeded|stale ?element|not attached to the DOM|never became",
+            r"time[d ]{0,2}out(?!put)|deadline exceeded|stale ?element|not attached to the DOM|never became",
         ),
         (
             Cause.ENVIRONMENT,

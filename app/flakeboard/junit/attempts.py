@@ -13,6 +13,7 @@ from flakeboard.junit.pytest_reruns import UNRECORDED, unrecorded_failure
 from flakeboard.junit.report import Case, Detail, Producer, Report, Result
 from flakeboard.junit.sources import past_limit
 
+_REMEMBERED_FAILURES = 10_000
 _MAX_RETRY = 255  # stored in one byte
 
 
@@ -24,10 +25,10 @@ class _Attempt(NamedTuple):
 
 
 class Columns:
-    def __init__(self, reading: Reading, max_attempts: int) -> None:
+    def __init__(self, reading: Reading, shared_keys: set[str], max_attempts: int) -> None:
         self._reading = reading
         self._max_attempts = max_attempts
-        self._positions: dict[str, int] = {}
+        self._positions: dict[str, int | None] = dict.fromkeys(shared_keys)
         self._literal_keys: Counter[str] = Counter()
         self._failures: dict[Failure, Failure] = {}
 
@@ -39,19 +40,23 @@ class Columns:
         cases.reverse()
         while cases:
             case = cases.pop()
-            if not case.key:
+            key = case.key
+            if not key:
                 continue
             if case.suite is not suite:
                 suite, suite_name = case.suite, suite_name_of(case.suite)
                 variant = suite.hostname if report.producer is Producer.PLAYWRIGHT else ""
-            test = positions.setdefault(case.key, len(tests))
-            if test == len(tests):
-                stand_in = case.detail is not None and is_stand_in(case)
+            detail, test = case.detail, positions.get(key)
+            if test is None:
+                test = len(tests)
+                if key in positions:
+                    positions[key] = test
+                stand_in = detail is not None and is_stand_in(case)
                 names = TestName(suite_name, case.classname, case.name, case.file, stand_in, case.occurrence)
-                tests.append(
-                    Identity(case.key, names, self._literal_key(case) if UUID_MASK in case.key else None)
-                )
-            if case.detail is None and not variant:
+                tests.append(Identity(key, names, self._literal_key(case) if UUID_MASK in key else None))
+            if not variant and (detail is None or detail.is_plain_pass):
+                if detail:
+                    self._add_measures(len(reading.test), detail)
                 reading.test.append(test)
                 reading.outcome.append(passed)
                 reading.seconds.append(case.seconds)
@@ -75,11 +80,17 @@ class Columns:
             reading.seconds.append(attempt.seconds)
             reading.retry.append(min(retry, _MAX_RETRY))
             if attempt.failure:
-                reading.failures[position] = self._failures.setdefault(attempt.failure, attempt.failure)
+                reading.failures[position] = self._shared(attempt.failure)
             if variant:
                 reading.variant[position] = variant
             if attempt.is_main:
                 self._add_measures(position, detail)
+
+    def _shared(self, failure: Failure) -> Failure:
+        """In an outage thousands of tests fail alike, and one copy serves them all."""
+        if len(self._failures) > _REMEMBERED_FAILURES:
+            self._failures.clear()
+        return self._failures.setdefault(failure, failure)
 
     def _add_measures(self, position: int, detail: Detail) -> None:
         reading = self._reading

@@ -52,9 +52,12 @@ _RULES = tuple(
 )
 
 
+_HINTS = frozenset(hint for hints, _ in _RULES for hint in hints)
+
+
 def mask_credentials(text: str) -> str:
-    lowered = text.lower()
-    for hints, pattern in _RULES:
-        if any(hint in lowered for hint in hints):
-            text = pattern.sub(rf"\1{MASK}", text)
+    if found := set(filter(text.lower().__contains__, _HINTS)):
+        for hints, pattern in _RULES:
+            if not found.isdisjoint(hints):
+                text = pattern.sub(rf"\1{MASK}", text)
     return text

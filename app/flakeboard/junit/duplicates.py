@@ -24,7 +24,7 @@ _UNIQUE_NAMES = frozenset(
 )
 # Runners whose suites are titles, which several files may share.
 _TITLED_SUITES = frozenset({Producer.JEST, Producer.MOCHA, Producer.NODE})
-_RETRY_RULES: dict[Producer, Callable[[Suite, int, Sequence[list[Case]]], None]] = {
+_RETRY_RULES: dict[Producer, Callable[[Sequence[Case], Sequence[list[Case]]], None]] = {
     Producer.PYTEST: settle_pytest,
     Producer.GO: settle_go,
 }
@@ -49,10 +49,10 @@ def drop_copied_suites(reports: Sequence[Report]) -> None:
             report.cases = [case for case in report.cases if case.suite not in copies]
 
 
-def settle_duplicates(cases: Sequence[Case]) -> None:
-    """Afterwards, cases share a key only if they are attempts of one test."""
+def settle_duplicates(cases: Sequence[Case]) -> set[str]:
+    """Afterwards, cases share a key only if they are attempts of one test. Returns the keys that they may."""
     if len({case.key for case in cases}) == len(cases):
-        return
+        return set()
     counts = Counter(case.key for case in cases)
     shared = [case for case in cases if counts[case.key] > 1]
     del counts
@@ -68,8 +68,9 @@ def settle_duplicates(cases: Sequence[Case]) -> None:
             _separate_twins(report, _repeated(duplicates), suites)
         if rule := _RETRY_RULES.get(report.producer):
             for suite, members in _grouped(duplicates, lambda case: case.suite).items():
-                rule(suite, len(suites[suite]), _repeated(members))
+                rule(suites[suite], _repeated(members))
     _warn_of_disagreeing_reports(_repeated(shared))
+    return {case.key for case in shared}
 
 
 def _grouped(cases: Iterable[Case], key: Callable[[Case], _Key]) -> dict[_Key, list[Case]]:

@@ -11,10 +11,10 @@ from flakeboard.junit.report import Case, Report, Suite
 _ONLY_PROGRESS = re.compile(r"(?:\s*+(?:=== [A-Z]+|--- [A-Z]+:) .*+)*+\s*")
 
 
-def settle_go(suite: Suite, size: int, repeated: Sequence[list[Case]]) -> None:
+def settle_go(suite: Sequence[Case], repeated: Sequence[list[Case]]) -> None:
     """`--rerun-fails` stops at a test's first pass, whereas `-count` runs every test again regardless."""
     stops_at_a_pass = [all(outcome_of(case) is Outcome.FAILED for case in cases[:-1]) for cases in repeated]
-    if sum(map(len, repeated)) == size and not all(stops_at_a_pass):
+    if sum(map(len, repeated)) == len(suite) and not all(stops_at_a_pass):
         return
     for cases, is_rerun in zip(repeated, stops_at_a_pass, strict=True):
         if is_rerun:

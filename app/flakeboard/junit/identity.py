@@ -3,6 +3,7 @@
 Keys are stored. A change to anything here splits the history of the tests that it touches.
 """
 
+import hashlib
 import re
 
 from flakeboard.domain.names import without_xdist_group
@@ -15,6 +16,7 @@ PYTEST_FAMILY = (Producer.PYTEST, Producer.PROBE)
 
 _SEPARATOR = "\x1f"  # XML cannot hold it, so no name does
 _KEY_CHARS = 200
+_PLACE_BYTES = 10
 UUID_MASK = "\x1euuid"
 
 _UUID = re.compile(r"(?<![0-9a-fA-F])[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}(?![0-9a-fA-F])")
@@ -57,7 +59,7 @@ def assign_keys(report: Report, *, strip_repeats: bool) -> None:
             suites = suites if case.suite is suite else _suites_part(case.suite)
             portable_file = portable_file if case.file is file else _file_part(case)
             suite, classname, file = case.suite, case.classname, case.file
-            prefix = _without_uuids(_joined(suites, _class_part(case), portable_file, ""))
+            prefix = _prefix(_without_uuids(_joined(suites, _class_part(case), portable_file)))
             is_perl = _is_perl(case)
         name = case.name
         if is_perl or (not name.isidentifier() and may_be_unstable(name)):
@@ -137,6 +139,12 @@ def _without_uuids(text: str) -> str:
 
 def _joined(*parts: str) -> str:
     return _SEPARATOR.join(parts)
+
+
+def _prefix(place: str) -> str:
+    """A hash stands for suites, class and file, which would take most of a large upload's memory."""
+    digest = hashlib.blake2s(place.encode(), digest_size=_PLACE_BYTES).hexdigest()
+    return digest + (UUID_MASK if UUID_MASK in place else "") + _SEPARATOR
 
 
 def _shortened(key: str) -> str:

@@ -48,7 +48,7 @@ def failing_results(case: Case) -> list[Result]:
     return [
         result
         for result in case.results
-        if _is_missing_executable(result) or (result.tag != "skipped" and not _is_only_policy(result))
+        if _is_missing_executable(case, result) or (result.tag != "skipped" and not _is_only_policy(result))
     ]
 
 
@@ -57,11 +57,10 @@ def _is_failing_todo(result: Result) -> bool:
     return result.tag == "skipped" and result.type == "todo"
 
 
-def _is_missing_executable(result: Result) -> bool:
+def _is_missing_executable(case: Case, result: Result) -> bool:
     """CTest fails the run for this, yet writes it as a skip."""
-    return result.tag == "skipped" and result.message.startswith(
-        ("Unable to find executable", "Required Files")
-    )
+    is_ctest = case.suite.report.producer is Producer.CTEST
+    return is_ctest and result.message.startswith("Unable to find executable")
 
 
 def _is_only_policy(result: Result) -> bool:

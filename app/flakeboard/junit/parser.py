@@ -13,13 +13,14 @@ from flakeboard.junit.producers import producer_of, signature_in_comment
 from flakeboard.junit.report import Case, Detail, Report, Suite
 from flakeboard.junit.sources import past_limit
 from flakeboard.junit.texts import NAME_CHARS, TextBudget, capped_name
-from flakeboard.junit.values import MAX_SECONDS, count_of, seconds_of, seconds_readings
+from flakeboard.junit.values import count_of, seconds_of, seconds_readings
 
 SUITE_ERROR = "(suite error)"
 
 _ROOTS = ("testsuites", "testsuite")
 _TEXT_BUFFER_BYTES = 1 << 16
 _SHORT_CHARS = 200
+_REMEMBERED_TIMES = 50_000
 _MAX_HEADER_ATTRIBUTES = 40
 
 
@@ -37,12 +38,13 @@ class Parser:
             document.read(clean_chunks(chunks))
         except expat.ExpatError as error:
             raise refusals.ill_formed(name, error, has_root=bool(document.report.root_tag)) from error
+        self.cases_left -= document.size
         document.report.producer = producer_of(document.report)
         return document.report
 
 
 class _Document:
-    """The handlers for one document. `_start` and `_end` run for every case, so they do little."""
+    """The handlers for one document. `_start` and `_end` run for every case, so they avoid calls."""
 
     def __init__(self, name: str, upload: Parser) -> None:
         self.report = Report(name)
@@ -52,11 +54,14 @@ class _Document:
         self._suite = Suite(self.report)
         self._case: Case | None = None
         self._capture: Capture | None = None
-        self._closers: list[Callable[[], None] | None] = []  # one for each open element
+        # For each open element, what to do when it ends, or just the case that is then current.
+        self._closers: list[Callable[[], None] | Case | None] = []
         self._shared: dict[str, str] = {}
+        self._times: dict[str, float | None] = {}
         self._spec_file: str | None = None
         self._ambiguous_times: list[tuple[Case, float, float]] = []
         self._has_decimal_comma = False
+        self._retries = 0
         self._expat = expat.ParserCreate("utf-8")
 
     def read(self, chunks: Iterator[bytes]) -> None:
@@ -69,7 +74,7 @@ class _Document:
         parser.CommentHandler = self._comment
         parser.EntityDeclHandler = self._refuse_entity
         try:
-            feed(parser, self.report.name, chunks)
+            feed(parser, self.report.name, self._within_case_limit(chunks))
         finally:
             del self._expat  # it refers back to this object, and holds megabytes of buffer
         self._settle_ambiguous_times()
@@ -90,50 +95,39 @@ class _Document:
                 f"{self.report.name} nests elements more than {self._max_depth} deep. "
                 "Flatten its suites, or raise FLAKEBOARD_MAX_DEPTH on the server."
             )
-        if ":" in tag:
-            tag = tag.rpartition(":")[2]
-        if tag == "testcase":
-            closers.append(self._open_case(attributes))
-        elif tag == "testsuite":
-            closers.append(self._open_suite(attributes))
-        else:
-            closers.append(self._open_child(tag, attributes))
-
-    def _end(self, tag: str) -> None:
-        if close := self._closers.pop():
-            close()
-
-    def _open_case(self, attributes: dict[str, str]) -> Callable[[], None]:
-        get = attributes.get
+        if tag != "testcase" and (tag := tag.rpartition(":")[2]) != "testcase":
+            is_suite = tag == "testsuite"
+            closers.append(self._open_suite(attributes) if is_suite else self._open_child(tag, attributes))
+            return
+        get, suite = attributes.get, self._suite
         name = get("name") or get("id", "")
-        classname = get("classname", "")
+        classname, time = get("classname", ""), get("time", "")
         case = Case(
-            self._suite,
+            suite,
             self._shared.get(classname) or self._share(classname),
             name if len(name) <= _SHORT_CHARS else self._long_name(name),
-            self._suite.file,
-            None,
+            suite.file,
+            self._times.get(time),
         )
-        if time := get("time"):
-            try:
-                if 0 <= (seconds := float(time)) < MAX_SECONDS:
-                    case.seconds = seconds
-            except ValueError:
-                self._read_odd_time(case, time)
+        if case.seconds is None and time:
+            self._read_time(case, time)
         if len(attributes) > 3 or not (time and classname):
             self._read_rare_attributes(case, attributes)
-        self._count_case()
         self.report.cases.append(case)
-        outer, self._case = self._case, case
-        return self._close_case if outer is None else lambda: self._close_case(outer)
+        closers.append(self._case)
+        self._case = case
 
-    def _close_case(self, outer: Case | None = None) -> None:
-        self._case = outer
+    def _end(self, tag: str) -> None:
+        close = self._closers.pop()
+        if close is None or isinstance(close, Case):
+            self._case = close
+        else:
+            close()
 
     def _read_rare_attributes(self, case: Case, attributes: dict[str, str]) -> None:
         get = attributes.get
         if file := get("file"):
-            case.file = self._share(file)
+            case.file = self._shared.get(file) or self._share(file)
         if not case.classname:
             case.classname = self._share(get("class", ""))
         status = get("result") if get("result") in ("skipped", "suppressed") else get("status")
@@ -145,11 +139,16 @@ class _Document:
             case.detailed().retry = count_of(get("retry")) or 0
             case.detailed().worker = self._share(get("worker", "")) or None
 
-    def _count_case(self) -> None:
-        upload = self._upload
-        upload.cases_left -= 1
-        if upload.cases_left < 0:
-            raise past_limit(self.report.name, f"{upload.limits.cases:,} cases", "CASES")
+    def _within_case_limit(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """Checked once a chunk, which is often enough to bound memory."""
+        for chunk in chunks:
+            yield chunk
+            if self.size > self._upload.cases_left:
+                raise past_limit(self.report.name, f"{self._upload.limits.cases:,} cases", "CASES")
+
+    @property
+    def size(self) -> int:
+        return len(self.report.cases) + self._retries
 
     def _share(self, text: str) -> str:
         """One copy of a name that many cases repeat."""
@@ -185,16 +184,16 @@ class _Document:
 
         return close
 
-    def _open_child(self, tag: str, attributes: dict[str, str]) -> Callable[[], None] | None:
+    def _open_child(self, tag: str, attributes: dict[str, str]) -> Callable[[], None] | Case | None:
         case = self._case
         if case is None and tag in ("error", "failure"):
             case = Case(self._suite, "", SUITE_ERROR, None, None, Detail())
             self.report.cases.append(case)
-        if case is not self._case or tag in RETRY_TAGS:
-            self._count_case()
+        elif tag in RETRY_TAGS:
+            self._retries += 1
         capture = self._children.open(tag, attributes, case)
         if capture is None:
-            return None
+            return self._case
         outer, self._capture = self._capture, capture
         self._expat.CharacterDataHandler = capture.excerpt.add
 
@@ -205,13 +204,15 @@ class _Document:
 
         return close
 
-    def _read_odd_time(self, case: Case, text: str) -> None:
+    def _read_time(self, case: Case, text: str) -> None:
         with_point, with_comma = seconds_readings(text)
         if with_point is not None and with_comma is not None:
             self._ambiguous_times.append((case, with_point, with_comma))
         else:
             case.seconds = with_comma if with_point is None else with_point
             self._has_decimal_comma |= with_comma is not None
+            if len(self._times) < _REMEMBERED_TIMES and len(text) <= _SHORT_CHARS:
+                self._times[text] = case.seconds
 
     def _settle_ambiguous_times(self) -> None:
         """`1,078` is read in the way that the report's other times are written."""

@@ -30,12 +30,13 @@ def signature_in_comment(text: str) -> Producer | None:
 
 def _is_pytest(report: Report, case: Case) -> bool:
     return case.suite.path[-1:] == ("pytest",) or (
-        list(report.first_suite) == _PYTEST_HEADER and bool(_PYTHON_MODULE.search(case.classname))
+        list(report.first_suite) == _PYTEST_HEADER
+        and bool(_PYTHON_MODULE.search(case.classname or case.name))
     )
 
 
 def _is_named_after_script(case: Case) -> bool:
-    return case.suite.path == (case.classname,) and bool(_SCRIPT.search(case.classname))
+    return case.suite.path == (case.classname,) and bool(_SCRIPT.search(case.classname or case.name))
 
 
 def _is_playwright(report: Report, case: Case) -> bool:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from flakeboard.domain.reading import Outcome
 from flakeboard.junit.outcomes import failing_results, outcome_of
-from flakeboard.junit.report import Case, Result, Suite
+from flakeboard.junit.report import Case, Result
 from flakeboard.junit.texts import label
 
 UNRECORDED = "unrecorded"  # the tag of a failure that the report implies but does not describe
@@ -23,15 +23,15 @@ class _Childless(Enum):
     UNSURE = auto()
 
 
-def settle_pytest(suite: Suite, size: int, repeated: Sequence[list[Case]]) -> None:
-    """`repeated` has the cases of each test that occurs more than once among the suite's `size` cases."""
+def settle_pytest(cases_of_suite: Sequence[Case], repeated: Sequence[list[Case]]) -> None:
+    """`repeated` has the cases of each test that occurs more than once in the suite."""
+    suite = cases_of_suite[0].suite
     joined = [_join_teardown_errors(cases) for cases in repeated]
-    size -= sum(map(len, repeated)) - sum(map(len, joined))
     tests = [cases for cases in joined if len(cases) > 1]
     childless = [case for cases in tests for case in cases[:-1] if not case.results]
     if not childless:
         return
-    meaning = _meaning_of_childless(suite, size, tests, len(childless))
+    meaning = _meaning_of_childless([case for case in cases_of_suite if case.key], tests, len(childless))
     if meaning is _Childless.PASS:
         return
     for cases in tests:
@@ -67,12 +67,14 @@ def _failed_in_body(case: Case) -> bool:
     return any(result.tag == "failure" for result in case.results)
 
 
-def _meaning_of_childless(suite: Suite, size: int, tests: list[list[Case]], childless: int) -> _Childless:
+def _meaning_of_childless(suite: list[Case], tests: list[list[Case]], childless: int) -> _Childless:
     """The suite's total leaves reruns out, but counts subtests, so only a total that is too low is proof."""
-    if suite.declared_tests is None:
+    declared = suite[0].suite.declared_tests
+    if declared is None:
         return _Childless.UNSURE
-    uncounted = size - suite.declared_tests
-    everything_repeats = len(tests) > 1 and sum(map(len, tests)) == size
+    # A test that passed and then failed in teardown is counted as both.
+    uncounted = len(suite) + sum(map(_failed_on_teardown, suite)) - declared
+    everything_repeats = len(tests) > 1 and sum(map(len, tests)) == len(suite)
     went_on_after_a_result = any(case.results for cases in tests for case in cases[:-1])
     has_real_repeats = everything_repeats or went_on_after_a_result
     if uncounted >= childless or (uncounted > 0 and not has_real_repeats):

@@ -54,6 +54,11 @@ class Detail:
     worker: str | None = None
     observed: str | None = None
 
+    @property
+    def is_plain_pass(self) -> bool:
+        is_retried = self.retries or self.retry or self.invocations > 1
+        return not (is_retried or self.results or self.status or self.expected_to_fail)
+
 
 @dataclass(slots=True, eq=False)
 class Suite:

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-MAX_SECONDS = 1e8  # three years: anything longer is a clock reading, not a duration
+_MAX_SECONDS = 1e8  # three years: anything longer is a clock reading, not a duration
 _MAX_COUNT_DIGITS = 9
 _YEARS = range(1980, 3000)  # runners write 1970 for what never ran
 
@@ -16,6 +16,8 @@ _NAMED_UTC = re.compile(r" ?(?:UTC|GMT)$")
 
 def seconds_readings(text: str) -> tuple[float | None, float | None]:
     """The duration if the decimal mark is a point, and if it is a comma. `1,078` has both."""
+    if (seconds := _plain_seconds(text)) is not None:
+        return seconds, None
     text = _GROUPING_SPACE.sub("", text).removesuffix("s")
     if "," not in text:
         return _plain_seconds(text), None
@@ -40,7 +42,7 @@ def _plain_seconds(text: str) -> float | None:
         seconds = float(text)
     except ValueError:
         return None
-    return seconds if 0 <= seconds < MAX_SECONDS else None
+    return seconds if 0 <= seconds < _MAX_SECONDS else None
 
 
 def count_of(text: str | None) -> int | None:

@@ -1,0 +1,151 @@
+"""Encodings, forbidden characters, colour codes, caps and credentials."""
+
+import re
+import tracemalloc
+from dataclasses import replace
+
+import pytest
+
+from flakeboard.junit import sources, texts
+from flakeboard.junit.credentials import mask_credentials
+from tests.support.readings import case, failed, read, sample, stories, suite
+
+BODY = suite(case("lists café", time=1), "\n", case("sorts", '<failure message="crème">one\ntwo</failure>'))
+
+
+def declared(encoding):
+    return f'<?xml version="1.0" encoding="{encoding}"?>\n{BODY}'
+
+
+SAVED_FORMS = {
+    "crlf": declared("UTF-8").replace("\n", "\r\n"),
+    "utf-8 with a mark": declared("UTF-8").encode("utf-8-sig"),
+    "utf-16": declared("UTF-16").encode("utf-16"),
+    "utf-16 big-endian without a mark": declared("UTF-16").encode("utf-16-be"),
+    "utf-16 labelled utf-8": declared("UTF-8").encode("utf-16-le"),
+    "utf-8 labelled utf-16": declared("UTF-16"),
+    "utf-32": declared("UTF-32").encode("utf-32"),
+    "latin-1": declared("ISO-8859-1").encode("latin-1"),
+    "latin-1 labelled utf-8": declared("UTF-8").encode("latin-1"),
+    "utf-8 labelled latin-1": declared("ISO-8859-1"),
+    "code page 850": declared("IBM850").encode("cp850"),
+    "an unknown label": declared("klingon"),
+    "blank lines first": "\n\r\n  " + declared("UTF-8"),
+    "a comment first": "<!-- nightly -->\n" + declared("UTF-8"),
+    "comments inside": BODY.replace("><", "><!-- note --><"),
+    "a default namespace": BODY.replace("<testsuite", '<testsuite xmlns="urn:junit"'),
+    "a prefix": re.sub(r"<(/?)", r"<\1j:", BODY).replace("testsuite ", 'testsuite xmlns:j="urn:junit" '),
+    "a doctype": f'<!DOCTYPE testsuite SYSTEM "junit.dtd">{BODY}',
+    "padding": BODY + "\0\0\x1a",
+}
+
+
+def failure_with(text):
+    return read(suite(case("a", f"<failure>{text}</failure>"))).failures[0]
+
+
+@pytest.mark.parametrize("form", SAVED_FORMS)
+def test_a_report_reads_the_same_however_it_was_saved(form):
+    assert replace(read(SAVED_FORMS[form]), digest="") == replace(read(BODY), digest="")
+
+
+@pytest.mark.parametrize("escape", ["\x1b", "&#27;", "&#x1b;", "#x1B", "&amp;#27;", "\ufffd", ""])
+def test_colour_codes_are_stripped_in_every_spelling(escape):
+    assert failure_with(f"{escape}[1;31mred{escape}[0m rate[5m]").text == "red rate[5m]"
+
+
+def test_forbidden_characters_do_not_spoil_a_report():
+    assert failure_with("a\0b\x07\uffffc&#0;&#xD800;&#x110000;&#233;").text == "abc#x00#xD800#x110000é"
+    assert stories(read(sample("node-test-colour"))) == stories(read(sample("node-test-plain")))
+
+
+def test_the_end_of_a_chunk_may_fall_anywhere():
+    awkward = "é😀&#27;[31m\x1b[0m&amp;&#0;"
+    opening = '<testsuite><!--{}--><testcase name="a"><failure>'
+    for cut in range(len(awkward.encode())):
+        padding = " " * (sources.CHUNK_BYTES - len(opening.format("")) - cut)
+        reading = read(f"{opening.format(padding)}{awkward}</failure></testcase></testsuite>")
+        assert reading.failures[0].text == "é😀&#x00"
+
+
+def test_a_long_text_keeps_its_head_and_its_tail():
+    text = failure_with("first " + "middle " * 100_000 + "last").text
+    assert re.fullmatch(r"first (middle )+\n\[… [\d,]+ characters left out …]\n( middle)+ last", text)
+    assert len(text) < texts.TEXT_CHARS + 100
+
+
+def test_output_is_kept_for_failures_and_measured_for_all():
+    output = "<system-out>out</system-out><system-err>error</system-err>"
+    reading = read(
+        suite(case("a", output), case("b", f"{output}<failure/>"), "<system-out>suite</system-out>")
+    )
+    assert reading.output_size == {0: 8, 1: 8}
+    assert reading.failures[1].output == "out\nerror"
+
+
+def test_a_huge_attribute_is_never_held_whole():
+    report = suite(failed("a", "first " + "é&amp; " * 5_000_000 + "last"), case("b")).encode()
+    tracemalloc.start()
+    try:
+        reading = read(report)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert stories(reading) == [("a", "F"), ("b", "P")]
+    assert re.fullmatch(r"first é&.*é& last", reading.failures[0].message, re.DOTALL)
+    assert peak < len(report)
+
+
+def test_a_flood_of_failure_text_is_cut_shorter_but_no_failure_is_lost():
+    reading = read(suite(*(case(f"t{n}", f"<failure>😀{n} {'x' * 11_000}</failure>") for n in range(1200))))
+    assert len(reading.failures) == 1200
+    assert len(reading.failures[1199].text) < 1000 < len(reading.failures[0].text)
+    assert "so much failure text" in reading.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("postgres://shop:p@ss@db:5432/shop", "postgres://shop:[masked]@db:5432/shop"),
+        ("redis://:hunter2@cache", "redis://:[masked]@cache"),
+        (f"https://{'a1' * 12}@git.example/a", "https://[masked]@git.example/a"),
+        ("/v1?access_token=abc&page=2", "/v1?access_token=[masked]&page=2"),
+        ("/blob?sv=1&sig=a%2Fb", "/blob?sv=1&sig=[masked]"),
+        ("Authorization: Bearer abc.def-123", "Authorization: Bearer [masked]"),
+        ("{'Authorization': 'Basic YTpi'}", "{'Authorization': 'Basic [masked]'}"),
+        ("{'password': 'hunter2'}", "{'password': '[masked]'}"),
+        ("Server=db;Password=hunter2;", "Server=db;Password=[masked];"),
+        (f"x-api-key: {'a1' * 10}", "x-api-key: [masked]"),
+        (f"with ghp_{'a' * 36}.", "with [masked]."),
+        (f"id AKIA{'A' * 16} ", "id [masked] "),
+        (f"eyJ{'a' * 12}.{'b' * 12}.cc", "[masked]"),
+        (
+            "-----BEGIN RSA PRIVATE KEY-----\nAAAA\n-----END",
+            "-----BEGIN RSA PRIVATE KEY-----[masked]-----END",
+        ),
+    ],
+)
+def test_credentials_are_masked(text, masked):
+    assert mask_credentials(text) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "token = fetch(user)",
+        "assert token == expected",
+        "Unexpected token: identifier",
+        "http://localhost:8080/users/a@b.example",
+        "ssh://git@git.example/shop",
+        "the bearer authentication failed",
+    ],
+)
+def test_ordinary_text_is_not_taken_for_a_credential(text):
+    assert mask_credentials(text) == text
+
+
+def test_no_part_of_a_failure_keeps_a_credential():
+    url = "https://ci:hunter2@db.example"
+    said = f'message="{url}">{url}<system-out>{url}</system-out>'
+    body = f"<failure {said}</failure><rerunFailure {said}</rerunFailure><system-err>{url}</system-err>"
+    assert "hunter2" not in repr(read(suite(case("a", body))))
