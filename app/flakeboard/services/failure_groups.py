@@ -7,6 +7,7 @@ from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.history import Upload
 from flakeboard.domain.joins import Joins
+from flakeboard.domain.names import TestName
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest, FailedAttempt
 from flakeboard.domain.signatures import suggested_cause
@@ -23,6 +24,7 @@ TESTS_NAMED = 8
 class FailureGroup:
     count: SignatureCount
     example: FailedAttempt
+    example_names: TestName
     upload: Upload  # the example's
     tests: Sequence[AssessedTest] = ()
     more_tests: int = 0
@@ -49,9 +51,9 @@ def group_failures(
         tx, replace(scope, signatures=[c.signature for c in counts]), preferred
     )
     stored = uploads.get_uploads(tx, {example.upload for example in examples.values()})
-    return [
-        FailureGroup(c, examples[c.signature], stored[examples[c.signature].upload].upload) for c in counts
-    ]
+    names = tests.get_names(tx, {example.test for example in examples.values()})
+    pairs = ((count, examples[count.signature]) for count in counts)
+    return [FailureGroup(count, one, names[one.test], stored[one.upload].upload) for count, one in pairs]
 
 
 def with_tests(
@@ -80,12 +82,14 @@ def assessed_by_id(tx: Transaction, project: Project, test_ids: Iterable[int]) -
 
 
 def report_signature(
-    backend: Backend, project: Project, signature: int, limit: int, offset: int
+    backend: Backend, project: Project, signature: int, run: int | None, limit: int, offset: int
 ) -> SignatureReport:
-    scope = FailureScope(project.id, signatures=[signature])
+    scope = FailureScope(project.id, run=run, signatures=[signature])
     with backend.database.read() as tx:
         groups = group_failures(tx, scope, limit=1)
         if not groups:
-            raise NotFoundError(f"The project has no signature {signature}. Look it up on a test's page.")
+            raise NotFoundError(
+                f"No failure here has the signature {signature}. Look it up on a test's page."
+            )
         ids, _ = failure_groups.tests_by_signature(tx, scope, offset + limit)[signature]
         return SignatureReport(groups[0], list(assessed_by_id(tx, project, ids[offset:]).values()))

@@ -1,8 +1,10 @@
 """A project at a glance."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from flakeboard.domain.analysis.result import Outage
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest
@@ -10,8 +12,9 @@ from flakeboard.junit.advice import hidden_retries_advice
 from flakeboard.services.backend import Backend
 from flakeboard.services.failure_groups import FailureGroup, group_failures
 from flakeboard.services.tests import with_assessments
-from flakeboard.store import analyses, project_totals, projects, runs, tests, upload_lists
+from flakeboard.store import analyses, project_totals, projects, runs, tests, texts, upload_lists, uploads
 from flakeboard.store.analyses import LastAnalysis
+from flakeboard.store.database import Transaction
 from flakeboard.store.failure_groups import FailureScope
 from flakeboard.store.runs import RunFilter
 from flakeboard.store.tests import TestFilter, TestOrder
@@ -29,6 +32,13 @@ class ProjectSummary:
 
 
 @dataclass(frozen=True, slots=True)
+class RecentOutage:
+    outage: Outage
+    at: datetime
+    signature: str | None  # the commonest, as text
+
+
+@dataclass(frozen=True, slots=True)
 class ProjectReport:
     analysis: LastAnalysis
     runs: int  # ever
@@ -36,6 +46,7 @@ class ProjectReport:
     costliest: list[AssessedTest]  # of the flaky
     broken: list[AssessedTest]
     signatures: list[FailureGroup]  # the commonest outside outages
+    outages: list[RecentOutage]  # newest first
     retry_advice: list[str]
 
 
@@ -64,7 +75,22 @@ def report_project(backend: Backend, project: Project) -> ProjectReport:
             costliest=worst(Verdict.FLAKY),
             broken=worst(Verdict.BROKEN),
             signatures=group_failures(tx, scope, TOP),
+            outages=_recent_outages(tx, analysis.overview.outages),
             retry_advice=hidden_retries_advice(
                 upload_lists.recent_producers(tx, project.id, UPLOADS_FOR_ADVICE)
             ),
         )
+
+
+def _recent_outages(tx: Transaction, outages: Sequence[Outage]) -> list[RecentOutage]:
+    stored = uploads.get_uploads(tx, (outage.upload for outage in outages))
+    signatures = texts.signature_texts(tx, {outage.signature for outage in outages if outage.signature})
+    described = (
+        RecentOutage(
+            outage,
+            stored[outage.upload].upload.at,
+            signatures[outage.signature] if outage.signature else None,
+        )
+        for outage in outages
+    )
+    return sorted(described, key=lambda recent: recent.at, reverse=True)[:TOP]

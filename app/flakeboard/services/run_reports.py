@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from flakeboard.domain.analysis.result import Outage
+from flakeboard.domain.findings import Verdict
 from flakeboard.domain.joins import Joins
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Run, Test
@@ -11,7 +12,7 @@ from flakeboard.services.backend import Backend
 from flakeboard.services.failure_groups import FailureGroup, group_failures, with_tests
 from flakeboard.store import analyses, runs, tests
 from flakeboard.store.database import Transaction
-from flakeboard.store.failure_groups import FailureScope, count_signatures
+from flakeboard.store.failure_groups import FailureScope, count_signatures, count_verdicts
 from flakeboard.store.runs import RunFilter
 
 
@@ -38,8 +39,10 @@ class RunListing:
 @dataclass(frozen=True, slots=True)
 class RunReport:
     summary: RunSummary
+    test: Test | None  # whose failures were asked for
     failures: list[FailureGroup]
     signatures: int
+    verdicts: dict[Verdict, int]  # of the tests that failed
 
     @property
     def warnings(self) -> list[str]:
@@ -51,21 +54,31 @@ def browse_runs(
     backend: Backend, project: Project, wanted: RunFilter, failed_test: int | None, limit: int, offset: int
 ) -> RunListing:
     with backend.database.read() as tx:
-        test = None
-        if failed_test:
-            joins = Joins(tests.joins(tx, project.id))
-            test = tests.get_test(tx, project.id, joins.survivor(failed_test))
-            wanted = replace(wanted, failed_tests=tuple(joins.ids_of(test.id)))
+        test, ids = _with_earlier_ids(tx, project, failed_test)
+        wanted = replace(wanted, failed_tests=ids)
         found = runs.list_runs(tx, project.id, wanted, limit, offset)
         return RunListing(_summaries(tx, project, found), runs.count_runs(tx, project.id, wanted), test)
 
 
-def report_run(backend: Backend, project: Project, run_id: int, limit: int, offset: int) -> RunReport:
-    scope = FailureScope(project.id, run=run_id)
+def report_run(
+    backend: Backend, project: Project, run_id: int, failed_test: int | None, limit: int, offset: int
+) -> RunReport:
     with backend.database.read() as tx:
         (summary,) = _summaries(tx, project, [runs.get_run(tx, project.id, run_id)])
+        test, ids = _with_earlier_ids(tx, project, failed_test)
+        scope = FailureScope(project.id, run=run_id, tests=ids)
         groups = with_tests(tx, project, group_failures(tx, scope, limit, offset), scope)
-        return RunReport(summary, groups, count_signatures(tx, scope))
+        return RunReport(summary, test, groups, count_signatures(tx, scope), count_verdicts(tx, scope))
+
+
+def _with_earlier_ids(
+    tx: Transaction, project: Project, test_id: int | None
+) -> tuple[Test | None, tuple[int, ...]]:
+    if test_id is None:
+        return None, ()
+    joins = Joins(tests.joins(tx, project.id))
+    test = tests.get_test(tx, project.id, joins.survivor(test_id))
+    return test, tuple(joins.ids_of(test.id))
 
 
 def _summaries(tx: Transaction, project: Project, found: Sequence[Run]) -> list[RunSummary]:

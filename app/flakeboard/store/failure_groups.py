@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, case, func, select, tuple_
 
+from flakeboard.domain.findings import Verdict
 from flakeboard.domain.origin import Env
 from flakeboard.domain.records import FailedAttempt
 from flakeboard.store.database import Transaction
@@ -66,6 +67,14 @@ def count_by_signature(
 def count_signatures(tx: Transaction, scope: FailureScope) -> int:
     query = select(func.count(failures.c.signature_id.distinct())).select_from(_WITH_RUNS)
     return tx.scalar(query.where(*_conditions(scope))) or 0
+
+
+def count_verdicts(tx: Transaction, scope: FailureScope) -> dict[Verdict, int]:
+    """How many of the tests that failed have each verdict now."""
+    failed = select(_CURRENT_TEST).select_from(_WITH_TESTS).where(*_conditions(scope)).correlate(None)
+    query = select(tests.c.verdict, func.count().label("tests")).where(tests.c.id.in_(failed))
+    counted = {row.verdict: row.tests for row in tx.execute(query.group_by(tests.c.verdict))}
+    return {verdict: counted[verdict] for verdict in Verdict if verdict in counted}
 
 
 def examples(

@@ -55,7 +55,7 @@ def grid_header(runs: Sequence[Run], outages: Collection[int], runs_url: str) ->
     return _band("Failures in each run", parts, len(runs), HEADER_HEIGHT)
 
 
-def grid_row(marks: Mapping[int, Mark], runs: Sequence[Run], runs_url: str) -> Markup:
+def grid_row(marks: Mapping[int, Mark], runs: Sequence[Run], runs_url: str, test_id: int) -> Markup:
     """`marks` is keyed by run. Failures link to their runs; the keyboard reaches those through the header."""
     parts, plain = [], dict[str, list[int]]()
     for column, run in enumerate(runs):
@@ -65,7 +65,8 @@ def grid_row(marks: Mapping[int, Mark], runs: Sequence[Run], runs_url: str) -> M
             continue
         title = element("title", f"{mark_label(mark).capitalize()} · {_name(run)}")
         hit = element("rect", class_="hit", x=column * PITCH, width=CELL, height=CELL)
-        parts.append(element("a", title, hit, _cells(mark, column), href=f"{runs_url}/{run.id}", tabindex=-1))
+        link = f"{runs_url}/{run.id}?test={test_id}"
+        parts.append(element("a", title, hit, _cells(mark, column), href=link, tabindex=-1))
     parts += [_cells(mark, *columns) for mark, columns in plain.items()]
     return _band(describe("".join(marks.values())), parts, len(runs), CELL)
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from flakeboard.domain.appearances import HISTORY_LENGTH, HistoryEntry
-from flakeboard.domain.findings import Mark
+from flakeboard.domain.appearances import FAILING_MARKS, HISTORY_LENGTH, HistoryEntry
 from flakeboard.web.charts.strips import HEIGHT, NOT_RUN, PITCH, describe, shape
 from flakeboard.web.charts.svg import element
 from flakeboard.web.labels import label, mark_label
 from flakeboard.web.units import duration, timestamp
 
 
-def history(entries: Sequence[HistoryEntry], name: str, runs_url: str) -> Markup:
+def history(entries: Sequence[HistoryEntry], name: str, runs_url: str, test_id: int) -> Markup:
+    """A failure leads to its own text in its run, and any other mark to the whole run."""
     first = HISTORY_LENGTH - len(entries)
     links = (
         element(
@@ -20,9 +20,10 @@ def history(entries: Sequence[HistoryEntry], name: str, runs_url: str) -> Markup
             element("title", _describe(entry)),
             element("rect", class_="hit", x=slot * PITCH - 1, width=PITCH, height=HEIGHT),
             shape(entry.mark, slot * PITCH),
-            href=f"{runs_url}/{entry.upload.run}",
+            href=f"{runs_url}/{entry.upload.run}"
+            + (f"?test={test_id}" if entry.mark in FAILING_MARKS else ""),
             # The keyboard stops only where something happened.
-            tabindex=-1 if entry.mark in (Mark.PASSED, Mark.SKIPPED) else None,
+            tabindex=None if entry.mark in FAILING_MARKS else -1,
         )
         for slot, entry in enumerate(entries, first)
     )

@@ -30,6 +30,10 @@ class RunsQuery(PagedQuery):
     uploads: str = Field("", pattern=r"^([0-9]{1,9}(,[0-9]{1,9}){0,999})?$")
 
 
+class RunQuery(PagedQuery):
+    test: Number | None = None
+
+
 @router.get("/runs")
 def runs_page(
     request: Request, backend: UsesBackend, project: NamedProject, query: Annotated[RunsQuery, Query()]
@@ -53,9 +57,11 @@ def one_run_page(
     backend: UsesBackend,
     project: NamedProject,
     run_id: Id,
-    query: Annotated[PagedQuery, Query()],
+    query: Annotated[RunQuery, Query()],
 ) -> Response:
-    report = report_run(backend, project, run_id, SIGNATURES_A_PAGE, query.offset(SIGNATURES_A_PAGE))
+    report = report_run(
+        backend, project, run_id, query.test, SIGNATURES_A_PAGE, query.offset(SIGNATURES_A_PAGE)
+    )
     return render(request, "runs/run.html", report=report, page=query.page, page_size=SIGNATURES_A_PAGE)
 
 

@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from flakeboard.domain.findings import DivergenceKind, HazardKind, Verdict
+from flakeboard.services.renames import suggested_renames
 from flakeboard.services.test_reports import report_test
 from flakeboard.services.tests import count_tests, list_tests
 from flakeboard.store.tests import TestFilter, TestOrder
@@ -59,6 +60,8 @@ def one_test_page(request: Request, backend: UsesBackend, project: NamedProject,
         request,
         "tests/test.html",
         report=report,
-        renames=[],
+        renames=[
+            pair for pair in suggested_renames(backend, project) if test_id in (pair.old.id, pair.new.id)
+        ],
         hunt_command=hunt_command(request, project.name, report.test.names),
     )
