@@ -149,6 +149,7 @@ class Hazard:
     kind: HazardKind
     summary: str
     resource: str
+    uploads: tuple[int, ...] = ()  # the latest uploads that show it
 
 
 @dataclass(frozen=True, slots=True)
