@@ -56,7 +56,7 @@ def test_wrapped_functions_behave_as_the_originals(workspace):
         def test_a_child_is_silent_and_light():
             code = "import sys; print([m for m in ('json', 'pytest', 'typing') if m in sys.modules])"
             plain, probed = (
-                subprocess.run([sys.executable, option, code], capture_output=True) for option in ("-Ec", "-c")
+                subprocess.run([sys.executable, flag, code], capture_output=True) for flag in ("-Ec", "-c")
             )
             assert (probed.stdout, probed.stderr) == (plain.stdout, b"")
 

@@ -110,3 +110,19 @@ class Workspace:
             return Session(
                 done.returncode, done.stdout, [path.read_bytes() for path in probe.reports(crashed=crashed)]
             )
+
+
+def probed_report(tests, unseen=()):
+    """A report like the probe's. Each test is its record, which may also hold `assertions` and `failed`."""
+    suite = ElementTree.Element("testsuite", name="pytest", flakeboard="1")
+    for name, facts in tests.items():
+        record = {"v": 1, "assertions": 1} | facts
+        assertions = str(record.pop("assertions"))
+        case = ElementTree.SubElement(
+            suite, "testcase", classname="tests.test_shop", name=name, assertions=assertions
+        )
+        if record.pop("failed", False):
+            ElementTree.SubElement(case, "failure", message="assert False")
+        ElementTree.SubElement(case, "observed").text = json.dumps(record)
+    ElementTree.SubElement(suite, "observed").text = json.dumps({"v": 1, "complete": True, "unseen": unseen})
+    return ElementTree.tostring(suite)

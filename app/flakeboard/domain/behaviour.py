@@ -113,7 +113,7 @@ def _acts_of(observation: Observation) -> set[tuple[ActKind, str]]:
 
 
 def _side(name: str, attempts: Sequence[ObservedAttempt]) -> Side:
-    # A failure cuts a test short, so its count is used only on a side that has nothing else.
+    # A failure cuts a test short, so its count would make a side look hollow.
     whole = [each for each in attempts if each.outcome is Outcome.PASSED or name == "failed"]
     counts = [each.assertions for each in whole if each.assertions is not None]
     uploads = tuple(dict.fromkeys(each.upload for each in attempts))[-_MOST_UPLOADS:]

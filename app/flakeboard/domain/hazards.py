@@ -28,6 +28,7 @@ _GRAVEST_FIRST = (
     HazardKind.READS_LIVE_STATE,
 )
 _WHERE = {Env.CI: "in CI", Env.LOCAL: "locally"}
+_SEEN_IN = "Seen in"
 
 _Key = tuple[HazardKind, str]
 _Shown = Mapping[_Key, Hazard]
@@ -50,13 +51,19 @@ def has_ceased(sightings: Sequence[bool]) -> bool:
     What a test did every time is cleared by one run without it, and what it did one time in eight by 23.
     """
     silence = sightings.index(True)
-    rate = sum(sightings) / (len(sightings) - silence)
+    span = len(sightings) - silence - sightings[::-1].index(True)  # from the first sighting to the last
+    rate = (sum(sightings) - 1) / (span - 1) if span > 1 else 1
     return (1 - rate) ** silence < CHANCE_OF_SILENCE
 
 
 def gravity(kind: HazardKind) -> int:
     """For sorting: 0 is the gravest."""
     return _GRAVEST_FIRST.index(kind)
+
+
+def sightings_of(hazard: Hazard) -> str:
+    """The last sentence of its summary, for showing where its kind and resource go without saying."""
+    return hazard.summary[hazard.summary.rfind(_SEEN_IN) :]
 
 
 def find_hazards(
@@ -156,6 +163,6 @@ def _with_evidence(hazard: Hazard, runs: Sequence[_Run]) -> Hazard:
             counts.append(f"{sum(upload.origin.env is env for upload in showing)} of {total}{noun} {where}")
     return replace(
         hazard,
-        summary=f"{hazard.summary} Seen in {', '.join(counts)}.",
+        summary=f"{hazard.summary} {_SEEN_IN} {', '.join(counts)}.",
         uploads=tuple(upload.id for upload in showing[-RUNS_WEIGHED:]),
     )

@@ -47,6 +47,11 @@ class RunRecord:
     runtime: str | None  # such as "python3.12"
     unseen: tuple[str, ...]  # sentences
 
+    @property
+    def observed(self) -> bool:
+        """False where the probe only reported outcomes."""
+        return _GAPS["off"] not in self.unseen
+
 
 def parse_observation(text: str | None) -> Observation | None:
     """None for a record that is unreadable or of another version, which then counts as not observed."""

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from fnmatch import translate
 from functools import lru_cache
 
@@ -30,6 +32,19 @@ DEFAULT_ALLOWED: dict[str, tuple[str, ...]] = {
 
 # More files than this in one folder are one resource, so that a test that fills a folder opens one case.
 MOST_FILES_PER_FOLDER = 5
+MOST_ALLOWED = 1000
+LONGEST_REASON = 500
+
+
+@dataclass(frozen=True, slots=True)
+class AllowedResource:
+    """An entry of a project's allow-list."""
+
+    id: int
+    pattern: str
+    reason: str
+    created_by: str | None
+    created_at: datetime
 
 
 def clean_pattern(pattern: str) -> str:
