@@ -56,9 +56,10 @@ def list_tests(
     tx: Transaction, project_id: int, wanted: TestFilter, order: TestOrder, limit: int, offset: int = 0
 ) -> list[Test]:
     concern = case({verdict.value: rank for rank, verdict in enumerate(Verdict)}, value=tests.c.verdict)
+    has_finding = select(findings.c.test_id).where(findings.c.test_id == tests.c.id).exists()
     sort_keys: dict[TestOrder, Sequence[ColumnElement[Any]]] = {
         TestOrder.ID: (),
-        TestOrder.IMPACT: (concern, func.coalesce(assessments.c.impact, -1).desc()),
+        TestOrder.IMPACT: (concern, has_finding.desc(), func.coalesce(assessments.c.impact, -1).desc()),
         TestOrder.FLAKE_RATE: (func.coalesce(assessments.c.flake_rate, -1).desc(), concern),
         TestOrder.NAME: (func.lower(tests.c.name), func.lower(tests.c.classname)),
     }
