@@ -15,6 +15,7 @@ from flakeboard.domain.records import Finding
 from flakeboard.domain.turnover import suggest_renames
 from flakeboard.services.backend import Backend
 from flakeboard.services.case_upkeep import keep_cases
+from flakeboard.services.hazards import load_hazard_inputs, with_hazards
 from flakeboard.services.history import load_history
 from flakeboard.store import analyses, assessments, findings, projects, runs, uploads
 from flakeboard.store.database import Lock
@@ -63,8 +64,9 @@ def _analyse(backend: Backend, project_id: int) -> None:
         project = projects.get_project(tx, project_id)
         window = runs.find_window(tx, project, backend.settings.max_analysed_attempts)
         history = load_history(tx, project, window)
+        hazard_inputs = load_hazard_inputs(tx, project, history)
         newest_upload = uploads.newest_upload_id(tx, project.id)
-    analysis = analyse(history)
+    analysis = with_hazards(analyse(history), history, hazard_inputs)
     verdicts = _verdicts(analysis)
     renames = suggest_renames(history)
     now = backend.now()
