@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from flakeboard.domain.parameters import parse_origin
 from flakeboard.probe.reporting.ci import find_job
 from flakeboard.probe.reporting.config import ConfigError
 from flakeboard.probe.reporting.facts import detect
@@ -167,3 +168,18 @@ def test_matrix_legs_that_the_variant_cannot_tell_apart_get_a_warning(tmp_path, 
     warning = collision_warning(environ, tmp_path)
     assert MATRICES[strategy] in warning if MATRICES[strategy] else warning is None
     assert detect(tmp_path, environ, {"variant": "postgres"}).warnings == []
+
+
+def test_a_revision_of_another_system_is_taken_as_it_is(tmp_path):
+    assert detect(tmp_path, {}, {"commit": "r1042"}).parameters["commit"] == "r1042"
+
+
+def test_a_job_on_the_base_branch_does_not_claim_to_hold_the_authors_commit(tmp_path):
+    payload = {"pull_request": {"head": {"sha": HEAD}}}
+    environ = pull_request(tmp_path, payload, GITHUB_EVENT_NAME="pull_request_target")
+    assert "head_commit" not in detect(tmp_path, environ, {}).parameters
+
+
+def test_long_names_stay_distinct_and_acceptable():
+    jobs = [find_job({"GITLAB_CI": "true", "CI_JOB_NAME": "a\nlong name " * 30 + end}) for end in "12"]
+    assert len({parse_origin({"env": "ci", **job.parameters}).shard for job in jobs}) == 2

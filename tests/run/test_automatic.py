@@ -238,9 +238,7 @@ def test_under_tox_it_is_reported_once_with_or_without_the_wrapper(run, repo, re
 
 def test_under_uv_it_is_reported_once_with_or_without_the_wrapper(run, receiver, wheels):
     uv = [
-        sys.executable,
-        "-m",
-        "uv",
+        find_uv_bin(),
         "run",
         "--offline",
         "--no-project",

@@ -162,3 +162,9 @@ def test_a_crash_keeps_its_code_and_fails_the_test_that_was_running(run, repo, r
     write(repo, {"test_cart.py": GREEN + "def test_crash():\n    import os; os._exit(7)\n"})
     assert run(*PYTEST).returncode == 7
     assert re.search('name="test_total".*name="test_crash"[^>]*><error', receiver.uploads[0].text, re.DOTALL)
+
+
+def test_a_wrong_option_is_refused_before_the_tests_start(run):
+    done = run("--url", "job-7", "--", "echo", "started")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "http://" in done.stderr

@@ -1,5 +1,6 @@
 """Tells a person, or a program, what became of a command's uploads."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 from flakeboard.cli._terminal import Terminal, count
 from flakeboard.client.api import Client
 from flakeboard.client.delivery import FLUSH_SECONDS, Courier, Delivery, Status
-from flakeboard.client.reports import Report
+from flakeboard.client.reports import Report, size_of
 from flakeboard.probe.reporting.facts import Facts
 from flakeboard.wire.uploads import NewFindings, UploadReceipt
 
 _FINDINGS_SHOWN = 10
+_BYTES_WORTH_A_NOTICE = 10_000_000
 _OUTCOMES = {
     Status.STORED: ("Stored", "green"),
     Status.DUPLICATE: ("Duplicate", None),
@@ -49,7 +51,9 @@ class Uploads:
             self._terminal.warn(warning)
 
     def deliver(self, label: str, reports: Sequence[Report], parameters: Mapping[str, str]) -> None:
-        delivery = self._courier.deliver(reports, parameters)
+        if (size := size_of(reports)) > _BYTES_WORTH_A_NOTICE:
+            self._terminal.say("Sending", f"{label}: {count(len(reports), 'file')}, {size / 1e6:,.0f} MB")
+        delivery = self._courier.deliver(reports, parameters, self._pause)
         receipt = delivery.receipt
         word, colour = _OUTCOMES[delivery.status]
         self._terminal.say(word, f"{label}: {_reading(receipt, len(reports))}" if receipt else label, colour)
@@ -110,6 +114,10 @@ class Uploads:
             "warnings": self._said,
             "link": self._link(),
         }
+
+    def _pause(self, seconds: float) -> None:
+        self._terminal.say("Waiting", f"the server is not answering; trying again in {seconds:.1f} s")
+        time.sleep(seconds)
 
     def _first_stored(self) -> int | None:
         return next((d.receipt.id for d in self.deliveries if d.status is Status.STORED and d.receipt), None)

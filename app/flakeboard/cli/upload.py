@@ -47,6 +47,7 @@ def command(
     from flakeboard.client import origins
     from flakeboard.client.delivery import FLUSH_SECONDS, Courier
     from flakeboard.client.reports import find_runs
+    from flakeboard.domain.parameters import parse_origin
     from flakeboard.probe.reporting.config import find_destination
 
     with refusals():
@@ -56,6 +57,7 @@ def command(
             runs = find_runs(paths, each)
             first = next(iter(runs.values()))
             facts = origins.of_past_runs(given(origin)) if each else origins.of_reports(first, given(origin))
+            parse_origin(facts.parameters)  # or the spool might keep what the server will refuse
             uploads.announce(facts, facts.parameters)
     # Before the new ones, because reports with no date are ordered by arrival.
     uploads.flush(math.inf if spooled else FLUSH_SECONDS)

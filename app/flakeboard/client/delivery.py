@@ -1,8 +1,9 @@
 """What becomes of an upload: stored, kept in the spool for later, or refused."""
 
+import contextlib
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -59,7 +60,10 @@ class Courier:
         """From now on, one try each: the process has been asked to stop."""
         self._back_off = ()
 
-    def deliver(self, reports: Sequence[Report], parameters: Mapping[str, str]) -> Delivery:
+    def deliver(
+        self, reports: Sequence[Report], parameters: Mapping[str, str], pause: Callable[[float], None]
+    ) -> Delivery:
+        """`pause` waits out the seconds before a retry."""
         if self._dry_run:
             parameters = {**parameters, "dry_run": "true"}
         try:
@@ -67,19 +71,22 @@ class Courier:
         except OSError as error:
             return _refused(f"{error.filename} cannot be read: {error.strerror}.")
         try:
-            return self._hold(upload, reports, self._obstacle) if self._obstacle else self._send(upload)
+            return (
+                self._hold(upload, reports, self._obstacle) if self._obstacle else self._send(upload, pause)
+            )
         except ServerError as error:
             if sending.is_hopeless(error):
                 return _refused(str(error))
             self._obstacle = error
             return self._hold(upload, reports, error)
 
-    def _send(self, upload: Upload) -> Delivery:
+    def _send(self, upload: Upload, pause: Callable[[float], None]) -> Delivery:
         try:
-            receipt = receipt_from(sending.send(self.destination, upload, self._back_off))
+            receipt = receipt_from(sending.send(self.destination, upload, self._back_off, pause))
         except KeyboardInterrupt:
             if not self._dry_run:
-                self.spool.keep(upload)
+                with contextlib.suppress(OSError):
+                    self.spool.keep(upload)
             raise
         if self._dry_run:
             return Delivery(Status.DRY_RUN, receipt)

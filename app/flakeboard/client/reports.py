@@ -49,6 +49,10 @@ def named(files: Iterable[Path]) -> list[Report]:
     )
 
 
+def size_of(reports: Sequence[Report]) -> int:
+    return sum(path.stat().st_size for _, path in reports if os.path.isfile(path))
+
+
 def read_here(reports: Sequence[Report], strip_repeats: bool) -> Reading:
     """Reads as the server would, and refuses what it would refuse."""
     from flakeboard.junit.reader import read_reports

@@ -90,8 +90,8 @@ def execute(plan: Plan, seed: str | None) -> Iterator[Execution]:
 
 def _environment(environ: Mapping[str, str]) -> dict[str, str]:
     # A PYTHONPATH of the user's own must stay hidden, or it would change what tox tests.
-    names = [SWITCH] if environ.get("PYTHONPATH") else [SWITCH, "PYTHONPATH"]
-    overrides = [f"{section}.pass_env+={name}" for section in _TOX_SECTIONS for name in names]
+    names = SWITCH if environ.get("PYTHONPATH") else f"{SWITCH},PYTHONPATH"
+    overrides = [f"{section}.pass_env+={names}" for section in _TOX_SECTIONS]
     through_tox = ";".join(filter(None, [environ.get("TOX_OVERRIDE"), *overrides]))
     return {**environ, SWITCH: "0", "TOX_OVERRIDE": through_tox}
 

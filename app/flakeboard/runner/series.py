@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from flakeboard.client.reports import files_matching
+from flakeboard.domain.parameters import parse_origin
 from flakeboard.probe.reporting import facts, git
 from flakeboard.runner.execution import Plan
 
@@ -25,6 +26,7 @@ class Series:
         self._runs = runs
         self._tracked = self._tracked_code() if runs > 1 else None
         self.facts = self._detect()
+        parse_origin(self.facts.parameters)  # a wrong option is refused before the tests, not after
 
     def parameters(self, number: int) -> dict[str, str]:
         """Call it just before run `number` starts."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from urllib.parse import quote
 _OTHER_SYSTEMS = ("TEAMCITY_VERSION", "CODEBUILD_BUILD_ID", "BITBUCKET_BUILD_NUMBER", "bamboo_buildKey")
 _CI_UNDER_TOX = "__TOX_ENVIRONMENT_VARIABLE_ORIGINAL_CI"
 _MERGE_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(?:.+/pr-(\d+)-)?")
+_LONGEST_NAME = 240
 _SHAPES = {
     "commit": "[0-9a-fA-F]{7,64}",  # Buildkite may say HEAD
     "head_commit": "[0-9a-fA-F]{7,64}",
@@ -46,7 +48,9 @@ def is_on(value: str) -> bool:
 
 def _settled(said: dict[str, str]) -> dict[str, str]:
     """Drops what is empty or malformed, and applies the rules that hold for every system."""
-    found = {name: value for name, value in said.items() if re.fullmatch(_SHAPES.get(name, ".+"), value)}
+    plain = {name: " ".join(value.split()) for name, value in said.items()}
+    found = {name: value for name, value in plain.items() if re.fullmatch(_SHAPES.get(name, ".+"), value)}
+    found.update({name: _shortened(found[name]) for name in ("branch", "run", "shard") if name in found})
     found.update({name: found[name].lower() for name in ("commit", "head_commit") if name in found})
     queued = _MERGE_QUEUE_BRANCH.match(found.get("branch", ""))
     if queued:
@@ -58,6 +62,13 @@ def _settled(said: dict[str, str]) -> dict[str, str]:
     return found
 
 
+def _shortened(name: str) -> str:
+    """The server would refuse the whole upload for one long name. The hash keeps two such names apart."""
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[: _LONGEST_NAME - 9]} {zlib.crc32(name.encode(errors='replace')):08x}"
+
+
 def _github(env: Mapping[str, str]) -> dict[str, str]:
     event = _event_reader(env["GITHUB_EVENT_PATH"])
     triggers = {
@@ -67,16 +78,17 @@ def _github(env: Mapping[str, str]) -> dict[str, str]:
         "merge_group": "merge_queue",
         "schedule": "schedule",
     }
-    ref = env["GITHUB_REF"]
+    kind, ref = env["GITHUB_EVENT_NAME"], env["GITHUB_REF"]
     on_branch = env["GITHUB_REF_TYPE"] != "tag" and not ref.startswith(("refs/tags/", "refs/pull/"))
     branch = (env["GITHUB_REF_NAME"] or _branch_of(ref)) if on_branch else ""
     server, repository, run = env["GITHUB_SERVER_URL"], env["GITHUB_REPOSITORY"], env["GITHUB_RUN_ID"]
     return {
         "commit": env["GITHUB_SHA"],
-        "head_commit": event("pull_request", "head", "sha"),
+        # pull_request_target runs on the base branch, with nothing merged into it.
+        "head_commit": "" if kind == "pull_request_target" else event("pull_request", "head", "sha"),
         "branch": env["GITHUB_HEAD_REF"] or branch,
         "default_branch": event("repository", "default_branch"),
-        "trigger": triggers.get(env["GITHUB_EVENT_NAME"], ""),
+        "trigger": triggers.get(kind, ""),
         "pull_request": _captured(r"^refs/pull/(\d+)/", ref) or event("pull_request", "number"),
         "run": run,
         "run_attempt": env["GITHUB_RUN_ATTEMPT"],

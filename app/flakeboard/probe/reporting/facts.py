@@ -17,6 +17,8 @@ from .ci import find_job
 from .config import ConfigError
 from .matrix import collision_warning
 
+_SHORTEST_HASH = 7
+
 
 @dataclass
 class Facts:
@@ -37,7 +39,7 @@ def detect(
     checked_out = git.resolve(folder, "HEAD")
     current = checked_out or found.get("commit", "")
     commit = given.get("commit", current)
-    here = current.startswith(commit)
+    here = commit == current or (len(commit) >= _SHORTEST_HASH and current.startswith(commit))
 
     if checked_out and here:
         # Nobody edits code in CI: an untracked file there is a product of the job, new in each run.
@@ -46,10 +48,12 @@ def detect(
             found["branch"] = git.branch(folder) or ""
     if given.get("dirty", found.get("dirty")) != found.get("dirty"):
         found.pop("tree", None)
-    head = found.pop("head_commit", found.get("commit", "") if "pull_request" in found else "")
-    if here and head != commit:
-        found["head_commit"] = head
+    said_commit, head = found.get("commit"), found.pop("head_commit", None)
     found.update(_lineage(folder, commit, found.get("default_branch")), commit=commit)
+    # Some systems name only the author's commit, and then merge it before the tests.
+    head = head or (said_commit if "pull_request" in found else None)
+    if head and head != commit and (commit == said_commit or head in found.get("ancestors", "")):
+        found["head_commit"] = head
     if "pull_request" in found and found.get("branch") == (found["default_branch"] or None):
         # A fork's "main" is not the project's.
         found["branch"] = f"pull/{found['pull_request']}"
@@ -89,11 +93,11 @@ def _with_full_commit(folder: Path, given: Mapping[str, str]) -> dict[str, str]:
     known = _known(given)
     if "commit" in known:
         revision = known["commit"]
-        is_hash = re.fullmatch(r"[0-9a-fA-F]{4,64}", revision)
-        commit = git.resolve(folder, revision) or (revision.lower() if is_hash else None)
-        if commit is None:
+        commit = git.resolve(folder, revision)
+        # Outside git, a revision may be another system's and look like anything.
+        if not commit and not re.fullmatch(r"[0-9a-fA-F]+", revision) and git.resolve(folder, "HEAD"):
             raise ConfigError(f"{revision!r} is neither a commit's hash nor a name that git knows here.")
-        known["commit"] = commit
+        known["commit"] = commit or revision.lower()
     return known
 
 

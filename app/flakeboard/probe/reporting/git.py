@@ -15,11 +15,11 @@ _PATIENCE = 20  # seconds for one git command, after which its fact is unknown
 # What running tests leaves behind, for repositories that do not ignore it.
 _LEFTOVER = re.compile(rb"(^|/)(__pycache__/|\.hypothesis/|\.coverage(\.[^/]*)?$|coverage\.xml$)|\.pyc$")
 _MERGED_PULL_REQUEST = re.compile(
-    r"\AMerge pull request #(\d{1,9})\b"  # GitHub, merged
-    r"|\A[^\n]*\(#(\d{1,9})\)$"  # GitHub, squashed
-    r"|^See merge request \S*!(\d{1,9})$"  # GitLab
-    r"|\AMerged PR (\d{1,9}):"  # Azure
-    r"|\AMerged in [^\n]*\(pull request #(\d{1,9})\)",  # Bitbucket
+    r"\AMerge pull request #([1-9]\d{0,8})\b"  # GitHub, merged
+    r"|\A[^\n]*\(#([1-9]\d{0,8})\)$"  # GitHub, squashed
+    r"|^See merge request \S*!([1-9]\d{0,8})$"  # GitLab
+    r"|\AMerged PR ([1-9]\d{0,8}):"  # Azure
+    r"|\AMerged in [^\n]*\(pull request #([1-9]\d{0,8})\)",  # Bitbucket
     re.MULTILINE,
 )
 

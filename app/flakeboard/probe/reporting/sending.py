@@ -15,6 +15,8 @@ from .upload import Upload
 
 BACK_OFF = (0.5, 1.0, 2.0)  # seconds before each retry: enough to ride out a restart
 RETRY_SECONDS = 45.0  # no retry starts later than this
+_PATIENCE = 20.0  # seconds for a receipt, plus the time that a busy server takes to read the body
+_SLOWEST_READING = 100_000  # compressed bytes a second
 _ABOUT_THE_UPLOAD = (400, 413, 422)  # no other token or address would help
 
 
@@ -84,7 +86,10 @@ def flush(destination: Destination, waiting: spool.Spool, seconds: float) -> Flu
 
 def _post(destination: Destination, upload: Upload) -> dict[str, Any]:
     path = f"/api/v1/projects/{upload.project}/uploads"
-    receipt = exchange(destination, "POST", path, upload.parameters, upload.body, upload.content_type)
+    patience = _PATIENCE + len(upload.body) / _SLOWEST_READING
+    receipt = exchange(
+        destination, "POST", path, upload.parameters, upload.body, upload.content_type, patience
+    )
     if not isinstance(receipt, dict) or "attempts" not in receipt:
         raise UnreachableError(f"{destination.url} answered, but not with a receipt. Check the address.", 200)
     return receipt
