@@ -44,12 +44,13 @@ def test_sending_again_changes_nothing_even_with_new_reports_lying_beside(upload
     assert (first["status"], again["status"], again["link"]) == ("stored", "duplicate", first["link"])
 
 
-def test_a_pass_and_a_failure_on_one_dirty_tree_are_a_new_finding(upload, repo):
-    write(repo, {"code.py": "uncommitted", "1.xml": FAIL.format("total"), "2.xml": PASS.format("total")})
-    assert upload("1.xml")["findings"]["total"] == 0
-    assert [(item["name"], item["kind"]) for item in upload("2.xml")["findings"]["items"]] == [
-        ("total", "flaky")
-    ]
+def test_passes_and_failures_on_one_dirty_tree_are_a_new_finding_once(upload, repo):
+    write(
+        repo, {"code.py": "uncommitted", "pass.xml": PASS.format("total"), "fail.xml": FAIL.format("total")}
+    )
+    answers = [upload(report, "--run", run) for run, report in enumerate(["fail.xml", "pass.xml"] * 3)]
+    found = [(item["name"], item["kind"]) for answer in answers for item in answer["findings"]["items"]]
+    assert found == [("total", "flaky")]
 
 
 def test_a_jobs_shards_are_one_run_and_a_rerun_of_one_is_another(upload, repo):
