@@ -122,6 +122,7 @@ def test_a_signature_is_short():
         ("ModuleNotFoundError: No module named 'a'", Cause.ENVIRONMENT),
         ("assert 'siren' == 'silent'", None),
         ("wrong runtime output", None),
+        ("FileNotFoundError: no cart.json", None),
     ],
 )
 def test_wording_suggests_a_cause(message, cause):
