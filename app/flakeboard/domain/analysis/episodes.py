@@ -48,8 +48,17 @@ def episodes(trail: Trail, among: Flags, lane: Ints) -> list[Episode]:
     return [Episode(rows[start:stop], *fact) for start, stop, fact in spans]
 
 
+def count_separate(found: list[Episode]) -> int:
+    """The most episodes that share no code."""
+    number, reached = 0, NONE
+    for episode in sorted(found, key=lambda episode: episode.last):
+        if episode.first > reached:
+            number, reached = number + 1, episode.last
+    return number
+
+
 def may_inherit(trail: Trail, episode: Episode) -> Flags:
-    """The executions off the default branch whose code holds the episode's, or may for all that is known."""
+    """The executions of other checkouts whose code holds the episode's, or may for all that is known."""
     lineage = trail.timeline.lineage
     # The code was bad from some time after the last pass until some time before the next one.
     first = (
@@ -61,5 +70,6 @@ def may_inherit(trail: Trail, episode: Episode) -> Flags:
     until = max(landed[mended] + STALE_SECONDS, landed[min(mended + STALE_COMMITS, len(landed) - 1)])
     base = lineage.base[trail.upload]
     in_time = (trail.at >= since) & (lineage.branch_start[trail.upload] <= until)
-    inherits: Flags = ~trail.on_trunk & np.where(base == NONE, in_time, (first <= base) & (base < mended))
+    elsewhere = ~trail.on_trunk | lineage.adrift[trail.upload]
+    inherits: Flags = elsewhere & np.where(base == NONE, in_time, (first <= base) & (base < mended))
     return inherits

@@ -23,6 +23,7 @@ class Lineage:
 
     code: Ints  # equal for the same code
     line: Ints
+    adrift: Flags  # a local run that names no commit, beside a CI that is more surely up to date
     position: Ints  # of the code along the default branch, or NONE
     base: Ints  # the position of the newest code of the default branch that it is known to hold, or NONE
     branch: Ints  # equal for one piece of unmerged work
@@ -45,13 +46,17 @@ def trace(uploads: Sequence[Upload], at: Floats, default: str | None) -> Lineage
     branch = numbered(_branch(origin, number) for origin, number in zip(origins, code.tolist(), strict=True))
     last_code = dict(zip(branch.tolist(), code.tolist(), strict=True))
     merged = {number for origin in origins for number in origin.merged_pull_requests}
+    in_ci = np.array([origin.env == Env.CI for origin in origins], np.bool_)
+    adrift = ~in_ci & np.array([origin.commit is None for origin in origins], np.bool_) & in_ci.any()
+    base = np.where(position != NONE, position, np.maximum(checked_out, _bases(origins, line, commits)))
     return Lineage(
         code=code,
         line=line,
+        adrift=adrift,
         position=position,
-        base=np.where(position != NONE, position, np.maximum(checked_out, _bases(origins, line, commits))),
+        base=np.where(adrift, NONE, base),
         branch=branch,
-        branch_start=at[np.unique(branch, return_index=True)[1]][branch],
+        branch_start=np.where(adrift, at, at[np.unique(branch, return_index=True)[1]][branch]),
         tip=code == np.array([last_code[number] for number in branch.tolist()], np.intp),
         merged=np.array([origin.pull_request in merged for origin in origins], np.bool_),
         change=_changes(origins),

@@ -18,9 +18,10 @@ from flakeboard.domain.analysis.wording import plural
 # and lies this many standard deviations above chance.
 AGREEMENT = 0.4
 DEVIATIONS = 4
-# The same tests failing together are flaky if it happens on this many separate occasions and they are
-# a small part of the suite, or if it happens so often that it is no longer an event.
-SMALL_CLUSTER_OCCASIONS, SMALL_CLUSTER_SHARE = 3, 0.2
+# The same tests failing together on this many separate occasions are flaky, if the occasions share their
+# code or the tests are few. So are any that do it so often that it is no longer an event.
+CLUSTER_OCCASIONS = 3
+FEW_TESTS, FEW_SHARE_OF_SUITE = 50, 0.2
 ROUTINE_OCCASIONS, ROUTINE_SHARE_OF_RUNS = 5, 0.1
 # The same tests still failing on the default branch are broken after this many commits and this long,
 # or after many commits however fast they came.
@@ -67,6 +68,8 @@ def describe_outage(timeline: Timeline, row: int) -> Outage:
     summary = f"{len(failing):,} of {plural(tests, 'test')} failed"
     if commonest is not None and signatures[commonest] > 1:
         summary += f", {signatures[commonest]:,} of them in the same way"
+    if timeline.lineage.line[row] != TRUNK and not upload.marked_outage:
+        summary += ". The code was not merged, so the change itself may be the cause"
     return Outage(
         upload.id, upload.run, len(failing), tests, commonest, f"{summary}.", bool(upload.marked_outage)
     )
@@ -134,7 +137,7 @@ def _pick_alike(one: _Victims, other: _Victims) -> bool:
 
 
 def _is_cluster(timeline: Timeline, census: Census, family: list[_Victims]) -> bool:
-    if len(family) == 1:
+    if len(family) < CLUSTER_OCCASIONS:
         return False
     firsts = np.array([event.mass.uploads[0] for event in family])
     peers = np.isin(timeline.peers, timeline.peers[firsts])
@@ -142,12 +145,9 @@ def _is_cluster(timeline: Timeline, census: Census, family: list[_Victims]) -> b
     # An occasion is a spell of such jobs with no sound one between them.
     opens = np.append(True, np.diff(np.searchsorted(jobs, timeline.job[firsts])) > 1)
     occasions = firsts[opens]
-    if distinct(timeline.lineage.code[occasions]) < len(occasions) - 1 or (
-        len(occasions) > 1 and distinct(timeline.lineage.code[peers]) == 1
-    ):
-        return True  # it comes and goes on the same code
-    suite = np.bincount(timeline.job, census.size)[timeline.job[firsts]]
-    reach = np.median(np.array([len(event.mass.failed) for event in family]) / suite)
-    if reach <= SMALL_CLUSTER_SHARE:
-        return len(occasions) >= SMALL_CLUSTER_OCCASIONS
+    if np.bincount(timeline.lineage.code[occasions]).max() >= CLUSTER_OCCASIONS:
+        return True
+    suite = np.median(np.bincount(timeline.job, census.size)[timeline.job[firsts]])
+    if np.median([len(event.mass.failed) for event in family]) <= min(FEW_TESTS, FEW_SHARE_OF_SUITE * suite):
+        return len(occasions) >= CLUSTER_OCCASIONS
     return len(occasions) >= ROUTINE_OCCASIONS and len(family) >= ROUTINE_SHARE_OF_RUNS * len(jobs)

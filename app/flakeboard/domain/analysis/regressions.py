@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, count, distinct
-from flakeboard.domain.analysis.episodes import Episode, episodes, may_inherit
+from flakeboard.domain.analysis.episodes import Episode, count_separate, episodes, may_inherit
 from flakeboard.domain.analysis.trail import Trail
 from flakeboard.domain.statistics import streak_p
 
@@ -15,6 +15,9 @@ LEAST_FAILURES = 2
 # A test that has flaked is held to its own record, unless it now fails in a way that it never did.
 NEW_WAY_FAILURES = 3
 BY_CHANCE = 0.002
+# Every failure of an established flake could start such a streak, so its streaks must be rarer still.
+ESTABLISHED_FAILURES = 3
+BY_CHANCE_IF_ESTABLISHED = 0.0002
 # Before anything is known of a flake, one failure in twenty is taken to be followed by another.
 PRIOR_CONTINUED, PRIOR_ENDED = 0.2, 3.8
 # Nobody breaks and mends one test in one way this often: such streaks are the flake's habit.
@@ -35,7 +38,7 @@ def find_regressions(trail: Trail, among: Flags, stuck: Flags) -> Regressions:
     covered = np.zeros(len(trail), np.bool_)
     confirmed: list[Episode] = []
     for episode in sorted(_unusual(found), key=lambda episode: len(episode.rows)):
-        if not stuck[episode.rows].all() and _is_regression(trail, episode, found, covered):
+        if not stuck[episode.rows].all() and _is_regression(trail, episode, found, covered, stuck):
             confirmed.append(episode)
             covered |= among & _bad_code(trail, episode)
     return Regressions(covered, [episode for episode in confirmed if episode.after == NONE])
@@ -54,48 +57,51 @@ def _unusual(found: list[Episode]) -> list[Episode]:
     return unusual
 
 
-def _is_regression(trail: Trail, episode: Episode, found: list[Episode], explained: Flags) -> bool:
+def _is_regression(
+    trail: Trail, episode: Episode, found: list[Episode], explained: Flags, stuck: Flags
+) -> bool:
     if episode.after != NONE and trail.cell_passed[episode.rows[-1]]:
         return False  # it ended with no change of code
-    failures = _failures_without_a_pass(trail, episode)
-    if failures < LEAST_FAILURES:
+    failures = count(~trail.cell_passed[episode.rows])
+    if not failures or (failures < LEAST_FAILURES and not _is_seconded(trail, episode)):
         return False
+
     record = _record(trail, episode, found, explained)
-    saved = trail.failed & trail.passed
-    known = {other.signature for other in record} | set(trail.signature[saved].tolist())
+    # Flakes that no streak of the default branch holds: saved by a retry, or proven somewhere else.
+    others = trail.failed & (trail.passed | (~trail.on_trunk & (trail.cell_passed | stuck)))
+    known = {other.signature for other in record} | set(trail.signature[others].tolist())
     if not known:
         return True
     latest = trail.signature[episode.rows[-NEW_WAY_FAILURES:]]
     new_way = episode.signature not in known and (known | {episode.signature}).isdisjoint(trail.timeline.mute)
     if new_way and failures >= NEW_WAY_FAILURES and distinct(latest) == 1:
         return True
-    continued = sum(len(other.rows) - 1 for other in record)
-    ended = len(record) + count(saved)
-    return streak_p(failures, PRIOR_CONTINUED + continued, PRIOR_ENDED + ended) < BY_CHANCE
+    continued, ended = sum(len(other.rows) - 1 for other in record), len(record) + count(others)
+    by_chance = BY_CHANCE_IF_ESTABLISHED if ended >= ESTABLISHED_FAILURES else BY_CHANCE
+    return streak_p(failures, PRIOR_CONTINUED + continued, PRIOR_ENDED + ended) < by_chance
 
 
-def _failures_without_a_pass(trail: Trail, episode: Episode) -> int:
-    """Its own failures on code that never passed in its lane, and others' on code that passed nowhere."""
-    own = episode.rows[~trail.cell_passed[episode.rows]]
-    if not len(own):
-        return 0
+def _is_seconded(trail: Trail, episode: Episode) -> bool:
+    """Whether the same code failed in the same way somewhere else, and passed nowhere."""
     seconded = (trail.position >= episode.first) & (trail.position <= episode.last) & ~trail.code_passed
-    seconded &= trail.signature == episode.signature
     seconded[episode.rows] = False
-    return len(own) + count(seconded)
+    return bool((seconded & (trail.signature == episode.signature)).any())
 
 
 def _record(trail: Trail, episode: Episode, found: list[Episode], explained: Flags) -> list[Episode]:
     """The other streaks that show how this test behaves when it merely flakes."""
-    alike = sum((other.lane, other.signature) == (episode.lane, episode.signature) for other in found)
-    return [
+    others = [
         other
         for other in found
         if other is not episode
         and (other.lane == episode.lane or not other.overlaps(episode))
         and not explained[other.rows[-1]]
-        and (alike >= HABIT or len(other.rows) < len(episode.rows) or trail.cell_passed[other.rows[-1]])
     ]
+    if count_separate([other for other in others if other.signature == episode.signature]) + 1 >= HABIT:
+        return others
+    # Until it is a habit, a streak as long as this one may have been a regression too.
+    shorter = max(len(episode.rows), LEAST_FAILURES)
+    return [other for other in others if len(other.rows) < shorter or trail.cell_passed[other.rows[-1]]]
 
 
 def _bad_code(trail: Trail, episode: Episode) -> Flags:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import NONE, Flags, count, distinct, streaks
-from flakeboard.domain.analysis.episodes import Episode, episodes, may_inherit
+from flakeboard.domain.analysis.episodes import STALE_SECONDS, Episode, count_separate, episodes, may_inherit
 from flakeboard.domain.analysis.lineage import BRANCH, QUEUE
 from flakeboard.domain.analysis.trail import Trail
 from flakeboard.domain.statistics import excess_p
@@ -19,6 +19,8 @@ UNMENDED_OCCASIONS = 2
 BRANCH_BIAS = 0.01
 # Below this share of a test's runs, the default branch is tested too rarely to be expected to show a flake.
 RARELY_ON_TRUNK = 0.1
+# A burst is up to this many occasions, within this share of a test's runs.
+BURST_OCCASIONS, BURST_SHARE = 10, 0.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +42,15 @@ def scattered_occasions(trail: Trail, among: Flags) -> int:
     if count(failures) < ALIKE_OCCASIONS or not trail.passed.any():
         return 0
     found = episodes(trail, among, trail.lane)
-    if (separate := _separate(found)) >= ANY_OCCASIONS:
+    if _is_one_burst(trail, failures, found):
+        return 0
+    adrift = trail.timeline.lineage.adrift[trail.upload]
+    placed = [episode for episode in found if not adrift[episode.rows[0]]]
+    if (separate := count_separate(placed)) >= ANY_OCCASIONS:
         return separate
+    if len(placed) < len(found):
+        inherited = np.any([np.zeros_like(adrift), *(may_inherit(trail, each) for each in placed)], axis=0)
+        found = [episode for episode in found if not inherited[episode.rows[0]]]
     signatures, counts = np.unique(trail.signature[failures], return_counts=True)
     best = 0
     for signature in signatures[counts >= ALIKE_OCCASIONS].tolist():
@@ -52,13 +61,12 @@ def scattered_occasions(trail: Trail, among: Flags) -> int:
     return best
 
 
-def _separate(found: list[Episode]) -> int:
-    """The most episodes that share no code."""
-    number, reached = 0, NONE
-    for episode in sorted(found, key=lambda episode: episode.last):
-        if episode.first > reached:
-            number, reached = number + 1, episode.last
-    return number
+def _is_one_burst(trail: Trail, failures: Flags, found: list[Episode]) -> bool:
+    """Where no run names its branch, one regression shows as a burst: stale branches amid fresh ones."""
+    if trail.timeline.default_branch is not None or len(found) > BURST_OCCASIONS:
+        return False
+    rows = np.flatnonzero(failures)
+    return bool(np.ptp(trail.at[rows]) <= STALE_SECONDS and np.ptp(rows) <= BURST_SHARE * len(trail))
 
 
 def _occasions(trail: Trail, failures: Flags, found: list[Episode]) -> Occasions:
@@ -76,7 +84,7 @@ def _occasions(trail: Trail, failures: Flags, found: list[Episode]) -> Occasions
     mended = distinct(trail.branch[on_branch]) - distinct(trail.branch[on_branch & tip])
     # Branches that fail one after the other, with no pass between them, have met one fault.
     spells = len(streaks(trail.failed, np.zeros(len(trail), np.intp))[0])
-    return Occasions(min(_separate(found) + landed, spells), min(left, spells), mended)
+    return Occasions(min(count_separate(found) + landed, spells), min(left, spells), mended)
 
 
 def _are_enough(trail: Trail, among: Flags, failures: Flags, occasions: Occasions) -> bool:

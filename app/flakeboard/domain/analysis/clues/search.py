@@ -17,7 +17,10 @@ from flakeboard.domain.analysis.pace import Pace
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.analysis.wording import of_runs
 from flakeboard.domain.findings import Clue, ClueKind
-from flakeboard.domain.statistics import share
+from flakeboard.domain.statistics import discovery_cutoff, share
+
+# Of the clues of one kind that are reported, the share that chance may be expected to have made.
+FALSE_DISCOVERIES = 0.02
 
 
 def find_clues(timeline: Timeline, pace: Pace, samples: Mapping[int, Sample]) -> dict[int, tuple[Clue, ...]]:
@@ -47,7 +50,21 @@ def find_clues(timeline: Timeline, pace: Pace, samples: Mapping[int, Sample]) ->
             if (p_value := chance(sample.failed, lead, held)) < lead.by_chance:
                 accepted.append((lead, p_value))
         clues[test] = tuple(_clue(sample, lead, p_value) for lead, p_value in accepted)
-    return clues
+    return _discoveries(clues)
+
+
+def _discoveries(clues: dict[int, tuple[Clue, ...]]) -> dict[int, tuple[Clue, ...]]:
+    """Among hundreds of flakes, some will show any pattern by chance."""
+    cutoffs = {
+        kind: discovery_cutoff(
+            [clue.p_value for some in clues.values() for clue in some if clue.kind == kind],
+            len(clues),
+            FALSE_DISCOVERIES,
+        )
+        for kind in ClueKind
+    }
+    cutoffs[ClueKind.ORDER] = 1.0  # few flakes ever have a suspect to put to the test
+    return {test: tuple(c for c in some if c.p_value <= cutoffs[c.kind]) for test, some in clues.items()}
 
 
 def _accept(sample: Sample, leads: list[Lead]) -> list[tuple[Lead, float]]:

@@ -1,7 +1,6 @@
 """`together`: flaky tests that fail in the same runs."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -41,21 +40,17 @@ class Companions:
         if not is_strong(counts(sample.failed, within, outside)):
             return None
         names = [sample.timeline.name(companion) for companion in companions]
-        lead = Lead(
+        likewise = f"; likewise with {listed(names[1:], 2)}" if names[1:] else ""
+        return Lead(
             kind=ClueKind.TOGETHER,
             within=within,
             outside=outside,
             like_with_like=(sample.local, sample.variant),
             tried=len(self._tests) - 1,
-            phrase=(f"in which {names[0]} failed", "in which it passed"),
+            phrase=(f"in which {names[0]} failed", f"in which it passed{likewise}"),
             explains=within,
             tests=tuple(companions[:MOST_COMPANIONS]),
         )
-        if len(names) > 1:
-            lead = replace(
-                lead, phrase=(lead.phrase[0], f"in which it passed; likewise with {listed(names[1:], 2)}")
-            )
-        return lead
 
 
 def _occasions(sample: Sample) -> Ints:

@@ -38,7 +38,7 @@ class Pair:
         return count(trait & self.here), count(self.here), count(trait & self.there), count(self.there)
 
     def holds_at_the_time(self, trait: Flags) -> bool:
-        """Whether the difference shows between runs close in time, so that no edit of the test explains it."""
+        """Whether runs close in time differ too, so that no edit of the test explains the difference."""
         moment = self.timeline.lineage.moment[self.upload]
         here, there = np.flatnonzero(self.here), np.flatnonzero(self.there)
         few, many = (here, there) if len(here) <= len(there) else (there, here)

@@ -24,8 +24,10 @@ TIMES_FASTER_UNADJUSTED = 20
 LEAST_SECONDS = 0.05
 # The steps to which runners round durations.
 RESOLUTIONS = (1.0, 0.1, 0.01, 0.001)
-# A test is bound by waiting if allowing for the speed of its runs makes its durations this much noisier.
-NOISIER = 1.2
+# A test is bound by waiting if its time follows that of its runs less than this, by a clear margin.
+FOLLOWS_SPEED = 0.5
+STANDARD_ERRORS = 3
+SPEED_SPREAD = 1.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,5 +94,17 @@ def _decisive(times: _Times, pair: Pair) -> Floats | None:
     adjusted = np.where(known, times.adjusted, times.clock)
     if gain(adjusted) >= TIMES_FASTER:
         return adjusted
-    waits = adjusted[pair.there].std() > NOISIER * times.clock[pair.there].std() + 0.01
-    return times.clock if waits and by_the_clock >= TIMES_FASTER else None
+    waits = by_the_clock >= TIMES_FASTER and _waits(times, known & pair.there)
+    return times.clock if waits else None
+
+
+def _waits(times: _Times, rows: Flags) -> bool:
+    """Whether the test is shown to take as long in fast runs as in slow ones."""
+    clock, slowness = times.clock[rows], (times.clock - times.adjusted)[rows]
+    # Some of the measured speed is noise, which would make any test seem to ignore it.
+    if len(clock) <= 2 or slowness.std() < math.log(SPEED_SPREAD):
+        return False
+    clock, slowness = clock - clock.mean(), slowness - slowness.mean()
+    slope = (clock @ slowness) / (slowness @ slowness)
+    error = math.sqrt(((clock - slope * slowness) ** 2).sum() / (len(clock) - 2) / (slowness @ slowness))
+    return bool(slope + STANDARD_ERRORS * error < FOLLOWS_SPEED)

@@ -1,0 +1,136 @@
+import random
+from datetime import timedelta
+
+import pytest
+
+from flakeboard.domain.origin import Env, Trigger
+from tests.support.histories import Did, Story
+
+NOTHING_KNOWN = {"commit": None, "branch": None, "started_at": None}
+
+
+@pytest.mark.parametrize(
+    ("did", "verdict"),
+    [
+        ("p", "stable"),
+        ("s", "unknown"),
+        ("f", "suspect"),
+        ("fff", "suspect"),
+        ("fp", "flaky"),
+        (["p", "f", "p"], "flaky"),
+        (["f", "f", "f"], "broken"),
+        ([Did("p", variant="chromium"), Did("f", variant="webkit")], "suspect"),
+    ],
+)
+def test_a_single_upload_is_judged_by_its_retries_and_repeats(did, verdict):
+    assert Story().run({"subject": did}).subject.verdict == verdict
+
+
+@pytest.mark.parametrize("facts", [{}, {"branch": "work"}, {"env": Env.LOCAL, "dirty": True}, NOTHING_KNOWN])
+def test_a_pass_on_retry_proves_a_flake_wherever_it_happens(facts):
+    subject = Story().series("ppp").run({"subject": "fp"}, **facts).subject
+    assert subject.verdict == "flaky"
+    assert subject.flake_rate.failures == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict"),
+    [
+        ({"commit": "a"}, {"commit": "a"}, "flaky"),
+        ({"commit": "a", "branch": "work"}, {"commit": "a", "branch": "work"}, "flaky"),
+        ({"commit": "a", "tree": "t"}, {"commit": "b", "tree": "t"}, "flaky"),
+        ({"commit": None, "run": "7"}, {"commit": None, "run": "7", "run_attempt": 2}, "flaky"),
+        ({"commit": "a"}, {"commit": "b"}, "suspect"),
+        ({"commit": "a", "variant": "mac"}, {"commit": "a", "variant": "linux"}, "suspect"),
+        ({"commit": "a", "dirty": True}, {"commit": "a", "dirty": True}, "stable"),
+        ({"commit": "a", "dirty": True, "tree": "t"}, {"commit": "a", "dirty": True, "tree": "u"}, "stable"),
+        ({"commit": "a", "dirty": True, "tree": "t"}, {"commit": "b", "tree": "t"}, "flaky"),
+    ],
+)
+def test_a_failure_and_a_pass_in_ci_prove_a_flake_only_on_the_same_code(first, second, verdict):
+    assert Story().series("ppp").series("f", **first).series("p", **second).subject.verdict == verdict
+
+
+def test_a_rerun_of_one_shard_proves_the_flake_and_leaves_the_other_shard_alone():
+    story = Story(commit="a", run="7")
+    story.run({"subject": "f"}, shard_of="first").run({"other": "p"}, shard_of="first")
+    findings = story.run({"subject": "p"}, run_attempt=2).analysed()
+    assert (findings["subject"].verdict, findings["other"].verdict) == ("flaky", "stable")
+
+
+@pytest.mark.parametrize(
+    ("letters", "verdict"), [("fp", "suspect"), ("pfffpp", "suspect"), ("pfppfp", "flaky")]
+)
+@pytest.mark.parametrize("tree", [{}, {"dirty": True, "tree": "t"}])
+def test_one_change_of_outcome_on_a_laptop_is_only_suspect(letters, verdict, tree):
+    story = Story(commit="a").series("pppp").series(letters, env=Env.LOCAL, host="laptop", **tree)
+    assert story.subject.verdict == verdict
+
+
+@pytest.mark.parametrize("facts", [{}, NOTHING_KNOWN, {**NOTHING_KNOWN, "env": Env.LOCAL}])
+@pytest.mark.parametrize(
+    ("letters", "verdict"),
+    [("ppfppppppp", "suspect"), ("ppfppppfpp", "suspect"), ("pfpppfppfp", "flaky"), ("ppffffpppp", "stable")],
+)
+def test_without_reruns_three_separate_failures_make_a_flake(letters, verdict, facts):
+    assert Story(**facts).series(letters).subject.verdict == verdict
+
+
+@pytest.mark.parametrize(("mishaps", "verdict"), [(3, "suspect"), (4, "flaky")])
+def test_failures_in_different_ways_need_one_occasion_more(mishaps, verdict):
+    story = Story()
+    for n in range(mishaps):
+        story.series("ppp").run({"subject": Did("f", message=f"way {n}")})
+    assert story.series("pp").subject.verdict == verdict
+
+
+def test_failures_left_standing_on_branches_add_to_one_on_the_default_branch():
+    story = Story()
+    for n in range(12):
+        story.series("pp").series("f" if n in (2, 6) else "p", branch=f"work-{n}")
+    assert story.subject.verdict == "stable"
+    assert story.series("fpp").subject.verdict == "flaky"
+
+
+def test_a_team_that_tests_only_pull_requests_still_finds_its_flakes():
+    story = Story(trigger=Trigger.PULL_REQUEST)
+    for n in range(40):
+        story.series("f" if n % 9 == 4 else "p", branch=f"work-{n}", pull_request=n + 1)
+    subject = story.analysed(default_branch="main")["subject"]
+    assert (subject.verdict, subject.flake_rate.value) == ("flaky", 0.1)
+
+
+def test_a_streak_on_one_runner_while_the_others_pass_is_a_flake():
+    story = Story()
+    for n in range(40):
+        story.series("f" if n % 3 == 0 and 10 < n < 25 else "p", host=f"runner-{n % 3}", branch=f"work-{n}")
+    subject = story.series("ppppppp").subject
+    assert subject.verdict == "flaky"
+    assert "one runner" in subject.reason
+
+
+def test_thousands_of_reruns_of_one_commit_find_rare_and_streaky_flakes():
+    rng = random.Random(1)
+    story = Story(every=timedelta(minutes=1), commit="a")
+    for n in range(2000):
+        story.run(
+            {"rare": "fp"[rng.random() > 0.007], "once": "fp"[n != 900], "streak": "fp"[n < 1900], "red": "f"}
+        )
+    findings = story.analysed()
+    assert findings.called("flaky") == {"rare", "once", "streak"}
+    assert findings.called("broken") == {"red"}
+    assert findings["rare"].flake_rate.low < 0.007 < findings["rare"].flake_rate.high
+
+
+def test_a_test_that_turns_red_for_days_on_unchanged_code_is_no_flake():
+    subject = Story(every=timedelta(days=1), commit="a").series("ppppffffff").subject
+    assert subject.verdict == "suspect"
+    assert "outside the code" in subject.reason
+
+
+def test_the_reason_gives_counts_for_each_side():
+    story = Story(commit="a").series("fpfpp").series("ppp", env=Env.LOCAL)
+    assert (
+        story.subject.reason
+        == "Failed twice on code that also passed. Failed 2 of 5 runs in CI, 0 of 3 locally."
+    )

@@ -1,0 +1,120 @@
+from datetime import timedelta
+
+import pytest
+
+from flakeboard.domain.analysis.project import analyse
+from flakeboard.domain.analysis.strips import marks
+from flakeboard.domain.history import History
+from flakeboard.domain.origin import Env
+from tests.support.histories import START, Did, Story
+
+
+def counts(rate):
+    return rate.failures, rate.runs, rate.set_aside
+
+
+def test_an_empty_history_has_no_findings():
+    analysis = analyse(History([], {}))
+    assert (analysis.assessments, analysis.overview.ci_runs, analysis.executions(1)) == ({}, 0, [])
+
+
+def test_the_rate_is_of_first_attempts_and_leaves_out_skips():
+    assert counts(Story().series(["ffp", "p", "s", "fp", "p"]).subject.flake_rate) == (2, 4, 0)
+
+
+def test_the_rate_leaves_out_a_regression():
+    story = Story().series("pfppppfppp", commit="a").series([Did("f", message="new")] * 6).series("pp")
+    assert counts(story.subject.flake_rate) == (2, 12, 6)
+
+
+def test_branches_that_fail_like_the_default_branch_add_to_the_sample():
+    story = Story().series("pfppppfppp", commit="a")
+    for n in range(10):
+        story.series("f" if n % 5 == 0 else "p", branch=f"work-{n}")
+    assert counts(story.subject.flake_rate) == (4, 20, 0)
+
+
+def test_branches_that_break_the_test_are_left_out_with_their_passes():
+    story = Story().series("pfpppppppp" * 4, commit="a")
+    for n in range(15):
+        story.series("fp", branch=f"work-{n}")
+    assert counts(story.subject.flake_rate) == (4, 40, 30)
+
+
+def test_the_trend_has_no_point_for_days_without_runs():
+    story = Story(commit="a").series("fpp")
+    story.now += timedelta(days=2)
+    trend = story.series("pp").subject.trend
+    assert [(point.start, point.failures, point.runs) for point in trend] == [
+        (START, 1, 3),
+        (START + timedelta(days=2), 0, 2),
+    ]
+
+
+def test_impact_counts_red_runs_retries_and_the_time_to_repeat_them():
+    story = Story(commit="a")
+    for attempts in ("p", "ffp", "f"):
+        story.run({"subject": Did(attempts, seconds=10), "other": Did(seconds=50)})
+    findings = story.analysed()
+    impact, (day,) = findings["subject"].impact, findings.overview.days
+    assert (impact.red_runs, impact.retries, impact.seconds_lost) == (1, 2, 20 + 60)
+    assert (day.runs, day.flaky_runs, day.red_runs, day.seconds_lost) == (3, 2, 1, 80)
+
+
+def test_a_run_that_was_red_anyway_is_not_lost_to_a_flake():
+    story = Story(commit="a").run({"subject": "p", "red": "f"}).run({"subject": "f", "red": "f"})
+    findings = story.analysed()
+    assert (findings["subject"].impact.seconds_lost, findings.overview.days[0].red_runs) == (0, 0)
+
+
+def test_red_ci_runs_outrank_local_failures_which_outrank_hidden_retries():
+    story = Story(commit="a")
+    for letter in "pfpfp":
+        story.run({"in_ci": letter, "retried": letter.replace("f", "fp")}).local({"locally": letter})
+    findings = story.analysed()
+    assert sorted(findings.ids, key=lambda name: -findings[name].impact.score) == [
+        "in_ci",
+        "locally",
+        "retried",
+    ]
+
+
+@pytest.mark.parametrize("instead", [{}, {"subject": "s"}])
+def test_a_flake_that_stopped_running_has_not_recovered(instead):
+    story = Story(commit="a").series("pfpfp")
+    assert not story.subject.stopped_running
+    for _ in range(10):
+        story.run({"other": "p", **instead})
+    subject = story.subject
+    assert (subject.verdict, subject.stopped_running, subject.flake_rate.value) == ("flaky", True, 0.4)
+
+
+@pytest.mark.parametrize(("hours_since", "stopped"), [(30, False), (100, True)])
+def test_a_nightly_test_is_judged_by_its_own_rhythm(hours_since, stopped):
+    story = Story()
+    for hour in range(4 * 24 + 1 + hours_since):
+        story.run({"subject": "fp"} if hour % 24 == 0 and hour <= 4 * 24 else {"other": "p"})
+    assert story.subject.stopped_running == stopped
+
+
+def test_strips_keep_the_sides_apart_and_agree_with_the_executions():
+    story = Story().series("p" * 40).series(["fp", "s", "f", "p"]).series("fp", env=Env.LOCAL, dirty=True)
+    findings = story.analysed()
+    subject, executions = findings["subject"], findings.executions("subject")
+    assert (subject.recent_ci, subject.recent_local) == ("p" * 26 + "rsfp", "xp")
+    assert (marks(executions[:-2]), marks(executions[-2:])) == (subject.recent_ci, subject.recent_local)
+
+
+def test_an_execution_gathers_its_retries():
+    findings = (
+        Story()
+        .run({"subject": Did("ffp", seconds=2, assertions=3, variant="webkit")}, variant="mac")
+        .analysed()
+    )
+    (execution,) = findings.executions("subject")
+    assert (execution.variant, execution.first.name, execution.last.name) == (
+        "mac / webkit",
+        "FAILED",
+        "PASSED",
+    )
+    assert (len(execution.signatures), execution.seconds, execution.assertions) == (2, 2, 3)
