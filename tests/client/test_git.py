@@ -58,7 +58,7 @@ def test_looking_changes_nothing_in_the_checkout_or_its_git_folder(repo):
 
 def test_reports_and_what_tests_leave_behind_do_not_make_a_tree_dirty(repo):
     commit(repo, {"tracked.xml": "old"})
-    left = ["out/results.zip", "tracked.xml", "lib/__pycache__/more.pyc", ".coverage", "build/x"]
+    left = ["out/results.zip", "tracked.xml", "lib/__pycache__/more.pyc", ".coverage", ".venv/a", "build/x"]
     write(repo, {**dict.fromkeys(left, "new"), "other-shard.xml": "<testsuites/>"})
     assert tree_of(repo, repo / "out/results.zip", repo / "tracked.xml")["dirty"] == "false"
 

@@ -64,6 +64,23 @@ def test_a_redirect_is_reported_and_not_followed(receiver):
         assert other.uploads == []
 
 
+def test_a_proxy_is_used_for_other_hosts_and_never_for_this_one(receiver, monkeypatch):
+    with receiving() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        send(Destination("http://flakes.example", "shop"), upload(b"far"))
+        send(to(receiver), upload(b"near"))
+        assert [sent.body for sent in proxy.uploads] == [b"far"]
+
+
+@pytest.mark.parametrize("proxy", ["socks5://127.0.0.1:{}", "http:/127.0.0.1:{}"])
+def test_a_proxy_that_cannot_be_used_loses_nothing(tmp_path, receiver, monkeypatch, proxy):
+    monkeypatch.setenv("http_proxy", proxy.format(receiver.server_port))
+    monkeypatch.setenv("no_proxy", "")
+    waiting = filled(tmp_path, "http://flakes.example", upload())
+    assert flush(Destination("http://flakes.example", "shop"), waiting, 60).waiting == 1
+
+
 def test_a_silent_server_is_given_up_on():
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(UnreachableError, match="timed out"):
         exchange(Destination(f"http://127.0.0.1:{silent.getsockname()[1]}", "shop"), "GET", "/", timeout=0.05)

@@ -62,7 +62,7 @@ class Process:
         except OSError as error:
             raise NotStartedError(f"{command[0]} cannot be run: {error.strerror}.", 126) from None
         self._root = psutil.Process(self._child.pid)
-        self._born = self._root.create_time()
+        self._born = psutil.Process().create_time()  # nothing older than we are can be ours
 
     def wait(self, timeout: float | None = None) -> int | None:
         """The exit code, negative for a signal, or None if the command is still running."""

@@ -27,6 +27,7 @@ class Relay:
         self.ending: int | None = None
         self._process: Process | None = None
         self._witness = _start_witness()
+        self._witnessed: set[int] = set()  # signals need not be handled in the order that they came
 
     def follow(self, process: Process) -> None:
         self._process = process
@@ -41,15 +42,14 @@ class Relay:
             self._process.send_signal(number)
 
     def _went_to_all(self, number: int) -> bool:
-        if self._witness is None:
-            return False
-        try:
-            code = self._witness.wait(_WITNESS_SECONDS)
-        except subprocess.TimeoutExpired:
-            return False
-        self.dismiss_witness()
-        self._witness = _start_witness()
-        return code == -number
+        if witness := self._witness:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._witnessed.add(-witness.wait(_WITNESS_SECONDS))
+                self.dismiss_witness()
+                self._witness = _start_witness()
+        seen = number in self._witnessed
+        self._witnessed.discard(number)
+        return seen
 
     def dismiss_witness(self) -> None:
         witness, self._witness = self._witness, None

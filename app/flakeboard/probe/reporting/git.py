@@ -13,7 +13,10 @@ ANCESTORS = 100  # as many as the server takes
 _PATIENCE = 20  # seconds for one git command, after which its fact is unknown
 
 # What running tests leaves behind, for repositories that do not ignore it.
-_LEFTOVER = re.compile(rb"(^|/)(__pycache__/|\.hypothesis/|\.coverage(\.[^/]*)?$|coverage\.xml$)|\.pyc$")
+_LEFTOVER = re.compile(
+    rb"(^|/)(__pycache__|\.hypothesis|\.venv|\.[nt]ox|node_modules|htmlcov|[^/]+\.egg-info)/"
+    rb"|(^|/)(\.coverage(\.[^/]*)?|coverage\.xml|[^/]+\.pyc)$"
+)
 _MERGED_PULL_REQUEST = re.compile(
     r"\AMerge pull request #([1-9]\d{0,8})\b"  # GitHub, merged
     r"|\A[^\n]*\(#([1-9]\d{0,8})\)$"  # GitHub, squashed

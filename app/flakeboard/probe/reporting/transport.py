@@ -59,7 +59,7 @@ def exchange(
     try:
         with _opener(destination.url).open(request, timeout=timeout) as response:
             content = response.read(_LONGEST_ANSWER)
-    except (OSError, http.client.HTTPException, UnicodeError) as error:
+    except (OSError, http.client.HTTPException, ValueError) as error:
         cause = getattr(error, "reason", error)
         why = getattr(cause, "strerror", None) or cause
         raise UnreachableError(f"{destination.url} cannot be reached ({why}).") from error
@@ -101,6 +101,7 @@ def _opener(url: str) -> urllib.request.OpenerDirector:
     """Follows no redirect, which could carry the token elsewhere, and raises for no status."""
     opener = urllib.request.OpenerDirector()
     opener.add_handler(_Handler())
+    opener.add_handler(urllib.request.UnknownHandler())  # refuses a kind of proxy that urllib lacks
     if not _is_loopback(urlsplit(url).hostname or ""):
         opener.add_handler(urllib.request.ProxyHandler())
     return opener
