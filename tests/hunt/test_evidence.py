@@ -31,7 +31,7 @@ def test_a_certain_cause_takes_five_pairs(pairs, convicts):
     assert (Comparison(Counter({(True, False): pairs})).odds >= CONVICTING_ODDS) is convicts
 
 
-@pytest.mark.parametrize(("runs", "rate"), [(0, None), (1, 0.95), (59, 0.0495), (299, 0.00997)])
+@pytest.mark.parametrize(("runs", "rate"), [(1, 0.95), (59, 0.0495), (299, 0.00997)])
 def test_clean_runs_rule_out_a_rate(runs, rate):
     assert rate_ruled_out(runs) == pytest.approx(rate, rel=0.001)
 

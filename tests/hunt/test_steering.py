@@ -181,5 +181,6 @@ def test_a_file_that_one_test_leaves_and_another_looks_for_is_seen_as_shared(che
         """
     )
     bench = checkout.bench("test_a.py::test_looks")
+    bench.run(step())
     bench.run(step("test_a.py::test_leaves"))
     assert bench.shared_with("test_a.py::test_leaves") == ("lock.txt",)

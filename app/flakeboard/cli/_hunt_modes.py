@@ -7,7 +7,7 @@ import click
 
 from flakeboard.cli._hunt_display import show_account
 from flakeboard.cli._terminal import Terminal, count, harmless
-from flakeboard.domain.hunts.evidence import replays_needed
+from flakeboard.domain.cases.odds import clean_runs_needed
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.replay import replay
 from flakeboard.domain.hunts.result import Tally
@@ -47,7 +47,7 @@ class Modes:
 
     def verify(self) -> Result:
         known = self.archive.reproduction(self.bench.suite.test)
-        needed = replays_needed(known.reproduced)
+        needed = clean_runs_needed(known.reproduced.failures, known.reproduced.runs)
         Terminal(aside=True).say(
             "Recipe",
             f"It failed {known.reproduced} runs {known.recipe.describe()}, so it needs {needed} clean ones.",

@@ -1,10 +1,9 @@
 """What `flakeboard hunt` and a server say to each other."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
 from flakeboard.domain.hunts.account import Account
-from flakeboard.domain.hunts.result import Tally
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,26 +38,19 @@ class HuntReceipt:
 
 
 @dataclass(frozen=True)
-class ReplayItem:
-    replayed: Tally
+class Replay:
+    failures: int
+    runs: int
     commit: str | None
     dirty: bool | None
     at: datetime
 
 
 @dataclass(frozen=True, kw_only=True)
-class HuntItem(Account):
+class Hunt(Account):
     id: int
     test_id: int
     commit: str | None
     dirty: bool | None
     at: datetime
-    replays: list[ReplayItem] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class HuntList:
-    """Newest first."""
-
-    items: list[HuntItem]
-    next: str | None
+    replays: list[Replay]

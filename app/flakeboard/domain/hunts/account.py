@@ -1,8 +1,10 @@
 """A finished hunt, as it is printed, sent and stored."""
 
+import math
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Experiment, Finding, Tally
 from flakeboard.domain.origin import Origin
@@ -24,6 +26,21 @@ class Account:
     experiments: dict[Experiment, Tally] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     seconds: float = 0.0
+
+    def check(self) -> None:
+        """Refuses an account that contradicts itself, since its counts decide what a fix has to prove."""
+        if not all(tally.is_possible for tally in (self.reproduced, *self.experiments.values())):
+            raise InvalidError("A count is out of range. Failures are from 0 up to the number of runs.")
+        if not (math.isfinite(self.seconds) and 0 <= (self.ruled_out or 0) <= 1):
+            raise InvalidError("Give `seconds` as a finite number, and `ruled_out` as one from 0 to 1.")
+        reproduced = self.finding is not Finding.NOT_REPRODUCED
+        if reproduced != (self.recipe is not None) or reproduced != (self.reproduced.failures > 0):
+            raise InvalidError(
+                "Every finding but `not_reproduced` needs a `recipe` and a failure in `reproduced`,"
+                " and `not_reproduced` has neither."
+            )
+        if self.recipe is not None:
+            Recipe.from_json(self.recipe.to_json())
 
 
 @dataclass(frozen=True)

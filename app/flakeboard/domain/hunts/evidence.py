@@ -21,9 +21,6 @@ _EFFECTS = (
     (0.20, 0.25, 0.005),
 )
 
-# Even a certain failure is replayed this often, since a fix can turn it into an occasional one.
-FEWEST_REPLAYS = 10
-
 
 @dataclass
 class Comparison:
@@ -75,8 +72,3 @@ def lowest_rate(tally: Tally) -> float:
     z = 1.645
     spread = z * math.sqrt(tally.failures * (1 - tally.failures / tally.runs) + z * z / 4)
     return (tally.failures + z * z / 2 - spread) / (tally.runs + z * z)
-
-
-def replays_needed(reproduced: Tally) -> int:
-    """Clean replays that an unfixed test would hardly survive, even if the hunt was lucky with its rate."""
-    return max(FEWEST_REPLAYS, runs_to_see(lowest_rate(reproduced)))

@@ -1,5 +1,22 @@
-"""How a person may name a test that has no pytest node id."""
+"""How a person may name a test: by its node id, by its name, or by its class and name."""
+
+import re
+
+from flakeboard.domain.names import TestName
+
+_SEPARATORS = ("::", ".", "#", " ")
+_MOST_PARTS = 100
 
 
-def spellings(classname: str, name: str) -> set[str]:
-    return {name, *(f"{classname}{separator}{name}" for separator in ("::", ".", "#", " "))}
+def is_called(test: TestName, text: str) -> bool:
+    return text in (
+        test.node_id,
+        test.name,
+        *(test.classname + between + test.name for between in _SEPARATORS),
+    )
+
+
+def possible_names(text: str) -> set[str]:
+    """Every `name` that a test so called may have."""
+    ends = [found.end() for found in re.finditer("|".join(map(re.escape, _SEPARATORS)), text)]
+    return {text[start:] for start in [0, *ends[:_MOST_PARTS]]}

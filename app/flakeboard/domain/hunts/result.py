@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from flakeboard.domain.hunts.recipe import Recipe
 
+MOST_RUNS = 10_000_000  # far more processes than any budget has room for
+
 
 class Finding(StrEnum):
     ALWAYS_FAILS = "always_fails"
@@ -58,6 +60,10 @@ class Tally:
 
     failures: int = 0
     runs: int = 0
+
+    @property
+    def is_possible(self) -> bool:
+        return 0 <= self.failures <= self.runs <= MOST_RUNS
 
     def plus(self, failed: bool) -> "Tally":
         return Tally(self.failures + failed, self.runs + 1)

@@ -87,6 +87,6 @@ class Archive:
 def _reproduction(hunt: Mapping[str, Any], hunt_id: int | None) -> Reproduction:
     """Only the recipe and its counts are taken. The command that the hunt was run with is never used."""
     match hunt.get("reproduced"):
-        case {"failures": int(failures), "runs": int(runs)} if 0 < failures <= runs:
+        case {"failures": int(failures), "runs": int(runs)} if failures and Tally(failures, runs).is_possible:
             return Reproduction(Recipe.from_json(hunt.get("recipe")), Tally(failures, runs), hunt_id)
     raise InvalidError("The stored hunt does not say how often its recipe failed. Hunt again.")

@@ -6,7 +6,7 @@ from pathlib import Path
 from flakeboard.client.reports import files_matching, named, read_here
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.hunts.bench import Step, Suite, Trial
-from flakeboard.domain.hunts.naming import spellings
+from flakeboard.domain.hunts.naming import is_called
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.runner.hunt.bench import Execution, Job, ProcessBench
@@ -69,7 +69,7 @@ class CommandBench(ProcessBench):
     def _attempts(self, reading: Reading) -> list[int]:
         wanted = self.job.test
         names = [identity.names for identity in reading.tests]
-        own = {place for place, test in enumerate(names) if wanted in spellings(test.classname, test.name)}
+        own = {place for place, test in enumerate(names) if is_called(test, wanted)}
         full = sorted({f"{test.classname}::{test.name}" for test in (names[at] for at in own)})
         if len(full) > 1:
             raise InvalidError(f"Several tests are called {wanted}. Name one of {', '.join(full)}.")

@@ -1,0 +1,112 @@
+"""Stores hunts and their replays, and puts them on the test's case."""
+
+from dataclasses import dataclass
+
+from flakeboard.domain.cases.case import Case, Recipe, Replay
+from flakeboard.domain.errors import InvalidError, NotFoundError
+from flakeboard.domain.hunts.account import Account, Hunt
+from flakeboard.domain.hunts.naming import is_called, possible_names
+from flakeboard.domain.hunts.result import Tally
+from flakeboard.domain.joins import Joins
+from flakeboard.domain.origin import Origin
+from flakeboard.domain.projects import Project
+from flakeboard.services.analysis import catch_up
+from flakeboard.services.backend import Backend
+from flakeboard.services.case_hunts import attach_hunt, record_replay
+from flakeboard.store import cases, hunts, tests
+from flakeboard.store.database import Transaction
+from flakeboard.store.hunts import HuntFilter
+
+
+@dataclass(frozen=True, slots=True)
+class Filed:
+    hunt: int
+    test: int
+    case: Case | None  # as the next analysis left it
+
+
+def add_hunt(
+    backend: Backend,
+    project: Project,
+    account: Account,
+    reported_as: tuple[str, str] | None,
+    origin: Origin,
+    actor: str | None,
+) -> Filed:
+    """`reported_as` is the test's class and name. A hunt that found nothing opens no case."""
+    account.check()
+    now = backend.now()
+    with backend.write(project, reanalyse=True) as tx:
+        test = _find_test(tx, project, account.test, reported_as)
+        hunt = hunts.add_hunt(tx, project.id, test, account, origin, now)
+        case = None
+        if account.recipe is not None or any(
+            not old.resolution for old in cases.cases_of_test(tx, project.id, test)
+        ):
+            tally = account.reproduced
+            recipe = Recipe(hunt, test, account.summary, account.command or "", tally.failures, tally.runs)
+            case = attach_hunt(tx, project, test, recipe, actor, now)
+    return Filed(hunt, test, _analysed_case(backend, project, case))
+
+
+def add_replay(
+    backend: Backend, project: Project, hunt_id: int, tally: Tally, origin: Origin, actor: str | None
+) -> Filed:
+    if not tally.is_possible or not tally.runs:
+        raise InvalidError("A replay needs at least one run, and no more failures than runs.")
+    now = backend.now()
+    with backend.write(project, reanalyse=True) as tx:
+        hunt = _get_hunt(tx, project, hunt_id)
+        replay_id = hunts.add_replay(tx, hunt.id, tally, origin, now)
+        replay = Replay(replay_id, hunt.id, origin, tally.runs - tally.failures, tally.failures, now)
+        case = record_replay(tx, project, replay, actor, now)
+    return Filed(hunt.id, hunt.test, _analysed_case(backend, project, case))
+
+
+def get_hunt(backend: Backend, project: Project, hunt_id: int) -> Hunt:
+    with backend.database.read() as tx:
+        return _get_hunt(tx, project, hunt_id)
+
+
+def list_hunts(
+    backend: Backend, project: Project, wanted: HuntFilter, limit: int, offset: int = 0
+) -> list[Hunt]:
+    with backend.database.read() as tx:
+        return hunts.list_hunts(tx, project.id, wanted, limit, offset)
+
+
+def hunts_of_case(backend: Backend, project: Project, case: Case) -> list[Hunt]:
+    """Newest first, each with its replays."""
+    ids = [recipe.hunt for recipe in case.recipes]
+    return list_hunts(backend, project, HuntFilter(ids), len(ids)) if ids else []
+
+
+def _get_hunt(tx: Transaction, project: Project, hunt_id: int) -> Hunt:
+    for hunt in hunts.list_hunts(tx, project.id, HuntFilter([hunt_id]), 1):
+        return hunt
+    raise NotFoundError(f"The project has no hunt {hunt_id}. Look it up in the list of hunts.")
+
+
+def _find_test(tx: Transaction, project: Project, text: str, reported_as: tuple[str, str] | None) -> int:
+    names = possible_names(text) | ({reported_as[1]} if reported_as else set())
+    named = tests.get_names(tx, hunts.tests_named(tx, project.id, names))
+    matches = [test for test, name in named.items() if (name.classname, name.name) == reported_as]
+    matches = matches or [test for test, name in named.items() if is_called(name, text)]
+    if not matches:
+        raise NotFoundError(
+            f"No upload of this project holds {text}. Upload a run with `flakeboard run` first."
+        )
+    survivors = set(map(Joins(tests.joins(tx, project.id)).survivor, matches))
+    # Of namesakes in several suites, the one with a case is the one that somebody would hunt.
+    likely = set(cases.case_ids_by_test(tx, project.id, survivors)) or survivors
+    if len(likely) > 1 and len({named[test].classname for test in matches}) > 1:
+        raise InvalidError(f"Several tests are called {text}. Name one as CLASS::NAME.")
+    return max(likely)
+
+
+def _analysed_case(backend: Backend, project: Project, case_id: int | None) -> Case | None:
+    if case_id is None:
+        return None
+    catch_up(backend, project)
+    with backend.database.read() as tx:
+        return cases.get_case(tx, project.id, case_id)

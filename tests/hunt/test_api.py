@@ -1,0 +1,102 @@
+"""Hunts on the server, and what they do to cases."""
+
+import pytest
+
+from tests.support.cases import Triage
+from tests.support.reports import sha
+
+ORIGIN = {"env": "local", "commit": sha("first"), "dirty": "false"}
+FIXED = {"env": "local", "commit": sha("fix"), "ancestors": sha("first"), "dirty": "false"}
+FOUND = {
+    "test": "test_total",
+    "finding": "order",
+    "summary": "Failed 6 of 6 runs after test_discount.",
+    "polluter": "test_cart.py::test_discount",
+    "recipe": {"before": ["test_cart.py::test_discount"]},
+    "reproduced": {"failures": 6, "runs": 6},
+    "experiments": {"alone": {"failures": 0, "runs": 8}},
+    "origin": ORIGIN,
+}
+NOT_FOUND = {"test": "test_total", "finding": "not_reproduced", "summary": "Never failed.", "origin": ORIGIN}
+
+
+@pytest.fixture
+def flaky(api):
+    for outcome in ["pass", "fail"] * 4:
+        api.run({"test_total": outcome, "test_sound": "pass", "test_other": "pass"})
+    return api
+
+
+def post(api, path, body, status=201):
+    answer = api.client.post(api.path + path, json=body)
+    assert answer.status_code == status, answer.text
+    return answer.json()
+
+
+def test_a_hunt_reproduces_the_case_and_leaves_the_flake_rate_alone(flaky):
+    before = flaky.tests()["test_total"]
+    receipt = post(flaky, "/hunts", FOUND)
+    assert (receipt["case"], receipt["stage"]) == (before["case"], "reproduced")
+    after = flaky.tests()["test_total"]
+    assert (after["attempts"], after["flake_rate"]) == (before["attempts"], before["flake_rate"])
+
+
+def test_a_hunt_that_found_nothing_moves_no_case_and_opens_none(flaky):
+    assert post(flaky, "/hunts", NOT_FOUND)["stage"] == "detected"
+    assert post(flaky, "/hunts", NOT_FOUND | {"test": "test_sound"})["case"] is None
+
+
+def test_the_latest_recipe_can_be_fetched_past_later_hunts_that_found_none(flaky):
+    post(flaky, "/hunts", FOUND | {"recipe": {"load": True}})
+    latest = post(flaky, "/hunts", FOUND)["id"]
+    post(flaky, "/hunts", NOT_FOUND)
+    post(flaky, "/hunts", FOUND | {"test": "test_sound"})
+    [hunt] = flaky.get("/hunts", test="test_total", reproduced=True, limit=1)["items"]
+    assert hunt == flaky.get(f"/hunts/{latest}")
+    assert (hunt["recipe"]["before"], hunt["experiments"]) == (
+        FOUND["recipe"]["before"],
+        FOUND["experiments"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("origin", "runs", "stage"),
+    [(FIXED, 10, "closed"), (FIXED, 9, "verifying"), (ORIGIN, 10, "verifying")],
+    ids=["enough", "too few", "before the fix"],
+)
+def test_enough_clean_replays_of_the_fix_close_the_case(flaky, origin, runs, stage):
+    hunt = post(flaky, "/hunts", FOUND)
+    Triage(flaky).claim(hunt["case"])
+    receipt = post(flaky, f"/hunts/{hunt['id']}/replays", {"failures": 0, "runs": runs, "origin": origin})
+    assert receipt["stage"] == stage
+    assert [replay["runs"] for replay in flaky.get(f"/hunts/{hunt['id']}")["replays"]] == [runs]
+
+
+def test_a_failed_replay_refutes_the_fix(flaky):
+    hunt = post(flaky, "/hunts", FOUND)
+    Triage(flaky).claim(hunt["case"])
+    post(flaky, f"/hunts/{hunt['id']}/replays", {"failures": 1, "runs": 3, "origin": FIXED})
+    assert flaky.get(f"/cases/{hunt['case']}")["reopened"] == 1
+
+
+def test_a_replay_of_a_hunt_that_found_nothing_is_refused(flaky):
+    hunt = post(flaky, "/hunts", NOT_FOUND)
+    post(flaky, f"/hunts/{hunt['id']}/replays", {"failures": 0, "runs": 10, "origin": FIXED}, 422)
+    assert flaky.get(f"/hunts/{hunt['id']}")["replays"] == []
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        ({"test": "test_unheard_of"}, 404),
+        ({"recipe": None}, 422),
+        ({"recipe": {"environment": ["PATH=."]}}, 422),
+        ({"recipe": {"hash_seed": -1}}, 422),
+        ({"reproduced": {"failures": 7, "runs": 6}}, 422),
+        ({"origin": {}}, 422),
+    ],
+    ids=str,
+)
+def test_a_hunt_that_makes_no_sense_is_refused_whole(flaky, change, status):
+    post(flaky, "/hunts", FOUND | change, status)
+    assert flaky.get("/hunts")["items"] == []
