@@ -46,6 +46,10 @@ def test_a_polluter_that_works_half_the_time_is_named_without_bystanders():
         assert found.recipe == Recipe(before=(LATE,))
 
 
+def test_a_polluter_comes_before_a_weakness_that_only_the_hunt_provokes():
+    assert findings(lambda p: LATE in p.ran or p.recipe.load) == {("order", LATE): 20}
+
+
 def test_two_tests_that_are_needed_together_are_both_named():
     found, _ = simulate(lambda p: {node(3), node(870)} <= set(p.ran), size=1000)
     assert set(found.recipe.before) == {node(3), node(870)}
@@ -145,10 +149,10 @@ def test_a_suite_far_slower_than_the_budget_still_gets_every_experiment():
     _, lab = simulate(lambda p: False, size=3000, victim=1500, each=0.5, start_up=2)
     unused = {Experiment.BISECTION, Experiment.CONFIRMATION, Experiment.CONTROL, Experiment.REPLAY}
     assert {name for name, tally in lab.by_experiment.items() if tally.runs} == set(Experiment) - unused
-    assert "--budget" in lab.notes[0]
+    assert "--budget" in lab.notes[-1]
 
 
 def test_a_suspect_that_there_was_no_time_to_confirm_is_a_lead_and_no_polluter():
-    found, _ = simulate(lambda p: LATE in p.ran, start_up=15)
+    found, _ = simulate(lambda p: LATE in p.ran, start_up=25)
     assert (found.finding, found.polluter) == (Finding.NOT_REPRODUCED, None)
     assert found.lead == Recipe(before=(LATE,))

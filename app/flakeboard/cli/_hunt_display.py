@@ -49,6 +49,10 @@ class Progress:
             self._doing += f", {step.recipe.describe()}"
         self._said_at = self._clock.elapsed()
 
+    def checking(self) -> None:
+        self._doing = "the command that reproduces it"
+        self._say("checking", self._doing)
+
     def waiting(self, executed: int) -> None:
         if self._clock.elapsed() - self._said_at >= HEARTBEAT_SECONDS:
             self._say("running", self._doing + (f", {count(executed, 'test')} so far" if executed else ""))

@@ -32,10 +32,12 @@ class Modes:
         bench = self.bench
         account = hunting.hunt(bench, self.archive.shelf)
         show_account(account, self.terminal)
-        if account.recipe is not None:
-            self.terminal.say("Verify", hunting.flakeboard_command(bench.job, account.test, "--verify"))
         # What was found before a Ctrl-C is shown, but half a hunt is no evidence for a case.
         stopped = bench.job.clock.stopped_by is not None
+        if stopped:
+            self.terminal.warn("The hunt was interrupted, so it was neither kept nor sent.")
+        elif account.recipe is not None:
+            self.terminal.say("Verify", hunting.verify_command(bench.job, account.test))
         receipt = self.archive.file(account, bench.names) if account.experiments and not stopped else None
         return 0, {**asdict(account), "interrupted": stopped, **self._announce(receipt)}
 

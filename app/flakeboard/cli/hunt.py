@@ -12,6 +12,7 @@ from flakeboard.cli._options import destination_options
 from flakeboard.cli._terminal import Terminal, count, refusals
 from flakeboard.client.api import Client
 from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.hunts.bench import OutOfTimeError
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.probe.reporting import facts
 from flakeboard.probe.reporting.config import find_destination
@@ -93,7 +94,8 @@ def command(
     if verify and replay is not None:
         raise click.UsageError("--verify finds its own recipe. Give either it or --replay.")
     terminal, clock = Terminal(aside=as_json), Clock(budget)
-    job = Job(test, words, dict(os.environ), clock, Progress(clock, yes), timeout, reports)
+    named = tuple(f"--{name}={value}" for name, value in (("server", server), ("project", project)) if value)
+    job = Job(test, words, dict(os.environ), clock, Progress(clock, yes), timeout, reports, named)
     with refusals(), clock.heeding_signals():
         destination = find_destination(Path.cwd(), os.environ, server, project)
         origin = facts.detect(Path.cwd(), os.environ, {}).parameters | facts.of_machine(None)
@@ -116,3 +118,9 @@ def _carry_out(job: Job, archive: Archive, terminal: Terminal, verify: bool, rep
         for line in error.output:
             aside.say("Output", click.unstyle(line).expandtabs())
         raise
+    except OutOfTimeError:
+        if job.clock.stopped_by is not None:
+            raise SystemExit(128 + job.clock.stopped_by) from None
+        raise InvalidError(
+            "The time ran out before the command had listed its tests. Raise --budget."
+        ) from None

@@ -18,7 +18,7 @@ import pytest
 PLAN_VARIABLE = "FLAKEBOARD_HUNT_PLAN"
 _LONGEST_MESSAGE = 2000
 
-# Options of pytest and its plugins that would split, cut short, retry or halt a run, or overwrite a report.
+# Options of pytest and its plugins that would split, cut short, retry or halt a run.
 _OVERRIDES: dict[str, object] = {
     "numprocesses": 0,
     "distload": False,
@@ -33,7 +33,6 @@ _OVERRIDES: dict[str, object] = {
     "force_reruns": 0,
     "force_flaky": False,
     "retries": 0,
-    "xmlpath": None,
 }
 
 
@@ -43,13 +42,14 @@ def pytest_cmdline_main(config: pytest.Config) -> Iterator[None]:
     path = os.environ.pop(PLAN_VARIABLE, None)
     if path:
         plan = json.loads(Path(path).read_text(encoding="utf-8"))
+        config.option.xmlpath = None  # the user's report of a real run is not ours to overwrite
         plugin = {"survey": Survey, "steer": Steering, "watch": Watch}[plan["mode"]](plan, config)
         config.pluginmanager.register(plugin, "flakeboard-hunt")
     yield
 
 
 class Watch:
-    """Reports what runs, and changes nothing."""
+    """Reports what runs, and leaves the choice and the order alone."""
 
     def __init__(self, plan: dict[str, Any], config: pytest.Config) -> None:
         self.plan = plan

@@ -4,9 +4,10 @@ The same search finds a polluter (the test passes alone, and a failure is sought
 depends on (it fails alone, and a pass is sought).
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from flakeboard.domain.hunts.bench import Step, Trial
+from flakeboard.domain.hunts.bench import OutOfTimeError, Step, Trial
 from flakeboard.domain.hunts.bisection import MOST_PIECES, Part, shrink
 from flakeboard.domain.hunts.evidence import runs_to_see
 from flakeboard.domain.hunts.lab import Lab, opposite
@@ -17,7 +18,7 @@ from flakeboard.domain.reading import Outcome
 
 CLEAN_HOME = Recipe(environment=(Change.CLEAN_HOME,))
 LASTING_STREAK = 5  # controls in a row that must end the new way before lasting state is believed
-RECHECKS = 3  # runs that a suspect gets to repeat its effect before any time goes into bisecting it
+RECHECKS = 2  # runs that a suspect gets to repeat its effect before any time goes into bisecting it
 SURELY = 0.99  # a test stays among the culprits only if its absence was tried this thoroughly
 
 
@@ -61,23 +62,30 @@ class CulpritSearch:
 
     def _first_proved(self, suspects: list[Recipe], control: Recipe) -> Culprits | None:
         for suspect in suspects:
-            for tries in range(1, RECHECKS + 1):
-                if self._shows(Experiment.BISECTION, _on_top(control, suspect)):
-                    return self._prove(self._narrow(suspect, control, tries), control)
+            # Imports rarely matter, and every later run is quicker without them.
+            bare = Recipe(suspect.before) if suspect.before else suspect
+            for misses, tried in enumerate([bare, *[suspect] * RECHECKS]):
+                if self._shows(Experiment.BISECTION, _on_top(control, tried)):
+                    self._hold(tried)
+                    return self._prove(self._narrow(tried, control, max(misses, 1)), control)
         return None
 
     def _prove(self, suspect: Recipe, control: Recipe) -> Culprits | None:
         recipe = _on_top(control, suspect)
         if not self._lab.convicts(recipe, control, self._sought):
             return None
-        # Now that the rate is known, give each test that is left a fair chance to prove a bystander.
+        found = Culprits(suspect.others, recipe, control)
         tally = self._lab.by_recipe[recipe]
         hits = tally.failures if self._sought is Outcome.FAILED else tally.runs - tally.failures
-        if len(suspect.others) <= MOST_PIECES:
-            fewer = self._narrow(suspect, control, runs_to_see(hits / (tally.runs + 1), SURELY))
-            if fewer != suspect:
+        # An effect that comes and goes may have kept a bystander in, by missing just when it was left out.
+        tries = 1 if hits == tally.runs else runs_to_see(hits / tally.runs, SURELY)
+        with suppress(OutOfTimeError):
+            if (
+                len(suspect.others) <= MOST_PIECES
+                and (fewer := self._narrow(suspect, control, tries)) != suspect
+            ):
                 return self._prove(fewer, control)
-        return Culprits(suspect.others, recipe, control)
+        return found
 
     def _narrow(self, suspect: Recipe, control: Recipe, tries: int) -> Recipe:
         def suffices(before: Part, imports: Part) -> bool:

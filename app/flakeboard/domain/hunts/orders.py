@@ -14,6 +14,8 @@ from flakeboard.domain.reading import Outcome
 # Shares of the budget that one process may take. A sweep gets most, because it names its suspect outright.
 SWEEP_SHARE = 1 / 3
 ORDER_SHARE = 1 / 10
+# An order is run uncut if it fits in this share, which leaves the time to bisect it.
+WHOLE_ORDER_SHARE = 1 / 5
 # The share of a sweep that may go to repeating the test. A slow test is run after every few others instead.
 REPEAT_SHARE = 1 / 4
 
@@ -73,9 +75,14 @@ class Orders:
             self._lab.note("The test ended differently when it was run a second time in one process.")
 
     def _step(self, experiment: Experiment, before: Sequence[str]) -> Step:
-        allowance = self._lab.budget * ORDER_SHARE
-        recipe = Recipe(self._last_that_fit(before, allowance), self._lab.suite.files)
-        return Step(experiment, recipe, allowance)
+        allowance = self._lab.budget * WHOLE_ORDER_SHARE
+        if len(self._last_that_fit(before, allowance)) < len(before):
+            allowance = self._lab.budget * ORDER_SHARE
+            before = self._last_that_fit(before, allowance)
+            self._lab.note(
+                "The suite is too slow for this budget to run whole, so some orders were cut short."
+            )
+        return Step(experiment, Recipe(tuple(before), self._lab.suite.files), allowance)
 
     def _last_that_fit(self, tests: Sequence[str], seconds: float) -> tuple[str, ...]:
         known = self._lab.seconds

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 
 from flakeboard.domain.hunts import conclusions
 from flakeboard.domain.hunts.bench import OutOfTimeError, Step
@@ -20,7 +20,11 @@ UNDER_LOAD = Recipe(load=True)
 OPENING_RUNS = 8
 OPENING_SHARE = 0.1
 
-# How the time is divided. Whichever kind is furthest behind its share goes next, so each has its turn early.
+# Then the orders, so that no polluter is hidden behind a weakness that only a hunt would provoke.
+OPENING_ORDERS = 3
+OPENING_ORDERS_SHARE = 0.25
+
+# How the rest of the time is divided. Runs alone decide the rate that is ruled out.
 SHARES = {"environment": 1, "load": 1, "order": 4, "alone": 4}
 UNSWEPT_ORDER_SHARE = 14  # while some tests have yet to run before the test at all
 
@@ -69,27 +73,42 @@ def _open(lab: Lab) -> None:
 
 def _seek_failure(lab: Lab, orders: Orders) -> Conclusion | None:
     """The test passes alone, so far."""
+    for step in _schedule(lab, orders):
+        if found := _try(lab, orders, step, Outcome.FAILED):
+            return found
+        if lab.varies_alone or len(lab.alone) >= ENOUGH_CLEAN_RUNS:
+            break
+    return None
+
+
+def _schedule(lab: Lab, orders: Orders) -> Iterator[Step]:
+    """Each experiment once, and then whichever kind is furthest behind its share of the time."""
     kinds: dict[str, Iterator[Step]] = {
-        "environment": _environments(lab),
-        "load": repeat(Step(Experiment.LOAD, UNDER_LOAD)),
         **({"order": orders.steps(Outcome.FAILED)} if orders.exist else {}),
         "alone": repeat(Step(Experiment.ALONE, ALONE)),
+        "load": repeat(Step(Experiment.LOAD, UNDER_LOAD)),
+        "environment": chain.from_iterable(map(_environments, repeat(lab))),
     }
+    for step in islice(kinds.get("order", ()), OPENING_ORDERS):
+        yield step
+        if lab.bench.elapsed() > lab.budget * OPENING_ORDERS_SHARE:
+            break
+    yield next(kinds["load"])
+    yield from _environments(lab)
+
     spent = dict.fromkeys(kinds, 0.0)
-    while not lab.varies_alone and len(lab.alone) < ENOUGH_CLEAN_RUNS:
+    while True:
         shares = SHARES | ({"order": UNSWEPT_ORDER_SHARE} if orders.can_sweep and orders.unswept else {})
         kind = min((spent[kind] / shares[kind], turn, kind) for turn, kind in enumerate(kinds))[-1]
         began = lab.bench.elapsed()
-        if found := _try(lab, orders, next(kinds[kind]), Outcome.FAILED):
-            return found
+        yield next(kinds[kind])
         spent[kind] += lab.bench.elapsed() - began
-    return None
 
 
 def _seek_pass(lab: Lab, orders: Orders) -> Conclusion | None:
     """The test fails alone, so far."""
     among_others = islice(orders.steps(Outcome.PASSED), ORDERS_FOR_A_PASS if orders.exist else 0)
-    for steps in (among_others, islice(_environments(lab), len(lab.bench.changes) + 1)):
+    for steps in (among_others, _environments(lab)):
         for step in steps:
             if found := _try(lab, orders, step, Outcome.PASSED):
                 return found
@@ -158,10 +177,9 @@ def _keeps_failing(lab: Lab, experiment: Experiment, recipe: Recipe) -> bool:
 
 
 def _environments(lab: Lab) -> Iterator[Step]:
-    while True:
-        yield Step(Experiment.HASH_SEED, _seeded(lab))
-        for change in lab.bench.changes:
-            yield Step(_EXPERIMENTS[change], Recipe(environment=(change,)))
+    for change in lab.bench.changes:
+        yield Step(_EXPERIMENTS[change], Recipe(environment=(change,)))
+    yield Step(Experiment.HASH_SEED, _seeded(lab))
 
 
 def _seeded(lab: Lab) -> Recipe:

@@ -23,6 +23,9 @@ OUTPUT_LINES_SHOWN = 15
 class User(Protocol):
     def starting(self, step: Step) -> None: ...
 
+    def checking(self) -> None:
+        """The command that will be printed is being tried."""
+
     def waiting(self, executed: int) -> None:
         """A step is still running, and has got through so many tests."""
 
@@ -41,6 +44,7 @@ class Job:
     user: User
     timeout: float | None = None
     reports: tuple[str, ...] = ()  # globs, for a runner other than pytest
+    destination: tuple[str, ...] = ()  # the options that named the server and the project
 
 
 @dataclass(frozen=True)

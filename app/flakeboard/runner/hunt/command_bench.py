@@ -56,7 +56,7 @@ class CommandBench(ProcessBench):
         if not reports:
             return None, f"the command wrote no report at {' '.join(self.job.reports)}"
         try:
-            reading = read_here(named(reports))
+            reading = read_here(named(reports), strip_repeats=False)
         except InvalidError as error:
             return None, str(error)
         attempts = self._attempts(reading)

@@ -3,11 +3,12 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
+import sys
 from contextlib import suppress
 from random import Random
 
-from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.hunts import strategy
 from flakeboard.domain.hunts.account import Account
 from flakeboard.domain.hunts.bench import OutOfTimeError
@@ -26,12 +27,7 @@ LONGEST_INLINE_RECIPE = 1000  # characters; a longer one goes into a file
 
 def open_bench(job: Job) -> ProcessBench:
     """Finding out whether a script runs pytest costs a run, which only a node id is worth."""
-    try:
-        found = survey(job) if names_pytest(job) or may_be_node_id(job.test) else None
-    except OutOfTimeError:
-        raise InvalidError(
-            "The hunt ended before the command had listed its tests. Raise --budget."
-        ) from None
+    found = survey(job) if names_pytest(job) or may_be_node_id(job.test) else None
     return PytestBench(job, found) if found else CommandBench(job)
 
 
@@ -60,12 +56,17 @@ def hunt(bench: ProcessBench, shelf: Shelf) -> Account:
     )
 
 
-def flakeboard_command(job: Job, test: str, *options: str) -> str:
+def verify_command(job: Job, test: str) -> str:
+    return _own_command(job, test, "--verify", *job.destination)
+
+
+def _own_command(job: Job, test: str, *options: str) -> str:
     """The hunt's own command line, with other options."""
     kept = [word for pattern in job.reports for word in ("--report", pattern)]
     if job.timeout is not None:
         kept += ["--timeout", f"{job.timeout:g}"]
-    return _quoted(["flakeboard", "hunt", test, *options, *kept, "--", *job.command])
+    program = ["flakeboard"] if shutil.which("flakeboard") else [sys.executable, "-m", "flakeboard"]
+    return _quoted([*program, "hunt", test, *options, *kept, "--", *job.command])
 
 
 def _command(bench: ProcessBench, found: Conclusion, shelf: Shelf) -> str | None:
@@ -83,7 +84,7 @@ def _command(bench: ProcessBench, found: Conclusion, shelf: Shelf) -> str | None
     if len(text) > LONGEST_INLINE_RECIPE:
         with suppress(OSError):
             text = str(shelf.keep_recipe(bench.suite.test, text))
-    return flakeboard_command(bench.job, bench.suite.test, "--replay", text)
+    return _own_command(bench.job, bench.suite.test, "--replay", text)
 
 
 def _plain(bench: ProcessBench, recipe: Recipe) -> str | None:

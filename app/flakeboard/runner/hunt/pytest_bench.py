@@ -87,6 +87,7 @@ class PytestBench(ProcessBench):
 
         for _ in range(CHECKS_IF_REORDERED if survey.is_reordered and recipe.before else 1):
             self._ask_about_writers(recipe)
+            self.job.user.checking()
             events, ended = run_pytest(self.job, command, {"mode": "watch"}, recipe, self._limit)
             trial = self._read(events, ended).trial
             started = [event["id"] for event in events.of("start")]
