@@ -1,0 +1,1 @@
+"""Who may do what: accounts, credentials and the rules about them."""
