@@ -137,6 +137,28 @@ def test_hollow_compares_a_test_with_itself(in_ci, locally, expected):
     assert found(story) == expected
 
 
+SOUND = Did(seconds=2, assertions=2)
+UNSOUND = [
+    (Did(seconds=2, assertions=0), "hollow"),
+    (Did(seconds=0.01, assertions=2), "faster"),
+    ("s", "skipped"),
+]
+
+
+@pytest.mark.parametrize(("did", "kind"), UNSOUND)
+def test_a_divergence_ends_soon_after_its_fix(did, kind):
+    assert found(team(lambda n: SOUND, lambda n, host: did)) == [(kind, "local", ())]
+    assert found(team(lambda n: SOUND, lambda n, host: did if n < 26 else SOUND)) == []
+
+
+@pytest.mark.parametrize(("did", "kind"), UNSOUND)
+def test_a_sound_month_does_not_hide_a_divergence_that_began_lately(did, kind):
+    assert found(team(lambda n: SOUND, lambda n, host: SOUND if n < 70 else did, 100)) == [
+        (kind, "local", ())
+    ]
+    assert found(team(lambda n: SOUND if n < 70 else did, lambda n, host: SOUND, 100)) == [(kind, "ci", ())]
+
+
 def test_hundreds_of_flakes_that_treat_both_sides_alike_give_no_divergence():
     rng = random.Random(1)
     story = Story(commit="a")

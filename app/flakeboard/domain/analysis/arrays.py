@@ -44,6 +44,17 @@ def any_in_group(group: Ints, flags: Flags) -> Flags:
     return flagged[group]
 
 
+def is_any_of(values: Ints, chosen: Ints) -> Flags:
+    """As `numpy.isin`, which is slow to start, for the usual case of very few choices."""
+    choices = set(chosen.tolist())
+    if len(choices) > 8:
+        return np.isin(values, chosen)
+    found = np.zeros(len(values), np.bool_)
+    for choice in choices:
+        found |= values == choice
+    return found
+
+
 def changes(*columns: Ints | Flags) -> Flags:
     """Whether each row is the first, or differs in some column from the row before."""
     changed = np.zeros(len(columns[0]), np.bool_)

@@ -1,7 +1,7 @@
 """Tests that failed only in outages. There can be thousands, so their whole series are never read."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from flakeboard.domain.analysis.assessment import FAILURES_KEPT
 from flakeboard.domain.analysis.census import PASSED, Census
 from flakeboard.domain.analysis.judgement import OUTAGE
 from flakeboard.domain.analysis.rates import flake_rate
-from flakeboard.domain.analysis.series import Pick, Series, gather, picks_of
+from flakeboard.domain.analysis.series import Pick, gather, picks_of
 from flakeboard.domain.analysis.strips import STRIP_LENGTH, mark_all
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.analysis.wording import times
-from flakeboard.domain.findings import Assessment, JudgedFailure, Standing, Verdict
+from flakeboard.domain.findings import Assessment, FlakeRate, JudgedFailure, Standing, Verdict
 
 
 def assess_bystanders(
@@ -26,8 +26,14 @@ def assess_bystanders(
     during = gather(timeline, picks_of(timeline, slots, np.flatnonzero(outage).tolist()))
     slot = timeline.slot[during.test]
     size = len(timeline.tests)
-    passes = census.counts[:, :, PASSED].sum(axis=1) - np.bincount(slot[during.passed], minlength=size)
-    set_aside = np.bincount(slot[during.passed | during.failed], minlength=size)
+    passed_outside = census.counts[:, :, PASSED].sum(axis=1) - np.bincount(
+        slot[during.passed], minlength=size
+    )
+    executed_during = np.bincount(slot[during.passed | during.failed], minlength=size)
+    passes, set_aside = (
+        dict(zip(timeline.tests[slots].tolist(), column[slots].tolist(), strict=True))
+        for column in (passed_outside, executed_during)
+    )
 
     @cache  # an outage fails many tests in one way
     def judged(row: int, variant: int, signature: int) -> JudgedFailure:
@@ -38,13 +44,13 @@ def assess_bystanders(
     failures = list(map(judged, uploads, failed.variant.tolist(), failed.signature.tolist()))
     assessments = {}
     for test, rows in failed.spans():
-        passed, last_failed = int(passes[timeline.slot[test]]), uploads[rows.stop - 1]
+        passed, last_failed = passes[test], uploads[rows.stop - 1]
         (recent_ci, last_ci), (recent_local, last_local) = ci.get(test, ("", 0)), local.get(test, ("", 0))
-        why = f"Failed only where it does not count: {times(rows.stop - rows.start)} in outages."
+        verdict, reason, rate = _summed_up(passed, rows.stop - rows.start, set_aside[test])
         assessments[test] = Assessment(
-            verdict=Verdict.STABLE if passed else Verdict.UNKNOWN,
-            reason=f"Passed {times(passed)}. {why}" if passed else "Executed only during outages.",
-            flake_rate=flake_rate(0, passed, int(set_aside[timeline.slot[test]])),
+            verdict=verdict,
+            reason=reason,
+            flake_rate=rate,
             failures=tuple(failures[rows][-FAILURES_KEPT:]),
             recent_ci=recent_ci,
             recent_local=recent_local,
@@ -54,9 +60,17 @@ def assess_bystanders(
     return assessments
 
 
+@lru_cache(maxsize=4096)
+def _summed_up(passed: int, failed: int, set_aside: int) -> tuple[Verdict, str, FlakeRate | None]:
+    if not passed:
+        return Verdict.UNKNOWN, "Executed only during outages.", None
+    reason = f"Passed {times(passed)}. Failed only where it does not count: {times(failed)} in outages."
+    return Verdict.STABLE, reason, flake_rate(0, passed, set_aside)
+
+
 def _strips(timeline: Timeline, slots: Ints, *, local: bool) -> dict[int, tuple[str, int]]:
     """Each test's strip on one side, and the latest upload in it that executed the test."""
-    series: Series = gather(timeline, reversed(list(_latest_picks(timeline, slots, local=local))))
+    series = gather(timeline, reversed(list(_latest_picks(timeline, slots, local=local))))
     letters = mark_all(series.failed, series.passed, np.full(len(series), OUTAGE))
     spans = list(series.spans())
     executed = np.where(series.failed | series.passed, series.upload, 0)

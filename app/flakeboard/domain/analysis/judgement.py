@@ -6,7 +6,7 @@ from enum import Enum, auto
 import numpy as np
 
 from flakeboard.domain.analysis import same_code
-from flakeboard.domain.analysis.arrays import Flags, Ints, any_in_group, combined, count
+from flakeboard.domain.analysis.arrays import Flags, Ints, any_in_group, combined, count, is_any_of
 from flakeboard.domain.analysis.episodes import Episode
 from flakeboard.domain.analysis.lineage import BRANCH, QUEUE
 from flakeboard.domain.analysis.machines import always_fails_here, stuck_on_a_runner
@@ -97,7 +97,7 @@ def _sample(trail: Trail, among: Flags, proven: Flags, *, flaky: bool) -> Flags:
     Unmerged work is taken or left as a whole. Keeping its passes and dropping its failures would
     understate the rate, and keeping only what was re-run would overstate it.
     """
-    landed = among & (trail.on_trunk | ((trail.line == QUEUE) & ~_conflicts(trail, proven)))
+    landed: Flags = among & (trail.on_trunk | ((trail.line == QUEUE) & ~_conflicts(trail, proven)))
     unmerged = among & ~landed
     if not (unmerged & trail.failed).any() and not flaky:
         return among
@@ -121,7 +121,7 @@ def _fail_alike(trail: Trail, branches: Flags, landed: Flags, proven: Flags) -> 
 
 def _conflicts(trail: Trail, proven: Flags) -> Flags:
     """Failures in a merge queue after which the author altered the change."""
-    failures = trail.red & (trail.line == QUEUE) & ~proven
+    failures: Flags = trail.red & (trail.line == QUEUE) & ~proven
     if not failures.any():
         return failures
     change = trail.timeline.lineage.change[trail.upload]
@@ -133,8 +133,8 @@ def _conflicts(trail: Trail, proven: Flags) -> Flags:
 def _broken_by_branch(trail: Trail, trusted: Flags) -> Flags:
     """Failures in a way that the flake is not known for, and branches on which the test never passed."""
     known = trail.signature[trusted & trail.failed]
-    known = known[~np.isin(known, trail.timeline.mute)]
-    strange = trail.red & ~trail.cell_passed & ~np.isin(trail.signature, known) & (len(known) > 0)
+    known = known[~is_any_of(known, np.array(trail.timeline.mute))]
+    strange = trail.red & ~trail.cell_passed & ~is_any_of(trail.signature, known) & (len(known) > 0)
     often = np.bincount(trail.branch, trail.red)[trail.branch] >= BROKEN_BRANCH_RUNS
     broken: Flags = (strange | (often & ~any_in_group(trail.branch, trail.passed))) & ~trusted
     return broken

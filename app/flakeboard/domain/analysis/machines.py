@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, count, distinct, streaks
+from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, count, distinct, is_any_of, streaks
 from flakeboard.domain.analysis.lineage import DIRTY
 from flakeboard.domain.analysis.trail import Trail
 
@@ -48,7 +48,7 @@ def stuck_on_a_runner(trail: Trail) -> Flags:
         streak = rows[start:stop]
         meanwhile = np.arange(streak[0], streak[-1])
         others = ~trail.local[meanwhile] & (trail.host[meanwhile] != trail.host[streak[0]])
-        meanwhile = meanwhile[others & np.isin(trail.variant[meanwhile], trail.variant[streak])]
+        meanwhile = meanwhile[others & is_any_of(trail.variant[meanwhile], trail.variant[streak])]
         # One branch may simply be broken, and may keep landing on the runner that has its cache.
         varied = distinct(trail.code[streak]) >= STUCK_CODES and (
             distinct(trail.branch[streak]) > 1 or trail.on_trunk[streak].all()

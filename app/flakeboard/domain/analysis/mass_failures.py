@@ -93,7 +93,8 @@ def _counts(timeline: Timeline, census: Census, rows: list[int]) -> Ints:
 
 def _executed(timeline: Timeline, row: int) -> Ints:
     attempts = timeline.attempts[row]
-    return timeline.slot.take(attempts.test[attempts.outcome != SKIPPED])
+    slots: Ints = timeline.slot.take(attempts.test[attempts.outcome != SKIPPED])
+    return slots
 
 
 def _judge_job(timeline: Timeline, census: Census, rows: list[int], usual: Ints) -> MassFailure | None:

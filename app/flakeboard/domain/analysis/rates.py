@@ -1,6 +1,7 @@
 """How often a test flakes, and how that has moved."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 
 import numpy as np
 
@@ -29,7 +30,12 @@ def trend(at: Floats, failed: Flags) -> tuple[TrendPoint, ...]:
     point = (day - first) // width
     counts = zip(np.bincount(point, failed).tolist(), np.bincount(point).tolist(), strict=True)
     return tuple(
-        TrendPoint(datetime.fromtimestamp((first + number * width) * DAY, UTC), int(failures), runs)
+        TrendPoint(_midnight(first + number * width), int(failures), runs)
         for number, (failures, runs) in enumerate(counts)
         if runs
     )
+
+
+@lru_cache(maxsize=1024)
+def _midnight(day: int) -> datetime:
+    return datetime.fromtimestamp(day * DAY, UTC)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, count, distinct
+from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, count, distinct, is_any_of
 from flakeboard.domain.analysis.episodes import Episode, count_separate, episodes, may_inherit
 from flakeboard.domain.analysis.trail import Trail
 from flakeboard.domain.statistics import streak_p
@@ -110,5 +110,5 @@ def _bad_code(trail: Trail, episode: Episode) -> Flags:
     during = (trail.position >= episode.first) & (trail.position <= last)
     covered = during & ~any_in_group(trail.lane, during & trail.passed)
     covered[episode.rows] = True
-    alike = np.isin(trail.signature, trail.signature[episode.rows]) & ~trail.cell_passed
+    alike = is_any_of(trail.signature, trail.signature[episode.rows]) & ~trail.cell_passed
     return covered | (may_inherit(trail, episode) & trail.red & alike)

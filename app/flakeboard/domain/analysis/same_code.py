@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, combined, streaks
+from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, combined, count, streaks
 from flakeboard.domain.analysis.lineage import QUEUE
 from flakeboard.domain.analysis.timeline import DAY, HOUR
 from flakeboard.domain.analysis.trail import Trail
@@ -30,7 +30,7 @@ def is_conclusive(trail: Trail, failures: Flags) -> bool:
     rows = np.argsort(trail.lane, kind="stable")
     starts, stops = streaks(trail.failed[rows], trail.lane[rows])
     so_far = np.append(0, np.cumsum(failures[rows]))
-    return np.count_nonzero(so_far[stops] > so_far[starts]) >= LOCAL_STREAKS
+    return count(so_far[stops] > so_far[starts]) >= LOCAL_STREAKS
 
 
 def has_turned(trail: Trail, among: Flags) -> bool:
@@ -42,11 +42,11 @@ def has_turned(trail: Trail, among: Flags) -> bool:
 
 def passed_on_requeue(trail: Trail, among: Flags) -> Flags:
     """Failures in a merge queue whose change passed when it was queued again, unaltered."""
-    failures = among & trail.red & (trail.line == QUEUE)
+    failures: Flags = among & trail.red & (trail.line == QUEUE)
     if not failures.any():
         return failures
     change = trail.timeline.lineage.change[trail.upload]
-    cleared = failures & (change != NONE) & any_in_group(combined(change, trail.variant), trail.passed)
+    cleared: Flags = failures & (change != NONE) & any_in_group(combined(change, trail.variant), trail.passed)
     # A neighbour that never got through may have broken every entry behind it.
     for culprit in np.flatnonzero(failures & ~cleared):
         near = np.abs(trail.at - trail.at[culprit]) <= QUEUE_NEIGHBOURS

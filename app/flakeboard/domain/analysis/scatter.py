@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, count, distinct, streaks
+from flakeboard.domain.analysis.arrays import Flags, count, distinct, is_any_of, streaks
 from flakeboard.domain.analysis.episodes import STALE_SECONDS, Episode, count_separate, episodes, may_inherit
 from flakeboard.domain.analysis.lineage import BRANCH, QUEUE
 from flakeboard.domain.analysis.trail import Trail
@@ -73,8 +73,8 @@ def _occasions(trail: Trail, failures: Flags, found: list[Episode]) -> Occasions
     for episode in found:
         # What passed elsewhere on the same code can only have been inherited within its own variant.
         harmless = trail.code_passed[episode.rows].all()
-        passed_there = trail.passed & np.isin(trail.code, trail.code[episode.rows])
-        spared = np.isin(trail.variant, trail.variant[passed_there]) & harmless
+        passed_there = trail.passed & is_any_of(trail.code, trail.code[episode.rows])
+        spared = is_any_of(trail.variant, trail.variant[passed_there]) & harmless
         failures = failures & ~(may_inherit(trail, episode) & ~spared)
     lineage = trail.timeline.lineage
     tip, merged = lineage.tip[trail.upload], lineage.merged[trail.upload]

@@ -11,6 +11,9 @@ from flakeboard.domain.findings import Mark
 from flakeboard.domain.reading import Outcome
 
 STRIP_LENGTH = 30
+_LETTERS = np.array(
+    [ord(mark) for mark in (Mark.SKIPPED, Mark.PASSED, Mark.FAILED, Mark.PASSED_ON_RETRY)], np.uint8
+)
 
 
 def marks(executions: Sequence[Execution]) -> str:
@@ -24,9 +27,6 @@ def marks(executions: Sequence[Execution]) -> str:
 
 
 def mark_all(failed: Flags, passed: Flags, standing: Ints) -> str:
-    letters = np.full(len(failed), ord(Mark.SKIPPED), np.uint8)
-    letters[passed] = ord(Mark.PASSED)
-    letters[failed] = ord(Mark.FAILED)
-    letters[failed & passed] = ord(Mark.PASSED_ON_RETRY)
+    letters = _LETTERS[2 * failed + passed]
     letters[failed & ((standing == OUTAGE) | (standing == WORK_IN_PROGRESS))] = ord(Mark.SET_ASIDE)
     return letters.tobytes().decode()

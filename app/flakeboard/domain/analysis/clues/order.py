@@ -26,15 +26,17 @@ def order(sample: Sample, ordered: Flags) -> Lead | None:
     passes = np.flatnonzero(known & ~sample.failed)
     if len(failures) < LEAST_FAILURES or not len(passes):
         return None
+    if _keeps_its_place(sample, np.flatnonzero(known)):
+        return None
     glance = passes[:: -(-len(passes) // GLANCE)]
     suspects = _before_all(sample, failures[-LEAST_FAILURES:])
-    if all(_ran_before(sample, row, suspects).all() for row in glance):
+    if all(_ran_before(sample, row, suspects).all() for row in glance.tolist()):
         return None
-    suspects = _before_all(sample, failures)
+    suspects = np.unique(_before_all(sample, failures))
     if not len(suspects):
         return None
     passes = passes[:: -(-len(passes) // (2 * MOST_RUNS))]
-    cleared = np.array([_ran_before(sample, row, suspects) for row in passes])
+    cleared = np.array([_ran_before(sample, row, suspects) for row in passes.tolist()])
     alibis = cleared.sum(axis=0)
     likeliest = np.flatnonzero(alibis == alibis.min()).tolist()
     likeliest.sort(key=lambda place: sample.timeline.sort_key(int(suspects[place])))
@@ -57,6 +59,14 @@ def order(sample: Sample, ordered: Flags) -> Lead | None:
         tests=tests,
         by_chance=BY_CHANCE,
     )
+
+
+def _keeps_its_place(sample: Sample, rows: Ints) -> bool:
+    """A quick way out for suites that run in one process and in one order."""
+    workers = sample.timeline.attempts[sample.upload[rows[-1]]].worker
+    moves = count(changes(sample.start[rows[~sample.local[rows]]]))
+    moves += count(changes(sample.start[rows[sample.local[rows]]]))
+    return workers is None and moves <= LEAST_SWITCHES
 
 
 def _comes_and_goes(within: Flags, outside: Flags) -> bool:
@@ -82,4 +92,4 @@ def _before_all(sample: Sample, rows: Ints) -> Ints:
     suspects = _before(sample, rows[0]).astype(np.intp)
     for row in rows[1:]:
         suspects = suspects[_ran_before(sample, row, suspects)]
-    return np.unique(suspects)
+    return suspects

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, count
+from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, count, is_any_of
 from flakeboard.domain.analysis.clues.sample import Lead, Sample, counts, is_strong, surprise
 from flakeboard.domain.analysis.wording import listed
 from flakeboard.domain.findings import ClueKind
@@ -47,7 +47,7 @@ def _worst(
     if not len(worst):
         return None
     worst = worst[: 1 + np.argmax(surprise(failures[worst].cumsum(), runs[worst].cumsum(), *totals))]
-    within = np.isin(group, worst)
+    within = is_any_of(group, worst)
     outside = ~within
     if not is_strong(counts(sample.failed, within, outside)):
         return None

@@ -59,7 +59,7 @@ def _occasions(sample: Sample) -> Ints:
 
 
 def _overlaps(failures: list[Ints]) -> Iterator[tuple[Ints, Floats]]:
-    """For each test, the others whose failures overlap enough with its own, closest first, and by how much."""
+    """For each test, the others whose failures overlap its own enough, closest first, and how much."""
     sizes = np.array([len(some) for some in failures], np.intp)
     columns = numbered(occasion for some in failures for occasion in some.tolist())
     rows = np.repeat(np.arange(len(failures)), sizes)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, count
-from flakeboard.domain.analysis.divergence.sides import LEAST_RUNS
+from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, count, distinct, is_any_of
+from flakeboard.domain.analysis.divergence.sides import AMPLE_RUNS, LEAST_RUNS
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.analysis.wording import WHERE, listed
 from flakeboard.domain.findings import Divergence, DivergenceKind
@@ -15,6 +15,8 @@ from flakeboard.domain.statistics import difference_p, share
 
 # A machine is named only if the other machines, taken together, show the trait this much less often.
 OTHERS_SPARED = 0.25
+# A difference has ended once this many runs in a row are free of it.
+ENDED_RUNS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,11 @@ class Pair:
     def counts(self, trait: Flags) -> tuple[int, int, int, int]:
         return count(trait & self.here), count(self.here), count(trait & self.there), count(self.there)
 
-    def holds_at_the_time(self, trait: Flags) -> bool:
+    def stands(self, trait: Flags) -> bool:
+        """Whether the trait is a difference between the sides as they are now."""
+        return bool(trait[self.here][-ENDED_RUNS:].any()) and self._holds_at_the_time(trait)
+
+    def _holds_at_the_time(self, trait: Flags) -> bool:
         """Whether runs close in time differ too, so that no edit of the test explains the difference."""
         moment = self.timeline.lineage.moment[self.upload]
         here, there = np.flatnonzero(self.here), np.flatnonzero(self.there)
@@ -85,6 +91,22 @@ def contrast(timeline: Timeline, upload: Ints, eligible: Flags, rule: Rule) -> l
     return [found for found in (of_ci, of_local) if found]
 
 
+def contrast_lately(timeline: Timeline, upload: Ints, eligible: Flags, rule: Rule) -> list[Divergence]:
+    """As `contrast`, with a second look at the latest runs, lest a sound month hide what began this week."""
+    if found := contrast(timeline, upload, eligible, rule):
+        return found
+    local = upload[eligible & timeline.local[upload]]
+    latest = AMPLE_RUNS * distinct(timeline.place[local])
+    if len(local) <= latest:
+        return []
+    moment = timeline.lineage.moment
+    found = contrast(timeline, upload, eligible & (moment[upload] >= np.sort(moment[local])[-latest]), rule)
+    return [
+        replace(each, summary=f"{each.summary} This began lately.", p_value=min(1.0, 2 * (each.p_value or 0)))
+        for each in found
+    ]
+
+
 def _on_some_machines(everywhere: Pair, rule: Rule, overall: Divergence | None) -> Divergence | None:
     timeline = everywhere.timeline
     host = np.where(everywhere.here, timeline.host[everywhere.upload], NONE)
@@ -93,7 +115,7 @@ def _on_some_machines(everywhere: Pair, rule: Rule, overall: Divergence | None) 
         return None
     each = {number: rule(replace(everywhere, here=host == number)) for number in hosts}
     p_values = {number: found.p_value or 0 for number, found in each.items() if found}
-    affected = np.isin(host, list(p_values))
+    affected = is_any_of(host, np.array(list(p_values)))
     if not p_values or (overall and len(p_values) == len(hosts)):
         return None
     names = tuple(timeline.hosts[number] for number in p_values)

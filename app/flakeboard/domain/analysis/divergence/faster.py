@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Floats, changes, median
-from flakeboard.domain.analysis.divergence.contrast import Pair, contrast
+from flakeboard.domain.analysis.divergence.contrast import Pair, contrast_lately
 from flakeboard.domain.analysis.divergence.sides import Sides
 from flakeboard.domain.analysis.pace import SHORTEST
 from flakeboard.domain.analysis.series import Series
@@ -47,7 +47,9 @@ def faster(sides: Sides, series: Series) -> list[Divergence]:
     pays = timeline.local[upload] & ~sides.whole[upload] & (series.start == 0) & slow
     eligible = series.passed & (seconds >= 0) & sides.timed[upload] & ~pays
     eligible &= changes(timeline.run[upload], series.variant)
-    return contrast(timeline, upload, eligible, partial(_rule, _Times(seconds, clock, clock - slowness)))
+    return contrast_lately(
+        timeline, upload, eligible, partial(_rule, _Times(seconds, clock, clock - slowness))
+    )
 
 
 def _resolution(sides: Sides, series: Series) -> Floats:
@@ -68,7 +70,7 @@ def _rule(times: _Times, pair: Pair) -> Divergence | None:
     if slow < LEAST_SECONDS or (logs := _decisive(times, pair)) is None:
         return None
     brief: Flags = logs < (median(logs[pair.here]) + median(logs[pair.there])) / 2
-    if not pair.holds_at_the_time(brief):
+    if not pair.stands(brief):
         return None
     here, there = pair.where
     number, runs, *_ = pair.counts(brief)

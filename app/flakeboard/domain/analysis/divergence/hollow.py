@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Ints, changes, median
-from flakeboard.domain.analysis.divergence.contrast import Pair, contrast
+from flakeboard.domain.analysis.divergence.contrast import Pair, contrast_lately
 from flakeboard.domain.analysis.divergence.sides import Sides
 from flakeboard.domain.analysis.series import Series
 from flakeboard.domain.analysis.wording import plural
@@ -21,7 +21,7 @@ STEADY_COUNTS = 2
 def hollow(sides: Sides, series: Series) -> list[Divergence]:
     eligible = series.passed & (series.assertions >= 0) & sides.sound[series.upload]
     eligible &= changes(sides.timeline.run[series.upload], series.variant)
-    return contrast(sides.timeline, series.upload, eligible, partial(_rule, series.assertions))
+    return contrast_lately(sides.timeline, series.upload, eligible, partial(_rule, series.assertions))
 
 
 def _rule(assertions: Ints, pair: Pair) -> Divergence | None:
@@ -31,7 +31,7 @@ def _rule(assertions: Ints, pair: Pair) -> Divergence | None:
     steady = commonest[commonest > 1].sum() >= (1 - RARELY) * len(full)
     short = assertions < (np.quantile(full, RARELY, method="higher") if steady else 1)
     number, runs, other_number, other_runs = pair.counts(short)
-    if number < OFTEN * runs or other_number > RARELY * other_runs or not pair.holds_at_the_time(short):
+    if number < OFTEN * runs or other_number > RARELY * other_runs or not pair.stands(short):
         return None
     few, many = int(median(assertions[short & pair.here])), int(median(full))
     here, there = pair.where

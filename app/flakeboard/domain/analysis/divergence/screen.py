@@ -11,14 +11,13 @@ import numpy as np
 from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, distinct
 from flakeboard.domain.analysis.census import PASSED, SKIPPED, Census
 from flakeboard.domain.analysis.divergence.faster import LEAST_SECONDS
-from flakeboard.domain.analysis.divergence.sides import LEAST_RUNS, Sides
+from flakeboard.domain.analysis.divergence.sides import AMPLE_RUNS, LEAST_RUNS, Sides
 from flakeboard.domain.analysis.pace import timed_passes
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.findings import DivergenceKind
 
-SKIP_GAP = 0.3
 ADJUSTED_GAP, CLOCK_GAP = math.log(2.5), math.log(1.4)
-ASSERTION_GAP = 0.1
+ASSERTION_GAP = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,24 +29,24 @@ class Nominees:
 def screen(sides: Sides, census: Census) -> Nominees:
     timeline = sides.timeline
     in_ci, locally = census.counts.sum(axis=2).T
-    ci_skips = census.counts[:, 0, SKIPPED] / np.maximum(in_ci, 1)
+    on_both = (in_ci > 0) & (locally > 0)
+    skips = census.counts[:, :, SKIPPED].sum(axis=1)
+    skipped = on_both & (skips >= LEAST_RUNS) & (skips < in_ci + locally)
     ci_assertions = _mean_assertions(timeline, np.flatnonzero(sides.sound & ~timeline.local))
-    skipped, missing, faster, hollow = np.zeros((4, len(timeline.tests)), np.bool_)
-    missing |= (in_ci == 0) & (locally >= LEAST_RUNS)
+    missing = (in_ci == 0) & (locally >= LEAST_RUNS)
+    faster = _differs_in_time(sides, _latest(sides, sides.timed & ~timeline.local))
+    hollow = np.zeros(len(timeline.tests), np.bool_)
 
     local = sides.sound & timeline.local
     for group in (local, *(local & (timeline.place == place) for place in np.unique(timeline.place[local]))):
         if distinct(timeline.run[group]) < LEAST_RUNS:
             continue
         rows = np.flatnonzero(group)
-        seen, skips = _presence(timeline, rows)
-        skipped |= (seen > 0) & (in_ci > 0) & (np.abs(skips / np.maximum(seen, 1) - ci_skips) >= SKIP_GAP)
         if distinct(timeline.run[group & sides.whole]) >= LEAST_RUNS:
-            missing |= (seen == 0) & (in_ci >= LEAST_RUNS)
-        faster |= _differs_in_time(sides, np.flatnonzero(group & sides.timed))
+            missing |= ~_present(timeline, rows) & (in_ci >= LEAST_RUNS)
+        faster |= _differs_in_time(sides, _latest(sides, group & sides.timed))
         hollow |= np.abs(_mean_assertions(timeline, rows) - ci_assertions) >= ASSERTION_GAP
 
-    on_both = (in_ci > 0) & (locally > 0)
     return Nominees(
         by_kind={
             DivergenceKind.SKIPPED: skipped,
@@ -56,7 +55,7 @@ def screen(sides: Sides, census: Census) -> Nominees:
             DivergenceKind.HOLLOW: hollow,
         },
         compared={
-            DivergenceKind.SKIPPED: int((on_both & census.counts[:, :, SKIPPED].any(axis=1)).sum()),
+            DivergenceKind.SKIPPED: int(skipped.sum()),
             DivergenceKind.MISSING: int(missing.sum()),
             DivergenceKind.FASTER: int(
                 (on_both & (faster | (sides.pace.usual >= math.log(LEAST_SECONDS)))).sum()
@@ -66,14 +65,18 @@ def screen(sides: Sides, census: Census) -> Nominees:
     )
 
 
-def _presence(timeline: Timeline, rows: Ints) -> tuple[Ints, Ints]:
-    seen, skips = np.zeros((2, len(timeline.tests)), np.intp)
+def _latest(sides: Sides, uploads: Flags) -> Ints:
+    """Those since the start of their latest few runs of the whole suite."""
+    run = sides.timeline.run
+    whole = np.unique(run[uploads & sides.whole])
+    return np.flatnonzero(uploads & (run >= (whole[-AMPLE_RUNS] if len(whole) > AMPLE_RUNS else 0)))
+
+
+def _present(timeline: Timeline, rows: Ints) -> Flags:
+    present = np.zeros(len(timeline.tests), np.bool_)
     for row in rows.tolist():
-        attempts = timeline.attempts[row]
-        slots = timeline.slot.take(attempts.test)
-        np.add.at(seen, slots, 1)
-        np.add.at(skips, slots[attempts.outcome == SKIPPED], 1)
-    return seen, skips
+        present[timeline.slot.take(timeline.attempts[row].test)] = True
+    return present
 
 
 def _differs_in_time(sides: Sides, rows: Ints) -> Flags:

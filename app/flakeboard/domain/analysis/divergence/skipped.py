@@ -3,7 +3,7 @@
 from functools import partial
 
 from flakeboard.domain.analysis.arrays import Flags, any_in_group, changes
-from flakeboard.domain.analysis.divergence.contrast import Pair, contrast
+from flakeboard.domain.analysis.divergence.contrast import Pair, contrast_lately
 from flakeboard.domain.analysis.divergence.sides import Sides
 from flakeboard.domain.analysis.series import Series
 from flakeboard.domain.findings import Divergence, DivergenceKind
@@ -18,14 +18,14 @@ def skipped(sides: Sides, series: Series) -> list[Divergence]:
     # A run that executes the test in any of its variants has not skipped it.
     skips = ~any_in_group(run, series.passed | series.failed)
     eligible = changes(run) & ~any_in_group(run, ~sides.sound[series.upload])
-    return contrast(sides.timeline, series.upload, eligible, partial(_rule, skips))
+    return contrast_lately(sides.timeline, series.upload, eligible, partial(_rule, skips))
 
 
 def _rule(skips: Flags, pair: Pair) -> Divergence | None:
     number, runs, other_number, other_runs = pair.counts(skips)
     if number < NEARLY_ALWAYS * runs or other_number > AT_MOST_ELSEWHERE * other_runs:
         return None
-    if not pair.holds_at_the_time(skips):
+    if not pair.stands(skips):
         return None
     here, there = pair.where
     summary = f"Skipped in {number:,} of {runs:,} runs {here}, {other_number:,} of {other_runs:,} {there}."
