@@ -21,7 +21,9 @@ def attach_hunt(
     """Returns the id of the test's case, which is opened if need be."""
     act = Act(now, actor)
     test = Joins(tests.joins(tx, project.id)).survivor(test_id)
-    case, _ = case_for(tx, project, test, Kind.FLAKY, None, act)
+    # A hunt that found nothing is no reason for a second case beside one that is finished.
+    earlier = [] if recipe.failures else cases.cases_of_test(tx, project.id, test)
+    case = earlier[0] if earlier else case_for(tx, project, test, Kind.FLAKY, None, act)[0]
     cases.save_changes(tx, project.id, [attach(case, replace(recipe, test=test), act)], {case.id: case})
     return case.id
 

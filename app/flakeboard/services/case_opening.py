@@ -1,7 +1,7 @@
 """Finding or opening the case for a test, inside a caller's transaction."""
 
 from flakeboard.domain.cases.case import Case, Resolution, Stage
-from flakeboard.domain.cases.change import Act, Change
+from flakeboard.domain.cases.change import Act
 from flakeboard.domain.cases.fields import FieldError
 from flakeboard.domain.cases.members import Finding, Kind, Member, findings_of
 from flakeboard.domain.cases.membership import opened
@@ -28,7 +28,7 @@ def case_for(
         if not finished and any(each.key == member.key for each in case.members):
             return case, False
     why = f"Opened by hand. {headline(member, assessment)}".strip()
-    change: Change = opened(cases.next_case_id(tx, project.id), [member], why, act)
+    change = opened(cases.next_case_id(tx, project.id), [member], why, act)
     cases.save_changes(tx, project.id, [change], {})
     return change.case, True
 

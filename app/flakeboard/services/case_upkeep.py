@@ -8,7 +8,7 @@ from flakeboard.domain.cases.upkeep import upkeep
 from flakeboard.domain.history import History
 from flakeboard.domain.joins import Joins
 from flakeboard.domain.projects import Project
-from flakeboard.store import cases, tests
+from flakeboard.store import cases, tests, texts
 from flakeboard.store.database import Transaction
 
 
@@ -18,5 +18,6 @@ def keep_cases(
     """Call it in the transaction that saves the pass, so that nobody sees a flake without its case."""
     stored = cases.unmerged_cases(tx, project.id)
     survivor = Joins(tests.joins(tx, project.id)).survivor
-    changes = upkeep(stored, cases.next_case_id(tx, project.id), Survey(history, analysis, now), survivor)
+    survey = Survey(history, analysis, now, lambda each: texts.observation_texts(tx, [each]).get(each))
+    changes = upkeep(stored, cases.next_case_id(tx, project.id), survey, survivor)
     cases.save_changes(tx, project.id, changes, {case.id: case for case in stored})

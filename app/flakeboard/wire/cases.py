@@ -55,6 +55,7 @@ class ReplayProgress:
     recipe: int
     needed: int
     clean: int
+    without_fix: int
 
 
 @dataclass(frozen=True)

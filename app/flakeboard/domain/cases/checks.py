@@ -7,7 +7,7 @@ from datetime import datetime
 
 from flakeboard.domain.cases.ancestry import Trace
 from flakeboard.domain.cases.case import Case
-from flakeboard.domain.cases.members import FAILURES, Member
+from flakeboard.domain.cases.members import FAILURES, Kind, Member
 from flakeboard.domain.cases.odds import FEWEST_RUNS, clean_runs_needed
 from flakeboard.domain.cases.proof import Check, Record, Uncounted
 from flakeboard.domain.cases.record import extended, kept_record, record_of
@@ -80,28 +80,40 @@ def _record(
     trace: Trace,
     survey: Survey,
 ) -> Record:
-    """Worked out afresh while the window still holds all of it, and kept from then on."""
     seen_at = trace.whereabouts.seen_at
     old_code = [each for each in sightings if each.execution.upload.id not in trace.uploads]
     before = [each for each in old_code if seen_at is None or each.execution.upload.at <= seen_at]
     last_fix_at = case.refuted[-1].fix_seen_at if case.refuted else None
     record = record_of(members, before, survey, last_fix_at)
-    remembered = kept_record(case.records, members)
-    if kept and kept.failures and kept.since and kept.since < survey.start:
-        record = extended(kept, before) if not record.failures else _renamed(kept, record)
-    elif not record.failures and remembered and remembered.since and remembered.since < survey.start:
-        record = extended(remembered, before)
+
+    stored = kept if kept and kept.failures else kept_record(case.records, members)
+    if stored and _knows_more(stored, record, members[0].finding.kind, seen_at, survey):
+        failing = {*stored.failing_tests, *record.failing_tests}
+        record = replace(extended(stored, before), tests=record.tests, failing_tests=tuple(sorted(failing)))
     elif not record.failures and any(each.sight is Sight.SHOWN for each in old_code):
-        # The fix was written before the failure was ever uploaded.
+        # It has failed only on branches that lack the fix, since the fix was first seen.
         record = record_of(members, old_code, survey)
+
     # Code without the fix goes on showing how the old failure can read.
-    also = {sign for each in old_code if each.sight is Sight.SHOWN for sign in each.signatures}
-    return replace(record, signatures=tuple(sorted({*record.signatures, *also})))
+    known = {*record.signatures, *_signatures(old_code, Sight.SHOWN)} or _signatures(before, Sight.DOUBTFUL)
+    return replace(record, signatures=tuple(sorted(known)))
 
 
-def _renamed(kept: Record, fresh: Record) -> Record:
-    """The kept record, unless tests have joined or left since."""
-    return kept if kept.tests == fresh.tests else replace(fresh, signatures=kept.signatures)
+def _knows_more(stored: Record, fresh: Record, kind: Kind, seen_at: datetime | None, survey: Survey) -> bool:
+    """Whether a record from an earlier pass is better than what the window now gives."""
+    if stored.since is None or stored.until is None or (seen_at is not None and stored.since >= seen_at):
+        return False
+    if not fresh.failures:
+        return True
+    if stored.tests != fresh.tests or (seen_at is not None and stored.until > seen_at):
+        return False
+    # Once a test passes where it never did, the analysis reads its old failures there as unfinished work.
+    reread = kind is not Kind.FLAKY and stored.failures > fresh.failures
+    return reread or stored.since < survey.start
+
+
+def _signatures(sightings: Sequence[Sighting], sight: Sight) -> set[int]:
+    return {signature for each in sightings if each.sight is sight for signature in each.signatures}
 
 
 def _count(

@@ -1,9 +1,12 @@
 """When a dismissed case comes back."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from flakeboard.domain.cases.case import Case, EventKind, Resolution, Stage
 from flakeboard.domain.cases.change import Act, Change, count_of, open_at, revised
+from flakeboard.domain.cases.members import Member
 from flakeboard.domain.cases.odds import chance_of_so_few
 from flakeboard.domain.cases.sightings import Sight, sightings_of
 from flakeboard.domain.cases.stages import furthest_stage
@@ -32,35 +35,50 @@ def clearly_worse(then: Share | None, failures: int, runs: int) -> bool:
 
 def reconsider(case: Case, survey: Survey) -> Change:
     """Compares the runs since the dismissal with the card that was dismissed."""
-    seen, dismissed_at = last_seen(case, survey), case.closed_at
-    known_until = case.summary.last_seen_at
-    if seen is None or dismissed_at is None or (known_until is not None and seen <= known_until):
+    seen = last_seen(case, survey)
+    if seen is None or seen in (case.summary.last_seen_at, case.weighed_until):
         return Change(case)
     # A test that was said to be gone has no rate to be worse than.
-    then = None if case.resolution is Resolution.REMOVED else case.summary.share
+    removed = case.resolution is Resolution.REMOVED
+    then = None if removed else case.summary.share
     for member in case.members:
-        if member.finding.kind.is_hazard and case.resolution is not Resolution.REMOVED:
+        if member.finding.kind.is_hazard and not removed:
             continue  # there or not, and so never worse
-        shown = [
-            each.sight is Sight.SHOWN
-            for each in sightings_of(member, survey)
-            if each.sight in (Sight.SHOWN, Sight.AWAY)
-            and each.execution.upload.received_at > dismissed_at
-            and (known_until is None or each.execution.upload.at > known_until)
-            and member.finding.side in (None, each.execution.upload.origin.env)
-            and (then or survey.codebase.on_default_branch(each.execution.upload.origin))
-        ]
-        for runs in (shown, shown[-RECENT_RUNS:]):
-            if clearly_worse(then, sum(runs), len(runs)):
-                return _returned(
-                    case, f"{member.name.name} in {sum(runs)} of {count_of(len(runs), 'run')}", then, survey
-                )
-    return Change(case)
+        if worse := _worse_stretch(then, _since_dismissal(case, member, survey)):
+            evidence = (
+                f"{member.name.name} in {worse[0]} of {count_of(worse[1], 'run')} since it was dismissed"
+            )
+            before = f", against {then.count} of {then.runs:,} before" if then else ""
+            act = Act(survey.now, automatic=True)
+            event = act.event(EventKind.RETURNED, f"Returned on worse evidence: {evidence}{before}.")
+            return revised(open_at(case, furthest_stage(case, Stage.FIXING)), event)
+    return Change(replace(case, weighed_until=seen))
 
 
-def _returned(case: Case, evidence: str, then: Share | None, survey: Survey) -> Change:
-    before = f", against {then.count} of {then.runs:,} before" if then else ""
-    event = Act(survey.now, automatic=True).event(
-        EventKind.RETURNED, f"Returned on worse evidence: {evidence} since it was dismissed{before}."
-    )
-    return revised(replace(open_at(case, furthest_stage(case, Stage.FIXING)), folded=None), event)
+def _since_dismissal(case: Case, member: Member, survey: Survey) -> list[bool]:
+    """Whether each run showed the finding. Old runs that arrive late, and stale branches, are no news."""
+    known_until = case.summary.last_seen_at
+    shown = []
+    for each in sightings_of(member, survey):
+        upload = each.execution.upload
+        if (
+            each.sight in (Sight.SHOWN, Sight.AWAY)
+            and upload.received_at > (case.closed_at or case.updated_at)
+            and (known_until is None or upload.at > known_until)
+            and member.finding.side in (None, upload.origin.env)
+            and (
+                case.resolution is not Resolution.REMOVED or survey.codebase.on_default_branch(upload.origin)
+            )
+        ):
+            shown.append(each.sight is Sight.SHOWN)
+    return shown
+
+
+def _worse_stretch(then: Share | None, shown: Sequence[bool]) -> tuple[int, int] | None:
+    """Failures and runs. It asks after every failure, so the answer is the same whenever it is called."""
+    so_far = [0, *accumulate(shown)]
+    for end in (index + 1 for index, failed in enumerate(shown) if failed):
+        for start in (0, max(0, end - RECENT_RUNS)):
+            if clearly_worse(then, so_far[end] - so_far[start], end - start):
+                return so_far[end] - so_far[start], end - start
+    return None

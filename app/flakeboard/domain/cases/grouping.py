@@ -1,14 +1,21 @@
 """Which findings are one cause, and so one card."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 
+from flakeboard.domain.cases.case import Case
 from flakeboard.domain.cases.members import Member
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import ClueKind, Standing
 
 
-def ties_of(member: Member, survey: Survey) -> Iterator[Hashable]:
+def ties_of_case(case: Case, survey: Survey) -> set[Hashable]:
+    # Once a fix is claimed, the case is about the ways of failing that came before it.
+    known = case.verification.signatures if case.verification else None
+    return {tie for member in case.members for tie in ties_of(member, survey, known)}
+
+
+def ties_of(member: Member, survey: Survey, signatures: Collection[int] | None = None) -> Iterator[Hashable]:
     """Members that have any tie in common share a case."""
     finding = member.finding
     if finding.resource is not None:
@@ -18,15 +25,16 @@ def ties_of(member: Member, survey: Survey) -> Iterator[Hashable]:
     if not finding.kind.about_failures:
         return
     assessment = survey.assessment(member.test)
-    companions = [test for clue in assessment.clues if clue.kind is ClueKind.TOGETHER for test in clue.tests]
-    if not companions:
-        return
-    for companion in companions:
-        signature = _shared_signature(member, companion, survey)
-        if signature is not None:
-            # Both ends, because a clue lists only so many companions and need not be mutual.
+    # A clue lists only so many companions and need not be mutual, so each test offers its own end.
+    for signature in {failure.signature for failure in assessment.failures}.difference(
+        member.other_signatures
+    ):
+        if signatures is None or signature in signatures:
             yield "together", member.test, signature
-            yield "together", companion, signature
+    for companion in (t for clue in assessment.clues if clue.kind is ClueKind.TOGETHER for t in clue.tests):
+        shared = _shared_signature(member, companion, survey)
+        if shared is not None and (signatures is None or shared in signatures):
+            yield "together", companion, shared
 
 
 def _shared_signature(member: Member, companion: int, survey: Survey) -> int | None:

@@ -37,12 +37,14 @@ def replay_progress(case: Case, holds_fix: Callable[[Origin], bool]) -> ReplayPr
     for recipe in case.recipes:
         if not recipe.failures:
             continue
-        clean = 0
-        for replay in case.replays:
-            if replay.recipe == recipe.hunt and holds_fix(replay.origin):
+        clean = without_fix = 0
+        for replay in (each for each in case.replays if each.recipe == recipe.hunt):
+            if holds_fix(replay.origin):
                 clean = 0 if replay.failures else clean + replay.passes
+            else:
+                without_fix += replay.passes
         needed = clean_runs_needed(recipe.failures, recipe.runs)
-        progress.append(ReplayProgress(recipe.hunt, needed, min(clean, needed)))
+        progress.append(ReplayProgress(recipe.hunt, needed, min(clean, needed), without_fix))
     return min(progress, key=lambda each: each.needed - each.clean, default=None)
 
 

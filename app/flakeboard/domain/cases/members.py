@@ -29,7 +29,7 @@ class Kind(StrEnum):
 
     @property
     def is_hazard(self) -> bool:
-        return self in tuple(HazardKind)
+        return self.name in HazardKind.__members__
 
 
 FAILURES = "failures"

@@ -23,7 +23,16 @@ def fix_name(case: Case) -> str:
     return f"pull request #{case.fix_pull_request}" if case.fix_pull_request else "the hardening"
 
 
-def progress_note(case: Case, check: Check, fix: Whereabouts) -> str:
+def progress_note(case: Case, check: Check, fix: Whereabouts, replays: ReplayProgress | None) -> str:
+    note = _of_runs(case, check, fix)
+    if replays and (replays.clean or replays.without_fix):
+        note += f" {replays.clean:,} of {count_of(replays.needed, 'clean replay')} of hunt {replays.recipe}"
+        others = f"; {replays.without_fix:,} more ran on code that is not known to hold the fix."
+        note += others if replays.without_fix else "."
+    return note
+
+
+def _of_runs(case: Case, check: Check, fix: Whereabouts) -> str:
     if fix.ambiguous:
         return f"More than one commit begins with {case.fix_commit}. Give more of the hash."
     if check.needed is None:

@@ -102,6 +102,7 @@ class ReplayProgress:
     recipe: int  # the hunt that reproduced the failure
     needed: int
     clean: int
+    without_fix: int = 0  # passes of code that is not known to hold the fix
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +112,7 @@ class Verification:
     note: str  # where things stand, in a sentence or two
     replays: ReplayProgress | None = None
     new_signatures: tuple[int, ...] = ()
+    checksum: int = 0  # of all that it was worked out from
 
     @property
     def needed(self) -> int | None:
@@ -119,6 +121,11 @@ class Verification:
     @property
     def clean(self) -> int:
         return self.checks[0].clean
+
+    @property
+    def signatures(self) -> set[int]:
+        """The ways of failing that the fix is meant to end."""
+        return {signature for check in self.checks for signature in check.record.signatures}
 
     @property
     def wait_seconds(self) -> float | None:

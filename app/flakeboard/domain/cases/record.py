@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import groupby
 
-from flakeboard.domain.cases.members import Member
+from flakeboard.domain.cases.members import Kind, Member
 from flakeboard.domain.cases.odds import CHANCE_OF_LUCK, chance_of_so_few
 from flakeboard.domain.cases.proof import Conditions, Place, Record
 from flakeboard.domain.cases.sightings import Sight, Sighting
@@ -53,7 +54,10 @@ def record_of(
     conditions = _conditions(trials, members, survey)
     here = [t for t in trials if conditions.include(t.place.env, t.place.variant or "", t.host)]
     in_streaks = finding.kind.about_failures and _has_clue(members, ClueKind.STICKY, survey)
-    counted = _since_last_change(_one_per_streak(here) if in_streaks else here, last_fix_at)
+    if finding.kind is Kind.BROKEN:
+        counted = _last_streak(here)
+    else:
+        counted = _since_last_change(_one_per_streak(here) if in_streaks else here, last_fix_at)
     shown = [each for each in before if each.sight is Sight.SHOWN]
     wordings = Counter(each.signatures[0] for each in shown if each.signatures)
     unique = sum(count == 1 for count in wordings.values())
@@ -73,7 +77,7 @@ def record_of(
 
 
 def extended(record: Record, before: Sequence[Sighting]) -> Record:
-    """A record whose failures have left the window, with the clean runs that followed them."""
+    """A record that cannot be worked out again, with the runs that followed it."""
     later = [
         trial
         for trial in _trials(before)
@@ -81,7 +85,11 @@ def extended(record: Record, before: Sequence[Sighting]) -> Record:
         and trial.at > record.until
         and record.conditions.include(trial.place.env, trial.place.variant or "", trial.host)
     ]
-    return replace(record, runs=record.runs + len(later), until=later[-1].at) if later else record
+    if not later:
+        return record
+    counted = _one_per_streak(later) if record.in_streaks else later
+    failures = record.failures + _failures(counted)
+    return replace(record, failures=failures, runs=record.runs + len(counted), until=later[-1].at)
 
 
 def _trials(sightings: Iterable[Sighting]) -> list[_Trial]:
@@ -154,6 +162,12 @@ def _one_per_streak(trials: Sequence[_Trial]) -> list[_Trial]:
         return kept
 
     return min(collapsed(lambda t: (t.place, t.host)), collapsed(lambda t: t.place), key=_failures)
+
+
+def _last_streak(trials: Sequence[_Trial]) -> list[_Trial]:
+    """How a broken test did before it broke says nothing of how it would do unfixed."""
+    streaks = [list(streak) for failed, streak in groupby(trials, lambda trial: bool(trial.failed)) if failed]
+    return streaks[-1] if streaks else []
 
 
 def _since_last_change(trials: list[_Trial], last_fix_at: datetime | None) -> list[_Trial]:

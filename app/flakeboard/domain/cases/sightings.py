@@ -6,7 +6,7 @@ from enum import Enum, auto
 from math import sqrt
 
 from flakeboard.domain.analysis.result import Execution
-from flakeboard.domain.cases.members import Finding, Kind, Member, source_of
+from flakeboard.domain.cases.members import Finding, Kind, Member
 from flakeboard.domain.cases.proof import Uncounted
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import DivergenceKind, Standing
@@ -92,16 +92,18 @@ def _hollow_passes(test: int, survey: Survey) -> Callable[[Execution], bool]:
 
 
 def _judge_hazard(member: Member, survey: Survey) -> Judge:
-    hazard = source_of(member.finding, survey.assessment(member.test))
-    shown = set(hazard.uploads) if hazard else set()
+    finding = member.finding
 
     def judge(execution: Execution) -> Sight | Uncounted:
-        if execution.upload.id in shown:
+        hazards = survey.hazards(member.test, execution.upload.id)
+        if any(
+            (each.kind.name, each.resource) == (finding.kind.name, finding.resource) for each in hazards or ()
+        ):
             return Sight.SHOWN
+        # A test that did not pass may not have got that far.
         if execution.first is not Outcome.PASSED:
             return _not_passed(execution)
-        attempts = survey.history.attempts[execution.upload.id]
-        return Uncounted.NOT_OBSERVED if attempts.observation is None else Sight.AWAY
+        return Uncounted.NOT_OBSERVED if hazards is None else Sight.AWAY
 
     return judge
 
@@ -123,6 +125,7 @@ def _judge_divergence(member: Member, survey: Survey) -> Judge:
 
 
 def _measure(finding: Finding, execution: Execution) -> Sight | Uncounted:
+    measured: float | None
     if finding.kind is Kind.HOLLOW:
         measured, line = execution.assertions, finding.typical or 0
     else:

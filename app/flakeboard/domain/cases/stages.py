@@ -69,7 +69,8 @@ def edit(case: Case, changes: Changes, act: Act) -> Change:
     stage, resolution = _destination(case, changes)
     moves = (stage, resolution) != (case.stage, case.resolution)
     after = open_at(case, stage) if moves else case
-    after = replace(after, **values | {"stage": stage, "resolution": resolution})
+    values.update(stage=stage, resolution=resolution)
+    after = replace(after, **values)
     _require_evidence(after)
 
     edits = tuple(
@@ -88,7 +89,7 @@ def refute(case: Case, why: str, act: Act) -> Change:
     """A person gives up the current hypothesis."""
     if case.duplicate_of is not None:
         raise InvalidError(f"Case {case.id} was merged into case {case.duplicate_of}. Refute it there.")
-    if case.hypothesis is None:
+    if case.hypothesis is None and case.resolution is not Resolution.HARDENED:
         raise InvalidError(f"Case {case.id} has no hypothesis to refute. Set `hypothesis` first.")
     why = required_text("reason", why)
     return revised(refuted(case, why, act.at), act.event(EventKind.REFUTED, f"Refuted the hypothesis: {why}"))
@@ -96,14 +97,15 @@ def refute(case: Case, why: str, act: Act) -> Change:
 
 def refuted(case: Case, why: str, at: datetime, upload: int | None = None) -> Case:
     """The case back in need of a hypothesis, with the one that failed kept."""
-    hypothesis = (case.hardening if case.resolution is Resolution.HARDENED else case.hypothesis) or ""
+    hardened = case.resolution is Resolution.HARDENED
+    hypothesis = (case.hardening if hardened else case.hypothesis) or ""
     seen_at = case.verification.fix.seen_at if case.verification else None
     kept = Refuted(hypothesis, why, at, case.fix_commit, case.fix_pull_request, seen_at, upload)
     after = replace(
         unclaimed(case),
         refuted=(*case.refuted, kept),
         reopened=case.reopened + (case.claimed_at is not None),
-        hypothesis=None,
+        hypothesis=case.hypothesis if hardened else None,
         hardening=None,
         fix_commit=None,
         fix_pull_request=None,

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from flakeboard.domain.cases.case import Case, Fold, Stage, Summary
-from flakeboard.domain.cases.members import Kind, Member, source_of
+from flakeboard.domain.cases.members import Kind, Member, findings_of, source_of
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import Assessment, Divergence, Impact, Share, Standing
 from flakeboard.domain.origin import Env
@@ -19,7 +19,8 @@ GREEN_BUT_WRONG_SCORE = 1.0
 
 def summarised(case: Case, survey: Survey) -> Case:
     """The case with its card up to date, and its worst test first."""
-    members = sorted(case.members, key=lambda member: (-_impact(member, survey).score, member.test))
+    current = case.members if case.touched_at else [_as_now_found(member, survey) for member in case.members]
+    members = sorted(current, key=lambda member: (-_impact(member, survey).score, member.test))
     lead = survey.assessment(members[0].test)
     clue = lead.clues[0] if lead.clues and members[0].finding.kind.about_failures else None
     impacts = [_impact(member, survey) for member in members]
@@ -79,6 +80,16 @@ def last_seen(case: Case, survey: Survey) -> datetime | None:
         elif source := source_of(member.finding, assessment):
             uploads += source.uploads
     return max((survey.uploads[each].at for each in uploads if each in survey.uploads), default=None)
+
+
+def _as_now_found(member: Member, survey: Survey) -> Member:
+    """A difference between CI and local may turn out to be a flake, or the other way round."""
+    if member.finding.kind not in (Kind.FLAKY, Kind.FAILS):
+        return member
+    found = (
+        each for each in findings_of(survey.assessment(member.test)) if each.kind in (Kind.FLAKY, Kind.FAILS)
+    )
+    return replace(member, finding=next(found, member.finding))
 
 
 def _impact(member: Member, survey: Survey) -> Impact:

@@ -1,14 +1,17 @@
 """One pass of the analysis, as the rules for cases look at it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache, cached_property
+from zlib import crc32
 
 from flakeboard.domain.analysis.result import Analysis, Execution
 from flakeboard.domain.cases.ancestry import Codebase, Fix, Trace
 from flakeboard.domain.cases.proof import Whereabouts
-from flakeboard.domain.findings import Assessment, Verdict
-from flakeboard.domain.history import History
+from flakeboard.domain.findings import Assessment, Hazard, Verdict
+from flakeboard.domain.history import NO_ID, History
+from flakeboard.domain.observations import parse_observation
+from flakeboard.domain.resources import hazards_of
 from flakeboard.domain.signatures import NO_DETAILS
 
 _QUIET = Assessment(Verdict.STABLE, "")
@@ -17,7 +20,10 @@ _QUIET = Assessment(Verdict.STABLE, "")
 class Survey:
     """Works out nothing until a case asks for it, and nothing twice."""
 
-    def __init__(self, history: History, analysis: Analysis, now: datetime) -> None:
+    def __init__(
+        self, history: History, analysis: Analysis, now: datetime, observation: Callable[[int], str | None]
+    ) -> None:
+        """`observation` gives the probe's record with an id."""
         self.history = history
         self.analysis = analysis
         self.now = now
@@ -25,11 +31,36 @@ class Survey:
         self.start = min((upload.at for upload in history.uploads), default=now)
         self.end = max((upload.at for upload in history.uploads), default=now)
         self._executions = cache(analysis.executions)
+        self._observation = observation
+        self._hazards: dict[int, tuple[Hazard, ...] | None] = {NO_ID: None}
         self._traces: dict[tuple[object, ...], Trace] = {}
 
     @cached_property
     def codebase(self) -> Codebase:
         return Codebase(self.history.uploads, self.analysis.overview.default_branch)
+
+    @cached_property
+    def checksum(self) -> int:
+        """Equal for passes over the same runs, such as those that a row of claims asks for."""
+        overview, tallies = self.analysis.overview, self.analysis.tallies
+        facts = (
+            sorted(self.uploads),
+            [outage.upload for outage in overview.outages],
+            overview.default_branch,
+        )
+        return crc32(repr(facts).encode() + tallies.test.tobytes() + tallies.counts.tobytes())
+
+    def hazards(self, test: int, upload: int) -> list[Hazard] | None:
+        """None if the test was not observed. The allow-list plays no part: allowing a write fixes nothing."""
+        attempts = self.history.attempts[upload]
+        if attempts.observation is None:
+            return None
+        ids = set(attempts.observation[attempts.test == test].tolist())
+        for new in ids.difference(self._hazards):
+            observation = parse_observation(self._observation(new))
+            self._hazards[new] = None if observation is None else hazards_of(observation)
+        observed = [hazards for each in ids if (hazards := self._hazards[each]) is not None]
+        return [hazard for hazards in observed for hazard in hazards] if observed else None
 
     def assessment(self, test: int) -> Assessment:
         return self.analysis.assessments.get(test, _QUIET)

@@ -1,13 +1,13 @@
 """Everything that happens to a project's cases by itself after a pass of the analysis."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from flakeboard.domain.cases.case import DISMISSALS, Case, Stage
 from flakeboard.domain.cases.change import Act, Change
 from flakeboard.domain.cases.dismissal import reconsider
-from flakeboard.domain.cases.grouping import connected, ties_of
+from flakeboard.domain.cases.grouping import connected, ties_of, ties_of_case
 from flakeboard.domain.cases.members import FAILURES, OPEN_BY_THEMSELVES, Finding, Kind, Member, findings_of
 from flakeboard.domain.cases.membership import joined, merge, opened
 from flakeboard.domain.cases.record import functions_of, kept_record, record_of
@@ -92,7 +92,7 @@ def _failing_anew(docket: _Docket, novel: Sequence[Sighting]) -> list[Member]:
         for member in case.members:
             if member.finding.topic == FAILURES:
                 cases_of[member.test].append(case)
-    by_test = defaultdict(dict[int, Sighting])
+    by_test: dict[int, dict[int, Sighting]] = defaultdict(dict)
     for each in novel:
         by_test[each.test][each.execution.upload.id] = each
 
@@ -104,7 +104,7 @@ def _failing_anew(docket: _Docket, novel: Sequence[Sighting]) -> list[Member]:
             or docket.survey.assessment(test).verdict is not Verdict.FLAKY
         ):
             continue
-        known = {sign for each in verifications for check in each.checks for sign in check.record.signatures}
+        known = {signature for each in verifications for signature in each.signatures}
         new = [each.execution for each in sightings.values() if known.isdisjoint(each.signatures)]
         # The verdict may rest on the old failures alone, and one new failure may be a plain regression.
         if len(new) > 1 or any(execution.last is Outcome.PASSED for execution in new):
@@ -116,7 +116,7 @@ def _failing_anew(docket: _Docket, novel: Sequence[Sighting]) -> list[Member]:
 def _group(docket: _Docket, newcomers: Sequence[Member]) -> None:
     """Gives each newcomer a case, and merges cases that turn out to be one while nobody has touched them."""
     survey, cases = docket.survey, docket.cases
-    ties: list[set[Hashable]] = [{tie for m in case.members for tie in ties_of(m, survey)} for case in cases]
+    ties = [ties_of_case(case, survey) for case in cases]
     ties += [set(ties_of(member, survey)) for member in newcomers]
     for group in connected(ties):
         related = [cases[position] for position in group if position < len(cases)]
@@ -139,12 +139,11 @@ def _group(docket: _Docket, newcomers: Sequence[Member]) -> None:
 
 def _remembering(case: Case, was: Case | None, survey: Survey) -> Case:
     """Notes the record at each new failure, since a fix may come only after the last has left the window."""
-    unchanged = was is not None and (was.summary.last_seen_at, len(was.members), was.claimed_at) == (
-        case.summary.last_seen_at,
-        len(case.members),
-        None,
-    )
-    if unchanged or case.claimed_at is not None:
+    same_tests = was is not None and was.claimed_at is None and set(was.tests) == set(case.tests)
+    failed_again = was is None or was.summary.last_seen_at != case.summary.last_seen_at
+    # Of other findings only the place matters, and they show in nearly every run.
+    news = failed_again and case.kind.about_failures
+    if case.claimed_at is not None or (same_tests and not news):
         return case
     records = []
     for members in functions_of(case.members):

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
+from zlib import crc32
 
 from flakeboard.domain.cases.ancestry import Fix, Trace
 from flakeboard.domain.cases.case import Case, EventKind, Resolution, Stage
@@ -36,15 +37,20 @@ def follow(case: Case, survey: Survey) -> Followed:
     """Replays everything since the fix, so the outcome does not depend on how often this is called."""
     if case.claimed_at is None or _at_rest(case, survey):
         return Followed(Change(case))
-    act = Act(survey.now, automatic=True)
     earlier = case.verification
+    checksum = crc32(
+        repr((case.tests, len(case.recipes), len(case.replays), case.resolution)).encode(), survey.checksum
+    )
+    if earlier and earlier.checksum == checksum:
+        return Followed(Change(case))
+    act = Act(survey.now, automatic=True)
     fix = Fix(case.fix_commit, case.fix_pull_request, case.claimed_at)
     trace = survey.trace(fix, earlier.fix if earlier else Whereabouts())
     checked = [
         check_function(case, each, trace, survey) for each in functions_of(_active(case, trace, survey))
     ]
     novel = [sighting for each in checked for sighting in each.novel]
-    verification = _verification(case, checked, novel, trace)
+    verification = replace(_verification(case, checked, novel, trace), checksum=checksum)
     change = _news(replace(case, verification=verification), verification, earlier, novel, act)
 
     relapses = (each.relapse for each in checked if each.relapse)
@@ -102,12 +108,11 @@ def _verification(
     if case.verified and case.verification:
         return replace(case.verification, fix=trace.whereabouts, new_signatures=new_signatures)
     checks = sorted((each.check for each in checked), key=_runs_to_go, reverse=True)
-    note = progress_note(case, checks[0], trace.whereabouts)
+    replays = replay_progress(case, trace.holds)
+    note = progress_note(case, checks[0], trace.whereabouts, replays)
     if case.resolution is Resolution.HARDENED:
         note = "The case reopens if the same failure comes back."
-    return Verification(
-        tuple(checks), trace.whereabouts, note, replay_progress(case, trace.holds), new_signatures
-    )
+    return Verification(tuple(checks), trace.whereabouts, note, replays, new_signatures)
 
 
 def _runs_to_go(check: Check) -> tuple[int, int]:
@@ -178,7 +183,7 @@ def _describe(case: Case, relapse: Sighting) -> str:
 def _never_merged(case: Case, survey: Survey) -> bool:
     if case.resolution is not Resolution.FIXED or case.verification is None or case.closed_at is None:
         return False
-    seen: datetime | None = last_seen(case, survey)
+    seen = last_seen(case, survey)
     return (
         case.verification.fix.landed_at is None and seen is not None and seen > case.closed_at + TIME_TO_MERGE
     )

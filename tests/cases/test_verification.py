@@ -1,0 +1,465 @@
+import pytest
+
+from flakeboard.domain.cases import hunts, membership
+from flakeboard.domain.cases.case import Recipe, Replay, Resolution, Stage
+from flakeboard.domain.cases.members import Finding, Kind, Member
+from flakeboard.domain.cases.odds import clean_runs_needed
+from flakeboard.domain.cases.proof import Uncounted
+from flakeboard.domain.names import TestName
+from flakeboard.domain.origin import Env, Origin
+from flakeboard.domain.signatures import NO_DETAILS
+from tests.support.case_projects import OLD
+from tests.support.cases import DIAGNOSIS, FIX, OFTEN
+from tests.support.reports import sha
+
+TEN = "p" * 10
+LAPTOP = {"env": Env.LOCAL, "host": "laptop"}
+BRANCH_WITH_FIX = {"commit": sha("feature"), "ancestors": (FIX,), "branch": "feature"}
+
+
+def open_by_hand(project, kind=Kind.FLAKY):
+    member = Member(
+        project.test_id("test_pay"), TestName("unit", "tests.test_shop", "test_pay"), Finding(kind)
+    )
+    project.save(membership.opened(1, [member], "Opened by hand.", project.act))
+
+
+def test_enough_clean_runs_close_the_case_and_one_fewer_does_not(any_pace):
+    any_pace.runs("pppf" * 5)
+    needed = any_pace.claim().verification.needed
+    assert needed == clean_runs_needed(5, 20) > 10
+
+    any_pace.runs("p" * (needed - 1), commit=FIX)
+    assert any_pace.case().stage is Stage.VERIFYING
+    any_pace.runs("p", commit=FIX)
+
+    assert (any_pace.case().resolution, any_pace.case().verified) == (Resolution.FIXED, True)
+    assert any_pace.events[1][-1].text.endswith("after 5 failures in 20 runs without it.")
+
+
+def test_a_fix_that_is_claimed_late_is_verified_at_once(project):
+    project.runs(OFTEN)
+    project.runs(TEN, commit=FIX)
+
+    assert project.claim(fix_commit=FIX[:7]).resolution is Resolution.FIXED
+
+
+def test_runs_after_the_claim_that_lack_the_fix_only_add_to_the_record(project):
+    project.claimed_flake()
+    project.runs("pfpp" * 5)
+
+    case = project.case()
+
+    assert (case.stage, case.verification.clean) == (Stage.VERIFYING, 0)
+    assert (case.verification.checks[0].record.failures, case.verification.checks[0].record.runs) == (10, 30)
+    assert case.verification.note.startswith(f"No run has been seen with commit {FIX[:10]}")
+
+
+@pytest.mark.parametrize(
+    ("marks", "how", "why"),
+    [
+        ("s" * 10, {}, Uncounted.SKIPPED),
+        (TEN, {"assertions": 0}, Uncounted.HOLLOW),
+        (TEN, {"env": Env.LOCAL}, Uncounted.OTHER_CONDITIONS),
+        (TEN, {"variant": "macos"}, Uncounted.OTHER_CONDITIONS),
+        ("pf" * 5, {"outage": True}, Uncounted.OUTAGE),
+        ("pf" * 5, {"commit": sha("stale"), "ancestors": (OLD,), "branch": "stale"}, Uncounted.WITHOUT_FIX),
+        ("pf" * 5, {"commit": OLD}, Uncounted.WITHOUT_FIX),
+    ],
+)
+def test_some_runs_prove_nothing_either_way(project, marks, how, why):
+    usual = {"variant": "linux", "assertions": 2}
+    project.claimed_flake(**usual)
+    project.runs("p", commit=FIX, **usual)
+
+    project.runs(marks, **usual | {"commit": FIX} | how)
+
+    case = project.case()
+    assert (case.stage, case.verification.clean) == (Stage.VERIFYING, 1)
+    assert case.verification.checks[0].uncounted == {why: 10}
+
+
+def test_deleting_the_test_proves_nothing_and_the_wait_grows(project):
+    soon = project.claimed_flake().verification.wait_seconds
+    project.runs("-" * 30, commit=FIX)
+
+    verification = project.case().verification
+
+    assert verification.clean == 0
+    assert verification.wait_seconds > 4 * soon
+
+
+@pytest.mark.parametrize("relapse", ["f", "r"])
+@pytest.mark.parametrize(("clean", "verified"), [(3, []), (12, ["verified"])])
+def test_a_relapse_reopens_the_case_before_or_after_closing(any_pace, relapse, clean, verified):
+    any_pace.claimed_flake()
+
+    any_pace.runs("p" * clean + relapse + "pp", commit=FIX)
+
+    case = any_pace.case()
+    assert (case.stage, case.resolution, case.reopened) == (Stage.ROOT_CAUSED, None, 1)
+    assert (case.hypothesis, case.fix_commit, case.verification) == (None, None, None)
+    assert [(each.hypothesis, each.fix_commit) for each in case.refuted] == [(DIAGNOSIS["hypothesis"], FIX)]
+    assert any_pace.history()[3:] == ["fix_seen", *verified, "relapsed"]
+
+
+def test_the_old_failure_refutes_the_fix_wherever_it_shows(project):
+    project.claimed_flake(variant="linux")
+
+    project.runs("pr", commit=FIX, variant="macos")
+
+    assert project.case().reopened == 1
+
+
+def test_a_second_fix_is_not_refuted_by_the_relapse_of_the_first(project):
+    project.claimed_flake()
+    project.runs("pfpf", commit=FIX)
+
+    project.claim(fix_commit=sha("second fix"))
+    project.runs(TEN, commit=sha("second fix"))
+
+    assert (project.case().resolution, project.case().reopened) == (Resolution.FIXED, 1)
+
+
+def test_after_a_partial_fix_the_next_must_beat_the_lower_rate(project):
+    project.runs("pf" * 20)
+    project.claim()
+    project.runs(("p" * 19 + "r") * 2, commit=FIX)
+
+    assert project.claim(fix_commit=sha("second fix")).verification.needed == clean_runs_needed(2, 40)
+
+
+def test_a_fix_that_makes_it_fail_every_time_is_refuted(project):
+    project.claimed_flake()
+
+    project.runs("f" * 6, commit=FIX)
+
+    assert project.case().reopened == 1
+
+
+def test_the_old_failure_on_unfinished_work_restarts_the_count(project):
+    project.claimed_flake()
+    project.runs("p" * 6, commit=FIX)
+
+    project.runs("f", commit=FIX, dirty=True, **LAPTOP)
+    project.runs("p" * 6, commit=FIX)
+
+    assert (project.case().reopened, project.case().verification.clean) == (0, 6)
+
+
+def test_a_branch_that_breaks_the_test_does_not_reopen_a_verified_fix(project):
+    project.claimed_flake()
+    project.runs(TEN, commit=FIX)
+
+    project.runs("fff", **BRANCH_WITH_FIX)
+
+    assert project.case().resolution is Resolution.FIXED
+
+
+def test_a_new_signature_refutes_nothing_and_gets_its_own_case(any_pace):
+    any_pace.claimed_flake()
+
+    any_pace.runs("ppprpprppp", commit=FIX, says="disk full")
+    assert (any_pace.case().stage, any_pace.case().verification.clean) == (Stage.VERIFYING, 8)
+    any_pace.runs("prp", commit=FIX, says="disk full")
+
+    assert (any_pace.case().resolution, any_pace.case().reopened) == (Resolution.FIXED, 0)
+    assert any_pace.history().count("new_signature") == 1
+    assert any_pace.grouping() == [["test_pay"], ["test_pay"]]
+    assert any_pace.case(2).stage is Stage.DETECTED
+
+
+def test_each_of_a_tests_cases_answers_only_for_its_own_signature(project):
+    project.claimed_flake()
+    project.runs("pr" * 10, commit=FIX, says="disk full")
+    project.claim(2, fix_commit=sha("second fix"))
+
+    project.runs("pr", commit=sha("second fix"))
+
+    assert (project.case(1).reopened, project.case(2).reopened) == (1, 0)
+
+
+def test_a_failure_that_says_nothing_is_taken_for_the_old_one(project):
+    project.claimed_flake()
+
+    project.runs("pr", commit=FIX, says=NO_DETAILS)
+
+    assert project.case().reopened == 1
+
+
+def test_a_test_that_never_fails_in_the_same_words_is_refuted_by_any(project):
+    for word in ("north", "south", "east", "west"):
+        project.runs("pf", says=word)
+    project.claim()
+
+    project.runs("pf", commit=FIX, says="up")
+
+    assert project.case().reopened == 1
+
+
+def test_a_flake_of_one_variant_is_measured_and_verified_there(project):
+    for marks in OFTEN:
+        project.runs(marks, variant="windows")
+        project.runs("ppp", variant="linux")
+
+    check = project.claim().verification.checks[0]
+
+    assert (check.record.failures, check.record.runs, str(check.record.conditions)) == (
+        5,
+        10,
+        "in CI (windows)",
+    )
+
+
+def test_a_flake_of_one_runner_is_verified_on_that_runner(project):
+    for marks in OFTEN:
+        project.runs(marks, host="runner-1")
+        project.runs("ppp", host="runner-2")
+    project.claim()
+
+    project.runs(TEN, commit=FIX, host="runner-2")
+    assert project.case().verification.clean == 0
+    project.runs(TEN, commit=FIX, host="runner-1")
+    assert project.case().resolution is Resolution.FIXED
+
+
+def test_runners_that_are_used_once_are_not_waited_for(project):
+    for number, mark in enumerate(OFTEN):
+        project.runs(mark, host=f"pod-{number}")
+    project.claim()
+
+    project.runs(TEN, commit=FIX, host="pod-99")
+
+    assert project.case().resolution is Resolution.FIXED
+
+
+def test_a_place_where_it_seldom_failed_cannot_prove_the_fix(project):
+    project.runs(OFTEN)
+    project.runs("p" * 30 + "r" + "p" * 30, **LAPTOP)
+    project.claim()
+
+    project.runs(TEN * 3, commit=FIX, **LAPTOP)
+
+    assert project.case().verification.clean == 0
+
+
+def test_failures_in_streaks_count_once_a_streak(project):
+    project.runs(("p" * 25 + "r" * 8) * 4 + TEN, host="runner-1")
+
+    check = project.claim().verification.checks[0]
+
+    assert (check.record.failures, check.record.in_streaks) == (4, True)
+    assert check.needed > 100
+
+
+def test_the_long_calm_before_a_flake_began_does_not_lengthen_the_wait(project):
+    project.runs("p" * 200)
+    project.runs("fpp" * 8, commit=sha("culprit"))
+
+    assert project.claim().verification.needed == clean_runs_needed(7, 23)
+
+
+def test_every_parametrisation_that_failed_must_pass(project):
+    project.runs({"test_pay[card]": "fpppfpppfp", "test_pay[cash]": "ppfpppfppp"})
+    assert project.claim().verification.needed == clean_runs_needed(5, 10)
+
+    project.runs({"test_pay[card]": TEN, "test_pay[cash]": "s" * 10}, commit=FIX)
+    assert project.case().verification.clean == 0
+
+    project.runs({"test_pay[card]": TEN, "test_pay[cash]": TEN}, commit=FIX)
+    assert project.case().resolution is Resolution.FIXED
+
+
+def test_a_merged_case_waits_for_its_rarest_flake(project):
+    project.runs({"test_pay": OFTEN * 2, "test_ship": "rpppppppppppppppppp" + "r"})
+    project.save(*membership.merge(project.case(1), project.case(2), project.act))
+
+    assert project.claim().verification.needed == clean_runs_needed(2, 20)
+
+
+def test_the_record_and_the_count_outlast_the_window(any_pace):
+    any_pace.runs("pppf" * 5)
+    needed = any_pace.claim().verification.needed
+
+    for clean in range(needed):
+        verification = any_pace.case().verification
+        assert (verification.needed, verification.clean) == (needed, clean)
+        any_pace.wait(days=7)
+        any_pace.runs("p", commit=sha(clean) if clean else FIX)
+    assert any_pace.case().resolution is Resolution.FIXED
+
+    any_pace.wait(days=90)
+    any_pace.runs("pr", commit=sha("much later"))
+    assert any_pace.case().reopened == 1
+
+
+def test_a_fix_can_be_claimed_after_the_last_failure_has_left_the_window(project):
+    project.runs(OFTEN)
+    project.keep_up()
+    project.wait(days=40)
+    project.runs(TEN, commit=sha("later"))
+
+    assert project.claim().verification.needed == clean_runs_needed(5, 20)
+
+
+def test_with_no_failure_on_record_no_number_of_runs_will_do(project):
+    project.runs(TEN)
+    open_by_hand(project)
+    project.claim()
+
+    project.runs(TEN * 3, commit=FIX)
+
+    verification = project.case().verification
+    assert (project.case().stage, verification.needed, verification.long_wait) == (
+        Stage.VERIFYING,
+        None,
+        True,
+    )
+
+
+def test_a_broken_test_is_verified_in_ten_runs(project):
+    project.runs(TEN * 5)
+    project.runs("ffff", commit=sha("culprit"))
+    open_by_hand(project, Kind.BROKEN)
+    assert project.claim().broken
+
+    project.runs(TEN, commit=FIX)
+
+    assert project.case().resolution is Resolution.FIXED
+
+
+def test_closing_by_hand_is_unverified_until_the_runs_are_in(project):
+    project.claimed_flake()
+
+    assert not project.edit(resolution=Resolution.FIXED).verified
+    project.runs(TEN, commit=FIX)
+    assert project.case().verified
+
+
+def test_a_fix_that_was_proven_but_never_merged_comes_back(project):
+    project.claimed_flake()
+    project.runs(TEN, **BRANCH_WITH_FIX)
+    project.runs("pf")
+    assert project.case().resolution is Resolution.FIXED
+
+    project.wait(days=15)
+    project.runs("pf")
+
+    case = project.case()
+    assert (case.stage, case.reopened, case.fix_commit) == (Stage.FIXING, 0, FIX)
+
+
+def test_a_hardened_case_reopens_when_newer_code_fails_in_the_same_way(any_pace):
+    any_pace.runs("ppfp")
+    any_pace.edit(resolution=Resolution.HARDENED, tried="500 runs.", hardening="No poll is left.")
+
+    any_pace.runs("pf")
+    any_pace.runs(TEN * 8, commit=sha("hardening"))
+    assert any_pace.case().resolution is Resolution.HARDENED
+
+    any_pace.runs("r", commit=sha("later"))
+    case = any_pace.case()
+    assert (case.stage, case.reopened, case.refuted[0].hypothesis) == (Stage.DETECTED, 1, "No poll is left.")
+
+
+@pytest.mark.parametrize("dirty", [False, True])
+def test_a_test_that_always_failed_locally_is_verified_locally(any_pace, dirty):
+    for number in range(12):
+        any_pace.runs("p", commit=sha(number))
+        any_pace.runs("f", commit=sha(number), dirty=dirty, **LAPTOP)
+    assert any_pace.claim().kind is Kind.FAILS
+
+    any_pace.runs(TEN, commit=FIX)
+    any_pace.runs("p" * 9, commit=FIX, dirty=dirty, **LAPTOP)
+    assert any_pace.case().verification.clean == 9
+
+    any_pace.runs("p", commit=FIX, dirty=dirty, **LAPTOP)
+    assert any_pace.case().resolution is Resolution.FIXED
+
+
+def claim_hollow(project):
+    project.runs(TEN, assertions=2)
+    project.runs(TEN, assertions=0, **LAPTOP)
+    assert project.claim().kind is Kind.HOLLOW
+
+
+def test_a_hollow_pass_must_stay_away_for_ten_observed_runs_on_its_side(any_pace):
+    claim_hollow(any_pace)
+
+    any_pace.runs(TEN, commit=FIX, assertions=2)
+    any_pace.runs(TEN, commit=FIX, **LAPTOP)
+    any_pace.runs("p" * 9, commit=FIX, assertions=2, **LAPTOP)
+    assert any_pace.case().verification.clean == 9
+
+    any_pace.runs("p", commit=FIX, assertions=2, **LAPTOP)
+    assert any_pace.case().resolution is Resolution.FIXED
+
+
+@pytest.mark.parametrize("clean", [3, 12])
+def test_a_hollow_pass_with_the_fix_is_a_relapse(any_pace, clean):
+    claim_hollow(any_pace)
+
+    any_pace.runs("p" * clean, commit=FIX, assertions=2, **LAPTOP)
+    any_pace.runs("p", commit=FIX, assertions=0, **LAPTOP)
+
+    assert any_pace.case().reopened == 1
+
+
+def test_a_live_write_must_stay_away_where_it_was_seen(any_pace):
+    any_pace.runs("ppp", wrote=["live/state.json"], **LAPTOP)
+    assert any_pace.claim().kind is Kind.WRITES_LIVE_STATE
+
+    any_pace.runs(TEN, commit=FIX, wrote=[])
+    any_pace.runs(TEN, commit=FIX, **LAPTOP)
+    assert any_pace.case().verification.clean == 0
+    any_pace.runs(TEN, commit=FIX, wrote=[], **LAPTOP)
+    assert any_pace.case().resolution is Resolution.FIXED
+
+    any_pace.runs("p", commit=FIX, wrote=["live/state.json"], **LAPTOP)
+    any_pace.runs(TEN * 2, commit=FIX, wrote=[], **LAPTOP)
+    assert any_pace.case().reopened == 1
+
+
+def test_allowing_a_live_write_does_not_verify_its_fix(project):
+    project.runs("ppp", wrote=["live/state.json"])
+    project.claim()
+
+    project.allowed.append("live/state.json")
+    project.runs(TEN, commit=FIX, wrote=["live/state.json"])
+
+    assert project.case().reopened == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "passes", "failures", "stage"),
+    [
+        ({"commit": FIX}, clean_runs_needed(4, 20), 0, Stage.CLOSED),
+        ({"commit": sha("later"), "ancestors": (FIX,)}, 100, 0, Stage.CLOSED),
+        ({"commit": FIX}, clean_runs_needed(4, 20) - 1, 0, Stage.VERIFYING),
+        ({"commit": OLD, "dirty": True}, 100, 0, Stage.VERIFYING),
+        ({"commit": OLD}, 5, 1, Stage.VERIFYING),
+        ({"commit": FIX, "dirty": True}, 100, 1, Stage.VERIFYING),
+        ({"commit": FIX}, 100, 1, Stage.ROOT_CAUSED),
+    ],
+)
+def test_replays_of_a_hunt_are_proof_if_they_hold_the_fix(project, code, passes, failures, stage):
+    project.runs("p" * 100 + "r")
+    recipe = Recipe(7, project.test_id("test_pay"), "Fails under load.", "", failures=4, runs=20)
+    project.save(hunts.attach(project.case(), recipe, project.act))
+    assert project.case().stage is Stage.REPRODUCED
+    assert project.claim().verification.long_wait
+
+    replay = Replay(8, 7, Origin(Env.LOCAL, **code), passes, failures, project.now)
+    project.save(hunts.replayed(project.case(), replay, project.act))
+
+    assert project.case().stage is stage
+
+
+def test_a_pass_with_nothing_new_changes_nothing(project):
+    project.claimed_flake()
+    project.runs({"test_pay": "ppp", "test_ship": "prp"}, commit=FIX)
+    assert project.keep_up()
+
+    project.wait(hours=1)
+
+    assert project.keep_up() == []
