@@ -17,6 +17,7 @@ from flakeboard.domain.findings import Assessment, Cause, Verdict
 from flakeboard.domain.hazards import find_hazards
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts, History, Upload
 from flakeboard.domain.names import TestName
+from flakeboard.domain.observations import VERSION
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.signatures import NO_DETAILS
@@ -47,10 +48,10 @@ class SimulatedProject:
         self.stored, self.events = {}, defaultdict(list)
 
     def runs(self, marks, *, says="timed out", assertions=None, wrote=None, outage=None, **origin):
-        """`marks` is a string of p, f, s, r (passed on retry) and - (absent), or one for each test by name."""
+        """`marks` is a string of p, f, s, r (retried) and - (absent), or one for each test by name."""
         by_test = {"test_pay": marks} if isinstance(marks, str) else marks
         signature = self.signatures.setdefault(says, len(self.signatures) + 1)
-        observed = None if wrote is None else json.dumps({"written": wrote})
+        observed = None if wrote is None else json.dumps({"v": VERSION, "written": wrote})
         observation = observed and self.observations.setdefault(observed, len(self.observations) + 1)
         for column in zip(*by_test.values(), strict=True):
             rows = [
@@ -110,7 +111,7 @@ class SimulatedProject:
             assessments[test] = replace(
                 assessments.get(test, Assessment(Verdict.STABLE, "")), hazards=hazards
             )
-        return Survey(history, replace(analysis, assessments=assessments), self.now, texts.get)
+        return Survey(history, replace(analysis, assessments=assessments), self.now, lambda ids: texts)
 
     def keep_up(self):
         unmerged = [case for case in self.stored.values() if case.duplicate_of is None]

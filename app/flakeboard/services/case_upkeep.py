@@ -1,6 +1,7 @@
 """Brings a project's cases in line with a pass of the analysis."""
 
 from datetime import datetime
+from functools import partial
 
 from flakeboard.domain.analysis.result import Analysis
 from flakeboard.domain.cases.survey import Survey
@@ -18,6 +19,6 @@ def keep_cases(
     """Call it in the transaction that saves the pass, so that nobody sees a flake without its case."""
     stored = cases.unmerged_cases(tx, project.id)
     survivor = Joins(tests.joins(tx, project.id)).survivor
-    survey = Survey(history, analysis, now, lambda each: texts.observation_texts(tx, [each]).get(each))
+    survey = Survey(history, analysis, now, partial(texts.observation_texts, tx))
     changes = upkeep(stored, cases.next_case_id(tx, project.id), survey, survivor)
     cases.save_changes(tx, project.id, changes, {case.id: case for case in stored})

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from flakeboard.domain.analysis.default_branch import is_proposal
+from flakeboard.domain.analysis.default_branch import is_proposal, is_queued
 from flakeboard.domain.cases.proof import Whereabouts
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Env, Origin
@@ -43,13 +43,18 @@ class Trace:
     uploads: set[int] = field(default_factory=set)
     commits: set[str] = field(default_factory=set)
     pull_requests: set[int] = field(default_factory=set)
+    trees: dict[str, int] = field(default_factory=dict)  # each with the position of its first upload
 
     def holds(self, origin: Origin) -> bool:
         """For code that was tested outside the runs, by a hunt."""
         if self.whereabouts.ambiguous:
             return False
         known = any(commit in self.commits or self.fix.is_commit(commit) for commit in _lineage(origin))
-        return known or not self.pull_requests.isdisjoint(origin.merged_pull_requests)
+        return (
+            known
+            or origin.tree in self.trees
+            or not self.pull_requests.isdisjoint(origin.merged_pull_requests)
+        )
 
 
 def _lineage(origin: Origin) -> list[str]:
@@ -109,6 +114,7 @@ class Codebase:
 
     def _follow(self, trace: Trace, earlier: Whereabouts, first: Upload | None) -> None:
         began: dict[Line, int] = {}  # where each line first held the fix
+        own = set(filter(None, [trace.fix.pull_request]))
         if earlier.landed_at is not None:
             landing = bisect_left(self._uploads, earlier.landed_at, key=lambda upload: upload.at)
             still_here = landing < len(self._uploads) and self._uploads[landing].at == earlier.landed_at
@@ -118,24 +124,44 @@ class Codebase:
             if not (
                 upload is first
                 or origin.commit in trace.commits
-                or not trace.pull_requests.isdisjoint(origin.merged_pull_requests)
+                or self._is_merge(position, trace)
                 or (began and self._follows(position, began))
             ):
                 continue
+            if origin.pull_request is not None and origin.head_commit in trace.commits:
+                own.add(origin.pull_request)
+            # Other pull requests may hold the fix only through the merge that CI made for them.
+            head = origin.head_commit if origin.pull_request in own else None
             trace.uploads.add(upload.id)
-            self._inherit(trace, filter(None, [origin.commit]))
+            self._inherit(trace, filter(None, [origin.commit, head]))
+            if origin.tree and not origin.dirty:
+                trace.trees.setdefault(origin.tree, position)
             if line is not None:
                 began[line] = min(position, began.get(line, position))
             if origin.pull_request is not None and position < began.get(_DEFAULT_BRANCH, position + 1):
                 trace.pull_requests.add(origin.pull_request)
+
+    def _is_merge(self, position: int, trace: Trace) -> bool:
+        """Whether it has the fix under another hash, as after a squash."""
+        origin = self._uploads[position].origin
+        if not trace.pull_requests.isdisjoint(origin.merged_pull_requests):
+            return True
+        if origin.pull_request in trace.pull_requests and self._lines[position] == _DEFAULT_BRANCH:
+            return True
+        # Only a new commit: a fix that is a revert has the tree of an old one, whose heirs are not fixed.
+        since = trace.trees.get(origin.tree) if origin.tree and not origin.dirty else None
+        return since is not None and self._appeared(position) > since
+
+    def _appeared(self, position: int) -> int:
+        commit = self._uploads[position].origin.commit
+        return self._first_mention[commit] if commit else position
 
     def _follows(self, position: int, began: dict[Line, int]) -> bool:
         """Whether it tests a commit that is new since its line first held the fix."""
         origin, line = self._uploads[position].origin, self._lines[position]
         if line not in began and self.on_default_branch(origin) and not origin.ancestors:
             line = _DEFAULT_BRANCH
-        appeared = self._first_mention[origin.commit] if origin.commit else position
-        return line in began and appeared > began[line]
+        return line in began and self._appeared(position) > began[line]
 
     def _inherit(self, trace: Trace, commits: Iterable[str]) -> None:
         new = set(commits) - trace.commits
@@ -145,7 +171,12 @@ class Codebase:
 
     def _first_to_hold(self, fix: Fix) -> Upload | None:
         if fix.pull_request is not None:
-            runs = [upload for upload in self._uploads if upload.origin.pull_request == fix.pull_request]
+            runs = [
+                upload
+                for upload in self._uploads
+                if upload.origin.pull_request == fix.pull_request
+                and not (is_queued(upload.origin) or self.on_default_branch(upload.origin))
+            ]
             return _first_of_claimed_push(runs, fix.claimed_at)
         if fix.commit is not None:
             return None

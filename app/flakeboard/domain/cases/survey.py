@@ -1,9 +1,11 @@
 """One pass of the analysis, as the rules for cases look at it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cache, cached_property
 from zlib import crc32
+
+import numpy as np
 
 from flakeboard.domain.analysis.result import Analysis, Execution
 from flakeboard.domain.cases.ancestry import Codebase, Fix, Trace
@@ -14,6 +16,8 @@ from flakeboard.domain.observations import parse_observation
 from flakeboard.domain.resources import hazards_of
 from flakeboard.domain.signatures import NO_DETAILS
 
+Observations = Callable[[Collection[int]], Mapping[int, str]]  # fetches the probe's records by id
+
 _QUIET = Assessment(Verdict.STABLE, "")
 
 
@@ -21,9 +25,8 @@ class Survey:
     """Works out nothing until a case asks for it, and nothing twice."""
 
     def __init__(
-        self, history: History, analysis: Analysis, now: datetime, observation: Callable[[int], str | None]
+        self, history: History, analysis: Analysis, now: datetime, observations: Observations
     ) -> None:
-        """`observation` gives the probe's record with an id."""
         self.history = history
         self.analysis = analysis
         self.now = now
@@ -31,7 +34,7 @@ class Survey:
         self.start = min((upload.at for upload in history.uploads), default=now)
         self.end = max((upload.at for upload in history.uploads), default=now)
         self._executions = cache(analysis.executions)
-        self._observation = observation
+        self._observations = observations
         self._hazards: dict[int, tuple[Hazard, ...] | None] = {NO_ID: None}
         self._traces: dict[tuple[object, ...], Trace] = {}
 
@@ -56,11 +59,27 @@ class Survey:
         if attempts.observation is None:
             return None
         ids = set(attempts.observation[attempts.test == test].tolist())
-        for new in ids.difference(self._hazards):
-            observation = parse_observation(self._observation(new))
-            self._hazards[new] = None if observation is None else hazards_of(observation)
+        self._read(ids)
         observed = [hazards for each in ids if (hazards := self._hazards[each]) is not None]
         return [hazard for hazards in observed for hazard in hazards] if observed else None
+
+    @cached_property
+    def resources_last_touched(self) -> dict[str, datetime]:
+        """By any test, whether or not the analysis still reports the hazard."""
+        latest: dict[int, datetime] = {}
+        for upload in sorted(self.history.uploads, key=lambda upload: upload.at):
+            if (column := self.history.attempts[upload.id].observation) is not None:
+                latest.update(dict.fromkeys(np.unique(column).tolist(), upload.at))
+        self._read(set(latest))
+        in_order = sorted(latest.items(), key=lambda item: item[1])
+        return {hazard.resource: at for each, at in in_order for hazard in self._hazards[each] or ()}
+
+    def _read(self, ids: set[int]) -> None:
+        if new := ids.difference(self._hazards):
+            texts = self._observations(new)
+            for each in new:
+                observation = parse_observation(texts.get(each))
+                self._hazards[each] = None if observation is None else hazards_of(observation)
 
     def assessment(self, test: int) -> Assessment:
         return self.analysis.assessments.get(test, _QUIET)
