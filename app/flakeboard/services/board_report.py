@@ -1,0 +1,91 @@
+"""Everything that the board shows: its columns, and the trouble that stands apart from flakes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from enum import StrEnum
+
+from flakeboard.domain.analysis.result import Outage
+from flakeboard.domain.cases.case import Stage
+from flakeboard.domain.findings import Verdict
+from flakeboard.domain.projects import Project
+from flakeboard.domain.records import AssessedTest
+from flakeboard.services.backend import Backend
+from flakeboard.services.cases import Column, column_order
+from flakeboard.services.tests import with_assessments
+from flakeboard.store import analyses, case_lists, tests, uploads
+from flakeboard.store.analyses import LastAnalysis
+from flakeboard.store.case_lists import CaseFilter
+from flakeboard.store.database import Transaction
+from flakeboard.store.tests import TestFilter, TestOrder
+
+BROKEN_SHOWN = 3
+# An older outage is history, which the overview keeps.
+RECENT_OUTAGE = timedelta(days=7)
+
+
+class View(StrEnum):
+    ACTIVE = "active"
+    WAITING = "waiting"
+    BROKEN = "broken"
+    FOLDED = "folded"
+
+    def narrow(self, wanted: CaseFilter) -> CaseFilter:
+        wanted = replace(wanted, merged=False)
+        match self:
+            case View.ACTIVE:
+                # Whoever searches wants the case, wherever it is kept.
+                return wanted if wanted.search else replace(wanted, folded=False, broken=False)
+            case View.WAITING:
+                return replace(wanted, waiting=True)
+            case View.BROKEN:
+                return replace(wanted, broken=True)
+            case View.FOLDED:
+                return replace(wanted, folded=True)
+
+
+@dataclass(frozen=True, slots=True)
+class BoardReport:
+    columns: list[Column]
+    open_cases: dict[View, int]  # that match the filter
+    assignees: list[str]
+    analysis: LastAnalysis
+    verdicts: dict[Verdict, int]
+    broken: list[AssessedTest]  # the worst few, with or without a case
+    outages: list[Outage]  # recent ones, the latest first
+
+
+def report_board(
+    backend: Backend, project: Project, wanted: CaseFilter, view: View, lengths: Mapping[Stage, int]
+) -> BoardReport:
+    """From one snapshot and a fixed number of queries. `lengths` is the most cases for each column."""
+    with backend.database.read() as tx:
+        counts = {each: case_lists.count_by_stage(tx, project.id, each.narrow(wanted)) for each in View}
+
+        def column(stage: Stage) -> Column:
+            here = replace(view.narrow(wanted), stages=(stage,))
+            first = case_lists.list_cases(tx, project.id, here, column_order(stage), lengths[stage])
+            return Column(stage, first, counts[view][stage])
+
+        analysis = analyses.last_analysis(tx, project.id)
+        broken = tests.list_tests(tx, project.id, TestFilter(Verdict.BROKEN), TestOrder.IMPACT, BROKEN_SHOWN)
+        return BoardReport(
+            columns=[column(stage) for stage in Stage],
+            open_cases={each: sum(count.values()) - count[Stage.CLOSED] for each, count in counts.items()},
+            assignees=case_lists.assignees(tx, project.id),
+            analysis=analysis,
+            verdicts=tests.count_by_verdict(tx, project.id, TestFilter()),
+            broken=with_assessments(tx, project, broken) if broken else [],
+            outages=_recent_outages(tx, analysis),
+        )
+
+
+def _recent_outages(tx: Transaction, analysis: LastAnalysis) -> list[Outage]:
+    """One for each run, however many of its shards were hit."""
+    if analysis.window is None:
+        return []
+    since = analysis.window.end - RECENT_OUTAGE
+    stored = uploads.get_uploads(tx, [outage.upload for outage in analysis.overview.outages])
+    times = {upload: each.upload.at for upload, each in stored.items() if each.upload.at >= since}
+    by_run = {outage.run: outage for outage in analysis.overview.outages if outage.upload in times}
+    return sorted(by_run.values(), key=lambda outage: times[outage.upload], reverse=True)

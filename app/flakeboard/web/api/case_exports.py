@@ -1,0 +1,61 @@
+from collections.abc import Callable
+from datetime import datetime
+
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+
+from flakeboard.domain.cases.case import Case
+from flakeboard.services.case_reports import every_case
+from flakeboard.web.api.cases import Wanted
+from flakeboard.web.dependencies import AnalysedProject, UsesBackend
+from flakeboard.web.downloads import FileFormat, download
+from flakeboard.web.paths import PROJECT_API
+
+router = APIRouter(prefix=PROJECT_API + "/exports", tags=["exports"])
+
+
+def _time(moment: datetime | None) -> str | None:
+    return moment.isoformat() if moment else None
+
+
+_COLUMNS: dict[str, Callable[[Case], object]] = {
+    "id": lambda case: case.id,
+    "name": lambda case: case.name,
+    "classname": lambda case: case.lead.name.classname,
+    "tests": lambda case: len(case.tests),
+    "kind": lambda case: case.kind,
+    "stage": lambda case: case.stage,
+    "resolution": lambda case: case.resolution,
+    "verified": lambda case: case.verified,
+    "reopened": lambda case: case.reopened,
+    "assignee": lambda case: case.assignee,
+    "waiting_on": lambda case: case.waiting_on and case.waiting_on.owner,
+    "folded": lambda case: case.folded,
+    "headline": lambda case: case.summary.headline,
+    "runs_affected": lambda case: case.summary.share and case.summary.share.count,
+    "runs": lambda case: case.summary.share and case.summary.share.runs,
+    "red_runs": lambda case: case.summary.impact.red_runs,
+    "seconds_lost": lambda case: case.summary.impact.seconds_lost,
+    "clue": lambda case: case.summary.clue,
+    "reproduction": lambda case: case.reproduction,
+    "cause": lambda case: case.cause,
+    "mechanism": lambda case: case.mechanism,
+    "hypothesis": lambda case: case.hypothesis,
+    "fix_commit": lambda case: case.fix_commit,
+    "fix_pull_request": lambda case: case.fix_pull_request,
+    "tried": lambda case: case.tried,
+    "hardening": lambda case: case.hardening,
+    "reason": lambda case: case.reason,
+    "duplicate_of": lambda case: case.duplicate_of,
+    "opened_at": lambda case: _time(case.opened_at),
+    "closed_at": lambda case: _time(case.closed_at),
+}
+
+
+@router.get("/cases.{file_format}", responses={200: {"content": {"text/csv": {}}}})
+def export_cases(
+    backend: UsesBackend, project: AnalysedProject, file_format: FileFormat, wanted: Wanted
+) -> StreamingResponse:
+    """One row for each case. It takes the same filters as the list of cases."""
+    rows = ([cell(case) for cell in _COLUMNS.values()] for case in every_case(backend, project, wanted))
+    return download(f"{project.name}-cases", file_format, list(_COLUMNS), rows)

@@ -1,0 +1,160 @@
+// Drag, keys and the menu all come down to `move` and `open`, on the selection or else on one card.
+import * as cursor from "./board-cursor.js";
+import { closeMenu, isMenuOpen, openMenu } from "./board-menu.js";
+import { onChange, openForm, refresh, send } from "./case-forms.js";
+import { listenForKeys } from "./case-keys.js";
+import { toast } from "./toast.js";
+
+const BOARD_ADDRESS = "flakeboard:board";
+const LONG_PRESS_MS = 250;
+
+const stages = () => [...document.querySelectorAll(".cards")].map((list) => list.dataset.stage);
+const listed = (cards, name) => cards.map((card) => card.dataset[name]).join(",");
+const addressOf = (cards, form) => `${document.getElementById("results").dataset.cases}/${listed(cards, "case")}/${form}`;
+
+function targets(card = cursor.focusedCard()) {
+  const selected = cursor.selectedCards();
+  return selected.length ? selected : card ? [card] : [];
+}
+
+// Keys can come faster than answers. Each waits for the one before, and for the board to show its result.
+let pending = Promise.resolve();
+let redrawn = Promise.resolve();
+
+function inTurn(task) {
+  pending = pending
+    .then(() => redrawn)
+    .then(() => document.querySelector("dialog[open]") || task())
+    .catch(reportError);
+}
+
+function decide(act) {
+  closeMenu();
+  inTurn(() => {
+    const cards = targets();
+    return cards.length ? act(cards) : toast("Choose a card first: press j, or select some.");
+  });
+}
+
+async function move(cards, stage) {
+  const moving = cards.filter((card) => card.dataset.stage !== stage);
+  if (!stage || !moving.length) return false;
+  const body = new URLSearchParams({ stage, version: listed(moving, "version"), seen: listed(moving, "seen"), at_once: true });
+  return send(addressOf(moving, "move"), body);
+}
+
+function open(cards, form) {
+  return openForm(addressOf(cards, form === "ask" && "waiting" in cards[0].dataset ? "answer" : form));
+}
+
+const moveBy = (steps) => decide((cards) => move(cards, stages()[stages().indexOf(cards[0].dataset.stage) + steps]));
+const withCard = (act) => () => inTurn(() => cursor.focusedCard() && act(cursor.focusedCard()));
+
+function showMenu(anchor) {
+  const card = anchor.closest(".card");
+  if (card && !cursor.selectedCards().includes(card)) cursor.clearSelection();
+  cursor.focusCard(card);
+  openMenu(anchor, targets());
+}
+
+const steps = { j: [1, 0], ArrowDown: [1, 0], k: [-1, 0], ArrowUp: [-1, 0], h: [0, -1], ArrowLeft: [0, -1], l: [0, 1], ArrowRight: [0, 1] };
+listenForKeys({
+  ...Object.fromEntries(Object.entries(steps).map(([key, way]) => [key, () => inTurn(() => cursor.step(...way))])),
+  "[": () => moveBy(-1),
+  "]": () => moveBy(1),
+  m: withCard((card) => showMenu(card.querySelector("[data-card-menu]"))),
+  x: withCard(cursor.toggle),
+  X: withCard((card) => cursor.selectColumn(card.parentElement)),
+  Escape: cursor.clearSelection,
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.target.matches("[type=search]") && event.key === "ArrowDown") cursor.focusCard(document.querySelector(".card"));
+});
+
+function clickCard(card, event) {
+  const selecting = event.target.matches("[type=checkbox]") || event.shiftKey;
+  if (selecting) {
+    if (event.target.closest("a")) event.preventDefault();
+    cursor.toggle(card, event.shiftKey);
+    cursor.focusCard(card);
+  } else if (!event.target.closest("a, label")) {
+    const { href } = card.querySelector(".card-name");
+    if (event.ctrlKey || event.metaKey) window.open(href);
+    else location.assign(href);
+  }
+}
+
+const CLICKS = {
+  "[data-move]": (button) => decide((cards) => move(cards, button.dataset.move)),
+  "[data-form]": (button) => decide((cards) => open(cards, button.dataset.form)),
+  "[data-card-menu]": showMenu,
+  "[data-selects-column]": (button) => cursor.selectColumn(button.closest(".column")),
+  "[data-clears-selection]": cursor.clearSelection,
+  "[data-more]": async (link, event) => {
+    event.preventDefault();
+    const last = link.parentElement.previousElementSibling.id;
+    history.replaceState(history.state, "", link.href);
+    await refresh();
+    cursor.focusCard(document.querySelector(`#${last} + .card`));
+  },
+  ".card": clickCard,
+};
+
+document.addEventListener("click", (event) => {
+  const selector = Object.keys(CLICKS).find((each) => event.target.closest(each));
+  if (selector) CLICKS[selector](event.target.closest(selector), event);
+});
+
+onChange((change) => {
+  cursor.clearSelection();
+  // Closing is done with a card, so the next one comes up, as in an inbox.
+  redrawn = refresh().then(() => cursor.restoreFocus({ follow: change.action !== "close" }));
+  return redrawn;
+});
+
+/** The card shows where it was dropped only while the server is asked. Columns are ordered by impact, not by hand. */
+async function drop({ item, from, to, oldIndex }) {
+  if (from === to) return;
+  if (!cursor.selectedCards().includes(item)) cursor.clearSelection();
+  cursor.focusCard(item);
+  if (await move(targets(item), to.dataset.stage)) return;
+  from.insertBefore(item, from.children[oldIndex] ?? null);
+}
+
+function setUp() {
+  for (const list of document.querySelectorAll(".cards")) {
+    if (Sortable.get(list)) continue;
+    Sortable.create(list, {
+      group: "cases",
+      draggable: ".card",
+      filter: "button, label",
+      preventOnFilter: false,
+      sort: false,
+      forceFallback: true,
+      fallbackOnBody: true,
+      fallbackTolerance: 4,
+      delay: LONG_PRESS_MS,
+      delayOnTouchOnly: true,
+      onEnd: drop,
+    });
+  }
+  cursor.showSelection();
+  sessionStorage.setItem(BOARD_ADDRESS, location.pathname + location.search);
+}
+
+document.addEventListener("flakeboard:refreshed", () => {
+  setUp();
+  if (document.activeElement === document.body && !isMenuOpen()) cursor.restoreFocus({ follow: true });
+});
+document.addEventListener("htmx:after:swap", setUp);
+document.getElementById("form-dialog").addEventListener("close", async () => {
+  await redrawn;
+  if (document.activeElement === document.body) cursor.restoreFocus({ follow: true });
+});
+// A board that the browser kept from before may no longer be true.
+addEventListener("pageshow", (event) => event.persisted && refresh());
+addEventListener("pagehide", () => sessionStorage.setItem(BOARD_ADDRESS, location.pathname + location.search));
+
+setUp();
+if (/^#case-\d+$/.test(location.hash)) cursor.focusCard(document.querySelector(location.hash));

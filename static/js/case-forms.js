@@ -1,0 +1,117 @@
+// The forms that change cases. Each has a page of its own; here they open in a dialog and are sent in place.
+import { toast } from "./toast.js";
+
+const FIELDS = "input:not([type=hidden], [type=radio]), textarea, select";
+
+// Outside #content, which a refresh replaces.
+const dialog = document.body.appendChild(document.createElement("dialog"));
+dialog.id = "form-dialog";
+dialog.setAttribute("aria-labelledby", "form-title");
+let shownFrom = null;
+let showChange = null;
+
+/** The page decides what to show once a change is accepted. The form stays busy until `handler` resolves. */
+export function onChange(handler) {
+  showChange = handler;
+}
+
+/** The server's answer, as `done` or as a `form` to fill in. With neither, the reason has been shown. */
+async function ask(address, body) {
+  try {
+    const response = await fetch(address, { method: body ? "POST" : "GET", body, headers: { Accept: "application/json, text/html" } });
+    if (response.headers.get("Content-Type")?.includes("json")) return { done: await response.json() };
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    const form = page.querySelector(".case-form");
+    if (!form) toast(page.querySelector("#error .soft")?.textContent ?? `The server answered ${response.status}. Try again.`);
+    return { form };
+  } catch {
+    toast("The server did not answer. Check the connection and try again.");
+    return {};
+  }
+}
+
+export function focusFirstField(form) {
+  const wanted = ["[aria-invalid]", "[data-refusal]", "[type=radio]:not(fieldset:has(:checked) *)", FIELDS, "footer .button"];
+  const field = wanted.flatMap((selector) => [...form.querySelectorAll(selector)]).find((each) => each.checkVisibility());
+  field?.focus();
+  if (field?.matches("input:not([aria-invalid])")) field.select();
+}
+
+function show(form, source) {
+  shownFrom = source;
+  dialog.replaceChildren(form);
+  if (!dialog.open) dialog.showModal();
+  focusFirstField(form);
+}
+
+/** What was typed in a dialog that was closed by a slip of Escape, if the same one is wanted again. */
+function draftFrom(source) {
+  return shownFrom === source ? dialog.querySelector("[data-hold-refresh]") : null;
+}
+
+export async function openForm(address) {
+  const form = draftFrom(address) ?? (await ask(address)).form;
+  if (form) show(form, address);
+}
+
+/** Whether the change was made; if not, a form has taken over. `from` is the form that was filled in, if any. */
+export async function send(address, body, from = null) {
+  const { done, form } = await ask(address, body);
+  if (done) {
+    dialog.close();
+    dialog.replaceChildren();
+    toast(done.message);
+    await showChange({ ...done, action: address.split("/").at(-1), sentVersion: body.get("version"), from });
+  } else if (form && from?.matches(".case-form")) {
+    from.replaceWith(form);
+    focusFirstField(form);
+  } else if (form) {
+    const source = `${address}?${body}`;
+    show(draftFrom(source) ?? form, source);
+  }
+  return Boolean(done);
+}
+
+let latestRefresh = 0;
+
+/** Shows the page as it is now. `prepare` may adjust the fresh content first. */
+export async function refresh(prepare) {
+  const mine = ++latestRefresh;
+  const address = location.href;
+  const response = await fetch(address, { headers: { Accept: "text/html" } }).catch(() => null);
+  if (!response?.ok) return toast("The page could not be brought up to date. Load it again.");
+  const content = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("content");
+  if (mine !== latestRefresh || address !== location.href) return;
+  prepare?.(content);
+  const target = document.getElementById("content");
+  await htmx.swap({ text: content.innerHTML, target, sourceElement: target, swap: "innerMorph" });
+  document.dispatchEvent(new CustomEvent("flakeboard:refreshed"));
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!form.matches("[data-case-form]")) return;
+  event.preventDefault();
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
+  await send(form.action, new URLSearchParams(new FormData(form, event.submitter)), form);
+  form.ariaBusy = null;
+});
+
+document.addEventListener("input", (event) => event.target.closest(".case-form")?.toggleAttribute("data-hold-refresh", true));
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("[data-opens-form], dialog [data-cancel]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  if (link.matches("[data-opens-form]")) return void openForm(link.href);
+  dialog.close();
+  dialog.replaceChildren();
+});
+
+document.addEventListener("keydown", (event) => {
+  const form = event.target.closest(".case-form");
+  if (!form || event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  form.querySelector("footer button")?.click();
+});

@@ -1,0 +1,55 @@
+import { focusFirstField, onChange, refresh } from "./case-forms.js";
+import { listenForKeys } from "./case-keys.js";
+import { toast } from "./toast.js";
+
+const BOARD_ADDRESS = "flakeboard:board";
+const UNVERSIONED = ["comment", "link"];
+
+listenForKeys({
+  i: () => focusFirstField(document.querySelector(".case-next")),
+  c: () => focusFirstField(document.getElementById("inline-comment-form")),
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && event.target.closest("#content .case-form")) event.target.blur();
+});
+
+/** A half-written form stays as it is, and so still speaks for the version that its writer saw. */
+function keepDrafts(change) {
+  for (const form of document.querySelectorAll("#content .case-form")) {
+    const superseded = form === change.from || (change.moved && form.dataset.caseForm === "move");
+    if (superseded) form.reset();
+    const kept = form.hasAttribute("data-hold-refresh") && !superseded;
+    form.toggleAttribute("hx-morph-skip", kept);
+    // A change of the writer's own is no conflict.
+    const { version } = form.elements;
+    if (kept && version.value === change.sentVersion && Number(version.value) + 1 === change.version && !UNVERSIONED.includes(change.action)) {
+      version.value = change.version;
+    }
+  }
+}
+
+onChange(async (change) => {
+  if (change.page !== location.pathname) return location.assign(change.page);
+  await refresh(() => keepDrafts(change));
+  // The field that had the focus may now be another one, so the keys take over again.
+  if (change.moved) document.querySelector(".stepper [aria-current]").focus({ preventScroll: true });
+  else if (change.from?.contains(document.activeElement)) document.activeElement.blur();
+});
+
+document.addEventListener("click", async (event) => {
+  const back = event.target.closest("#back");
+  const board = sessionStorage.getItem(BOARD_ADDRESS)?.split("?");
+  if (back && board?.[0] === back.pathname) back.search = board[1] ?? "";
+
+  const source = event.target.closest("[data-copy-from]")?.dataset.copyFrom;
+  if (!source) return;
+  try {
+    const response = await fetch(source);
+    if (!response.ok) throw new Error(response.statusText);
+    await navigator.clipboard.writeText(await response.text());
+    toast("Copied");
+  } catch {
+    toast("The page could not copy it. Download it instead.");
+  }
+});
