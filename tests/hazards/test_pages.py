@@ -73,7 +73,7 @@ def test_a_resource_is_allowed_and_disallowed_from_the_page(server, page):
     api = server.project()
     run_both_sides(api)
     page.goto(f"{server.url}{api.pages}/green-but-wrong")
-    expect(page.locator("#hollow")).to_contain_text("test_lock")
+    expect(page.locator("#hollow")).to_contain_text("0 locally, where live/a.lock exists")
     expect(page.locator("#writes-live-state h3")).to_have_text(MARKUP)
     assert serious_violations(page) == []
 

@@ -78,6 +78,7 @@ def test_a_useless_pattern_is_refused(pattern):
     [
         (Observation(written=("~/db",), read=("~/db",), found=("~/db",)), [("writes_live_state", "~/db")]),
         (Observation(read=("~/db",)), [("reads_live_state", "~/db")]),
+        (Observation(read=("~/live/", "~/.cache/")), [("reads_live_state", "~/live")]),
         (Observation(found=("~/lock", "~/folder/")), [("reads_live_state", "~/lock")]),
         (Observation(missing=("~/lock",), fixtures=("data.csv",)), []),
         (Observation(written=("~/.cache/pip/x", ".hypothesis/examples/1", ".coverage.vm.*")), []),

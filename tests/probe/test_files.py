@@ -133,8 +133,12 @@ def test_a_wider_fixture_is_charged_to_its_users_and_no_other(workspace):
             os.remove("store")
 
         def test_first(store): pass
-        def test_second(store): pass
-        def test_last(): pass
+        def test_second(request): request.getfixturevalue("store")
+
+        class TestNamesake:
+            @pytest.fixture
+            def store(self): pass
+            def test_last(self, store): pass
         """
     )
     writes = {"written": ["store"]}

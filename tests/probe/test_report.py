@@ -1,3 +1,4 @@
+import os
 from xml.etree import ElementTree
 
 import pytest
@@ -174,3 +175,18 @@ def test_a_seed_decides_the_order_and_keeps_a_module_together(workspace):
     assert sorted(first) != first != order(seed="2")
     assert all(len({name[:-1] for name in first[at : at + 4]}) == 1 for at in (0, 4, 8))
     assert order("-n1", "-k", "not 2", seed="1") == [name for name in first if "2" not in name]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_that_runs_on_cannot_spoil_the_report(workspace):
+    session = workspace.pytest(
+        source="""
+        import os
+
+        def test_it():
+            child = os.fork()
+            assert child, "the child fails, and at greater length than the parent passes"
+            os.waitpid(child, 0)
+        """
+    )
+    assert session.outcomes == [("test_it", "passed")]

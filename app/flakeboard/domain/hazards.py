@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cache
 
 import numpy as np
 
@@ -36,9 +37,9 @@ _Shown = Mapping[_Key, Hazard]
 _Place = tuple[Env, str | None, str | None]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class _Run:
-    """One test's observed attempts in one upload."""
+    """One test's observed attempts in one upload. Tests that did the same share the object."""
 
     upload: Upload
     shown: _Shown
@@ -79,7 +80,10 @@ def find_hazards(
                 (each.kind, each.resource): each for each in hazards_of(observation, allowed)
             }
 
-    found = {test: _standing(places) for test, places in _runs_of_suspects(history, uploads, shown).items()}
+    # A fixture that every test uses gives thousands of them one story, which is judged once.
+    judge = cache(_standing)
+    suspects = _runs_of_suspects(history, uploads, shown)
+    found = {test: judge(tuple(map(tuple, places.values()))) for test, places in suspects.items()}
     return {test: hazards for test, hazards in found.items() if hazards}
 
 
@@ -114,8 +118,10 @@ def _runs_of_suspects(
         origin = upload.origin
         place = (origin.env, origin.variant, origin.host if origin.env is Env.LOCAL else None)
         for test, run in _runs_in(history, upload, wanted_in[place], shown):
-            runs[test][place].append(run)
-            wanted_in[place][test] = len(runs[test][place]) < RUNS_WEIGHED
+            latest = runs[test][place]
+            latest.append(run)
+            if len(latest) == RUNS_WEIGHED:
+                wanted_in[place][test] = False
     return runs
 
 
@@ -125,25 +131,22 @@ def _runs_in(
     attempts = history.attempts[upload.id]
     rows = wanted[attempts.test]
     columns = (attempts.test, attempts.outcome, _observation_ids(history, upload))
+    run_of = cache(lambda observation, outcome: _Run(upload, shown[observation], outcome == Outcome.PASSED))
     runs: dict[int, _Run] = {}
     for test, outcome, observation in zip(*(column[rows].tolist() for column in columns), strict=True):
         if observation in shown:
-            run = _Run(upload, shown[observation], outcome == Outcome.PASSED)
+            run = run_of(observation, outcome)
             if earlier := runs.get(test):
                 run = _Run(upload, {**earlier.shown, **run.shown}, earlier.passed or run.passed)
             runs[test] = run
     yield from runs.items()
 
 
-def _standing(places: Mapping[_Place, list[_Run]]) -> tuple[Hazard, ...]:
-    every = sorted(
-        (run for runs in places.values() for run in runs), key=lambda run: (run.upload.at, run.upload.id)
-    )
+def _standing(places: tuple[tuple[_Run, ...], ...]) -> tuple[Hazard, ...]:
+    every = sorted((run for runs in places for run in runs), key=lambda run: (run.upload.at, run.upload.id))
     latest = {key: hazard for run in every for key, hazard in run.shown.items()}
     standing = [
-        _with_evidence(latest[key], every)
-        for key in latest
-        if any(_stands(key, runs) for runs in places.values())
+        _with_evidence(latest[key], every) for key in latest if any(_stands(key, runs) for runs in places)
     ]
     return tuple(sorted(standing, key=lambda hazard: (gravity(hazard.kind), hazard.resource)))
 

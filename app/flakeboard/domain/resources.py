@@ -83,7 +83,9 @@ def hazards_of(observation: Observation, allowed: Sequence[str] = ()) -> tuple[H
     # That a folder exists says little, and every `makedirs` asks.
     found = [path for path in observation.found if not path.endswith("/")]
     written = _by_folder(barred(observation.written))
-    read = _by_folder(barred(path for path in observation.read if path not in observation.written))
+    # A listed folder loses its "/", or allowing it as shown would allow every write inside it too.
+    unwritten = barred(path for path in observation.read if path not in observation.written)
+    read = _by_folder(barred(path.rstrip("/") or path for path in unwritten))
     seen = _by_folder(barred(path for path in found if path not in (*observation.written, *observation.read)))
     kinds = (
         (HazardKind.WRITES_LIVE_STATE, written, "Writes {}, which outlives the test."),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from . import leaks
@@ -47,7 +48,7 @@ class Observer:
         self._counter = counter
         self._condenser = Condenser(surroundings, places)
         self._spans: list[_Span] = []
-        self._fixtures: dict[str, tuple[Record, list[Note]]] = {}
+        self._fixtures: dict[object, tuple[Record, list[Note]]] = {}
         if self._condenser.committed is None:
             gaps.codes.add("git")
         if surroundings.listening is None:
@@ -84,11 +85,11 @@ class Observer:
         self.pause()
         self._spans.append(_Span(self._checks()))
 
-    def end_attempt(self, fixture_names: list[str]) -> tuple[str, int]:
+    def end_attempt(self, fixtures: Iterable[object]) -> tuple[str, int]:
         """The attempt's record, and how many assertions it executed."""
         span = self._spans[0]
         self._spans.clear()
-        used = [self._fixtures[name] for name in fixture_names if name in self._fixtures]
+        used = [self._fixtures[fixture] for fixture in fixtures if fixture in self._fixtures]
         notes = [*span.notes, *(note for _, still_open in used for note in still_open)]
         record = self._condenser.condense(notes) if notes else {}
         for fixture_record, _ in used:
@@ -104,7 +105,7 @@ class Observer:
             self._spans.append(_Span(self._checks()))
             self.resume()
 
-    def end_fixture(self, name: str, *, is_setup: bool) -> None:
+    def end_fixture(self, fixture: object, *, is_setup: bool) -> None:
         if len(self._spans) < 2:
             return
         self.pause()
@@ -116,9 +117,9 @@ class Observer:
         record = self._condenser.condense(span.notes)
         if is_setup:
             # A database that the fixture holds open may be written by any test that follows.
-            self._fixtures[name] = record, [note for note in span.notes if note[0] == OPENED]
-        elif name in self._fixtures:
-            merge(self._fixtures[name][0], record)
+            self._fixtures[fixture] = record, [note for note in span.notes if note[0] == OPENED]
+        elif fixture in self._fixtures:
+            merge(self._fixtures[fixture][0], record)
         self.resume()
 
     def _checks(self) -> int:

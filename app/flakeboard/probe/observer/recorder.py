@@ -19,6 +19,11 @@ from .observation import Observer
 Wrapper = Generator[None, Any, None]
 
 
+def _fixtures_of(item: pytest.Item) -> list[object]:
+    """The public `fixturenames` cannot tell namesakes apart, and omits fixtures asked for at run time."""
+    return list(getattr(getattr(item, "_request", None), "_fixture_defs", {}).values())
+
+
 class Recorder:
     def __init__(self, gaps: Gaps, counter: AssertionCounter | None) -> None:
         self.observer: Observer | None = None
@@ -49,7 +54,7 @@ class Recorder:
         yield from self._observed_phase()
         with self._gaps:
             if self.observer and "observed" not in self._stamp:
-                record, checks = self.observer.end_attempt(getattr(item, "fixturenames", []))
+                record, checks = self.observer.end_attempt(_fixtures_of(item))
                 self._stamp["observed"] = record
                 if self._counter and self._counter.covers(item):
                     self._stamp["assertions"] = checks
@@ -71,10 +76,10 @@ class Recorder:
             return
         # Finalizers run last first, so these two enclose the fixture's own.
         with self._gaps:
-            fixturedef.addfinalizer(partial(self._leave_fixture, fixturedef.argname, is_setup=False))
+            fixturedef.addfinalizer(partial(self._leave_fixture, fixturedef, is_setup=False))
         self._enter_fixture()
         yield
-        self._leave_fixture(fixturedef.argname, is_setup=True)
+        self._leave_fixture(fixturedef, is_setup=True)
         with self._gaps:
             fixturedef.addfinalizer(self._enter_fixture)
 
@@ -83,10 +88,10 @@ class Recorder:
             if self.observer:
                 self.observer.begin_fixture()
 
-    def _leave_fixture(self, name: str, *, is_setup: bool) -> None:
+    def _leave_fixture(self, fixture: object, *, is_setup: bool) -> None:
         with self._gaps:
             if self.observer:
-                self.observer.end_fixture(name, is_setup=is_setup)
+                self.observer.end_fixture(fixture, is_setup=is_setup)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self) -> Wrapper:

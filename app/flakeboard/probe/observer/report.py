@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .attempts import Attempt
+from .real import Real
 from .records import VERSION
 
 _ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
@@ -55,6 +56,7 @@ def _ending(run: Mapping[str, object]) -> bytes:
 class ReportFile:
     def __init__(self, path: Path, suite: Mapping[str, object], prefix: str | None) -> None:
         self._prefix = prefix
+        self._process = Real.getpid()
         self._file = path.open("wb", buffering=0)
         opening = f'<testsuites name="pytest tests"><testsuite{_attributes(suite)}>'
         self._unwritten = b'<?xml version="1.0" encoding="utf-8"?>\n' + opening.encode()
@@ -79,6 +81,8 @@ class ReportFile:
 
     def save(self, run: Mapping[str, object]) -> None:
         """Writes the new cases over the old ending in one call, padded so that none of it is left."""
+        if Real.getpid() != self._process:
+            return  # a test forked, and its child ran on into pytest
         data = (self._unwritten + _ending(run)).ljust(self._size - self._cases_end)
         self._file.seek(self._cases_end)
         self._file.write(data)

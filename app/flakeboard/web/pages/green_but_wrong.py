@@ -19,12 +19,14 @@ from flakeboard.web.templating import render, see_other
 router = APIRouter(prefix=PROJECT_PAGES)
 
 RESOURCES_PER_PAGE = 25
+HOLLOW_TESTS_EXPLAINED = 5  # each costs a search of its runs; the rest explain themselves on their own pages
 
 
 def _page(
     request: Request, backend: Backend, project: Project, page: int = 1, refused: dict[str, str] | None = None
 ) -> Response:
     found = green_but_wrong(backend, project)
+    explained = found.hollow[:HOLLOW_TESTS_EXPLAINED]
     allowed = allowed_resources.list_allowed(backend, project)
     # What was just allowed goes at once, though the analysis has yet to catch up.
     patterns = [entry.pattern for entry in allowed]
@@ -33,6 +35,7 @@ def _page(
         "green_but_wrong/page.html",
         status_code=422 if refused else 200,
         found=found,
+        behaviours={test.id: behaviour_of(backend, project, test.id) for test, _ in explained},
         resources=[each for each in found.resources if not matches(each.resource, patterns)],
         sightings=sightings_of,
         page=page,

@@ -1,0 +1,62 @@
+"""Measures the CPU time that the probe adds to a pytest session. Needs a POSIX system.
+
+python benchmarks/probe_overhead.py              # generated suites of 1 and of 2,001 trivial tests
+python benchmarks/probe_overhead.py COMMAND...   # any pytest command, in the current folder
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from flakeboard.runner.injection import inject
+
+ROUNDS = 5
+MODULES, TESTS_PER_MODULE = 20, 100
+
+
+def cpu_seconds(command: list[str], folder: Path, env: dict[str, str]) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, cwd=folder, env=env, stdout=subprocess.DEVNULL, check=False)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def compare(command: list[str], folder: Path) -> tuple[float, float]:
+    """The least time without the probe and with it. Other work on the machine can only add to either."""
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    plain, probed = [], []
+    for _ in range(ROUNDS):
+        plain.append(cpu_seconds(command, folder, env))
+        with inject(env) as probe:
+            probed.append(cpu_seconds(command, folder, probe.env))
+            if not probe.reports():
+                sys.exit("The command ran no pytest session that the probe could reach.")
+    return min(plain), min(probed)
+
+
+def measure_trivial_tests() -> None:
+    command = [sys.executable, "-m", "pytest", "-q"]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "test_first.py").write_text("def test_it(): assert True\n")
+        plain_start, probed_start = compare(command, folder)
+        source = "".join(f"def test_{n}(): assert {n} >= 0\n" for n in range(TESTS_PER_MODULE))
+        for module in range(MODULES):
+            (folder / f"test_{module}.py").write_text(source)
+        plain, probed = compare(command, folder)
+    at_start = probed_start - plain_start
+    per_test = (probed - plain - at_start) / (MODULES * TESTS_PER_MODULE)
+    print(f"{at_start * 1000:.0f} ms a session, and {per_test * 1000:.2f} ms a test")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        without, with_probe = compare(sys.argv[1:], Path.cwd())
+        print(
+            f"{without:.2f} s without the probe, {with_probe:.2f} s with it: {with_probe / without - 1:+.1%}"
+        )
+    else:
+        measure_trivial_tests()
