@@ -47,7 +47,7 @@ def build_grid(
     skip_runs: int,
     skip_rows: int,
 ) -> Grid:
-    """The rows are the tests that match `search`, or without one those that failed in these runs."""
+    """The rows are the tests that match `search`, or else those that failed in these runs, outages aside."""
     with backend.database.read() as tx:
         overview = analyses.last_analysis(tx, project.id).overview
         env = wanted.env or (Env.LOCAL if overview.local_runs and not overview.ci_runs else Env.CI)
@@ -62,7 +62,7 @@ def build_grid(
             listed = with_assessments(tx, project, matches)
         else:
             ids = failure_groups.failing_tests(
-                tx, list(shown), [outage.upload for outage in overview.outages]
+                tx, shown.keys() - {outage.upload for outage in overview.outages}
             )
             total = len(ids)
             listed = list(assessed_by_id(tx, project, ids[skip_rows : skip_rows + ROWS]).values())

@@ -1,6 +1,6 @@
 """Failed attempts grouped by signature, in a number of queries that does not depend on the groups."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -106,11 +106,11 @@ def tests_by_signature(tx: Transaction, scope: FailureScope, most: int) -> dict[
     return found
 
 
-def failing_tests(tx: Transaction, upload_ids: Sequence[int], without: Collection[int]) -> list[int]:
-    """Tests that failed in these uploads: first those that failed in most of them, apart from `without`."""
-    weight = func.count(case((failures.c.upload_id.not_in(without), failures.c.upload_id)).distinct())
+def failing_tests(tx: Transaction, upload_ids: Collection[int]) -> list[int]:
+    """The tests that failed in these uploads: first those that failed in most of them."""
     query = select(_CURRENT_TEST).select_from(_WITH_TESTS).where(failures.c.upload_id.in_(upload_ids))
-    return list(tx.scalars(query.group_by(_CURRENT_TEST).order_by(weight.desc(), _CURRENT_TEST)))
+    how_often = func.count(failures.c.upload_id.distinct())
+    return list(tx.scalars(query.group_by(_CURRENT_TEST).order_by(how_often.desc(), _CURRENT_TEST)))
 
 
 def _how_many(condition: ColumnElement[bool]) -> ColumnElement[int]:

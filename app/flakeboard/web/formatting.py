@@ -17,7 +17,10 @@ _CODE_SPANS = MarkdownIt("zero").enable("backticks")
 
 
 def markdown(text: str | None) -> Markup:
-    return Markup(_MARKDOWN.render(text or ""))
+    tokens = _MARKDOWN.parse(text or "")
+    for token in tokens:
+        token.attrs.pop("style", None)  # a table's alignment, which the security policy would refuse
+    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
 
 
 def inline_code(text: str) -> Markup:

@@ -88,5 +88,5 @@ def _band(label: str, parts: Sequence[Markup], columns: int, height: int) -> Mar
 def _name(run: Run) -> str:
     origin = run.uploads[0].upload.origin
     return " · ".join(
-        filter(None, (f"Run {run.id}", timestamp(run.at), origin.branch, (origin.commit or "")[:8]))
+        filter(None, (f"Run {run.id}", timestamp(run.at), origin.branch, (origin.commit or "")[:7]))
     )

@@ -47,7 +47,7 @@ def _describe(entry: HistoryEntry) -> str:
         entry.set_aside_as and label(entry.set_aside_as).lower(),
         timestamp(entry.upload.at),
         origin.branch,
-        origin.commit and origin.commit[:8],
+        origin.commit and origin.commit[:7],
         entry.variant,
         origin.host,
         None if entry.seconds is None else duration(entry.seconds),

@@ -1,0 +1,45 @@
+from flakeboard.services.projects import create_project
+from tests.support.cases import Triage
+from tests.support.databases import sqlite_only
+from tests.support.pages import Html, send_troubles
+
+
+def test_the_overview_counts_flaky_runs_and_the_commonest_failures(api, pages):
+    send_troubles(api)
+
+    page = pages.get()
+
+    assert "CI runs with a flake 50% 6 of 12 runs" in page.text
+    assert "TimeoutError: no answer 18 failures · 2 tests · 15 runs" in page.text
+    assert "/projects/shop/runs?env=ci&day=2026-03-02" in page.links
+
+
+@sqlite_only
+def test_causes_come_from_cases(api, pages):
+    triage = Triage(api)
+    triage.claim(triage.flake()["id"])
+
+    assert "Causes found Async wait 1 case" in pages.get().text
+
+
+@sqlite_only
+def test_a_runner_that_hides_retries_is_pointed_out(api, pages):
+    api.run(
+        b'<testsuites name="jest tests"><testsuite name="a"><testcase name="b"/></testsuite></testsuites>'
+    )
+
+    assert pages.get().in_order("may hide retries", "jest.retryTimes")
+
+
+@sqlite_only
+def test_the_first_page_teaches_then_goes_to_the_only_board_then_lists(api, backend, client):
+    empty = Html(client.get("/").text).text
+    assert "flakeboard upload --server http://localhost --project my-project report.xml" in empty
+    assert "'http://localhost/api/v1/projects/my-project/uploads?env=local'" in empty
+
+    send_troubles(api)
+    api.tests()
+    assert client.get("/", follow_redirects=False).headers["location"] == "/projects/shop/board"
+
+    create_project(backend, "blog")
+    assert Html(client.get("/").text).in_order("blog", "no runs yet", "shop", "4 tests", "1 flaky")

@@ -1,0 +1,28 @@
+import pytest
+
+from flakeboard.services.projects import get_project
+from tests.support.databases import sqlite_only
+
+pytestmark = sqlite_only
+
+
+def test_settings_are_saved_and_an_empty_branch_goes_back_to_detection(api, backend, pages):
+    api.run({"test_pay": "pass"})
+
+    assert "Saved." in pages.post("/settings", default_branch="trunk", window_days="7").text
+    saved = get_project(backend, "shop")
+    assert (saved.default_branch, saved.window_days) == ("trunk", 7)
+
+    pages.post("/settings", default_branch="", window_days="7")
+    assert "Detected: main" in pages.get("/settings").values("placeholder")
+
+
+@pytest.mark.parametrize("days", ["0", "", "a week", "99999"])
+def test_a_refused_window_keeps_what_was_typed(api, backend, pages, days):
+    api.run({"test_pay": "pass"})
+
+    page = pages.post("/settings", expect=422, default_branch="trunk", window_days=days)
+
+    assert "The window must be" in page.text
+    assert page.values("value", "input") == ["trunk", days]
+    assert get_project(backend, "shop").default_branch is None
