@@ -1,5 +1,6 @@
 """Tells a person, or a program, what became of a command's uploads."""
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -73,6 +74,11 @@ class Uploads:
                 "receipt": asdict(receipt) if receipt else None,
             }
         )
+
+    def flush_all(self) -> None:
+        if not self._courier.spool.entries():
+            self._terminal.say("Spool", f"nothing is waiting for {self._courier.destination.url}")
+        self.flush(math.inf)
 
     def flush(self, seconds: float = FLUSH_SECONDS) -> None:
         flushed = self._courier.flush(seconds)

@@ -1,8 +1,13 @@
 """`flakeboard upload`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from flakeboard.cli._options import destination_options, given, origin_options
+
+if TYPE_CHECKING:
+    from flakeboard.cli._uploads import Uploads
 
 
 @click.command("upload", short_help="Send JUnit reports to the server.")
@@ -38,32 +43,21 @@ def command(
         raise click.UsageError("--run joins reports into one run and --each keeps them apart. Give only one.")
 
     import json
-    import math
     import os
     from pathlib import Path
 
     from flakeboard.cli._terminal import Terminal, refusals
     from flakeboard.cli._uploads import Uploads
-    from flakeboard.client import origins
-    from flakeboard.client.delivery import FLUSH_SECONDS, Courier
-    from flakeboard.client.reports import find_runs
-    from flakeboard.domain.parameters import parse_origin
+    from flakeboard.client.delivery import Courier
     from flakeboard.probe.reporting.config import find_destination
 
     with refusals():
         destination = find_destination(Path.cwd(), os.environ, server, project)
         uploads = Uploads(Courier(destination, dry_run), Terminal(aside=as_json))
-        if paths:
-            runs = find_runs(paths, each)
-            first = next(iter(runs.values()))
-            facts = origins.of_past_runs(given(origin)) if each else origins.of_reports(first, given(origin))
-            parse_origin(facts.parameters)  # or the spool might keep what the server will refuse
-            uploads.announce(facts, facts.parameters)
-    # Before the new ones, because reports with no date are ordered by arrival.
-    uploads.flush(math.inf if spooled else FLUSH_SECONDS)
-    if paths:
-        for number, (label, reports) in enumerate(runs.items(), start=1):
-            uploads.deliver(f"[{number}/{len(runs)}] {label}" if each else label, reports, facts.parameters)
+        if spooled:
+            uploads.flush_all()
+        else:
+            _send(uploads, paths, each, given(origin))
     uploads.fetch_findings()
     uploads.conclude()
     if as_json:
@@ -72,3 +66,17 @@ def command(
         spooled and uploads.waiting
     ):
         raise SystemExit(1)
+
+
+def _send(uploads: "Uploads", paths: tuple[str, ...], each: bool, options: dict[str, str]) -> None:
+    from flakeboard.client import origins
+    from flakeboard.client.reports import find_runs
+    from flakeboard.domain.parameters import parse_origin
+
+    runs = find_runs(paths, each)
+    facts = origins.of_past_runs(options) if each else origins.of_reports(next(iter(runs.values())), options)
+    parse_origin(facts.parameters)  # or the spool might keep what the server will refuse
+    uploads.announce(facts, facts.parameters)
+    uploads.flush()  # first, because reports with no date are ordered by arrival
+    for number, (label, reports) in enumerate(runs.items(), start=1):
+        uploads.deliver(f"[{number}/{len(runs)}] {label}" if each else label, reports, facts.parameters)

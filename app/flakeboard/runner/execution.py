@@ -83,7 +83,8 @@ def execute(plan: Plan, seed: str | None) -> Iterator[Execution]:
         if not execution.parts and not execution.problems:
             execution.problems.append(
                 "The command gave no report, so there is nothing to upload. For a runner other than pytest, "
-                "or pytest in a container, have it write JUnit XML and pass --report GLOB."
+                "or a pytest that PYTHONPATH does not reach (in a container, or in a tox environment with "
+                "its own pass_env), have it write JUnit XML and pass --report GLOB."
             )
         yield execution
 
