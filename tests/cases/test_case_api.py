@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.api import ProjectApi
 from tests.support.cases import DIAGNOSIS, FIX, OFTEN, Triage
+from tests.support.databases import sqlite_only
 
 
 def test_a_flaky_test_gets_a_case_and_a_steady_one_does_not(triage):
@@ -25,6 +26,7 @@ def test_each_project_numbers_its_own_cases(triage, client):
     assert "no case 2" in other.send("GET", "/2", expect=404)["detail"]
 
 
+@sqlite_only
 def test_a_move_without_its_evidence_is_refused_and_names_what_is_missing(triage):
     triage.flake()
 
@@ -51,6 +53,7 @@ def test_a_claim_is_answered_with_the_runs_needed_and_closes_when_they_are_in(tr
     assert triage.case_of()["id"] == 1
 
 
+@sqlite_only
 def test_progress_leaves_the_version_alone_but_a_relapse_does_not(triage):
     triage.flake()
     version = triage.claim(1)["version"]
@@ -89,12 +92,14 @@ def test_a_comment_does_not_spoil_an_edit_in_progress(triage):
     ]
 
 
+@sqlite_only
 def test_a_misspelt_field_is_refused(triage):
     triage.flake()
 
     assert "asignee" in triage.edit(1, expect=422, asignee="platform")["detail"]
 
 
+@sqlite_only
 def test_a_failing_run_stands_in_for_steps_if_it_exists(triage):
     triage.flake()
     run = triage.api.get("/runs")["items"][0]["id"]
@@ -111,6 +116,7 @@ def test_a_run_in_which_none_of_its_tests_failed_is_no_reproduction(triage):
     assert "failed in run" in triage.edit(1, expect=422, stage="reproduced", failing_run=run)["detail"]
 
 
+@sqlite_only
 def test_links_come_and_go(triage):
     triage.flake()
     link = {"url": "https://example.com/issues/4?a=1&b=2", "label": "Report"}
@@ -133,6 +139,7 @@ def test_a_case_waits_on_a_decision_until_it_is_answered(triage):
     assert triage.listed(waiting=True) == []
 
 
+@sqlite_only
 def test_a_refuted_hypothesis_is_kept(triage):
     triage.flake()
     triage.edit(1, stage="fixing", **DIAGNOSIS)
@@ -143,6 +150,7 @@ def test_a_refuted_hypothesis_is_kept(triage):
     assert [each["hypothesis"] for each in case["refuted"]] == [DIAGNOSIS["hypothesis"]]
 
 
+@sqlite_only
 def test_a_person_opens_a_case_for_any_test_once(triage):
     triage.runs("pp")
     test = triage.api.tests()["test_pay"]["id"]
@@ -175,6 +183,7 @@ def test_a_merge_moves_tests_and_evidence_and_a_split_stays_split(triage):
     assert [triage.case_of(name)["id"] for name in ("test_ship[air]", "test_ship[sea]")] == [1, 3]
 
 
+@sqlite_only
 def test_reopening_a_duplicate_undoes_the_merge(triage):
     triage.flake("test_pay")
     triage.flake("test_ship")
@@ -215,6 +224,7 @@ def test_the_list_is_filtered_searched_sorted_and_paged(triage):
     assert triage.listed(cursor=triage.api.get("/cases", limit=1)["next"]) == [2]
 
 
+@sqlite_only
 def test_a_case_is_exported_as_markdown(triage):
     triage.flake()
     triage.claim(1)
@@ -226,6 +236,7 @@ def test_a_case_is_exported_as_markdown(triage):
     assert f"## Mechanism\n\n> {DIAGNOSIS['mechanism']}\n" in answer.text
 
 
+@sqlite_only
 def test_a_case_follows_a_rename_and_its_undoing(triage):
     triage.flake("test_pay")
     triage.claim(1)

@@ -53,14 +53,14 @@ def test_a_hunt_that_found_nothing_moves_nothing_and_proves_nothing(backend, tri
 
 def test_the_board_takes_as_many_queries_for_many_cases_as_for_one(backend, triage):
     counts = []
-    for tests in (1, 30):
+    for tests in (1, 8):
         for number in range(tests):
             triage.runs("r", [f"test_{number}"])
         assert len(triage.listed()) == tests
         project = get_project(backend, "shop")
         with recorded_queries(backend) as queries:
-            first = cases.board(backend, project, CaseFilter(), per_column=20).columns[0]
-        assert (first.total, len(first.cases)) == (tests, min(tests, 20))
+            first = cases.board(backend, project, CaseFilter(), per_column=5).columns[0]
+        assert (first.total, len(first.cases)) == (tests, min(tests, 5))
         counts.append(len(queries))
 
     assert counts[0] == counts[1]

@@ -66,14 +66,16 @@ def test_a_live_write_opens_one_case_for_each_resource(project):
     assert [case.name for case in project.stored.values()] == ["live/state.json", "~/.shop/token"]
 
 
-def test_an_allowed_write_opens_no_case_and_folds_one_that_is_open(project):
+def test_an_allowed_write_opens_no_case_and_closes_one_for_as_long_as_it_is_allowed(project):
     project.allowed.append("live/cache.db")
     project.runs("pp", wrote=["live/cache.db", "live/state.json"])
     assert (project.grouping(), project.case().folded) == ([["test_pay"]], None)
 
-    project.allowed.append("live/state.json")
+    project.allowed.append("live/*.json")
+    assert project.case().resolution is Resolution.ACCEPTED
 
-    assert project.case().folded is Fold.LOW_IMPACT
+    project.allowed.pop()
+    assert (project.case().stage, project.history()) == (Stage.DETECTED, ["opened", "closed", "returned"])
 
 
 def test_a_test_that_is_flaky_and_hollow_has_two_cases(project):

@@ -111,7 +111,7 @@ class SimulatedProject:
             assessments[test] = replace(
                 assessments.get(test, Assessment(Verdict.STABLE, "")), hazards=hazards
             )
-        return Survey(history, replace(analysis, assessments=assessments), self.now, lambda ids: texts)
+        return Survey(history, replace(analysis, assessments=assessments), self.now, texts, self.allowed)
 
     def keep_up(self):
         unmerged = [case for case in self.stored.values() if case.duplicate_of is None]

@@ -78,7 +78,7 @@ def _analyse(backend: Backend, project_id: int) -> None:
         assessments.save_assessments(tx, project.id, analysis.assessments)
         assessments.save_verdicts(tx, project.id, verdicts)
         findings.save_findings(tx, project.id, _findings(analysis.assessments), newest_upload, now)
-        keep_cases(tx, project, history, analysis, now)
+        keep_cases(tx, project, history, analysis, hazard_inputs, now)
         projects.mark_analysed(tx, project.id, project.data_version, __version__)
 
 

@@ -147,6 +147,7 @@ class Case:
     verification: Verification | None = None
     claimed_at: datetime | None = None  # set while a fix or a hardening is being watched
     closed_at: datetime | None = None
+    allowed: bool = False  # its resource is on the allow-list, and the case has been closed for that once
     weighed_until: datetime | None = None  # the latest evidence that was held against its dismissal
     touched_at: datetime | None = None  # by a person
     folded: Fold | None = None

@@ -86,8 +86,12 @@ def _record(
     last_fix_at = case.refuted[-1].fix_seen_at if case.refuted else None
     record = record_of(members, before, survey, last_fix_at)
 
-    stored = kept if kept and kept.failures else kept_record(case.records, members)
-    if stored and _knows_more(stored, record, members[0].finding.kind, seen_at, survey):
+    remembered = kept_record(case.records, members)
+    slid = kept is not None and kept.failures > 0 and kept.since is not None and kept.since < survey.start
+    stored = kept if slid or (kept and kept.failures and not remembered) else remembered
+    # Once a test passes where it never did, the analysis reads its old failures there as unfinished work.
+    reread = members[0].finding.kind is not Kind.FLAKY and stored and stored.failures > record.failures
+    if stored and _stands_in(stored, record, seen_at, better=slid or bool(reread)):
         failing = {*stored.failing_tests, *record.failing_tests}
         record = replace(extended(stored, before), tests=record.tests, failing_tests=tuple(sorted(failing)))
     elif not record.failures and any(each.sight is Sight.SHOWN for each in old_code):
@@ -99,17 +103,12 @@ def _record(
     return replace(record, signatures=tuple(sorted(known)))
 
 
-def _knows_more(stored: Record, fresh: Record, kind: Kind, seen_at: datetime | None, survey: Survey) -> bool:
-    """Whether a record from an earlier pass is better than what the window now gives."""
-    if stored.since is None or stored.until is None or (seen_at is not None and stored.since >= seen_at):
+def _stands_in(stored: Record, fresh: Record, seen_at: datetime | None, *, better: bool) -> bool:
+    """Whether a record from an earlier pass takes the place of what the window now gives."""
+    if seen_at is not None and stored.since is not None and stored.since >= seen_at:
         return False
-    if not fresh.failures:
-        return True
-    if stored.tests != fresh.tests or (seen_at is not None and stored.until > seen_at):
-        return False
-    # Once a test passes where it never did, the analysis reads its old failures there as unfinished work.
-    reread = kind is not Kind.FLAKY and stored.failures > fresh.failures
-    return reread or stored.since < survey.start
+    before_fix = seen_at is None or (stored.until is not None and stored.until <= seen_at)
+    return not fresh.failures or (better and before_fix and stored.tests == fresh.tests)
 
 
 def _signatures(sightings: Sequence[Sighting], sight: Sight) -> set[int]:

@@ -1,4 +1,4 @@
-"""When a dismissed case comes back."""
+"""When a dismissed case comes back, and when the allow-list dismisses one."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +13,7 @@ from flakeboard.domain.cases.stages import furthest_stage
 from flakeboard.domain.cases.summary import last_seen
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import Share
+from flakeboard.domain.resources import matches
 
 FEWEST_FAILURES = 3
 TIMES_WORSE = 2
@@ -20,6 +21,25 @@ TIMES_WORSE = 2
 CHANCE_OF_BAD_LUCK = 0.001
 # A turn for the worse is also looked for in the latest runs alone, where a long calm cannot hide it.
 RECENT_RUNS = 30
+
+_ALLOWED = "The project's allow-list covers this resource."
+
+
+def heed_allow_list(case: Case, survey: Survey) -> Change:
+    """Closes a case on which no work has begun when its resource is allowed, and undoes that."""
+    resources = [member.finding.resource for member in case.members]
+    allowed = all(resource is not None and matches(resource, survey.allowed) for resource in resources)
+    act = Act(survey.now, automatic=True)
+    if allowed and not case.allowed and case.stage is Stage.DETECTED:
+        closed = replace(case, stage=Stage.CLOSED, resolution=Resolution.ACCEPTED, closed_at=act.at)
+        event = act.event(EventKind.CLOSED, f"Closed as accepted: {_ALLOWED}")
+        return revised(replace(closed, reason=_ALLOWED, allowed=True, folded=None), event)
+    if case.allowed and not allowed:
+        case = replace(case, allowed=False)
+        if case.reason == _ALLOWED:
+            event = act.event(EventKind.RETURNED, "Returned, because its resource is no longer allowed.")
+            return revised(open_at(case, Stage.DETECTED), event)
+    return Change(case)
 
 
 def clearly_worse(then: Share | None, failures: int, runs: int) -> bool:

@@ -53,7 +53,7 @@ def record_of(
     trials = _trials(before)
     conditions = _conditions(trials, members, survey)
     here = [t for t in trials if conditions.include(t.place.env, t.place.variant or "", t.host)]
-    in_streaks = finding.kind.about_failures and _has_clue(members, ClueKind.STICKY, survey)
+    in_streaks = finding.kind.about_failures and has_clue(members, ClueKind.STICKY, survey)
     if finding.kind is Kind.BROKEN:
         counted = _last_streak(here)
     else:
@@ -115,7 +115,7 @@ def _failures(trials: Iterable[_Trial]) -> int:
     return sum(bool(trial.failed) for trial in trials)
 
 
-def _has_clue(members: Sequence[Member], kind: ClueKind, survey: Survey) -> bool:
+def has_clue(members: Sequence[Member], kind: ClueKind, survey: Survey) -> bool:
     return any(clue.kind is kind for member in members for clue in survey.assessment(member.test).clues)
 
 

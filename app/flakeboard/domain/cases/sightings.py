@@ -32,7 +32,7 @@ class Sighting:
 
 
 # Failures that are no flake, yet are the very subject of these kinds of case.
-_OWN_STANDING = {
+OWN_STANDING = {
     Kind.FLAKY: (Standing.COUNTED,),
     Kind.FAILS: (Standing.COUNTED, Standing.ALWAYS_FAILS_HERE),
     Kind.BROKEN: (Standing.COUNTED, Standing.ALWAYS_FAILS_HERE, Standing.REGRESSION),
@@ -60,7 +60,7 @@ def sightings_of(member: Member, survey: Survey) -> list[Sighting]:
 
 def _judge_failures(member: Member, survey: Survey) -> Judge:
     is_hollow = _hollow_passes(member.test, survey)
-    own = _OWN_STANDING[member.finding.kind]
+    own = OWN_STANDING[member.finding.kind]
     elsewhere = set(member.other_signatures)
 
     def judge(execution: Execution) -> Sight | Uncounted:

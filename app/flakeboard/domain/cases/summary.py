@@ -27,7 +27,7 @@ def summarised(case: Case, survey: Survey) -> Case:
     summary = Summary(
         headline=headline(members[0], lead) or case.summary.headline,
         verdict=lead.verdict,
-        share=_share(members[0], lead),
+        share=share_of(members[0], lead),
         impact=Impact(
             # Tests that share a case mostly turn the same runs red.
             red_runs=max(impact.red_runs for impact in impacts),
@@ -99,7 +99,7 @@ def _impact(member: Member, survey: Survey) -> Impact:
     return Impact(score=GREEN_BUT_WRONG_SCORE if source_of(member.finding, assessment) else 0.0)
 
 
-def _share(member: Member, assessment: Assessment) -> Share | None:
+def share_of(member: Member, assessment: Assessment) -> Share | None:
     source = source_of(member.finding, assessment)
     if isinstance(source, Divergence):
         return source.ci if source.side is Env.CI else source.local

@@ -1,6 +1,6 @@
 """One pass of the analysis, as the rules for cases look at it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cache, cached_property
 from zlib import crc32
@@ -16,8 +16,6 @@ from flakeboard.domain.observations import parse_observation
 from flakeboard.domain.resources import hazards_of
 from flakeboard.domain.signatures import NO_DETAILS
 
-Observations = Callable[[Collection[int]], Mapping[int, str]]  # fetches the probe's records by id
-
 _QUIET = Assessment(Verdict.STABLE, "")
 
 
@@ -25,16 +23,22 @@ class Survey:
     """Works out nothing until a case asks for it, and nothing twice."""
 
     def __init__(
-        self, history: History, analysis: Analysis, now: datetime, observations: Observations
+        self,
+        history: History,
+        analysis: Analysis,
+        now: datetime,
+        observations: Mapping[int, str],
+        allowed: Sequence[str],
     ) -> None:
         self.history = history
         self.analysis = analysis
         self.now = now
+        self.allowed = allowed  # the patterns of the project's allow-list
         self.uploads = {upload.id: upload for upload in history.uploads}
         self.start = min((upload.at for upload in history.uploads), default=now)
         self.end = max((upload.at for upload in history.uploads), default=now)
         self._executions = cache(analysis.executions)
-        self._observations = observations
+        self._observations = observations  # the probe's records, by id
         self._hazards: dict[int, tuple[Hazard, ...] | None] = {NO_ID: None}
         self._traces: dict[tuple[object, ...], Trace] = {}
 
@@ -75,11 +79,9 @@ class Survey:
         return {hazard.resource: at for each, at in in_order for hazard in self._hazards[each] or ()}
 
     def _read(self, ids: set[int]) -> None:
-        if new := ids.difference(self._hazards):
-            texts = self._observations(new)
-            for each in new:
-                observation = parse_observation(texts.get(each))
-                self._hazards[each] = None if observation is None else hazards_of(observation)
+        for each in ids.difference(self._hazards):
+            observation = parse_observation(self._observations.get(each))
+            self._hazards[each] = None if observation is None else hazards_of(observation)
 
     def assessment(self, test: int) -> Assessment:
         return self.analysis.assessments.get(test, _QUIET)

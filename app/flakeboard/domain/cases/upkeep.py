@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
 from flakeboard.domain.cases.case import DISMISSALS, Case, Stage
 from flakeboard.domain.cases.change import Act, Change
-from flakeboard.domain.cases.dismissal import reconsider
+from flakeboard.domain.cases.dismissal import heed_allow_list, reconsider
 from flakeboard.domain.cases.grouping import connected, ties_of, ties_of_case
 from flakeboard.domain.cases.members import FAILURES, OPEN_BY_THEMSELVES, Finding, Kind, Member, findings_of
 from flakeboard.domain.cases.membership import joined, merge, opened
-from flakeboard.domain.cases.record import functions_of, kept_record, record_of
+from flakeboard.domain.cases.memory import remembering
 from flakeboard.domain.cases.renames import follow_renames
-from flakeboard.domain.cases.sightings import Sighting, sightings_of
+from flakeboard.domain.cases.sightings import Sighting
 from flakeboard.domain.cases.summary import headline, summarised
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.cases.verification import follow
@@ -56,7 +55,7 @@ def upkeep(
     _group(docket, _without_a_case(docket))
 
     novel: list[Sighting] = []
-    for case in docket.cases:
+    for case in [docket.apply(heed_allow_list(each, survey)) for each in docket.cases]:
         if case.resolution in DISMISSALS:
             docket.apply(reconsider(case, survey))
         else:
@@ -70,7 +69,7 @@ def upkeep(
     for case in docket.cases:
         was = before.get(case.id)
         if case.stage is not Stage.CLOSED or was is None or was.stage is not Stage.CLOSED:
-            docket.apply(Change(_remembering(summarised(case, survey), was, survey)))
+            docket.apply(Change(remembering(summarised(case, survey), was, survey)))
     return [change for change in docket.changes.values() if change.case != before.get(change.case.id)]
 
 
@@ -135,19 +134,3 @@ def _group(docket: _Docket, newcomers: Sequence[Member]) -> None:
                 docket.apply(gone)
         if arriving:
             docket.apply(joined(home, arriving, docket.act))
-
-
-def _remembering(case: Case, was: Case | None, survey: Survey) -> Case:
-    """Notes the record at each new failure, since a fix may come only after the last has left the window."""
-    same_tests = was is not None and was.claimed_at is None and set(was.tests) == set(case.tests)
-    failed_again = was is None or was.summary.last_seen_at != case.summary.last_seen_at
-    # Of other findings only the place matters, and they show in nearly every run.
-    news = failed_again and case.kind.about_failures
-    if case.claimed_at is not None or (same_tests and not news):
-        return case
-    records = []
-    for members in functions_of(case.members):
-        fresh = record_of(members, [each for m in members for each in sightings_of(m, survey)], survey)
-        if record := fresh if fresh.failures else kept_record(case.records, members):
-            records.append(record)
-    return replace(case, records=tuple(records))

@@ -38,9 +38,7 @@ def follow(case: Case, survey: Survey) -> Followed:
     if case.claimed_at is None or _at_rest(case, survey):
         return Followed(Change(case))
     earlier = case.verification
-    checksum = crc32(
-        repr((case.tests, len(case.recipes), len(case.replays), case.resolution)).encode(), survey.checksum
-    )
+    checksum = _checksum(case, survey)
     if earlier and earlier.checksum == checksum:
         return Followed(Change(case))
     act = Act(survey.now, automatic=True)
@@ -73,6 +71,19 @@ def follow(case: Case, survey: Survey) -> Followed:
     return Followed(change, novel)
 
 
+def _checksum(case: Case, survey: Survey) -> int:
+    """Of all that could change the outcome. Once a fix is settled, only a failure can."""
+    runs: object = survey.checksum
+    if _settled(case) and all(member.finding.kind.about_failures for member in case.members):
+        runs = [[(f.upload, f.standing) for f in survey.assessment(test).failures] for test in case.tests]
+    return crc32(repr((runs, case.tests, len(case.recipes), len(case.replays), case.resolution)).encode())
+
+
+def _settled(case: Case) -> bool:
+    landed = case.verification is not None and case.verification.fix.landed_at is not None
+    return landed and (case.verified or case.resolution is Resolution.HARDENED)
+
+
 def _at_rest(case: Case, survey: Survey) -> bool:
     """Whether a closed case has nothing to learn from this pass. Most have not."""
     if (
@@ -84,9 +95,8 @@ def _at_rest(case: Case, survey: Survey) -> bool:
     fix, seen = case.verification.fix, last_seen(case, survey)
     if resource := case.lead.finding.resource:
         seen = max(filter(None, (seen, survey.resources_last_touched.get(resource))), default=None)
-    settled = (case.verified or case.resolution is Resolution.HARDENED) and fix.landed_at is not None
     quiet = seen is None or (fix.seen_at is not None and seen < fix.seen_at)
-    return quiet and (settled or case.closed_at < survey.start)
+    return quiet and (_settled(case) or case.closed_at < survey.start)
 
 
 def _active(case: Case, trace: Trace, survey: Survey) -> Sequence[Member]:
