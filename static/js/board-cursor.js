@@ -15,8 +15,8 @@ export function focusCard(card) {
   card?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-/** Down or up a column, or across to the nearest column that has cards. */
-export function step(rows, columns) {
+/** Down or up a column, or across to the nearest column that has cards. Past the last card, `loadMore` takes over. */
+export async function step(rows, columns, loadMore) {
   const card = focusedCard();
   if (!card) return focusCard(byId(current?.id) ?? document.querySelector(".card"));
   const filled = lists().filter((list) => cardsOf(list).length);
@@ -24,8 +24,9 @@ export function step(rows, columns) {
   const list = filled[filled.indexOf(card.parentElement) + columns];
   if (!list) return;
   const cards = cardsOf(list);
-  if (rows > 0 && row === cards.length - 1) list.querySelector("[data-more]")?.click();
-  focusCard(cards[Math.max(0, Math.min(row + rows, cards.length - 1))]);
+  const more = row + rows === cards.length && !columns && list.querySelector("[data-more]");
+  if (more) await loadMore(more);
+  else focusCard(cards[Math.max(0, Math.min(row + rows, cards.length - 1))]);
 }
 
 /** After a refresh: the same card, or the one that took its place if it is gone or was dealt with. */

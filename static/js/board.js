@@ -57,9 +57,16 @@ function showMenu(anchor) {
   openMenu(anchor, targets());
 }
 
+async function loadMore(link) {
+  const last = link.parentElement.previousElementSibling.id;
+  history.replaceState(history.state, "", link.href);
+  await refresh();
+  cursor.focusCard(document.querySelector(`#${last} + .card`));
+}
+
 const steps = { j: [1, 0], ArrowDown: [1, 0], k: [-1, 0], ArrowUp: [-1, 0], h: [0, -1], ArrowLeft: [0, -1], l: [0, 1], ArrowRight: [0, 1] };
 listenForKeys({
-  ...Object.fromEntries(Object.entries(steps).map(([key, way]) => [key, () => inTurn(() => cursor.step(...way))])),
+  ...Object.fromEntries(Object.entries(steps).map(([key, way]) => [key, () => inTurn(() => cursor.step(...way, loadMore))])),
   "[": () => moveBy(-1),
   "]": () => moveBy(1),
   m: withCard((card) => showMenu(card.querySelector("[data-card-menu]"))),
@@ -91,12 +98,9 @@ const CLICKS = {
   "[data-card-menu]": showMenu,
   "[data-selects-column]": (button) => cursor.selectColumn(button.closest(".column")),
   "[data-clears-selection]": cursor.clearSelection,
-  "[data-more]": async (link, event) => {
+  "[data-more]": (link, event) => {
     event.preventDefault();
-    const last = link.parentElement.previousElementSibling.id;
-    history.replaceState(history.state, "", link.href);
-    await refresh();
-    cursor.focusCard(document.querySelector(`#${last} + .card`));
+    inTurn(() => loadMore(link));
   },
   ".card": clickCard,
 };

@@ -1,0 +1,127 @@
+import html
+import re
+import shlex
+
+import pytest
+
+from flakeboard.domain.hunts.account import Account
+from flakeboard.domain.hunts.recipe import Recipe
+from flakeboard.domain.hunts.result import Experiment, Finding, Tally
+from flakeboard.domain.origin import Env, Origin
+from flakeboard.services.hunts import add_hunt
+from flakeboard.services.projects import get_project
+from tests.support.board import CasePages, words
+from tests.support.cases import DIAGNOSIS, FIX
+from tests.support.databases import sqlite_only
+from tests.support.probing import probed_report
+
+
+@pytest.fixture
+def pages(api):
+    return CasePages(api)
+
+
+def commands(markup):
+    found = re.findall(r'class="command"><pre><code>(.*?)</code>', markup, re.DOTALL)
+    return [shlex.split(html.unescape(each).replace("\\\n", "")) for each in found]
+
+
+def test_a_new_case_shows_a_failure_its_history_and_the_next_step(pages):
+    shown = words(pages.page(f"/cases/{pages.flake()['id']}"))
+
+    for part in ("TimeoutError: no answer", "CI: 5 passed; 5 failed", "Next: reproduce it", "Opened."):
+        assert part in shown
+
+
+@sqlite_only
+def test_the_hunt_command_survives_a_shell_whatever_the_name(pages):
+    name = "test_pay[it's $(HOME); <b>]"
+    markup = pages.page(f"/cases/{pages.flake(name)['id']}")
+
+    assert commands(markup)[0][-3:] == [f"tests/test_shop.py::{name}", "--", "pytest"]
+    assert "<b>" not in markup
+
+
+@sqlite_only
+def test_a_hunt_shows_what_it_found_and_later_how_to_prove_the_fix(pages, backend):
+    case = pages.flake()["id"]
+    account = Account(
+        test="tests/test_shop.py::test_pay",
+        finding=Finding.FAILS_ALONE,
+        summary="It fails alone.",
+        recipe=Recipe(),
+        reproduced=Tally(4, 10),
+        command="pytest -k test_pay",
+        experiments={Experiment.ALONE: Tally(4, 10)},
+    )
+    add_hunt(backend, get_project(backend, "shop"), account, None, Origin(Env.LOCAL), None)
+
+    markup = pages.page(f"/cases/{case}")
+    assert "alone failed 4 of 10" in words(markup)
+    assert commands(markup) == [["pytest", "-k", "test_pay"]]
+
+    pages.claim(case)
+    assert commands(pages.page(f"/cases/{case}"))[0][-3:] == ["--verify", "--", "pytest"]
+
+
+@sqlite_only
+def test_verification_shows_its_count_its_wait_and_what_did_not_count(pages):
+    case = pages.flake()["id"]
+    pages.claim(case)
+    assert "No run has been seen with commit" in pages.page(f"/cases/{case}")
+
+    pages.runs("ppsp", commit=FIX)
+    pages.get(case)
+
+    shown = words(pages.page(f"/cases/{case}"))
+    assert "3 of 10 clean runs" in shown
+    assert "Expected wait About" in shown
+    assert "Not counted 1 skipped" in shown
+    assert "Close by hand" not in shown
+
+
+@sqlite_only
+def test_a_fix_that_runs_cannot_prove_is_offered_a_hunt_or_closing_by_hand(pages):
+    pages.runs("ppp")
+    case = pages.send("POST", "", {"test": pages.api.tests()["test_pay"]["id"]}, 201)["id"]
+    pages.claim(case)
+    shown = words(pages.page(f"/cases/{case}"))
+    assert "A hunt can prove the fix" in shown
+    assert "Close by hand" in shown
+
+    pages.fill(case, "close", resolution="fixed")
+
+    assert "Fixed, unverified" in pages.page(f"/cases/{case}")
+
+
+@sqlite_only
+def test_a_refuted_hypothesis_stays_in_view(pages):
+    case = pages.flake()["id"]
+    pages.edit(case, stage="fixing", **DIAGNOSIS)
+
+    pages.fill(case, "refute", reason="It failed with the deadline too.")
+
+    shown = words(pages.page(f"/cases/{case}"))
+    assert f"Refuted {DIAGNOSIS['hypothesis']} It failed with the deadline too." in shown
+    assert "Next: form one hypothesis" in shown
+
+
+@sqlite_only
+def test_a_case_for_a_hazard_shows_the_hazard_and_offers_no_hunt(pages):
+    pages.api.run(probed_report({"test_save": {"written": ["~/.shop/state.json"]}}))
+
+    markup = pages.page(f"/cases/{pages.case_of('test_save')['id']}")
+
+    assert "What it does that it should not Writes live state Writes ~/.shop/state.json" in words(markup)
+    assert commands(markup) == []
+
+
+@sqlite_only
+def test_comments_are_markdown_and_never_markup(pages):
+    case = pages.flake()["id"]
+
+    pages.fill(case, "comment", text="**Seen** <script>x</script> [a](javascript:x)")
+
+    markup = pages.page(f"/cases/{case}")
+    assert "<strong>Seen</strong> &lt;script&gt;" in markup
+    assert 'href="javascript' not in markup
