@@ -39,6 +39,17 @@ def test_tests_that_fail_under_load_are_not_also_said_to_fail_together(fact, cal
     assert simulate(plan).clues() == {("a", "load"), ("b", "load")}
 
 
+def test_a_laptops_wandering_speed_does_not_drown_load_in_ci():
+    def plan(n, rng, story):
+        if n % 2:
+            return {"a": n == 1}, {"env": Env.LOCAL, "slowness": rng.choice([0.5, 1, 2, 2.5])}
+        loaded = n % 7 == 0
+        return {"a": loaded}, {"slowness": 1 + loaded}
+
+    (clue,) = simulate(plan, runs=60, every=timedelta(minutes=1))["a"].clues
+    assert clue.summary.startswith("Failed 5 of 5 runs in CI when the other tests ran at least")
+
+
 def test_load_is_judged_in_the_tests_own_shard():
     rng = random.Random(1)
     story = Story(commit="a")

@@ -95,7 +95,14 @@ def test_the_same_tests_failing_together_in_reruns_of_one_commit_are_flaky(clust
 
 @pytest.mark.parametrize(
     ("cluster", "occasions", "gap", "are_outages"),
-    [(12, 2, 20, True), (12, 4, 20, False), (40, 6, 30, True), (40, 6, 5, False), (100, 6, 5, True)],
+    [
+        (12, 2, 20, True),
+        (12, 4, 20, False),
+        (40, 6, 30, True),
+        (40, 6, 5, False),
+        (40, 20, 12, False),
+        (100, 6, 5, True),
+    ],
 )
 def test_across_commits_a_cluster_must_be_small_or_routine(cluster, occasions, gap, are_outages):
     story = Story()
@@ -104,6 +111,24 @@ def test_across_commits_a_cluster_must_be_small_or_routine(cluster, occasions, g
     findings = calm(story, 2).analysed()
     assert len(findings.overview.outages) == (occasions if are_outages else 0)
     assert len(findings.called("flaky")) == (0 if are_outages else cluster)
+
+
+def test_a_cluster_may_fail_only_some_of_its_tests_each_time():
+    rng = random.Random(1)
+    story = Story(commit="a")
+    for _ in range(20):
+        calm(story, 9, 200).run(steady(200) | {name: REFUSED for name in steady(70) if rng.random() < 0.4})
+    findings = story.analysed()
+    assert (findings.overview.outages, findings.called("flaky")) == ((), set(steady(70)))
+
+
+def test_an_outage_that_takes_a_cluster_down_with_it_is_still_an_outage():
+    story = Story(commit="a")
+    for failing in (12, 12, 60, 12, 12):
+        calm(story, 15).run(steady(100) | steady(failing, REFUSED))
+    findings = story.analysed()
+    assert [outage.failed for outage in findings.overview.outages] == [60]
+    assert findings.called("flaky") == set(steady(12))
 
 
 def test_frequent_outages_that_hit_tests_at_random_stay_outages():

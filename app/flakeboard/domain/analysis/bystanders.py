@@ -5,12 +5,12 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, Ints
+from flakeboard.domain.analysis.arrays import Flags, Ints, distinct
 from flakeboard.domain.analysis.assessment import FAILURES_KEPT
 from flakeboard.domain.analysis.census import PASSED, Census
 from flakeboard.domain.analysis.judgement import OUTAGE
 from flakeboard.domain.analysis.rates import flake_rate
-from flakeboard.domain.analysis.series import Pick, gather, picks_of
+from flakeboard.domain.analysis.series import ATTEMPTS_AT_ONCE, Pick, gather, picks_of
 from flakeboard.domain.analysis.strips import STRIP_LENGTH, mark_all
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.analysis.wording import times
@@ -20,8 +20,14 @@ from flakeboard.domain.findings import Assessment, FlakeRate, JudgedFailure, Sta
 def assess_bystanders(
     timeline: Timeline, census: Census, outage: Flags, slots: Ints
 ) -> dict[int, Assessment]:
-    if not len(slots):
-        return {}
+    at_once = ATTEMPTS_AT_ONCE // (STRIP_LENGTH + distinct(timeline.run[outage])) + 1
+    assessments: dict[int, Assessment] = {}
+    for start in range(0, len(slots), at_once):
+        assessments |= _assess(timeline, census, outage, slots[start : start + at_once])
+    return assessments
+
+
+def _assess(timeline: Timeline, census: Census, outage: Flags, slots: Ints) -> dict[int, Assessment]:
     ci, local = (_strips(timeline, slots, local=side) for side in (False, True))
     during = gather(timeline, picks_of(timeline, slots, np.flatnonzero(outage).tolist()))
     slot = timeline.slot[during.test]

@@ -16,13 +16,16 @@ from flakeboard.domain.analysis.wording import plural
 
 # Two mass failures pick on the same tests if their overlap goes this far from chance towards complete,
 # and lies this many standard deviations above chance.
-AGREEMENT = 0.4
+AGREEMENT = 0.25
 DEVIATIONS = 4
+# A cluster may lie within what an outage takes down, so they must be of a size too.
+TIMES_LARGER = 3
 # The same tests failing together on this many separate occasions are flaky, if the occasions share their
 # code or the tests are few. So are any that do it so often that it is no longer an event.
 CLUSTER_OCCASIONS = 3
 FEW_TESTS, FEW_SHARE_OF_SUITE = 50, 0.2
 ROUTINE_OCCASIONS, ROUTINE_SHARE_OF_RUNS = 5, 0.1
+MANY_OCCASIONS, MOST_TESTS = 20, 500
 # The same tests still failing on the default branch are broken after this many commits and this long,
 # or after many commits however fast they came.
 LASTING_COMMITS, LASTING_SECONDS = 3, 6 * HOUR
@@ -108,19 +111,36 @@ def _lasting(timeline: Timeline, events: list[_Victims]) -> list[_Victims]:
 
 
 def _families(events: list[_Victims]) -> list[list[_Victims]]:
+    """Groups of mass failures that draw on the same tests."""
     families: list[list[_Victims]] = []
+    pools: list[_Victims] = []  # for each family, all the tests that it has hit
+
+    def join(event: _Victims) -> bool:
+        for number, pool in enumerate(pools):
+            if _pick_alike(event, pool):
+                families[number].append(event)
+                pools[number] = _Victims(
+                    pool.mass, pool.failed | event.failed, pool.executed | event.executed
+                )
+                return True
+        return False
+
     for event in events:
-        family = next((family for family in families if _pick_alike(event, family[0])), None)
-        if family is None:
+        if not join(event):
             families.append([event])
-        else:
-            family.append(event)
-    return families
+            pools.append(event)
+    # An early one may have been too unlike any other, and yet fit the pool that has since built up.
+    strays = [event for family in families if len(family) < CLUSTER_OCCASIONS for event in family]
+    kept = [number for number, family in enumerate(families) if len(family) >= CLUSTER_OCCASIONS]
+    families, pools = [families[number] for number in kept], [pools[number] for number in kept]
+    alone = [[event] for event in strays if not join(event)]
+    return families + alone
 
 
 def _pick_alike(one: _Victims, other: _Victims) -> bool:
     """Whether both picked on the same tests and spared the same others. An outage is not choosy."""
-    if one.mass.wiped_out or other.mass.wiped_out:
+    smaller, larger = sorted((len(one.mass.failed), len(other.mass.failed)))
+    if one.mass.wiped_out or other.mass.wiped_out or larger > TIMES_LARGER * smaller:
         return False
     shared = one.executed & other.executed
     tests, mine, theirs = (
@@ -139,7 +159,7 @@ def _pick_alike(one: _Victims, other: _Victims) -> bool:
 def _is_cluster(timeline: Timeline, census: Census, family: list[_Victims]) -> bool:
     if len(family) < CLUSTER_OCCASIONS:
         return False
-    firsts = np.array([event.mass.uploads[0] for event in family])
+    firsts = np.sort([event.mass.uploads[0] for event in family])
     peers = np.isin(timeline.peers, timeline.peers[firsts])
     jobs = np.unique(timeline.job[peers])
     # An occasion is a spell of such jobs with no sound one between them.
@@ -148,6 +168,9 @@ def _is_cluster(timeline: Timeline, census: Census, family: list[_Victims]) -> b
     if np.bincount(timeline.lineage.code[occasions]).max() >= CLUSTER_OCCASIONS:
         return True
     suite = np.median(np.bincount(timeline.job, census.size)[timeline.job[firsts]])
-    if np.median([len(event.mass.failed) for event in family]) <= min(FEW_TESTS, FEW_SHARE_OF_SUITE * suite):
+    tests = np.median([len(event.mass.failed) for event in family])
+    if tests <= min(FEW_TESTS, FEW_SHARE_OF_SUITE * suite):
         return len(occasions) >= CLUSTER_OCCASIONS
+    if tests <= MOST_TESTS and len(occasions) >= MANY_OCCASIONS:
+        return True
     return len(occasions) >= ROUTINE_OCCASIONS and len(family) >= ROUTINE_SHARE_OF_RUNS * len(jobs)
