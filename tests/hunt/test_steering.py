@@ -172,6 +172,16 @@ def test_a_test_that_writes_live_state_is_repeated_only_with_consent(checkout):
     assert [bench.run(step()).outcome for _ in range(2)] == [Outcome.PASSED] * 2
 
 
+def test_a_write_to_the_usual_temporary_folder_needs_no_consent_after_a_clean_home(checkout, tmp_path):
+    checkout.environ["TMPDIR"] = str(tmp_path)
+    checkout.write(
+        test_a=f"import pathlib\ndef test_it(): pathlib.Path({str(tmp_path / 'x')!r}).write_text('x')"
+    )
+    bench = checkout.bench("test_a.py::test_it")
+    bench.run(step(environment=(Change.CLEAN_HOME,)))
+    assert bench.run(step()).outcome is Outcome.PASSED
+
+
 def test_a_file_that_one_test_leaves_and_another_looks_for_is_seen_as_shared(checkout):
     checkout.write(
         test_a="""

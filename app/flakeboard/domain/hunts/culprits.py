@@ -113,13 +113,15 @@ class CulpritSearch:
     def _follow_lasting(self, suspect: Recipe, control: Recipe) -> Culprits | None:
         """The control has changed too, so the state outlives the process. A hunt never deletes it."""
         self._lab.lead = None
-        shared = {test: state for test in suspect.before if (state := self._lab.bench.shared_with(test))}
         reset = self._reset() if control == ALONE else None
         if reset is not None and (found := self._first_proved([suspect], reset)):
             self._lab.note(
                 f"The state outlives the process. Each run was reset by running {reset.describe()}."
             )
             return found
+        # With a temporary folder of their own, the tests' files in the usual one come into the probe's view.
+        self._lab.run(Step(Experiment.HOME, _on_top(CLEAN_HOME, Recipe(suspect.before))))
+        shared = {test: state for test in suspect.before if (state := self._lab.bench.shared_with(test))}
         if len(shared) == 1:
             [(test, state)] = shared.items()
             recipe = _on_top(control, Recipe((test,)))

@@ -85,6 +85,10 @@ class ProcessBench(ABC):
     def leaked_by(self, other: str) -> tuple[str, ...]:
         return ()
 
+    def live_state(self) -> tuple[str, ...]:
+        """The live files and shared servers that the test was seen to use."""
+        return ()
+
     def plain_command(self, recipe: Recipe) -> list[str] | None:
         """A command without Flakeboard in it that does what `recipe` says, if there is one."""
         return None

@@ -38,6 +38,8 @@ def hunt(bench: ProcessBench, shelf: Shelf) -> Account:
     failed = bench.failures.get(found.recipe) if found.recipe else None
     polluters = found.recipe.before if found.recipe and found.polluter else ()
     leaked = (name for test in polluters for name in bench.leaked_by(test) + bench.shared_with(test))
+    if found.polluter is None and (used := bench.live_state()):
+        bench.note(f"The test uses state from outside the run: {', '.join(used)}.")
     return Account(
         test=bench.suite.test,
         finding=found.finding,

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from flakeboard.domain.errors import InvalidError, NotFoundError
+from flakeboard.domain.findings import HazardKind
 from flakeboard.domain.hunts.bench import Step, Trial
 from flakeboard.domain.hunts.recipe import Recipe, file_of
 from flakeboard.domain.reading import Outcome
@@ -32,6 +33,10 @@ class PytestBench(ProcessBench):
 
     def leaked_by(self, other: str) -> tuple[str, ...]:
         return self._sightings.leaks(other)
+
+    def live_state(self) -> tuple[str, ...]:
+        kinds = HazardKind.WRITES_LIVE_STATE, HazardKind.READS_LIVE_STATE, HazardKind.SHARED_SERVER
+        return self._sightings.resources(self.suite.test, *kinds)
 
     def check(self, recipe: Recipe) -> None:
         if gone := [
@@ -127,7 +132,8 @@ class PytestBench(ProcessBench):
         writers = {
             name: paths
             for name in undecided
-            if name not in self._left_out and (paths := self._sightings.live_writes(name))
+            if name not in self._left_out
+            and (paths := self._sightings.resources(name, HazardKind.WRITES_LIVE_STATE))
         }
         if not writers:
             return

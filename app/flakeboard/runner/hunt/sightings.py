@@ -15,36 +15,36 @@ from flakeboard.domain.resources import hazards_of
 class Sightings:
     def __init__(self) -> None:
         self.names: dict[str, TestName] = {}
-        self._observations: dict[str, set[Observation]] = defaultdict(set)
+        self._anywhere: dict[str, set[Observation]] = defaultdict(set)
+        # With HOME and the temporary folder moved, the probe takes the wrong places for live ones.
+        self._at_home: dict[str, set[Observation]] = defaultdict(set)
 
-    def add(self, reports: Iterable[Path]) -> None:
+    def add(self, reports: Iterable[Path], *, at_home: bool) -> None:
         """Reads the probe's own reports directly, since a `Reading` has no place for node ids."""
         for report in reports:
             with suppress(ElementTree.ParseError):  # killed in the middle of a write
                 for _, element in ElementTree.iterparse(report):
                     if test := element.get("nodeid"):
-                        self._add_case(test, element)
+                        self._add_case(test, element, at_home)
 
-    def _add_case(self, test: str, case: ElementTree.Element) -> None:
+    def _add_case(self, test: str, case: ElementTree.Element, at_home: bool) -> None:
         self.names[test] = TestName("", case.get("classname", ""), case.get("name", ""))
         if (text := case.findtext("observed")) and (observation := parse_observation(text)):
-            self._observations[test].add(observation)
+            self._anywhere[test].add(observation)
+            if at_home:
+                self._at_home[test].add(observation)
 
-    def live_writes(self, test: str) -> tuple[str, ...]:
-        hazards = (hazard for seen in self._observations.get(test, ()) for hazard in hazards_of(seen))
-        return tuple(sorted({h.resource for h in hazards if h.kind is HazardKind.WRITES_LIVE_STATE}))
+    def resources(self, test: str, *kinds: HazardKind) -> tuple[str, ...]:
+        hazards = (hazard for seen in self._at_home[test] for hazard in hazards_of(seen))
+        return tuple(sorted({hazard.resource for hazard in hazards if hazard.kind in kinds}))
 
     def leaks(self, test: str) -> tuple[str, ...]:
-        return tuple(sorted({name for seen in self._observations.get(test, ()) for name in seen.leaked}))
+        return tuple(sorted({name for seen in self._anywhere[test] for name in seen.leaked}))
 
-    def shared(self, changer: str, user: str) -> tuple[str, ...]:
-        """The files that `changer` wrote and `user` read or looked for, and the servers that both called."""
-        changed = {
-            name for seen in self._observations.get(changer, ()) for name in seen.written + seen.servers
-        }
-        used = {
-            name
-            for seen in self._observations.get(user, ())
-            for name in seen.read + seen.fixtures + seen.found + seen.missing + seen.servers
-        }
-        return tuple(sorted(changed & used))
+    def shared(self, writer: str, reader: str) -> tuple[str, ...]:
+        """A file that `reader` writes as well is left out, since it may have spoilt that one itself."""
+        looks = (seen.read + seen.fixtures + seen.found + seen.missing for seen in self._anywhere[reader])
+        return tuple(sorted((self._written(writer) - self._written(reader)) & set().union(*looks)))
+
+    def _written(self, test: str) -> set[str]:
+        return {name for seen in self._anywhere[test] for name in seen.written}
