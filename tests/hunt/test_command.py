@@ -12,7 +12,7 @@ import pytest
 
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.reading import Outcome
-from tests.support.hunting import step
+from tests.support.hunting import AMPLE, step
 
 KILN = Path(__file__).parent.parent / "fixtures" / "kiln"
 GREETING = "tests/test_greeting.py::test_greeting_script_runs"
@@ -42,6 +42,21 @@ def test_another_runner_is_hunted_through_its_exit_code(checkout):
     assert (found["finding"], found["polluter"]) == ("environment", None)
     assert found["recipe"]["environment"] == ["time_zone_east"]
     assert checkout.run(found["command"], shell=True).returncode == 1
+
+
+def test_a_failure_that_needs_rivals_is_put_down_to_load_and_gone_after_its_fix(checkout):
+    """The script counts the hunt's other children, so that no timing decides the outcome."""
+    rivals = "import psutil; raise SystemExit(len(psutil.Process().parent().children()) > 1)"
+    found = checkout.hunt("it", command=(sys.executable, "-c", rivals))
+    assert (found["finding"], found["recipe"]["load"]) == ("load", True)
+    assert checkout.hunt("it", "--verify", command=("true",))["verified"]
+
+
+def test_a_hunt_ends_with_its_budget_although_the_command_never_would(checkout):
+    found = checkout.hunt(
+        "it", "--budget=0.5", f"--timeout={AMPLE}", command=("sh", "-c", "tail -f /dev/null")
+    )
+    assert (found["finding"], found["experiments"]) == ("not_reproduced", {})
 
 
 def test_an_occasional_failure_gets_a_command_that_repeats_until_it_shows(checkout):

@@ -65,7 +65,7 @@ def _not_reproduced(lab: Lab, alone: Tally) -> Conclusion:
     if lab.lead is not None:
         summary += f" It did fail {lab.lead.describe()}, but the hunt ended before that was confirmed."
     elif failed := [name.label for name in Experiment if lab.by_experiment[name].failures]:
-        summary += f" It did fail ({', '.join(failed)}), but too rarely to tell the cause from chance."
+        summary += f" It did fail ({', '.join(failed)}), but no cause for that was confirmed."
     return Conclusion(Finding.NOT_REPRODUCED, summary, ruled_out=rate, lead=lab.lead)
 
 
