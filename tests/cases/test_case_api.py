@@ -178,6 +178,7 @@ def test_a_merge_moves_tests_and_evidence_and_a_split_stays_split(triage):
     assert triage.case_of("test_ship[sea]")["id"] == 1
 
     sea = triage.api.tests()["test_ship[sea]"]["id"]
+    assert "merged into case 1" in triage.send("POST", "/2/split", {"tests": [sea]}, expect=422)["detail"]
     assert triage.send("POST", "/1/split", {"tests": [sea]}, expect=201)["id"] == 3
     triage.runs("pf", ["test_ship[air]", "test_ship[sea]"])
     assert [triage.case_of(name)["id"] for name in ("test_ship[air]", "test_ship[sea]")] == [1, 3]

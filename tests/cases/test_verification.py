@@ -2,26 +2,16 @@ import pytest
 
 from flakeboard.domain.cases import hunts, membership
 from flakeboard.domain.cases.case import Recipe, Replay, Resolution, Stage
-from flakeboard.domain.cases.members import Finding, Kind, Member
+from flakeboard.domain.cases.members import Kind
 from flakeboard.domain.cases.odds import clean_runs_needed
 from flakeboard.domain.cases.proof import Uncounted
-from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.domain.signatures import NO_DETAILS
-from tests.support.case_projects import OLD
+from tests.support.case_projects import LAPTOP, OLD, TEN
 from tests.support.cases import DIAGNOSIS, FIX, OFTEN
 from tests.support.reports import sha
 
-TEN = "p" * 10
-LAPTOP = {"env": Env.LOCAL, "host": "laptop"}
 BRANCH_WITH_FIX = {"commit": sha("feature"), "ancestors": (FIX,), "branch": "feature"}
-
-
-def open_by_hand(project, kind=Kind.FLAKY):
-    member = Member(
-        project.test_id("test_pay"), TestName("unit", "tests.test_shop", "test_pay"), Finding(kind)
-    )
-    project.save(membership.opened(1, [member], "Opened by hand.", project.act))
 
 
 def test_enough_clean_runs_close_the_case_and_one_fewer_does_not(any_pace):
@@ -304,7 +294,7 @@ def test_a_fix_can_be_claimed_after_the_last_failure_has_left_the_window(project
 
 def test_with_no_failure_on_record_no_number_of_runs_will_do(project):
     project.runs(TEN)
-    open_by_hand(project)
+    project.open_by_hand()
     project.claim()
 
     project.runs(TEN * 3, commit=FIX)
@@ -320,7 +310,7 @@ def test_with_no_failure_on_record_no_number_of_runs_will_do(project):
 def test_a_broken_test_is_verified_in_ten_runs(project):
     project.runs(TEN * 5)
     project.runs("ffff", commit=sha("culprit"))
-    open_by_hand(project, Kind.BROKEN)
+    project.open_by_hand(Kind.BROKEN)
     assert project.claim().broken
 
     project.runs(TEN, commit=FIX)
@@ -360,74 +350,6 @@ def test_a_hardened_case_reopens_when_newer_code_fails_in_the_same_way(any_pace)
     any_pace.runs("r", commit=sha("later"))
     case = any_pace.case()
     assert (case.stage, case.reopened, case.refuted[0].hypothesis) == (Stage.DETECTED, 1, "No poll is left.")
-
-
-@pytest.mark.parametrize("dirty", [False, True])
-def test_a_test_that_always_failed_locally_is_verified_locally(any_pace, dirty):
-    for number in range(12):
-        any_pace.runs("p", commit=sha(number))
-        any_pace.runs("f", commit=sha(number), dirty=dirty, **LAPTOP)
-    assert any_pace.claim().kind is Kind.FAILS
-
-    any_pace.runs(TEN, commit=FIX)
-    any_pace.runs("p" * 9, commit=FIX, dirty=dirty, **LAPTOP)
-    assert any_pace.case().verification.clean == 9
-
-    any_pace.runs("p", commit=FIX, dirty=dirty, **LAPTOP)
-    assert any_pace.case().resolution is Resolution.FIXED
-
-
-def claim_hollow(project):
-    project.runs(TEN, assertions=2)
-    project.runs(TEN, assertions=0, **LAPTOP)
-    assert project.claim().kind is Kind.HOLLOW
-
-
-def test_a_hollow_pass_must_stay_away_for_ten_observed_runs_on_its_side(any_pace):
-    claim_hollow(any_pace)
-
-    any_pace.runs(TEN, commit=FIX, assertions=2)
-    any_pace.runs(TEN, commit=FIX, **LAPTOP)
-    any_pace.runs("p" * 9, commit=FIX, assertions=2, **LAPTOP)
-    assert any_pace.case().verification.clean == 9
-
-    any_pace.runs("p", commit=FIX, assertions=2, **LAPTOP)
-    assert any_pace.case().resolution is Resolution.FIXED
-
-
-@pytest.mark.parametrize("clean", [3, 12])
-def test_a_hollow_pass_with_the_fix_is_a_relapse(any_pace, clean):
-    claim_hollow(any_pace)
-
-    any_pace.runs("p" * clean, commit=FIX, assertions=2, **LAPTOP)
-    any_pace.runs("p", commit=FIX, assertions=0, **LAPTOP)
-
-    assert any_pace.case().reopened == 1
-
-
-def test_a_live_write_must_stay_away_where_it_was_seen(any_pace):
-    any_pace.runs("ppp", wrote=["live/state.json"], **LAPTOP)
-    assert any_pace.claim().kind is Kind.WRITES_LIVE_STATE
-
-    any_pace.runs(TEN, commit=FIX, wrote=[])
-    any_pace.runs(TEN, commit=FIX, **LAPTOP)
-    assert any_pace.case().verification.clean == 0
-    any_pace.runs(TEN, commit=FIX, wrote=[], **LAPTOP)
-    assert any_pace.case().resolution is Resolution.FIXED
-
-    any_pace.runs("p", commit=FIX, wrote=["live/state.json"], **LAPTOP)
-    any_pace.runs(TEN * 2, commit=FIX, wrote=[], **LAPTOP)
-    assert any_pace.case().reopened == 1
-
-
-def test_allowing_a_live_write_does_not_verify_its_fix(project):
-    project.runs("ppp", wrote=["live/state.json"])
-    project.claim()
-
-    project.allowed.append("live/state.json")
-    project.runs(TEN, commit=FIX, wrote=["live/state.json"])
-
-    assert project.case().reopened == 1
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,10 @@ from datetime import timedelta
 import numpy as np
 
 from flakeboard.domain.analysis.project import analyse
-from flakeboard.domain.cases import stages
+from flakeboard.domain.cases import membership, stages
 from flakeboard.domain.cases.case import Stage
 from flakeboard.domain.cases.change import Act
+from flakeboard.domain.cases.members import Finding, Kind, Member
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.cases.upkeep import upkeep
 from flakeboard.domain.findings import Assessment, Cause, Verdict
@@ -26,6 +27,8 @@ from tests.support.cases import DIAGNOSIS, FIX, OFTEN
 from tests.support.reports import sha
 
 OLD = sha("old")
+TEN = "p" * 10
+LAPTOP = {"env": Env.LOCAL, "host": "laptop"}
 WINDOW = timedelta(days=30)
 _ATTEMPTS = {
     "p": [Outcome.PASSED],
@@ -144,6 +147,11 @@ class SimulatedProject:
     def edit(self, case_id=1, **changes):
         self.save(stages.edit(self.case(case_id), changes, self.act))
         return self.case(case_id)
+
+    def open_by_hand(self, kind=Kind.FLAKY, side=None, **measures):
+        name = TestName("unit", "tests.test_shop", "test_pay")
+        member = Member(self.test_id("test_pay"), name, Finding(kind, side, **measures))
+        self.save(membership.opened(1, [member], "Opened by hand.", self.act))
 
     def claim(self, case_id=1, **fix):
         diagnosis = DIAGNOSIS | {"cause": Cause.ASYNC_WAIT}

@@ -25,11 +25,8 @@ def joined(case: Case, members: Sequence[Member], act: Act) -> Change:
 
 def merge(case: Case, duplicate: Case, act: Act) -> tuple[Change, Change]:
     """Moves the duplicate's tests to `case`, with whatever is known there and not here."""
-    if case.id == duplicate.id:
-        raise FieldError(f"Case {case.id} cannot be merged with itself. Name another case.", "cases")
-    for each in (case, duplicate):
-        if each.duplicate_of is not None:
-            raise FieldError(f"Case {each.id} was merged into {each.duplicate_of}. Use that one.", "cases")
+    _refuse_if_merged(case, "cases")
+    _refuse_if_merged(duplicate, "cases")
     if case.resolution is Resolution.FIXED and not act.automatic:
         # Its proof says nothing of the tests that arrive.
         case = replace(case, stage=Stage.VERIFYING, resolution=None, closed_at=None, verified=False)
@@ -47,6 +44,9 @@ def merge(case: Case, duplicate: Case, act: Act) -> tuple[Change, Change]:
         records=case.records + duplicate.records,
         **{field: getattr(case, field) or getattr(duplicate, field) for field in _DIAGNOSIS},
     )
+    if case.hypothesis is None and not (case.fix_commit or case.fix_pull_request):
+        # The fix comes with its hypothesis, but a person has to claim it for the tests that were here.
+        kept = replace(kept, fix_commit=duplicate.fix_commit, fix_pull_request=duplicate.fix_pull_request)
     reached = furthest_stage(kept, min(duplicate.stage, Stage.FIXING, key=lambda stage: stage.rank))
     if reached.rank > kept.stage.rank:
         kept = replace(kept, stage=reached)
@@ -88,6 +88,7 @@ def unmerge(holder: Case, reopened: Case, act: Act) -> tuple[Change, Change]:
 
 def split(case: Case, tests: Collection[int], new_id: int, act: Act) -> tuple[Change, Change]:
     """Moves some tests to a new case, which starts afresh: they are thought to have another cause."""
+    _refuse_if_merged(case, "tests")
     if strangers := sorted(set(tests) - set(case.tests)):
         raise FieldError(f"Test {strangers[0]} is not in case {case.id}. Choose among its `tests`.", "tests")
     leaving = [member for member in case.members if member.test in tests]
@@ -103,6 +104,11 @@ def split(case: Case, tests: Collection[int], new_id: int, act: Act) -> tuple[Ch
     return revised(rest, replace(departure, other_case=new_id)), noted(
         new, replace(arrival, other_case=case.id)
     )
+
+
+def _refuse_if_merged(case: Case, field: str) -> None:
+    if case.duplicate_of is not None:
+        raise FieldError(f"Case {case.id} was merged into case {case.duplicate_of}. Use that one.", field)
 
 
 def _without(case: Case, staying: tuple[Member, ...], recipes: tuple[Recipe, ...]) -> Case:

@@ -27,7 +27,7 @@ WANTED = {
     "tried": "what was tried to reproduce it",
     "hardening": "the class of failure that is now impossible",
     "reason": "why it needs no fix",
-    "duplicate_of": "the case that it repeats, which merging the two sets",
+    "duplicate_of": "the case that it repeats",
 }
 
 
@@ -126,7 +126,10 @@ def _destination(case: Case, changes: Changes) -> tuple[Stage, Resolution | None
 
 
 def _require_evidence(case: Case) -> None:
-    if missing := missing_evidence(case, case.stage, case.resolution):
+    missing = missing_evidence(case, case.stage, case.resolution)
+    if missing == ("duplicate_of",):
+        raise FieldError("To close a case as a duplicate, merge it into the case that it repeats.", *missing)
+    if missing:
         where = f"closed as {case.resolution}" if case.resolution else case.stage
         wanted = "; ".join(f"`{field}`: {WANTED[field]}" for field in missing)
         raise FieldError(f"A case that is {where} needs more evidence. Give {wanted}.", *missing)
