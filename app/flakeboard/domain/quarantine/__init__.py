@@ -1,0 +1,1 @@
+"""Quarantine, and how the failures of an upload are sorted and excused."""
