@@ -7,6 +7,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from flakeboard.services.projects import create_project
+from flakeboard.store.projects import mark_analysis_failed
 from flakeboard.web.app import create_app
 from tests.support.databases import recorded_queries, sqlite_only
 from tests.support.pages import PROJECT_PAGES, Html, send_troubles
@@ -129,3 +130,15 @@ def test_simulated_data_is_labelled(api, backend, pages):
     create_project(backend, "shop", simulated=True)
 
     assert "Simulated data." in pages.get("/tests").text
+
+
+@sqlite_only
+def test_a_failed_analysis_is_said_and_not_waited_for(api, backend):
+    api.run({"test_pay": "pass"})
+    with backend.database.write() as tx:
+        mark_analysis_failed(tx, 1, "MemoryError")
+
+    page = Html(api.client.get(api.pages + "/tests").text)
+
+    assert page.in_order("The latest analysis failed", "MemoryError")
+    assert "stale" not in page.values("id")

@@ -86,3 +86,15 @@ def test_an_earlier_name_can_be_searched_for(api, pages):
     page = pages.get(f"/tests/{api.tests()['test_pay']['id']}/join", q="charge")
 
     assert page.values("value", "button") == [str(api.tests()["test_charge"]["id"])]
+
+
+@sqlite_only
+def test_a_clue_comes_with_its_counts_its_advice_and_its_runs(api, pages):
+    for run in range(60):
+        outcome = "retry" if run % 3 == 0 and run % 4 else "pass"
+        api.run({"test_pay": outcome, "test_cart": "pass"}, host=f"runner-{run % 3}")
+
+    page = pages.of_test("test_pay")
+
+    assert page.in_order("On that host", "15 of 20 ·", "On other hosts", "0 of 40 ·", "Try next", "Usual fix")
+    assert any(link.startswith("/projects/shop/runs?uploads=") for link in page.links)

@@ -116,5 +116,5 @@ def _column(bar: Bar, middle: float, slot: float, top: float) -> Markup:
 
 def _round_top(highest: float, unit: float) -> float:
     """The least round number of units that holds the highest bar, and whose half is round too."""
-    tops = (step * 10**power * unit for power in count() for step in (2, 4, 6, 8, 10))
+    tops = (step * 10.0**power * unit for power in count() for step in (2, 4, 6, 8, 10))
     return next(top for top in tops if top >= highest)
