@@ -55,3 +55,8 @@ def test_failures_are_compared_with_passes():
 def test_with_nothing_observed_nothing_is_claimed():
     behaviour = compare_behaviour([])
     assert (behaviour.observed, behaviour.by_env, behaviour.by_outcome) == (0, None, None)
+
+
+def test_what_half_of_a_side_does_is_not_said_of_that_side():
+    attempts = [attempt("ci", found="lock"), attempt("ci", missing="lock"), attempt("local")]
+    assert not compare_behaviour(attempts).by_env.differs

@@ -10,7 +10,8 @@ from flakeboard.domain.observations import Observation
 from flakeboard.domain.origin import Env
 from flakeboard.domain.reading import Outcome
 
-# An act tells two sides apart when the shares of attempts that show it are at least this far apart.
+# An act tells two sides apart when the shares of attempts that show it are further apart than this.
+# Any less, and a file could be said both to exist and to be missing on one side.
 TELLING_GAP = 0.5
 MOST_ACTS = 100
 _MOST_UPLOADS = 20
@@ -129,7 +130,7 @@ def _compare(groups: dict[str, list[ObservedAttempt]]) -> Comparison:
     acts = []
     for key in in_first.keys() | in_second.keys():
         counts = in_first[key], in_second[key]
-        acts.append(Act(*key, counts, abs(_lean(counts, (first, second))) >= TELLING_GAP))
+        acts.append(Act(*key, counts, abs(_lean(counts, (first, second))) > TELLING_GAP))
     acts.sort(key=lambda act: (not act.differs, list(ActKind).index(act.kind), act.resource))
     summary, differs = _summarise((first, second), [act for act in acts if act.differs])
     return Comparison(summary, differs, (first, second), tuple(acts[:MOST_ACTS]))
