@@ -159,7 +159,7 @@ def _stands(key: _Key, runs: Sequence[_Run]) -> bool:
 
 def _with_evidence(hazard: Hazard, runs: Sequence[_Run]) -> Hazard:
     showing = [run.upload for run in runs if (hazard.kind, hazard.resource) in run.shown]
-    counts = []
+    counts: list[str] = []
     for env, where in _WHERE.items():
         if total := sum(run.upload.origin.env is env for run in runs):
             noun = "" if counts else " run" if total == 1 else " runs"
