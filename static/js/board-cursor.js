@@ -10,7 +10,14 @@ const byId = (id) => document.getElementById(id);
 export const focusedCard = () => document.activeElement.closest(".card");
 export const selectedCards = () => [...document.querySelectorAll(".card")].filter((card) => selected.has(card.id));
 
+export const place = () => current;
+
+function remember(card) {
+  if (card) current = { id: card.id, stage: card.dataset.stage, row: cardsOf(card.parentElement).indexOf(card) };
+}
+
 export function focusCard(card) {
+  remember(card);
   card?.querySelector(".card-name").focus({ preventScroll: true });
   card?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
@@ -30,11 +37,11 @@ export async function step(rows, columns, loadMore) {
 }
 
 /** After a refresh: the same card, or the one that took its place if it is gone or was dealt with. */
-export function restoreFocus({ follow }) {
-  if (!current || document.querySelector("dialog[open]")) return;
-  const same = byId(current.id);
-  const cards = cardsOf(byId(`${current.stage}-cards`) ?? document);
-  const successor = cards[Math.min(current.row, cards.length - 1)];
+export function restoreFocus(before = current, follow = true) {
+  if (!before || document.querySelector("dialog[open]")) return;
+  const same = byId(before.id);
+  const cards = cardsOf(byId(`${before.stage}-cards`) ?? document);
+  const successor = cards[Math.min(before.row, cards.length - 1)];
   focusCard((follow ? (same ?? successor) : (successor ?? same)) ?? document.querySelector(".card"));
 }
 
@@ -61,7 +68,4 @@ export function toggle(card, range = false) {
 export const selectColumn = (column) => select(cardsOf(column));
 export const clearSelection = () => select(selectedCards(), false);
 
-document.addEventListener("focusin", () => {
-  const card = focusedCard();
-  if (card) current = { id: card.id, stage: card.dataset.stage, row: cardsOf(card.parentElement).indexOf(card) };
-});
+document.addEventListener("focusin", () => remember(focusedCard()));

@@ -112,8 +112,9 @@ document.addEventListener("click", (event) => {
 
 onChange((change) => {
   cursor.clearSelection();
+  const before = cursor.place();
   // Closing is done with a card, so the next one comes up, as in an inbox.
-  redrawn = refresh().then(() => cursor.restoreFocus({ follow: change.action !== "close" }));
+  redrawn = refresh().then(() => cursor.restoreFocus(before, change.action !== "close"));
   return redrawn;
 });
 
@@ -144,21 +145,22 @@ function setUp() {
     });
   }
   cursor.showSelection();
-  sessionStorage.setItem(BOARD_ADDRESS, location.pathname + location.search);
 }
 
 document.addEventListener("flakeboard:refreshed", () => {
   setUp();
-  if (document.activeElement === document.body && !isMenuOpen()) cursor.restoreFocus({ follow: true });
+  if (document.activeElement === document.body && !isMenuOpen()) cursor.restoreFocus();
 });
 document.addEventListener("htmx:after:swap", setUp);
 document.getElementById("form-dialog").addEventListener("close", async () => {
   await redrawn;
-  if (document.activeElement === document.body) cursor.restoreFocus({ follow: true });
+  if (document.activeElement === document.body) cursor.restoreFocus();
 });
-// A board that the browser kept from before may no longer be true.
-addEventListener("pageshow", (event) => event.persisted && refresh());
+addEventListener("pageshow", (event) => {
+  // A board that the browser kept from before may no longer be true.
+  if (event.persisted) refresh();
+  else if (/^#case-\d+$/.test(location.hash)) cursor.focusCard(document.querySelector(location.hash));
+});
 addEventListener("pagehide", () => sessionStorage.setItem(BOARD_ADDRESS, location.pathname + location.search));
 
 setUp();
-if (/^#case-\d+$/.test(location.hash)) cursor.focusCard(document.querySelector(location.hash));
