@@ -14,10 +14,11 @@ from flakeboard.domain.hunts.account import Account
 from flakeboard.domain.hunts.bench import OutOfTimeError
 from flakeboard.domain.hunts.lab import Lab
 from flakeboard.domain.hunts.recipe import Change, Recipe
-from flakeboard.domain.hunts.result import Conclusion, Experiment
+from flakeboard.domain.hunts.result import Conclusion, Experiment, Finding
 from flakeboard.runner.hunt import environments
 from flakeboard.runner.hunt.bench import Job, ProcessBench
 from flakeboard.runner.hunt.command_bench import CommandBench
+from flakeboard.runner.hunt.load import is_overloaded
 from flakeboard.runner.hunt.pytest_bench import PytestBench
 from flakeboard.runner.hunt.shelf import Shelf
 from flakeboard.runner.hunt.survey import may_be_node_id, names_pytest, survey
@@ -33,7 +34,10 @@ def open_bench(job: Job) -> ProcessBench:
 
 def hunt(bench: ProcessBench, shelf: Shelf) -> Account:
     lab = Lab(bench, bench.suite, bench.job.clock.budget, Random())
+    was_overloaded = is_overloaded()  # asked before the hunt adds load of its own
     found = strategy.hunt(lab)
+    if was_overloaded and found.finding is Finding.FAILS_ALONE:
+        bench.note("The machine was overloaded when the hunt began, so load may be the cause even alone.")
     command = _command(bench, found, shelf)
     failed = bench.failures.get(found.recipe) if found.recipe else None
     polluters = found.recipe.before if found.recipe and found.polluter else ()

@@ -21,6 +21,11 @@ while True: pass
 """
 
 
+def is_overloaded() -> bool:
+    """Whether, over the last minute, more processes wanted to run than there are processors."""
+    return psutil.getloadavg()[0] > (os.cpu_count() or 1)
+
+
 @contextlib.contextmanager
 def cpu_load() -> Iterator[None]:
     """A process that is started within the block shares its processor with the rivals."""
