@@ -22,6 +22,8 @@ class CaseTest(TestReference):
 
 @dataclass(frozen=True)
 class Place:
+    """`variant` is empty for runs that name none, and null for any."""
+
     env: Env
     variant: str | None
 

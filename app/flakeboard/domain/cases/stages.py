@@ -75,8 +75,10 @@ def edit(case: Case, changes: Changes, act: Act) -> Change:
 
     edits = tuple(
         Edit(field, _shown(getattr(case, field)), _shown(getattr(after, field)))
-        for field in values
-        if field not in ("stage", "resolution") and getattr(case, field) != getattr(after, field)
+        for field in Changes.__annotations__
+        if field in values
+        and field not in ("stage", "resolution")
+        and getattr(case, field) != getattr(after, field)
     )
     events = [replace(act.event(EventKind.EDITED, _describe(edits)), edits=edits)] if edits else []
     if moves:

@@ -124,7 +124,7 @@ def _group(docket: _Docket, newcomers: Sequence[Member]) -> None:
             why = headline(arriving[0], survey.assessment(arriving[0].test))
             if arriving[0].other_signatures:
                 why = "It is flaky in a new way since the fix for its earlier case."
-            docket.open(arriving, why)
+            docket.open(arriving, f"Opened. {why}".strip())
             continue
         home = min(related, key=lambda case: (case.stage is Stage.CLOSED, case.touched_at is None, case.id))
         for other in related:
