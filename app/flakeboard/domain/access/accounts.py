@@ -1,0 +1,90 @@
+"""People: their accounts, the links that let them in, and their sign-ins."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from flakeboard.domain.errors import InvalidError
+
+INVITATION_LIFE = timedelta(days=7)
+RESET_LIFE = SET_UP_LIFE = timedelta(days=1)  # shorter, since these open an account that has rights already
+SIGN_IN_LIFE = timedelta(days=30)
+SIGN_IN_IDLE_LIFE = timedelta(days=14)
+USE_PRECISION = timedelta(minutes=10)  # noting every use would make each read a write
+
+MIN_PASSWORD = 12
+MAX_PASSWORD = 1000
+_FEWEST_DISTINCT_CHARACTERS = 5
+
+# ASCII, so that no name looks like another. No spaces, so that none reads as "token ci" on a timeline.
+_NAME = re.compile(r"\w[\w.@+'|\\:-]{0,253}", re.ASCII)
+
+
+class Role(StrEnum):
+    VIEWER = "viewer"
+    MEMBER = "member"
+    ADMIN = "admin"
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """Disabled and never deleted, so that a name on a timeline means one person for good."""
+
+    id: int
+    name: str
+    role: Role
+    disabled: bool
+    has_password: bool
+    last_seen_at: datetime | None  # None until the invitation is taken up
+
+    @property
+    def administers(self) -> bool:
+        return self.role is Role.ADMIN and not self.disabled and self.last_seen_at is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    address: str
+    user_agent: str
+
+
+@dataclass(frozen=True, slots=True)
+class SignIn:
+    id: int
+    account_id: int
+    address: str
+    user_agent: str
+    created_at: datetime
+    last_used_at: datetime
+
+    def holds(self, now: datetime) -> bool:
+        return now < min(self.created_at + SIGN_IN_LIFE, self.last_used_at + SIGN_IN_IDLE_LIFE)
+
+
+def has_admin(accounts: Iterable[Account]) -> bool:
+    return any(account.administers for account in accounts)
+
+
+def is_worth_noting(last_use: datetime | None, now: datetime) -> bool:
+    return last_use is None or now - last_use >= USE_PRECISION
+
+
+def account_name(typed: str) -> str:
+    if not _NAME.fullmatch(typed.strip()):
+        raise InvalidError(
+            f"{typed[:120]!r} cannot name an account. Use a user name or an email address, "
+            "without spaces or accents."
+        )
+    return typed.strip().lower()
+
+
+def check_password(password: str, name: str) -> None:
+    if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
+        raise InvalidError(
+            f"A password needs {MIN_PASSWORD} to {MAX_PASSWORD:,} characters. A few unrelated words do well."
+        )
+    rest = password.lower().replace("flakeboard", "").replace("password", "")
+    if len(set(rest)) < _FEWEST_DISTINCT_CHARACTERS or password.lower() == name:
+        raise InvalidError("That password is among the first that anyone would guess. Choose another.")

@@ -1,0 +1,100 @@
+"""Who is calling, and whether that meets a route's need."""
+
+from dataclasses import dataclass
+
+from flakeboard.domain.access.accounts import Account, Role
+from flakeboard.domain.access.errors import ForbiddenError, UnidentifiedError
+from flakeboard.domain.access.needs import Need
+from flakeboard.domain.access.tokens import Scope, Token
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """An outsider, unless a field says more."""
+
+    account: Account | None = None  # with a token, the owner of that personal token
+    token: Token | None = None
+    sign_in: int | None = None  # None where a single-sign-on proxy vouches for the account
+    open_server: bool = False  # its one user has no name, and may do everything
+
+    @property
+    def actor(self) -> str | None:
+        if self.account:
+            return self.account.name
+        return f"token {self.token.name}" if self.token else None
+
+    @property
+    def person(self) -> Account | None:
+        return None if self.token else self.account
+
+    @property
+    def is_admin(self) -> bool:
+        return self.open_server or (self.person is not None and self.person.role is Role.ADMIN)
+
+    @property
+    def may_write(self) -> bool:
+        if self.token:
+            return self.token.scope is Scope.WRITE
+        return self.open_server or (self.account is not None and self.account.role is not Role.VIEWER)
+
+    def sees(self, project: str) -> bool:
+        """Whether the caller may learn that the project exists."""
+        if self.token:
+            return self.token.project == project
+        return self.open_server or self.account is not None
+
+
+OUTSIDER = Caller()
+SOLE_USER = Caller(open_server=True)
+
+
+def authorise(caller: Caller, mark: Need | None, *, writes: bool, project: str | None) -> None:
+    """Raises unless the caller may use a route with that mark. `project` is the one that its path names."""
+    need = mark or (Need.WRITE if writes else Need.READ)
+    if need is Need.PUBLIC or caller.open_server:
+        return
+    changes = need is Need.WRITE or (writes and need in (Need.UPLOAD, Need.ANY_READER))
+    if caller.token and caller.account:
+        objection = _to_personal_token(caller.account, need)
+    elif caller.token:
+        objection = _to_project_token(caller.token, need, changes, project)
+    elif caller.account:
+        objection = _to_person(caller.account, need, changes)
+    else:
+        raise UnidentifiedError(
+            "This server needs credentials. Run `flakeboard login`, or set FLAKEBOARD_TOKEN to a token of "
+            "the project. Other programs send it as `Authorization: Bearer TOKEN`."
+        )
+    if objection:
+        raise ForbiddenError(objection)
+
+
+def _to_person(account: Account, need: Need, changes: bool) -> str | None:
+    if need is Need.PERSONAL_TOKEN:
+        return "Only the token from `flakeboard login` can ask this."
+    if need is Need.ADMIN and account.role is not Role.ADMIN:
+        return f"Only an admin can do this, and you are a {account.role}. Ask an admin."
+    if changes and account.role is Role.VIEWER:
+        return "You are a viewer, so you can look but not change. Ask an admin to make you a member."
+    return None
+
+
+def _to_personal_token(owner: Account, need: Need) -> str | None:
+    if need is Need.PERSONAL_TOKEN:
+        return None
+    if need is not Need.UPLOAD:
+        return "The token from `flakeboard login` is only for `upload`, `run` and `hunt`. Ask for an API token."
+    return _to_person(owner, need, changes=True)
+
+
+def _to_project_token(token: Token, need: Need, changes: bool, project: str | None) -> str | None:
+    if need in (Need.ACCOUNT, Need.ADMIN, Need.PERSONAL_TOKEN):
+        return "A project's token cannot do this. Sign in with a browser."
+    # The same words whether or not the other project exists.
+    if need is not Need.ANY_READER and project != token.project:
+        return f"This token is only for the project {token.project!r}. Name that one, or use another token."
+    if token.scope is Scope.UPLOAD and need is not Need.UPLOAD:
+        return "An `upload` token is only for `upload`, `run` and `hunt`. Use a `read` or `write` token."
+    if token.scope is Scope.READ and changes:
+        return "A `read` token changes nothing. Use a `write` token, or an `upload` token to send results."
+    return None

@@ -1,0 +1,48 @@
+"""API tokens: a project's, or a person's for uploading."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from flakeboard.domain.errors import InvalidError
+
+MAX_TOKEN_NAME = 60
+MAX_TOKEN_DAYS = 3650
+# Single sign-on never says that someone has left, so their token has to lapse by itself.
+PERSONAL_TOKEN_LIFE = timedelta(days=90)
+
+
+class Scope(StrEnum):
+    UPLOAD = "upload"
+    READ = "read"
+    WRITE = "write"
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    id: int
+    name: str
+    scope: Scope
+    project: str | None  # None for a personal token
+    account: str | None  # None for a project's token
+    created_by: str | None
+    created_at: datetime
+    expires_at: datetime | None
+    last_used_at: datetime | None
+    revoked_at: datetime | None
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+
+def token_name(typed: str) -> str:
+    name = typed.strip()
+    if not (0 < len(name) <= MAX_TOKEN_NAME and name.isprintable()):
+        raise InvalidError(f"Name the token after what will use it, in 1 to {MAX_TOKEN_NAME} characters.")
+    return name
+
+
+def token_life(days: int | None) -> timedelta | None:
+    if days is not None and not 1 <= days <= MAX_TOKEN_DAYS:
+        raise InvalidError(f"A token may last 1 to {MAX_TOKEN_DAYS} days, or until it is revoked.")
+    return None if days is None else timedelta(days=days)
