@@ -13,6 +13,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 _PUBLIC_URL = re.compile(
     r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d+)?(/[\w~-][\w.~-]*)*", re.ASCII | re.IGNORECASE
 )
+# Under one of these, a path with the sub-path stripped could not be told from one with it kept.
+_OWN_PATHS = ("/account/", "/api/", "/people/", "/projects/", "/static/", "/tokens/", "/upload/")
 _AnyCase = BeforeValidator(lambda value: str(value).lower())
 
 
@@ -57,6 +59,8 @@ class Settings(BaseSettings):
         if not _PUBLIC_URL.fullmatch(url) or urlsplit(url).port == 0:
             raise ValueError("Write the address that people use, such as https://ci.example.com/flakeboard")
         parts = urlsplit(url)
+        if f"{parts.path}/".startswith(_OWN_PATHS):
+            raise ValueError(f"Flakeboard has pages of its own under {parts.path}. Choose another sub-path")
         # As a browser writes it in `Origin`.
         host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
         return f"{parts.scheme}://{host}{parts.path}"

@@ -5,8 +5,10 @@ import pkgutil
 from collections.abc import Iterator
 from types import ModuleType
 
-from anyio import CapacityLimiter
-from fastapi import APIRouter, FastAPI
+from anyio import CapacityLimiter, Semaphore
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.security import HTTPBearer
+from starlette.types import ASGIApp
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.gzip import GZipMiddleware
 
@@ -15,22 +17,33 @@ from flakeboard.resources import resource_folder
 from flakeboard.services.backend import Backend
 from flakeboard.web import api, pages
 from flakeboard.web.errors import PROBLEM_JSON, handle_errors
-from flakeboard.web.security import Guard
+from flakeboard.web.security import Door, Guard
+from flakeboard.web.security_headers import SecurityHeaders
 from flakeboard.web.upload_queue import UploadQueue
 from flakeboard.wire.envelopes import Problem
 
 WAITING_READERS = 16
+HASHED_AT_ONCE = 2  # each password takes 64 MB and a core
 
 
-def create_app(backend: Backend) -> FastAPI:
+class _App(FastAPI):
+    def build_middleware_stack(self) -> ASGIApp:
+        return SecurityHeaders(super().build_middleware_stack())  # outside even what answers a crash
+
+
+def create_app(backend: Backend, *, exposed: bool = False) -> FastAPI:
+    """`exposed` says that other machines can reach it."""
     # FastAPI's own /docs and /redoc load their scripts from a CDN.
-    app = FastAPI(title="Flakeboard", version=__version__, docs_url=None, redoc_url=None)
+    app = _App(title="Flakeboard", version=__version__, docs_url=None, redoc_url=None)
     app.state.backend = backend
+    app.state.door = Door(backend, exposed=exposed)
+    app.state.hashing = Semaphore(HASHED_AT_ONCE)
     app.state.upload_queue = UploadQueue(backend.settings)
     app.state.waiting_readers = CapacityLimiter(WAITING_READERS)
     refused = {"model": Problem, "description": "Refused", "content": {PROBLEM_JSON: {}}}
+    bearer = Depends(HTTPBearer(scheme_name="token", auto_error=False))  # only describes what Guard checks
     for router in _routers(api):
-        app.include_router(router, responses={"4XX": refused, 503: refused})
+        app.include_router(router, responses={"4XX": refused, 503: refused}, dependencies=[bearer])
     for router in _routers(pages):
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=resource_folder("static")))

@@ -5,11 +5,13 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import Depends, Path, Request
 
+from flakeboard.domain.access.callers import Caller
 from flakeboard.domain.parameters import MAX_NUMBER
 from flakeboard.domain.projects import Project
 from flakeboard.services.analysis import catch_up
 from flakeboard.services.backend import Backend
 from flakeboard.services.projects import get_project
+from flakeboard.web.templating import caller_of
 
 
 async def _backend(request: Request) -> Backend:
@@ -40,8 +42,16 @@ async def _analysed_project(request: Request, backend: UsesBackend, project: Nam
 AnalysedProject = Annotated[Project, Depends(_analysed_project)]
 
 
-async def _actor() -> str | None:
-    return None
+async def _caller(request: Request) -> Caller:
+    return caller_of(request)
+
+
+# Already let in by the guard. A route asks for it only to show less, or to act in that name.
+Calling = Annotated[Caller, Depends(_caller)]
+
+
+async def _actor(caller: Calling) -> str | None:
+    return caller.actor
 
 
 # Who is acting, for the timeline. None on an open server, which has one user and no names.

@@ -1,32 +1,45 @@
-"""Guards an open server: it answers only its own machine's people, and no other site's pages."""
+"""The one place that decides who gets in. It runs before routing, so before any body is read."""
 
-import ipaddress
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode
 
-from fastapi import Request
+from fastapi import FastAPI, Request, Response
+from fastapi.routing import RouteContext, iter_route_contexts
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.routing import Match
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from flakeboard.web.errors import refusal
+from flakeboard.domain.access.callers import OUTSIDER, SOLE_USER, Caller, authorise
+from flakeboard.domain.access.errors import ForbiddenError, UnidentifiedError
+from flakeboard.domain.errors import FlakeboardError, UnavailableError
+from flakeboard.services.access.identification import accounts_exist
+from flakeboard.services.backend import Backend
+from flakeboard.web import proxies
+from flakeboard.web.credentials import identify
+from flakeboard.web.errors import refusal, status_of
+from flakeboard.web.needs import Need, marked_need
+from flakeboard.web.templating import root_path, see_other
 
-_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-}
-_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_READING_METHODS = ("GET", "HEAD", "OPTIONS")
+_ONLY_AS_LOCALHOST = (
+    "This server has no accounts, so it answers only as localhost. To share it, set FLAKEBOARD_AUTH=required."
+)
+_CROSS_SITE = "Another site's page cannot change anything here. Use Flakeboard's own pages."
+_SIGNED_OUT = "You are no longer signed in, so nothing was changed. Sign in, and do it again."
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+class Door:
+    """Whether the server asks for credentials. Once it has, it does so until it stops."""
+
+    def __init__(self, backend: Backend, *, exposed: bool) -> None:
+        self._backend = backend
+        self.known_closed = exposed or backend.settings.auth == "required" or bool(backend.settings.sso_header)
+
+    def is_closed(self) -> bool:
+        if not self.known_closed and accounts_exist(self._backend):
+            self.known_closed = True
+        return self.known_closed
 
 
 class Guard:
@@ -34,39 +47,102 @@ class Guard:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "lifespan":
             await self.app(scope, receive, send)
-            return
-
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
-            await send(message)
-
-        request, answer = Request(scope), self.app
-        if _is_from_afar(request):
-            # Plain text: a page would show the names of the projects.
-            answer = PlainTextResponse("This server has no accounts, so it answers only as localhost.", 403)
-        elif _is_cross_site_write(request):
-            detail = "Another site's page cannot change anything here. Use Flakeboard's own pages."
-            answer = await run_in_threadpool(refusal, request, 403, detail)
-        await answer(scope, receive, send_with_headers)
+        elif scope["type"] == "http":
+            request = Request(scope)
+            if root := proxies.sub_path(request.app.state.backend.settings):
+                proxies.place_under(scope, root)
+            stop = None if _is_plainly_public(request) else await run_in_threadpool(_stop, request)
+            await (stop or self.app)(scope, receive, send)
 
 
-def _is_from_afar(request: Request) -> bool:
-    """A foreign host name means DNS rebinding or a proxy; either would open the server to strangers."""
+def mark_of(app: FastAPI, route: RouteContext) -> Need | None:
+    if route.path == "/static":
+        return Need.PUBLIC
+    return Need.ANY_READER if route.path == app.openapi_url else marked_need(route.endpoint)
+
+
+def _is_plainly_public(request: Request) -> bool:
+    """These need no database here, so they still answer when it is down."""
+    path = _path(request)
+    return (
+        (path == "/healthz" or path.startswith("/static/"))
+        and request.method in _READING_METHODS
+        and (request.app.state.door.known_closed or not proxies.is_from_afar(request))
+    )
+
+
+def _stop(request: Request) -> Response | None:
+    """The answer to a request that may go no further."""
+    mark, project = _destination(request)
+    writes = request.method not in _READING_METHODS
     try:
-        host = urlsplit("//" + request.headers.get("host", "")).hostname or ""
-    except ValueError:
-        return True
-    return not is_loopback(host) or any(header in request.headers for header in _PROXY_HEADERS)
+        if request.app.state.door.is_closed():
+            request.state.caller = _identified(request, mark)
+        elif proxies.is_from_afar(request):
+            return PlainTextResponse(_ONLY_AS_LOCALHOST, 403)
+        else:
+            request.state.caller = SOLE_USER
+        if writes and _is_cross_site(request):
+            raise ForbiddenError(_CROSS_SITE)
+        authorise(request.state.caller, mark, writes=writes, project=project)
+    except UnidentifiedError as error:
+        return _ask_for_credentials(request, error)
+    except FlakeboardError as error:
+        return refusal(request, status_of(error) if isinstance(error, UnavailableError) else 403, str(error))
+    return None
 
 
-def _is_cross_site_write(request: Request) -> bool:
-    if request.method in ("GET", "HEAD", "OPTIONS"):
-        return False
-    if site := request.headers.get("sec-fetch-site"):
+def _destination(request: Request) -> tuple[Need | None, str | None]:
+    """The mark of the route that the router will choose, and the project in its path."""
+    wrong_method: tuple[Need | None, str | None] | None = None
+    for route in iter_route_contexts(request.app.routes):
+        match, found = route.matches(request.scope)
+        if match is not Match.NONE:
+            destination = mark_of(request.app, route), found["path_params"].get("project")
+            if match is Match.FULL:
+                return destination
+            wrong_method = wrong_method or destination
+    # There is nothing there, which only those who may read get to hear.
+    return wrong_method or (Need.ANY_READER, None)
+
+
+def _identified(request: Request, mark: Need | None) -> Caller:
+    backend: Backend = request.app.state.backend
+    trusted = proxies.is_from_trusted_proxy(request.scope, backend.settings)
+    proxies.restore_address(request.scope, backend.settings, trusted=trusted)
+    try:
+        return identify(request, backend, from_trusted_proxy=trusted)
+    except (UnidentifiedError, ForbiddenError):
+        if mark is Need.PUBLIC:
+            return OUTSIDER
+        raise
+
+
+def _is_cross_site(request: Request) -> bool:
+    headers = Headers(scope=request.scope)  # read anew, for the host that people use
+    if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
-    # Older browsers send only Origin, and programs send neither.
-    origin = request.headers.get("origin")
-    return origin is not None and origin.partition("://")[2] != request.headers.get("host")
+    # Over plain HTTP browsers send only Origin, and programs send neither.
+    origin = headers.get("origin")
+    return origin is not None and origin.partition("://")[2] != headers.get("host")
+
+
+def _ask_for_credentials(request: Request, error: UnidentifiedError) -> Response:
+    path, challenge = _path(request), {"WWW-Authenticate": "Bearer"}
+    has_token = request.headers.get("authorization", "").lower().startswith("bearer")
+    if has_token or path.startswith(("/api/", "/metrics", request.app.openapi_url)):
+        return refusal(request, 401, str(error), challenge)
+    if "hx-request" in request.headers:
+        # Loading the whole page again leads to the sign-in, and from there back to it.
+        return refusal(request, 401, _SIGNED_OUT, challenge | {"HX-Refresh": "true"})
+    if request.method not in _READING_METHODS:
+        return refusal(request, 401, _SIGNED_OUT, challenge)
+    query = request.scope["query_string"].decode("latin-1")
+    wanted = quote(path) + (f"?{query}" if query else "")
+    return see_other(request, "/sign-in" + ("" if wanted == "/" else "?" + urlencode({"next": wanted})))
+
+
+def _path(request: Request) -> str:
+    return str(request.scope["path"]).removeprefix(root_path(request)) or "/"

@@ -7,6 +7,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from flakeboard import __version__
+from flakeboard.domain.access.callers import OUTSIDER, Caller
 from flakeboard.domain.errors import UnavailableError
 from flakeboard.resources import resource_folder
 from flakeboard.services.backend import Backend
@@ -24,14 +25,15 @@ templates.filters.update(FILTERS)
 
 
 def render(request: Request, template: str, /, status_code: int = 200, **context: Any) -> HTMLResponse:
-    """Every template also gets `request`, `root`, `now`, `version`, `projects` and `project` (or None)."""
+    """Every template also gets `request`, `root`, `now`, `version`, `visitor`, `projects` and `project`."""
     backend: Backend = request.app.state.backend
     shared = {
         "request": request,
         "root": root_path(request),
         "now": backend.now(),
         "version": __version__,
-        "projects": _project_names(backend),
+        "visitor": caller_of(request),
+        "projects": _project_names(backend, caller_of(request)),
         "project": getattr(request.state, "project", None),
     }
     return HTMLResponse(templates.get_template(template).render(shared | context), status_code)
@@ -46,8 +48,15 @@ def root_path(request: Request) -> str:
     return str(request.scope.get("root_path", "")).rstrip("/")
 
 
-def _project_names(backend: Backend) -> list[str]:
+def caller_of(request: Request) -> Caller:
+    caller: Caller = getattr(request.state, "caller", OUTSIDER)
+    return caller
+
+
+def _project_names(backend: Backend, caller: Caller) -> list[str]:
+    if caller == OUTSIDER:
+        return []
     try:
-        return [project.name for project in list_projects(backend)]
+        return [project.name for project in list_projects(backend) if caller.sees(project.name)]
     except UnavailableError:
         return []  # the page that says so must still render

@@ -1,0 +1,38 @@
+"""What `token` and `user` share. They work on the database, whether or not a server is running."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from flakeboard.cli._terminal import harmless, refusals
+
+if TYPE_CHECKING:
+    from flakeboard.services.backend import Backend
+
+
+@contextmanager
+def on_the_database() -> Iterator["Backend"]:
+    from flakeboard.services.backend import open_backend
+    from flakeboard.settings import SettingsError, load_settings
+
+    with refusals(SettingsError), open_backend(load_settings()) as backend:
+        yield backend
+
+
+def tell(text: str) -> None:
+    """On standard error, which leaves standard output to what a script would capture."""
+    click.echo(harmless(text), err=True)
+
+
+def moment(at: datetime | None) -> str:
+    return f"{at:%Y-%m-%d %H:%M} UTC" if at else "never"
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    lines = [[harmless(str(cell)) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        click.echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

@@ -1,0 +1,68 @@
+"""Fetches a personal token. It is made here, and a person approves its digest in a browser."""
+
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from urllib.parse import urlencode
+
+from flakeboard.domain.access.secrets import confirmation_code, digest_of, new_token
+from flakeboard.domain.access.tokens import MAX_TOKEN_NAME
+from flakeboard.domain.errors import InvalidError
+from flakeboard.probe.reporting.config import Destination
+from flakeboard.probe.reporting.transport import RefusedError, UnreachableError, exchange
+
+PATIENCE_SECONDS = 600
+_ASK_EVERY_SECONDS = 1
+_ROUTE = "/api/v1/login"
+
+
+@dataclass(frozen=True)
+class Application:
+    """A token that waits for approval."""
+
+    destination: Destination
+    token: str
+    page: str
+    code: str
+
+
+def apply(destination: Destination) -> Application | None:
+    """None if the server is open. Raises `ServerError` before anyone is sent to a browser in vain."""
+    token = new_token()
+    destination, digest = replace(destination, token=token), digest_of(token)
+    if _answer(destination) is not None:
+        return None
+    query = urlencode({"digest": digest, "machine": socket.gethostname()[:MAX_TOKEN_NAME] or "A terminal"})
+    return Application(destination, token, f"{destination.url}/account/login?{query}", confirmation_code(digest))
+
+
+def await_approval(application: Application, pause: Callable[[float], None] = time.sleep) -> str:
+    """Returns the name of the account that approved."""
+    for _ in range(PATIENCE_SECONDS // _ASK_EVERY_SECONDS):
+        with suppress(UnreachableError):
+            if answer := _answer(application.destination):
+                return str(answer.get("account"))
+        pause(_ASK_EVERY_SECONDS)
+    raise InvalidError(f"Nobody approved the login in {PATIENCE_SECONDS // 60} minutes. Run it again.")
+
+
+def revoke(destination: Destination) -> None:
+    try:
+        exchange(destination, "DELETE", _ROUTE)
+    except RefusedError as error:
+        if error.status != 401:  # which says that it holds no longer
+            raise
+
+
+def _answer(destination: Destination) -> dict[str, object] | None:
+    try:
+        answer = exchange(destination, "GET", _ROUTE)
+    except RefusedError as error:
+        if error.status == 401:
+            return None
+        raise
+    if not isinstance(answer, dict):
+        raise RefusedError(f"{destination.url} did not answer as Flakeboard does. Check the address.")
+    return answer

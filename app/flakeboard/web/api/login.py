@@ -1,0 +1,24 @@
+from fastapi import APIRouter
+
+from flakeboard.services.access.tokens import revoke_token
+from flakeboard.web.dependencies import Calling, UsesBackend
+from flakeboard.web.needs import Need, needs
+from flakeboard.web.paths import API
+from flakeboard.wire.logins import Login
+
+router = APIRouter(prefix=API + "/login", tags=["access"])
+
+
+@router.get("")
+@needs(Need.PERSONAL_TOKEN)
+async def get_login(caller: Calling) -> Login:
+    """Whose personal token this is. `flakeboard login` asks until its token has been approved."""
+    return Login(caller.actor, caller.token.expires_at if caller.token else None)
+
+
+@router.delete("", status_code=204)
+@needs(Need.PERSONAL_TOKEN)
+def end_login(backend: UsesBackend, caller: Calling) -> None:
+    """Revoke the personal token that this request carries."""
+    if caller.token:
+        revoke_token(backend, caller.token.id, caller.actor)

@@ -1,0 +1,77 @@
+from enum import StrEnum
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+
+from flakeboard.domain.access.accounts import Role
+from flakeboard.domain.errors import ConflictError, FlakeboardError, InvalidError
+from flakeboard.services.access import links, people
+from flakeboard.services.backend import Backend
+from flakeboard.web.dependencies import Calling, UsesBackend
+from flakeboard.web.needs import Need, needs
+from flakeboard.web.pages._access import MAX_FORM_BYTES, OwnAccount, Typed, form_page, server_address
+from flakeboard.web.templating import see_other
+
+router = APIRouter(prefix="/people", max_body_size=MAX_FORM_BYTES)
+
+
+class Action(StrEnum):
+    INVITE = "invite"
+    LINK = "link"
+    ROLE = "role"
+    SIGN_OUT = "sign-out"
+    DISABLE = "disable"
+    ENABLE = "enable"
+
+
+@router.get("")
+@needs(Need.ADMIN)
+def people_page(request: Request, backend: UsesBackend, caller: Calling) -> Response:
+    return see_other(request, "/setup") if caller.open_server else _page(request, backend)
+
+
+@router.post("")
+@needs(Need.ADMIN)
+def change_people(
+    request: Request,
+    backend: UsesBackend,
+    admin: OwnAccount,
+    action: Annotated[Action, Form()] = Action.ROLE,
+    name: Typed = "",
+    role: Annotated[Role | None, Form()] = None,
+) -> Response:
+    try:
+        match action:
+            case Action.INVITE:
+                return _page(request, backend, links.invite(backend, name, role or Role.MEMBER, admin.name))
+            case Action.LINK:
+                return _page(request, backend, links.renew_link(backend, name, admin.name))
+            case Action.SIGN_OUT:
+                changed = people.sign_out_everywhere(backend, name, admin.name)
+            case Action.ROLE:
+                changed = people.change_rights(backend, name, admin.name, role=role)
+            case Action.DISABLE | Action.ENABLE:
+                changed = people.change_rights(backend, name, admin.name, disabled=action is Action.DISABLE)
+    except (InvalidError, ConflictError) as error:
+        return _page(request, backend, refusal=error, typed=name if action is Action.INVITE else "")
+    stepped_down = changed.id == admin.id and not changed.administers
+    return see_other(request, "/" if stepped_down else f"/people?done={action}&account={changed.id}")
+
+
+def _page(
+    request: Request,
+    backend: Backend,
+    link: links.Link | None = None,
+    refusal: FlakeboardError | None = None,
+    typed: str = "",
+) -> Response:
+    return form_page(
+        request,
+        "people",
+        refusal,
+        accounts=people.list_accounts(backend),
+        link=link,
+        server=server_address(request),
+        typed=typed,
+        sso_role=backend.settings.sso_role if backend.settings.sso_header else None,
+    )
