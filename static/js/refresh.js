@@ -27,6 +27,10 @@ async function fetchSettled() {
   const address = location.href;
   try {
     const response = await fetch(address, { headers: { Accept: "text/html" } });
+    if (response.redirected) {
+      if (!isInUse()) location.reload(); // The sign-in has ended.
+      return null;
+    }
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     const settled = response.ok && !page.getElementById("stale") && address === location.href;
     return settled ? page.getElementById("content") : null;

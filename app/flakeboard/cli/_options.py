@@ -7,6 +7,10 @@ import click
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
+server_option = click.option(
+    "--server", metavar="URL", help="The server's address. [default: FLAKEBOARD_URL]"
+)
+
 
 def _together(*options: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
@@ -20,7 +24,7 @@ def _together(*options: Callable[[_Command], _Command]) -> Callable[[_Command], 
 def destination_options(command: _Command) -> _Command:
     """Gives the command `server` and `project`."""
     decorate: Callable[[_Command], _Command] = _together(
-        click.option("--server", metavar="URL", help="The server's address. [default: FLAKEBOARD_URL]"),
+        server_option,
         click.option(
             "--project", metavar="NAME", help="[default: FLAKEBOARD_PROJECT, or the repository's name]"
         ),

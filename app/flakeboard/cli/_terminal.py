@@ -51,12 +51,12 @@ class Terminal:
 
 
 @contextlib.contextmanager
-def refusals() -> Iterator[None]:
+def refusals(*also: type[Exception]) -> Iterator[None]:
     """Turns what is the user's to mend into a message and exit code 1."""
     from flakeboard.domain.errors import FlakeboardError
     from flakeboard.probe.reporting.config import ConfigError
 
     try:
         yield
-    except (FlakeboardError, ConfigError) as error:
+    except (FlakeboardError, ConfigError, *also) as error:
         raise click.ClickException(harmless(str(error))) from error

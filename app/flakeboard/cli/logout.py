@@ -28,6 +28,8 @@ def command(server: str | None) -> None:
     try:
         revoke(replace(destination, token=token))
     except ServerError as error:
-        terminal.fail(f"The token is forgotten, but not revoked. {error} Revoke it at {destination.url}/account")
+        terminal.fail(
+            f"The token is forgotten, but not revoked. {error} Revoke it at {destination.url}/account"
+        )
         raise SystemExit(1) from None
     terminal.say("Done", f"The token for {destination.url} is revoked and forgotten.", "green")

@@ -38,7 +38,14 @@ def list_(project: str | None) -> None:
     print_table(
         ("ID", "OF", "SCOPE", "NAME", "LAST USED", "EXPIRES"),
         [
-            (t.id, t.project or f"user {t.account}", t.scope, t.name, moment(t.last_used_at), moment(t.expires_at))
+            (
+                t.id,
+                t.project or f"user {t.account}",
+                t.scope,
+                t.name,
+                moment(t.last_used_at),
+                moment(t.expires_at),
+            )
             for t in tokens
         ],
     )

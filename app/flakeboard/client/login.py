@@ -35,7 +35,9 @@ def apply(destination: Destination) -> Application | None:
     if _answer(destination) is not None:
         return None
     query = urlencode({"digest": digest, "machine": socket.gethostname()[:MAX_TOKEN_NAME] or "A terminal"})
-    return Application(destination, token, f"{destination.url}/account/login?{query}", confirmation_code(digest))
+    return Application(
+        destination, token, f"{destination.url}/account/login?{query}", confirmation_code(digest)
+    )
 
 
 def await_approval(application: Application, pause: Callable[[float], None] = time.sleep) -> str:

@@ -11,7 +11,9 @@ from flakeboard.store.database import Database, Transaction
 from flakeboard.store.tables.access import account_links, accounts
 
 _ACCOUNTS = select(
-    *accounts.c["id", "name", "role", "disabled"], accounts.c.password_hash.is_not(None), accounts.c.last_seen_at
+    *accounts.c["id", "name", "role", "disabled"],
+    accounts.c.password_hash.is_not(None),
+    accounts.c.last_seen_at,
 ).order_by(accounts.c.name)
 
 

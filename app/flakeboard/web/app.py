@@ -8,9 +8,9 @@ from types import ModuleType
 from anyio import CapacityLimiter, Semaphore
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import HTTPBearer
-from starlette.types import ASGIApp
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.gzip import GZipMiddleware
+from starlette.types import ASGIApp
 
 from flakeboard import __version__
 from flakeboard.resources import resource_folder

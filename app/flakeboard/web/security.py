@@ -34,7 +34,9 @@ class Door:
 
     def __init__(self, backend: Backend, *, exposed: bool) -> None:
         self._backend = backend
-        self.known_closed = exposed or backend.settings.auth == "required" or bool(backend.settings.sso_header)
+        self.known_closed = (
+            exposed or backend.settings.auth == "required" or bool(backend.settings.sso_header)
+        )
 
     def is_closed(self) -> bool:
         if not self.known_closed and accounts_exist(self._backend):

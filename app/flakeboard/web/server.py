@@ -7,13 +7,13 @@ from urllib.parse import urlsplit
 import uvicorn
 
 from flakeboard.domain.errors import InvalidError
+from flakeboard.services.access.set_up import awaits_set_up, new_set_up_code
 from flakeboard.services.analyst import analysing_in_background
 from flakeboard.services.backend import Backend
+from flakeboard.settings import Settings
 from flakeboard.web.app import create_app
 from flakeboard.web.proxies import is_loopback
 from flakeboard.web.security import Door
-from flakeboard.services.access.set_up import awaits_set_up, new_set_up_code
-from flakeboard.settings import Settings
 
 GRACE_SECONDS = 20  # for requests under way when the server is told to stop
 

@@ -48,6 +48,12 @@ def root_path(request: Request) -> str:
     return str(request.scope.get("root_path", "")).rstrip("/")
 
 
+def server_address(request: Request) -> str:
+    """The one that people use, for links and commands that leave the browser."""
+    backend: Backend = request.app.state.backend
+    return backend.settings.public_url or f"{request.url.scheme}://{request.url.netloc}{root_path(request)}"
+
+
 def caller_of(request: Request) -> Caller:
     caller: Caller = getattr(request.state, "caller", OUTSIDER)
     return caller

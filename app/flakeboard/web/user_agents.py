@@ -15,6 +15,7 @@ _SYSTEMS = {
 
 def describe_browser(user_agent: str) -> str:
     browser, system = (
-        next((name for sign, name in names.items() if sign in user_agent), None) for names in (_BROWSERS, _SYSTEMS)
+        next((name for sign, name in names.items() if sign in user_agent), None)
+        for names in (_BROWSERS, _SYSTEMS)
     )
     return f"{browser} on {system}" if browser and system else browser or user_agent[:40] or "Unknown"

@@ -83,7 +83,9 @@ def _to_personal_token(owner: Account, need: Need) -> str | None:
     if need is Need.PERSONAL_TOKEN:
         return None
     if need is not Need.UPLOAD:
-        return "The token from `flakeboard login` is only for `upload`, `run` and `hunt`. Ask for an API token."
+        return (
+            "The token from `flakeboard login` is only for `upload`, `run` and `hunt`. Ask for an API token."
+        )
     return _to_person(owner, need, changes=True)
 
 

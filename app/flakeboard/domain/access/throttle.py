@@ -38,5 +38,7 @@ def seconds_to_wait(guess: Guess, wrong: Sequence[Guess]) -> int:
         ([other for other in wrong if other.source == guess.source], PER_SOURCE),
         (at_name, PER_NAME),
     )
-    free_at = [sorted(g.at for g in counted)[-most] + WINDOW for counted, most in limits if len(counted) >= most]
+    free_at = [
+        sorted(g.at for g in counted)[-most] + WINDOW for counted, most in limits if len(counted) >= most
+    ]
     return ceil((max([guess.at, *free_at]) - guess.at).total_seconds())

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from . import git
+from . import git, logins
 
 DEFAULT_URL = "http://127.0.0.1:8750"
 SWITCH = "FLAKEBOARD_AUTOMATIC"  # 0 turns the pytest plugin's own reporting off
@@ -52,7 +52,8 @@ def destination_from(
     token = environ.get("FLAKEBOARD_TOKEN", "").strip()
     if not re.fullmatch(r"[!-~]*", token):
         raise ConfigError("FLAKEBOARD_TOKEN holds characters that no token has. Copy it again.")
-    return Destination(_checked_url(url), project, token or None)
+    url = _checked_url(url)
+    return Destination(url, project, token or logins.kept_token(state_folder(environ), url))
 
 
 def find_table(folder: Path) -> dict[str, Any] | None:

@@ -22,7 +22,9 @@ def create_token(
     name, life, secret, now = token_name(name), token_life(days), new_token(), backend.now()
     with backend.database.write() as tx:
         owner = projects.ensure_project(tx, project, now)
-        tokens.add_token(tx, digest_of(secret), name, scope, project_id=owner.id, actor=actor, now=now, life=life)
+        tokens.add_token(
+            tx, digest_of(secret), name, scope, project_id=owner.id, actor=actor, now=now, life=life
+        )
     log.info("%s made the %s token %r of %s.", actor or "The operator", scope, name, project)
     return secret
 
@@ -47,7 +49,9 @@ def approve_login(backend: Backend, account: Account, digest: str, machine: str,
     log.info("%s approved a login from %r.", account.name, machine)
 
 
-def list_tokens(backend: Backend, *, project_id: int | None = None, account_id: int | None = None) -> list[Token]:
+def list_tokens(
+    backend: Backend, *, project_id: int | None = None, account_id: int | None = None
+) -> list[Token]:
     with backend.database.read() as tx:
         return tokens.unrevoked_tokens(tx, project_id, account_id)
 

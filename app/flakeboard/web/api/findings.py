@@ -6,6 +6,7 @@ from flakeboard.domain.parameters import MAX_NUMBER
 from flakeboard.services.tests import findings_since
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import AnalysedProject, UsesBackend
+from flakeboard.web.needs import Need, needs
 from flakeboard.web.paths import PROJECT_API, test_page
 from flakeboard.wire.uploads import NewFinding, NewFindings
 
@@ -15,6 +16,7 @@ MOST_SHOWN = 100
 
 
 @router.get("/findings/new")
+@needs(Need.UPLOAD)
 def list_new_findings(
     backend: UsesBackend,
     project: AnalysedProject,

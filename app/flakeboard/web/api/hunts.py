@@ -11,6 +11,7 @@ from flakeboard.services import hunts
 from flakeboard.store.hunts import HuntFilter
 from flakeboard.web.api._paging import Paged
 from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend
+from flakeboard.web.needs import Need, needs
 from flakeboard.web.paths import PROJECT_API, test_page
 from flakeboard.wire import hunts as wire
 from flakeboard.wire.envelopes import Page
@@ -46,6 +47,7 @@ def _receipt(project: Project, filed: hunts.Filed) -> wire.HuntReceipt:
 
 
 @router.post("", status_code=201)
+@needs(Need.UPLOAD)
 def add_hunt(
     backend: UsesBackend, project: AnalysedProject, actor: Actor, hunt: wire.NewHunt
 ) -> wire.HuntReceipt:
@@ -56,6 +58,7 @@ def add_hunt(
 
 
 @router.get("")
+@needs(Need.UPLOAD)
 def list_hunts(
     backend: UsesBackend,
     project: NamedProject,
@@ -74,6 +77,7 @@ def get_hunt(backend: UsesBackend, project: NamedProject, hunt_id: Id) -> wire.H
 
 
 @router.post("/{hunt_id}/replays", status_code=201)
+@needs(Need.UPLOAD)
 def add_replay(
     backend: UsesBackend, project: NamedProject, actor: Actor, hunt_id: Id, replay: wire.NewReplay
 ) -> wire.HuntReceipt:

@@ -8,7 +8,8 @@ from flakeboard.services.tests import count_tests
 from flakeboard.store.tests import TestFilter
 from flakeboard.web.api._paging import Paged
 from flakeboard.web.api._shapes import shaped
-from flakeboard.web.dependencies import AnalysedProject, NamedProject, UsesBackend
+from flakeboard.web.dependencies import AnalysedProject, Calling, NamedProject, UsesBackend
+from flakeboard.web.needs import Need, needs
 from flakeboard.web.paths import API, PROJECT_API
 from flakeboard.wire import projects as wire
 from flakeboard.wire.envelopes import Page
@@ -17,8 +18,11 @@ router = APIRouter(tags=["projects"])
 
 
 @router.get(API + "/projects")
-def list_projects(backend: UsesBackend, paged: Paged) -> Page[wire.ProjectReference]:
-    found = projects.list_projects(backend)[paged.offset :]
+@needs(Need.ANY_READER)
+def list_projects(backend: UsesBackend, caller: Calling, paged: Paged) -> Page[wire.ProjectReference]:
+    found = [project for project in projects.list_projects(backend) if caller.sees(project.name)][
+        paged.offset :
+    ]
     return paged.page(found, lambda project: shaped(wire.ProjectReference, project))
 
 

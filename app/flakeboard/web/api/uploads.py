@@ -10,6 +10,7 @@ from flakeboard.domain.projects import check_project_name
 from flakeboard.services.ingest import Ingested, ingest
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import UsesBackend
+from flakeboard.web.needs import Need, needs
 from flakeboard.web.paths import PROJECT_API, run_page
 from flakeboard.web.upload_queue import Body, UploadQueue
 from flakeboard.wire.uploads import UploadReceipt
@@ -62,6 +63,7 @@ class UploadParameters(BaseModel):
     responses={200: {"model": UploadReceipt, "description": "A duplicate or a dry run: nothing was written"}},
     openapi_extra={"requestBody": _REQUEST_BODY},
 )
+@needs(Need.UPLOAD)
 async def upload_reports(
     request: Request,
     response: Response,

@@ -11,7 +11,7 @@ from flakeboard.domain.errors import FlakeboardError, NotFoundError
 from flakeboard.web.credentials import set_sign_in_cookie
 from flakeboard.web.dependencies import Calling
 from flakeboard.web.errors import status_of
-from flakeboard.web.templating import render, root_path, see_other
+from flakeboard.web.templating import render, see_other
 
 MAX_FORM_BYTES = 32_000  # outsiders can send some of these forms
 _MAX_USER_AGENT = 300
@@ -45,7 +45,9 @@ async def _turn_to_hash(request: Request) -> AsyncIterator[None]:
 HASHES = [Depends(_turn_to_hash, scope="function")]
 
 
-def form_page(request: Request, template: str, refusal: FlakeboardError | None, **context: object) -> Response:
+def form_page(
+    request: Request, template: str, refusal: FlakeboardError | None, **context: object
+) -> Response:
     status = status_of(refusal) if refusal else 200
     page = render(request, f"access/{template}.html", status, refusal=str(refusal or ""), **context)
     if isinstance(refusal, ThrottledError):
@@ -56,7 +58,3 @@ def form_page(request: Request, template: str, refusal: FlakeboardError | None, 
 
 def signed_in(request: Request, secret: str, path: str = "/") -> Response:
     return set_sign_in_cookie(request, see_other(request, path), secret)
-
-
-def server_address(request: Request) -> str:
-    return f"{request.url.scheme}://{request.url.netloc}{root_path(request)}"

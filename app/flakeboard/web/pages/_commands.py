@@ -7,7 +7,7 @@ from fastapi import Request
 
 from flakeboard.domain.names import TestName
 from flakeboard.web.paths import PROJECT_API
-from flakeboard.web.templating import root_path
+from flakeboard.web.templating import caller_of, server_address
 
 EXAMPLE_PROJECT = "my-project"
 
@@ -21,11 +21,12 @@ class UploadCommands:
 
 def upload_commands(request: Request, project: str = EXAMPLE_PROJECT) -> UploadCommands:
     destination = _destination(request, project)
-    uploads = shlex.quote(f"{_server(request)}{PROJECT_API.format(project=project)}/uploads?env=local")
+    uploads = shlex.quote(f"{server_address(request)}{PROJECT_API.format(project=project)}/uploads?env=local")
+    bearer = "" if caller_of(request).open_server else ' \\\n  -H "Authorization: Bearer $FLAKEBOARD_TOKEN"'
     return UploadCommands(
         upload=f"flakeboard upload {destination} report.xml",
         run=f"flakeboard run {destination} -- pytest",
-        curl=f"curl --fail-with-body --data-binary @report.xml \\\n  {uploads}",
+        curl=f"curl --fail-with-body --data-binary @report.xml{bearer} \\\n  {uploads}",
     )
 
 
@@ -38,8 +39,4 @@ def hunt_command(request: Request, project: str, names: TestName) -> str | None:
 
 
 def _destination(request: Request, project: str) -> str:
-    return shlex.join(["--server", _server(request), "--project", project])
-
-
-def _server(request: Request) -> str:
-    return f"{request.url.scheme}://{request.url.netloc}{root_path(request)}"
+    return shlex.join(["--server", server_address(request), "--project", project])

@@ -18,10 +18,9 @@ from flakeboard.web.pages._access import (
     OwnAccount,
     Typed,
     form_page,
-    server_address,
     signed_in,
 )
-from flakeboard.web.templating import see_other
+from flakeboard.web.templating import see_other, server_address
 from flakeboard.web.user_agents import describe_browser
 
 router = APIRouter(prefix="/account", max_body_size=MAX_FORM_BYTES)
@@ -52,7 +51,9 @@ def change_password(
 
 @router.post("/sign-ins/end-others")
 @needs(Need.ACCOUNT)
-def end_other_sign_ins(request: Request, backend: UsesBackend, account: OwnAccount, caller: Calling) -> Response:
+def end_other_sign_ins(
+    request: Request, backend: UsesBackend, account: OwnAccount, caller: Calling
+) -> Response:
     signing_in.end_other_sign_ins(backend, account, caller.sign_in)
     return see_other(request, "/account")
 

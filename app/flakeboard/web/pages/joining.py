@@ -68,7 +68,13 @@ def _set_up_page(
     request: Request, caller: Caller, code: str, name: str, refusal: InvalidError | None = None
 ) -> Response:
     return form_page(
-        request, "set_up", refusal, code=code, name=name, vouched_for=_vouched_for(caller), shortest=MIN_PASSWORD
+        request,
+        "set_up",
+        refusal,
+        code=code,
+        name=name,
+        vouched_for=_vouched_for(caller),
+        shortest=MIN_PASSWORD,
     )
 
 

@@ -25,7 +25,12 @@ def login_page(request: Request, _account: OwnAccount, digest: Digest, machine: 
 
 @router.post("")
 def approve(
-    request: Request, backend: UsesBackend, account: OwnAccount, digest: Digest, machine: Machine, code: Typed = ""
+    request: Request,
+    backend: UsesBackend,
+    account: OwnAccount,
+    digest: Digest,
+    machine: Machine,
+    code: Typed = "",
 ) -> Response:
     try:
         approve_login(backend, account, digest, machine, code)
@@ -37,4 +42,6 @@ def approve(
 def _page(
     request: Request, machine: str, refusal: FlakeboardError | None = None, *, approved: bool = False
 ) -> Response:
-    return form_page(request, "login", refusal, machine=machine, approved=approved, days=PERSONAL_TOKEN_LIFE.days)
+    return form_page(
+        request, "login", refusal, machine=machine, approved=approved, days=PERSONAL_TOKEN_LIFE.days
+    )

@@ -9,8 +9,8 @@ from flakeboard.services.access import links, people
 from flakeboard.services.backend import Backend
 from flakeboard.web.dependencies import Calling, UsesBackend
 from flakeboard.web.needs import Need, needs
-from flakeboard.web.pages._access import MAX_FORM_BYTES, OwnAccount, Typed, form_page, server_address
-from flakeboard.web.templating import see_other
+from flakeboard.web.pages._access import MAX_FORM_BYTES, OwnAccount, Typed, form_page
+from flakeboard.web.templating import see_other, server_address
 
 router = APIRouter(prefix="/people", max_body_size=MAX_FORM_BYTES)
 

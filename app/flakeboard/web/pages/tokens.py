@@ -12,9 +12,9 @@ from flakeboard.services.access import tokens
 from flakeboard.services.backend import Backend
 from flakeboard.web.dependencies import Actor, Id, NamedProject, UsesBackend
 from flakeboard.web.needs import Need, needs
-from flakeboard.web.pages._access import MAX_FORM_BYTES, form_page, server_address
+from flakeboard.web.pages._access import MAX_FORM_BYTES, form_page
 from flakeboard.web.paths import PROJECT_PAGES
-from flakeboard.web.templating import see_other
+from flakeboard.web.templating import see_other, server_address
 
 router = APIRouter(max_body_size=MAX_FORM_BYTES)
 
