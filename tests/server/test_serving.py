@@ -4,6 +4,9 @@ import subprocess
 
 import pytest
 
+from flakeboard.settings import Settings
+from flakeboard.web.server import is_exposed
+from tests.support.access import PASSWORD, code_in
 from tests.support.servers import FLAKEBOARD, serving
 
 
@@ -33,9 +36,34 @@ def test_an_acknowledged_upload_survives_a_kill(empty_database_url, tmp_path):
         assert server.project().tests()["test_pay"]["verdict"] == "flaky"
 
 
-@pytest.mark.parametrize("host", ["0.0.0.0", "::"])
-def test_it_refuses_to_bind_beyond_loopback(host):
-    assert "no accounts" in refusal("--host", host, "--port", "0")
+@pytest.mark.parametrize(
+    ("bound_to", "settings", "exposed"),
+    [
+        ("127.0.0.1", {}, False),
+        ("::1", {"public_url": "http://localhost:8000/flakeboard"}, False),
+        ("0.0.0.0", {}, True),
+        ("::", {}, True),
+        ("192.0.2.1", {}, True),
+        ("127.0.0.1", {"public_url": "https://ci.example.invalid"}, True),
+        ("127.0.0.1", {"trusted_proxies": "127.0.0.1"}, True),
+    ],
+)
+def test_it_needs_credentials_wherever_others_could_reach_it(bound_to, settings, exposed):
+    assert is_exposed(Settings(**settings), bound_to) == exposed
+
+
+def test_it_prints_a_set_up_link_until_it_has_an_admin(tmp_path):
+    variables = {"FLAKEBOARD_AUTH": "required", "FLAKEBOARD_DATABASE_URL": f"sqlite:///{tmp_path}/team.db"}
+    with serving(tmp_path, **variables) as server:
+        link = next(line for line in server.process.stdout if f"{server.url}/setup?code=" in line)
+        assert server.client.get("/api/v1/projects").status_code == 401
+        form = {"code": code_in(link), "name": "admin", "password": PASSWORD}
+        assert server.client.post("/setup", data=form).status_code == 303
+
+    with serving(tmp_path, **variables) as server:
+        assert server.client.get("/healthz").status_code == 200
+        server.process.terminate()
+        assert "setup" not in server.process.stdout.read()
 
 
 def test_a_port_in_use_is_explained():
