@@ -10,8 +10,12 @@ export const isMenuOpen = () => menu().matches(":popover-open");
 export function openMenu(anchor, cards) {
   for (const item of menu().querySelectorAll("[data-one-case]")) item.hidden = cards.length > 1;
   menu().togglePopover(true);
-  menu().toggleAttribute("data-hold-refresh", true);
-  menu().addEventListener("beforetoggle", () => menu().removeAttribute("data-hold-refresh"), { once: true });
+  const mark = (open) => {
+    anchor.ariaExpanded = open;
+    anchor.toggleAttribute("data-hold-refresh", open);
+  };
+  mark(true);
+  menu().addEventListener("beforetoggle", () => mark(false), { once: true });
   const from = anchor.getBoundingClientRect();
   const { width, height } = menu().getBoundingClientRect();
   const top = from.bottom + height + EDGE > innerHeight ? from.top - height : from.bottom;

@@ -50,10 +50,15 @@ function open(cards, form) {
 const moveBy = (steps) => decide((cards) => move(cards, stages()[stages().indexOf(cards[0].dataset.stage) + steps]));
 const withCard = (act) => () => inTurn(() => cursor.focusedCard() && act(cursor.focusedCard()));
 
+/** A card that is pointed at stands for the selection only if it is part of it. */
+function pointAt(card) {
+  if (!cursor.selectedCards().includes(card)) cursor.clearSelection();
+  cursor.focusCard(card);
+}
+
 function showMenu(anchor) {
   const card = anchor.closest(".card");
-  if (card && !cursor.selectedCards().includes(card)) cursor.clearSelection();
-  cursor.focusCard(card);
+  if (card) pointAt(card);
   openMenu(anchor, targets());
 }
 
@@ -69,7 +74,7 @@ listenForKeys({
   ...Object.fromEntries(Object.entries(steps).map(([key, way]) => [key, () => inTurn(() => cursor.step(...way, loadMore))])),
   "[": () => moveBy(-1),
   "]": () => moveBy(1),
-  m: withCard((card) => showMenu(card.querySelector("[data-card-menu]"))),
+  m: withCard((card) => openMenu(card.querySelector("[data-card-menu]"), targets())),
   x: withCard(cursor.toggle),
   X: withCard((card) => cursor.selectColumn(card.parentElement)),
   Escape: cursor.clearSelection,
@@ -121,8 +126,7 @@ onChange((change) => {
 /** The card shows where it was dropped only while the server is asked. Columns are ordered by impact, not by hand. */
 async function drop({ item, from, to, oldIndex }) {
   if (from === to) return;
-  if (!cursor.selectedCards().includes(item)) cursor.clearSelection();
-  cursor.focusCard(item);
+  pointAt(item);
   if (await move(targets(item), to.dataset.stage)) return;
   from.insertBefore(item, from.children[oldIndex] ?? null);
 }

@@ -60,12 +60,12 @@ def test_a_case_goes_from_detected_to_a_root_cause_a_fix_and_its_proof(person, p
 def test_a_failure_that_will_not_reproduce_is_closed_as_hardened(person, page):
     person.choose("Close as hardened", "n")
     person.write(person.dialog, "What was tried", "2,000 runs under load.")
-    person.send(person.dialog, "Close")
+    person.send(person.dialog, "Close the case")
     expect(person.dialog.get_by_label("What is now impossible")).to_be_focused()
     expect(person.dialog.get_by_label("What was tried")).to_have_value("2,000 runs under load.")
 
     person.write(person.dialog, "What is now impossible", "No port is fixed any more.")
-    person.send(person.dialog, "Close")
+    person.send(person.dialog, "Close the case")
 
     person.sees_stage("Closed")
     expect(page.locator("#diagnosis")).to_contain_text("No port is fixed any more.")

@@ -125,3 +125,16 @@ def test_comments_are_markdown_and_never_markup(pages):
     markup = pages.page(f"/cases/{case}")
     assert "<strong>Seen</strong> &lt;script&gt;" in markup
     assert 'href="javascript' not in markup
+
+
+@sqlite_only
+def test_a_broken_test_is_shown_with_its_commits_and_without_a_flake_rate(pages):
+    pages.break_test("test_round")
+    case = pages.send("POST", "", {"test": pages.api.tests()["test_round"]["id"]}, 201)["id"]
+
+    markup = pages.page(f"/cases/{case}")
+
+    assert "First bad commit" in words(markup)
+    assert "0 of 3 runs" not in words(markup)
+    assert commands(markup) == []
+    assert "card-rate" not in pages.page("/board", view="broken")

@@ -6,13 +6,14 @@ from datetime import datetime
 from itertools import count
 
 from flakeboard.domain.cases.case import Case, Event, Stage
+from flakeboard.domain.findings import Standing
 from flakeboard.domain.hunts.account import Hunt
 from flakeboard.domain.joins import Joins
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest, Run
 from flakeboard.services.backend import Backend
 from flakeboard.services.cases import case_with_timeline, list_cases
-from flakeboard.services.failure_groups import assessed_by_id
+from flakeboard.services.failure_groups import FailureGroup, assessed_by_id
 from flakeboard.services.hunts import hunts_of_case
 from flakeboard.services.test_reports import TestReport, report_test
 from flakeboard.store import case_lists, cases, runs, tests
@@ -32,6 +33,12 @@ class CaseReport:
     lead: TestReport
     tests: dict[int, AssessedTest]  # the first few
     hunts: list[Hunt]
+
+    @property
+    def failures(self) -> list[FailureGroup]:
+        """The lead test's, the most telling first. An outage says nothing about it."""
+        lead = self.lead
+        return [each for each in lead.failures if lead.set_aside_as(each.count.signature) is not Standing.OUTAGE]
 
 
 def report_case(backend: Backend, project: Project, case_id: int) -> CaseReport:

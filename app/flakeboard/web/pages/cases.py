@@ -42,6 +42,7 @@ def one_case_page(request: Request, backend: UsesBackend, project: NamedProject,
 
     stages = list(Stage)
     ahead = stages[case.stage.rank + 1] if case.stage.rank < Stage.VERIFYING.rank else None
+    worth_hunting = case.kind.about_failures and not case.broken
     return render(
         request,
         "cases/case.html",
@@ -51,6 +52,6 @@ def one_case_page(request: Request, backend: UsesBackend, project: NamedProject,
         reopens_at=furthest_stage(case, Stage.FIXING),
         answer=form(Action.ANSWER),
         comment=form(Action.COMMENT),
-        hunt_command=hunt_command(request, project.name, case.lead.name),
+        hunt_command=hunt_command(request, project.name, case.lead.name) if worth_hunting else None,
         uncounted=UNCOUNTED,
     )
