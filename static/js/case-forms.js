@@ -37,7 +37,16 @@ export function focusFirstField(form) {
   if (field?.matches("input:not([aria-invalid])")) field.select();
 }
 
+/** Whoever begins the next step and then skips ahead does not have to type it again. */
+function carryDraftInto(form) {
+  const begun = document.querySelector("#inline-move-form[data-hold-refresh]");
+  for (const { name, value } of begun?.querySelectorAll(FIELDS) ?? []) {
+    if (form.elements[name]?.value === "") form.elements[name].value = value;
+  }
+}
+
 function show(form, source) {
+  carryDraftInto(form);
   shownFrom = source;
   dialog.replaceChildren(form);
   if (!dialog.open) dialog.showModal();

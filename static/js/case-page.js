@@ -17,7 +17,7 @@ document.addEventListener("keydown", (event) => {
 /** A half-written form stays as it is, and so still speaks for the version that its writer saw. */
 function keepDrafts(change) {
   for (const form of document.querySelectorAll("#content .case-form")) {
-    const superseded = form === change.from || (change.moved && form.dataset.caseForm === "move");
+    const superseded = form === change.from || (form.dataset.caseForm === "move" && (change.moved || change.action === "diagnose"));
     if (superseded) form.reset();
     const kept = form.hasAttribute("data-hold-refresh") && !superseded;
     form.toggleAttribute("hx-morph-skip", kept);

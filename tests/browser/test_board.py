@@ -188,6 +188,17 @@ def test_a_change_of_ones_own_keeps_a_draft_and_is_no_conflict(person, page):
     expect(page.locator("#diagnosis")).to_contain_text("My steps.")
 
 
+def test_skipping_ahead_takes_along_what_was_typed_for_the_next_step(person, page):
+    person.visit("/cases/1")
+    page.get_by_label("Steps to reproduce").fill("My steps.")
+
+    page.get_by_role("link", name="Skip ahead").click()
+    person.dialog.get_by_role("button", name="Save and move ahead").click()
+
+    person.sees_stage("Reproduced")
+    assert person.cases.get(1)["reproduction"] == "My steps."
+
+
 def fill_every_part(person):
     person.cases.claim(1)
     person.cases.edit(2, assignee="platform", title=LONG_NAME[:200], reproduction=LONG_NAME)

@@ -11,6 +11,7 @@ from flakeboard.domain.cases.change import Change
 from flakeboard.services.cases import get_case
 from flakeboard.services.projects import create_project, get_project
 from flakeboard.store.cases import save_changes
+from flakeboard.web.names import distinguishing_end
 from tests.support.board import CasePages, words
 from tests.support.cases import DIAGNOSIS, FIX
 from tests.support.databases import recorded_queries, sqlite_only
@@ -63,7 +64,22 @@ def test_a_card_shows_rate_history_owner_progress_and_an_open_question(pages):
 def test_a_long_name_keeps_the_end_that_tells_it_apart(pages):
     (case,) = pages.flakes("test_" + "very_" * 60 + "long_in_euros")
 
-    assert re.search(r"…\w{40,60}long_in_euros", card(pages, case))
+    assert "…" + "very_" * 8 + "long_in_euros" in card(pages, case)
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("test_pay[eur]", "test_pay[eur]"),
+        ("shouldRetry" + "AndRetry" * 6 + "Twice", "…" + "AndRetry" * 6 + "Twice"),
+        ("x" * 80, "…" + "x" * 53),
+        ("test_pay[" + "big-" * 20 + "last]", "test_pay[…" + "big-" * 9 + "last]"),
+        ("test_" + "long_" * 20 + "pay[eur]", "…" + "long_" * 9 + "pay[eur]"),
+        ("long_" * 20 + "pay[" + "big-" * 20 + "last]", "…" + "long_" * 4 + "pay[…" + "big-" * 5 + "last]"),
+    ],
+)
+def test_a_name_is_cut_between_words_and_keeps_both_its_function_and_its_parameters(name, shown):
+    assert distinguishing_end(name) == shown
 
 
 @sqlite_only

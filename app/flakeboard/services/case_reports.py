@@ -16,7 +16,7 @@ from flakeboard.services.cases import case_with_timeline, list_cases
 from flakeboard.services.failure_groups import FailureGroup, assessed_by_id
 from flakeboard.services.hunts import hunts_of_case
 from flakeboard.services.test_reports import TestReport, report_test
-from flakeboard.store import case_lists, cases, runs, tests
+from flakeboard.store import analyses, case_lists, cases, runs, tests
 from flakeboard.store.case_lists import CaseFilter, CaseOrder
 from flakeboard.store.runs import RunFilter
 
@@ -38,7 +38,9 @@ class CaseReport:
     def failures(self) -> list[FailureGroup]:
         """The lead test's, the most telling first. An outage says nothing about it."""
         lead = self.lead
-        return [each for each in lead.failures if lead.set_aside_as(each.count.signature) is not Standing.OUTAGE]
+        return [
+            each for each in lead.failures if lead.set_aside_as(each.count.signature) is not Standing.OUTAGE
+        ]
 
 
 def report_case(backend: Backend, project: Project, case_id: int) -> CaseReport:
@@ -61,11 +63,15 @@ def events_since(backend: Backend, project: Project, case_id: int, seen: datetim
 
 
 def failing_runs(backend: Backend, project: Project, case: Case) -> list[Run]:
-    """The latest runs that could be linked as its reproduction."""
+    """The latest runs that could be linked as its reproduction, which an outage is not."""
+    if not case.kind.about_failures:
+        return []
     with backend.database.read() as tx:
         joins = Joins(tests.joins(tx, project.id))
         ids = tuple(each for test in case.tests[:TESTS_ASSESSED] for each in joins.ids_of(test))
-        return runs.list_runs(tx, project.id, RunFilter(failed_tests=ids), RUNS_OFFERED, 0)
+        outages = {outage.run for outage in analyses.last_analysis(tx, project.id).overview.outages}
+        failing = runs.list_runs(tx, project.id, RunFilter(failed_tests=ids), RUNS_OFFERED)
+    return [run for run in failing if run.id not in outages]
 
 
 def assignees(backend: Backend, project: Project) -> list[str]:

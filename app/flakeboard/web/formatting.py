@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from starlette.requests import Request
 
-from flakeboard.web import labels, units
+from flakeboard.web import labels, names, units
 from flakeboard.web.charts import bars, durations, grid, history, intervals, strips
 
 # `js-default` escapes raw HTML. An image would be fetched from wherever its author chose.
@@ -53,6 +53,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
         labels.mark_label,
         labels.test_label,
         labels.where,
+        names.breakable,
+        names.distinguishing_end,
         units.ago,
         units.bounds,
         units.day,
