@@ -16,6 +16,8 @@ def upgrade() -> None:
         sa.Column("simulated", sa.Boolean(), nullable=False),
         sa.Column("default_branch", sa.Text(), nullable=True),
         sa.Column("window_days", sa.Integer(), nullable=False),
+        sa.Column("retention_days", sa.Integer(), nullable=False),
+        sa.Column("generation", sa.Text(), nullable=False),
         sa.Column("data_version", sa.Integer(), nullable=False),
         sa.Column("analysed_version", sa.Integer(), nullable=False),
         sa.Column("analysed_by", sa.Text(), nullable=True),

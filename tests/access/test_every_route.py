@@ -34,8 +34,14 @@ MARKED = {
     Need.ANY_READER: [
         "GET /api/v1/projects",
         "GET /openapi.json",
+        "GET /metrics",
     ],
     Need.ADMIN: [
+        f"DELETE {API}",
+        f"PUT {API}/retention",
+        "POST /projects/{project}/retention",
+        "GET /projects/{project}/delete",
+        "POST /projects/{project}/delete",
         "GET /people",
         "POST /people",
         "GET /tokens",
@@ -53,7 +59,7 @@ MARKED = {
         "POST /account/tokens/{token_id}/revoke",
     ],
     Need.PERSONAL_TOKEN: ["GET /api/v1/login", "DELETE /api/v1/login"],
-    Need.WRITE: ["GET /account/login"],
+    Need.WRITE: ["GET /account/login", "GET /projects/{project}/runs/{run_id}/delete"],
 }
 
 PEOPLE = {"viewer", "member", "admin"}

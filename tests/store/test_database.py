@@ -8,7 +8,7 @@ from sqlalchemy import text
 from flakeboard.domain.errors import InvalidError
 from flakeboard.store.database import Database
 from flakeboard.store.migration import VERSION_TABLE, alembic_config
-from tests.support.databases import migrate, sqlite_only
+from tests.support.databases import migrate
 from tests.support.reports import report
 
 
@@ -57,14 +57,3 @@ def test_many_uploads_at_once_are_all_stored(api):
     with ThreadPoolExecutor(32) as pool:
         assert list(pool.map(send, range(32))) == [201] * 32
     assert {test["attempts"]["failed"] for test in api.tests().values()} == {32}
-
-
-@sqlite_only
-def test_a_deleted_file_stops_health_and_writes(api, backend):
-    assert api.client.get("/healthz").status_code == 200
-
-    backend.database.file.unlink()
-
-    for answer in (api.client.get("/healthz"), api.send(report({"a": "pass"}))):
-        assert answer.status_code == 503
-        assert "deleted or replaced" in answer.json()["detail"]

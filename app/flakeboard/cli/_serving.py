@@ -1,6 +1,5 @@
 """What `serve` and `demo` share."""
 
-import logging
 import signal
 import sys
 from collections.abc import Iterator
@@ -17,10 +16,9 @@ port_option = click.option(
 
 @contextmanager
 def as_a_server() -> Iterator[None]:
-    """Log to standard error, explain refusals, and unwind in good order when told to stop."""
+    """Explain refusals, and unwind in good order when told to stop."""
     from flakeboard.settings import SettingsError
 
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
         with suppress(KeyboardInterrupt):

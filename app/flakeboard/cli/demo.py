@@ -12,6 +12,7 @@ def command(port: int) -> None:
     """
     from tempfile import TemporaryDirectory
 
+    from flakeboard.cli._logs import start_logging
     from flakeboard.demo.loading import load_demo
     from flakeboard.services.backend import open_backend
     from flakeboard.settings import Settings
@@ -24,6 +25,7 @@ def command(port: int) -> None:
         # Constructed without the environment, whose settings are meant for a real server.
         open_backend(Settings.model_construct(database_url=f"sqlite:///{folder}/demo.db")) as backend,
     ):
+        start_logging(backend.settings)
         click.echo("Simulating a month of test runs ...", err=True)
         project = load_demo(backend)
         click.echo(f"The demo is at {address_of(listener)}/projects/{project.name}/board")

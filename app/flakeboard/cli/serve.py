@@ -15,11 +15,13 @@ def command(host: str, port: int) -> None:
     On loopback it is open until it has an account. On any other address it needs credentials, and prints a
     link that creates the first admin.
     """
+    from flakeboard.cli._logs import start_logging
     from flakeboard.services.backend import open_backend
     from flakeboard.settings import load_settings
     from flakeboard.web.server import address_of, listen, serve, set_up_link
 
     with as_a_server(), listen(host, port) as listener, open_backend(load_settings()) as backend:
+        start_logging(backend.settings)
         click.echo(f"Flakeboard is at {address_of(listener)}")
         click.echo(f"Its data lies in {backend.database.location}")
         if backend.settings.public_url:

@@ -17,6 +17,8 @@ class Project:
     simulated: bool
     default_branch: str | None  # a person's choice, which overrides what uploads say
     window_days: int
+    retention_days: int
+    generation: str  # random; new whenever ids may have changed their meaning, as after a restore
     data_version: int  # rises with every change that the analysis has to see
     analysed_version: int
     analysis_error: str | None

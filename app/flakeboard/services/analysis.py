@@ -45,7 +45,8 @@ def _reload(backend: Backend, project: Project) -> Project:
 
 def _analyse_or_record_failure(backend: Backend, project: Project) -> None:
     try:
-        _analyse(backend, project.id)
+        with backend.metrics.analysis_seconds.time():
+            _analyse(backend, project.id)
     except FlakeboardError:
         raise
     except Exception as error:
@@ -71,8 +72,9 @@ def _analyse(backend: Backend, project_id: int) -> None:
     renames = suggest_renames(history)
     now = backend.now()
     with backend.write(project) as tx:
-        # On SQLite another process, such as a command, may have got further meanwhile.
-        if projects.get_project(tx, project.id).analysed_version >= project.data_version:
+        # Meanwhile a backup may have been restored or, on SQLite, another process may have got further.
+        latest = projects.get_project(tx, project.id)
+        if latest.generation != project.generation or latest.analysed_version >= project.data_version:
             return
         analyses.save_analysis(tx, project.id, analysis, renames, window, now)
         assessments.save_assessments(tx, project.id, analysis.assessments)

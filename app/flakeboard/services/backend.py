@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from flakeboard.domain.projects import Project
 from flakeboard.services.id_cache import TestIdCache
+from flakeboard.services.metrics import Metrics
 from flakeboard.settings import Settings
 from flakeboard.store import projects
 from flakeboard.store.database import Database, Transaction
@@ -25,6 +26,7 @@ class Backend:
     now: Callable[[], datetime] = _system_time
     data_changed: threading.Event = field(default_factory=threading.Event)  # wakes the analyst
     test_ids: TestIdCache = field(default_factory=TestIdCache)
+    metrics: Metrics = field(default_factory=Metrics)
 
     @contextmanager
     def write(self, project: Project, *, reanalyse: bool = False) -> Iterator[Transaction]:

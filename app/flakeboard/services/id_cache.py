@@ -3,24 +3,26 @@
 import threading
 from collections.abc import Mapping
 
+from flakeboard.domain.projects import Project
+
 MOST_REMEMBERED = 300_000  # about 60 MB
 
 
 class TestIdCache:
-    """Never out of date, even beside other servers: a key keeps its id for as long as its project exists."""
+    """Never out of date, even beside other servers: a key keeps its id throughout a project's generation."""
 
     def __init__(self) -> None:
-        self._by_project: dict[int, dict[str, int]] = {}
+        self._by_generation: dict[str, dict[str, int]] = {}
         self._lock = threading.Lock()
 
-    def known(self, project_id: int) -> Mapping[str, int]:
-        return self._by_project.get(project_id, {})
+    def known(self, project: Project) -> Mapping[str, int]:
+        return self._by_generation.get(project.generation, {})
 
-    def remember(self, project_id: int, ids: Mapping[str, int]) -> None:
+    def remember(self, project: Project, ids: Mapping[str, int]) -> None:
         """Only for ids that have been committed."""
         with self._lock:
-            # Re-inserting keeps the projects in order of last use.
-            self._by_project[project_id] = self._by_project.pop(project_id, {})
-            self._by_project[project_id].update(ids)
-            while sum(map(len, self._by_project.values())) > MOST_REMEMBERED:
-                del self._by_project[next(iter(self._by_project))]
+            # Re-inserting keeps them in order of last use.
+            known = self._by_generation[project.generation] = self._by_generation.pop(project.generation, {})
+            known.update(ids)
+            while sum(map(len, self._by_generation.values())) > MOST_REMEMBERED:
+                del self._by_generation[next(iter(self._by_generation))]

@@ -76,10 +76,11 @@ def ingest(
         project = projects.ensure_project(tx, project_name, arrival.received_at)
         if earlier := uploads.find_by_fingerprint(tx, project.id, arrival.fingerprint):
             return Ingested(earlier.contents, True, earlier.upload.id, earlier.upload.run)
-        test_ids, learned = _test_ids(tx, project.id, arrival, backend.test_ids.known(project.id))
+        test_ids, learned = _test_ids(tx, project.id, arrival, backend.test_ids.known(project))
         stored = _store(tx, project.id, arrival, test_ids)
         projects.mark_stale(tx, project.id)
-    backend.test_ids.remember(project.id, learned)
+    backend.test_ids.remember(project, learned)
+    backend.metrics.attempts_stored.inc(stored.contents.attempts.total)
     backend.data_changed.set()
     return stored
 

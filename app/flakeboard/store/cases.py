@@ -36,6 +36,16 @@ def unmerged_cases(tx: Transaction, project_id: int) -> list[Case]:
     return [CASE_AS_JSON.validate_json(body) for body in tx.scalars(query.order_by(cases.c.id))]
 
 
+def all_cases(tx: Transaction, project_id: int) -> list[Case]:
+    bodies = tx.scalars(select(cases.c.body).where(cases.c.project_id == project_id))
+    return [CASE_AS_JSON.validate_json(body) for body in bodies]
+
+
+def all_events(tx: Transaction, project_id: int) -> list[Event]:
+    bodies = tx.scalars(select(case_events.c.body).where(case_events.c.project_id == project_id))
+    return [_EVENT_AS_JSON.validate_json(body) for body in bodies]
+
+
 def cases_of_test(tx: Transaction, project_id: int, test_id: int) -> list[Case]:
     """In the order of `case_ids_by_test`."""
     query = select(cases.c.body).join(case_tests).where(cases.c.project_id == project_id)

@@ -2,12 +2,14 @@
 
 from dataclasses import fields
 from datetime import datetime
+from uuid import uuid4
 
 from sqlalchemy import select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.projects import DEFAULT_WINDOW_DAYS, Project
+from flakeboard.domain.retention import DEFAULT_RETENTION_DAYS
 from flakeboard.store.database import Transaction
 from flakeboard.store.tables.projects import projects
 
@@ -50,6 +52,8 @@ def ensure_project(tx: Transaction, name: str, now: datetime, *, simulated: bool
                 created_at=now,
                 simulated=simulated,
                 window_days=DEFAULT_WINDOW_DAYS,
+                retention_days=DEFAULT_RETENTION_DAYS,
+                generation=uuid4().hex,
                 data_version=0,
                 analysed_version=0,
             )
@@ -59,6 +63,15 @@ def ensure_project(tx: Transaction, name: str, now: datetime, *, simulated: bool
 
 def save_settings(tx: Transaction, project_id: int, default_branch: str | None, window_days: int) -> None:
     _update(tx, project_id, default_branch=default_branch, window_days=window_days)
+
+
+def save_retention(tx: Transaction, project_id: int, days: int) -> None:
+    _update(tx, project_id, retention_days=days)
+
+
+def start_generation(tx: Transaction, project_id: int) -> None:
+    """Tell every server to forget what it remembers of the project."""
+    _update(tx, project_id, generation=uuid4().hex)
 
 
 def mark_stale(tx: Transaction, project_id: int) -> None:

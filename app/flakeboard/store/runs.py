@@ -59,18 +59,22 @@ def count_runs(tx: Transaction, project_id: int, wanted: RunFilter) -> int:
     return tx.scalar(select(func.count()).select_from(runs).where(*_conditions(project_id, wanted))) or 0
 
 
+def window_end(tx: Transaction, project_id: int) -> datetime | None:
+    """The time of the newest run, not of the clock, so that a quiet project keeps its verdicts."""
+    newest = select(runs.c.at).where(runs.c.project_id == project_id).order_by(runs.c.at.desc()).limit(1)
+    return tx.scalar(newest.where(~runs.c.misdated)) or tx.scalar(newest)
+
+
 def find_window(tx: Transaction, project: Project, most_attempts: int) -> Window | None:
-    """It ends at the newest run, so that a quiet project keeps its verdicts. None with no runs."""
-    own = runs.c.project_id == project.id
-    newest = select(runs.c.at).where(own).order_by(runs.c.at.desc()).limit(1)
-    end = tx.scalar(newest.where(~runs.c.misdated)) or tx.scalar(newest)
+    """None with no runs."""
+    end = window_end(tx, project.id)
     if end is None:
         return None
     window = Window(end - timedelta(days=project.window_days), end)
     sizes = (
         select(runs.c.at, func.sum(uploads.c.passed + uploads.c.failed + uploads.c.skipped))
         .join(uploads, uploads.c.run_id == runs.c.id)
-        .where(own, runs.c.at >= window.start)
+        .where(runs.c.project_id == project.id, runs.c.at >= window.start)
         .group_by(runs.c.at)
         .order_by(runs.c.at.desc())
     )

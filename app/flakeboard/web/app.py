@@ -17,6 +17,8 @@ from flakeboard.resources import resource_folder
 from flakeboard.services.backend import Backend
 from flakeboard.web import api, pages
 from flakeboard.web.errors import PROBLEM_JSON, handle_errors
+from flakeboard.web.load_limits import LoadLimits
+from flakeboard.web.monitoring import Monitoring
 from flakeboard.web.security import Door, Guard
 from flakeboard.web.security_headers import SecurityHeaders
 from flakeboard.web.upload_queue import UploadQueue
@@ -38,7 +40,7 @@ def create_app(backend: Backend, *, exposed: bool = False) -> FastAPI:
     app.state.backend = backend
     app.state.door = Door(backend, exposed=exposed)
     app.state.hashing = Semaphore(HASHED_AT_ONCE)
-    app.state.upload_queue = UploadQueue(backend.settings)
+    app.state.upload_queue = UploadQueue(backend)
     app.state.waiting_readers = CapacityLimiter(WAITING_READERS)
     refused = {"model": Problem, "description": "Refused", "content": {PROBLEM_JSON: {}}}
     bearer = Depends(HTTPBearer(scheme_name="token", auto_error=False))  # only describes what Guard checks
@@ -49,6 +51,8 @@ def create_app(backend: Backend, *, exposed: bool = False) -> FastAPI:
     app.mount("/static", StaticFiles(directory=resource_folder("static")))
     app.add_middleware(GZipMiddleware, compresslevel=1)
     app.add_middleware(Guard)
+    app.add_middleware(LoadLimits)
+    app.add_middleware(Monitoring, metrics=backend.metrics)
     handle_errors(app)
     return app
 

@@ -11,10 +11,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from flakeboard.domain import errors
+from flakeboard.web.load_limits import RETRY_AFTER_SECONDS
 from flakeboard.web.templating import render, root_path
 from flakeboard.wire.envelopes import Problem
 
-RETRY_AFTER_SECONDS = 5
 PROBLEM_JSON = "application/problem+json"
 
 _STATUSES = {

@@ -10,6 +10,7 @@ from flakeboard.domain.errors import InvalidError
 from flakeboard.services.access.set_up import awaits_set_up, new_set_up_code
 from flakeboard.services.analyst import analysing_in_background
 from flakeboard.services.backend import Backend
+from flakeboard.services.housekeeping import keeping_house
 from flakeboard.settings import Settings
 from flakeboard.web.app import create_app
 from flakeboard.web.proxies import is_loopback
@@ -63,5 +64,5 @@ def serve(backend: Backend, listener: socket.socket) -> None:
         server_header=False,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
-    with analysing_in_background(backend):
+    with analysing_in_background(backend), keeping_house(backend):
         uvicorn.Server(config).run(sockets=[listener])

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, TypeVar, cast
 
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter, fail_after, to_thread
 from fastapi import Request
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from flakeboard.domain.errors import InvalidError, TooLargeError, UnavailableError
-from flakeboard.settings import Settings
+from flakeboard.services.backend import Backend
+from flakeboard.web.load_limits import lift_body_limit
 
 READ_AT_ONCE = 2  # parsing holds the interpreter, so more would only cost memory and slow the pages
+STALL_SECONDS = 120  # a client that vanished without hanging up must not keep its place
 IN_MEMORY_BYTES = 1_000_000  # a larger body waits in a temporary file
 
 Result = TypeVar("Result")
@@ -38,8 +40,9 @@ class _WholeFormParser(MultiPartParser):
 class UploadQueue:
     """Uploads wait here without a thread. Waiting in the thread pool, they would stall every page."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, backend: Backend) -> None:
+        self._settings = backend.settings
+        backend.metrics.uploads_waiting.set_function(lambda: self._admitted)
         self._readers = CapacityLimiter(READ_AT_ONCE)
         self._admitted = 0
 
@@ -47,10 +50,18 @@ class UploadQueue:
         """Receive the whole body, then call `work` with it in a thread."""
         if self._admitted >= self._settings.max_waiting_uploads:
             raise UnavailableError("Too many uploads are waiting. Nothing was stored; send it again shortly.")
+        lift_body_limit(request.scope)
         self._admitted += 1
         try:
             async with aclosing(self._chunks(request)) as chunks, self._receive(request, chunks) as body:
                 return await to_thread.run_sync(work, body, limiter=self._readers)
+        except TimeoutError:
+            raise InvalidError(f"The upload stalled for {STALL_SECONDS} seconds. Send it again.") from None
+        except OSError as error:
+            raise UnavailableError(
+                f"The server cannot hold the upload in its temporary folder: {error.strerror}. "
+                "Nothing was stored; free some disk space there and send it again."
+            ) from error
         finally:
             self._admitted -= 1
 
@@ -63,7 +74,11 @@ class UploadQueue:
         if int(request.headers.get("content-length", 0)) > most:
             raise too_large
         async with aclosing(request.stream()) as stream:
-            async for chunk in stream:
+            while True:
+                with fail_after(STALL_SECONDS):
+                    chunk = await anext(stream, None)
+                if chunk is None:
+                    return
                 received += len(chunk)
                 if received > most:
                     raise too_large

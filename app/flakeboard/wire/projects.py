@@ -17,6 +17,7 @@ class Project(ProjectReference):
     default_branch: str | None
     default_branch_detected: bool
     window_days: int
+    retention_days: int
     window_start: datetime | None
     window_end: datetime | None
     ci_runs: int
@@ -30,3 +31,10 @@ class ProjectChange:
 
     default_branch: str | None = None
     window_days: int | None = None
+
+
+@dataclass(frozen=True)
+class Retention:
+    """How long a run is kept after it was uploaded. 0 is for ever."""
+
+    days: int

@@ -11,6 +11,8 @@ projects = Table(
     Column("simulated", Boolean, nullable=False),
     Column("default_branch", AnyText),
     Column("window_days", Integer, nullable=False),
+    Column("retention_days", Integer, nullable=False),
+    Column("generation", AnyText, nullable=False),
     Column("data_version", Integer, nullable=False),
     Column("analysed_version", Integer, nullable=False),
     Column("analysed_by", AnyText),  # the release whose rules were used

@@ -1,0 +1,100 @@
+"""Removes data: runs past their retention, a bad run, a whole project."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from flakeboard.domain import retention
+from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.projects import Project
+from flakeboard.services.backend import Backend
+from flakeboard.store import cases, projects, removal, runs, uploads
+from flakeboard.store.batches import batches
+from flakeboard.store.database import Lock, Transaction
+
+RUNS_A_TRANSACTION = 200  # so that uploads get their turn during a long clear-out
+
+
+def change_retention(backend: Backend, project: Project, days: int) -> None:
+    retention.check_retention(days)
+    with backend.write(project) as tx:
+        projects.save_retention(tx, project.id, days)
+
+
+def remove_expired_runs(backend: Backend, project: Project) -> int:
+    """Returns how many went. No verdict changes, since runs in the window always stay."""
+    cutoff = retention.arrival_cutoff(project.retention_days, backend.now())
+    with backend.database.read() as tx:
+        end = runs.window_end(tx, project.id)
+        if cutoff is None or end is None:
+            return 0
+        expired = removal.expired_runs(tx, project.id, end - timedelta(days=project.window_days), cutoff)
+        if expired:
+            cited = _cited_runs(tx, project.id)
+            expired = [run for run in expired if run not in cited]
+    for batch in batches(expired, RUNS_A_TRANSACTION):
+        with backend.write(project) as tx:
+            # Someone may have linked one of them since.
+            removal.delete_runs(tx, project.id, set(batch) - _linked_runs(tx, project.id))
+    if expired:
+        _remove_leftovers(backend, project)
+    return len(expired)
+
+
+def delete_run(backend: Backend, project: Project, run_id: int) -> None:
+    with backend.write(project, reanalyse=True) as tx:
+        runs.get_run(tx, project.id, run_id)
+        removal.delete_runs(tx, project.id, [run_id])
+    _remove_leftovers(backend, project)
+
+
+def delete_project(backend: Backend, project: Project, confirmation: str) -> None:
+    if confirmation.strip() != project.name:
+        raise InvalidError(f"Nothing was deleted. To confirm, give the project's name: {project.name}")
+    with backend.database.exclusively(Lock.ANALYSIS, project.id), backend.write(project) as tx:
+        removal.delete_project(tx, project.id)
+
+
+def _linked_runs(tx: Transaction, project_id: int) -> set[int]:
+    return {case.failing_run for case in cases.all_cases(tx, project_id) if case.failing_run}
+
+
+def _cited_runs(tx: Transaction, project_id: int) -> set[int]:
+    cited = retention.cited_uploads(cases.all_cases(tx, project_id), cases.all_events(tx, project_id))
+    evidence = uploads.get_uploads(tx, cited | removal.latest_failures_of_cases(tx, project_id))
+    return _linked_runs(tx, project_id) | {stored.upload.run for stored in evidence.values()}
+
+
+@dataclass(slots=True)
+class _InPacks:
+    """The ids that packs hold, which no foreign key protects."""
+
+    tests: set[int] = field(default_factory=set)
+    observations: set[int] = field(default_factory=set)
+    newest_upload: int = 0
+
+    def read_on(self, tx: Transaction, project_id: int) -> None:
+        upload_ids = removal.upload_ids_after(tx, project_id, self.newest_upload)
+        for upload_id, attempts in uploads.load_attempts(tx, upload_ids):
+            self.newest_upload = upload_id
+            self.tests.update(attempts.test.tolist())
+            if attempts.observation is not None:
+                self.observations.update(attempts.observation.tolist())
+
+
+def _remove_leftovers(backend: Backend, project: Project) -> None:
+    """Tests and texts that no run holds any more."""
+    used = _InPacks()
+    with backend.database.read() as tx:
+        used.read_on(tx, project.id)  # the long part, while uploads go on
+    # A pass under way would save assessments of the tests that are about to go.
+    with (
+        backend.database.exclusively(Lock.ANALYSIS, project.id),
+        backend.write(project, reanalyse=True) as tx,
+    ):
+        used.read_on(tx, project.id)
+        if removal.delete_unused_tests(tx, project.id, used.tests):
+            projects.start_generation(tx, project.id)
+        cited = retention.cited_signatures(cases.all_cases(tx, project.id))
+        removal.delete_unused_texts(
+            tx, project.id, kept_signatures=cited, kept_observations=used.observations
+        )

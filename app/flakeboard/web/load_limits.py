@@ -1,0 +1,55 @@
+"""Bounds what requests can make the server hold. Uploads have their own, larger limits."""
+
+from fastapi import HTTPException
+from fastapi.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MOST_REQUESTS_AT_ONCE = 500
+MOST_BODY_BYTES = 4_000_000  # a CODEOWNERS file, the largest body but an upload's, stays under 3 MB
+RETRY_AFTER_SECONDS = 5
+_HAS_OWN_LIMIT = "flakeboard.has_own_body_limit"
+
+
+def lift_body_limit(scope: Scope) -> None:
+    scope[_HAS_OWN_LIMIT].append(True)
+
+
+class LoadLimits:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+        self._under_way = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+        elif self._under_way >= MOST_REQUESTS_AT_ONCE:
+            await _overloaded()(scope, receive, send)
+        else:
+            self._under_way += 1
+            try:
+                await self.app(scope, _limited(scope, receive), send)
+            finally:
+                self._under_way -= 1
+
+
+def _limited(scope: Scope, receive: Receive) -> Receive:
+    lifted: list[bool] = scope.setdefault(_HAS_OWN_LIMIT, [])  # a list, so that copies of the scope share it
+    received = 0
+
+    async def receive_within_limit() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > MOST_BODY_BYTES and not lifted:
+            # FastAPI turns any other exception from a body into a 400.
+            raise HTTPException(413, f"The body is larger than {MOST_BODY_BYTES:,} bytes. Send less at once.")
+        return message
+
+    return receive_within_limit
+
+
+def _overloaded() -> JSONResponse:
+    """Not a page: rendering one would take a thread and a query, which is just what is short."""
+    detail = "The server has too many requests under way. Nothing was changed; try again shortly."
+    problem = {"title": "Service Unavailable", "status": 503, "detail": detail}
+    return JSONResponse(problem, 503, {"Retry-After": str(RETRY_AFTER_SECONDS)}, "application/problem+json")
