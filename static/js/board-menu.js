@@ -5,7 +5,7 @@ const STEPS = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 };
 const menu = () => document.getElementById("card-menu");
 const items = () => [...menu().querySelectorAll("button:not([hidden])")];
 
-export const isMenuOpen = () => menu().matches(":popover-open");
+export const isMenuOpen = () => menu()?.matches(":popover-open");
 
 export function openMenu(anchor, cards) {
   for (const item of menu().querySelectorAll("[data-one-case]")) item.hidden = cards.length > 1;

@@ -8,6 +8,9 @@ import { toast } from "./toast.js";
 const BOARD_ADDRESS = "flakeboard:board";
 const LONG_PRESS_MS = 250;
 
+// A viewer's board has no menu.
+const mayWrite = Boolean(document.getElementById("card-menu"));
+
 const stages = () => [...document.querySelectorAll(".cards")].map((list) => list.dataset.stage);
 const listed = (cards, name) => cards.map((card) => card.dataset[name]).join(",");
 const addressOf = (cards, form) => `${document.getElementById("results").dataset.cases}/${listed(cards, "case")}/${form}`;
@@ -70,22 +73,23 @@ async function loadMore(link) {
 }
 
 const steps = { j: [1, 0], ArrowDown: [1, 0], k: [-1, 0], ArrowUp: [-1, 0], h: [0, -1], ArrowLeft: [0, -1], l: [0, 1], ArrowRight: [0, 1] };
-listenForKeys({
-  ...Object.fromEntries(Object.entries(steps).map(([key, way]) => [key, () => inTurn(() => cursor.step(...way, loadMore))])),
+const stepKeys = Object.entries(steps).map(([key, way]) => [key, () => inTurn(() => cursor.step(...way, loadMore))]);
+const decisionKeys = {
   "[": () => moveBy(-1),
   "]": () => moveBy(1),
   m: withCard((card) => openMenu(card.querySelector("[data-card-menu]"), targets())),
   x: withCard(cursor.toggle),
   X: withCard((card) => cursor.selectColumn(card.parentElement)),
   Escape: cursor.clearSelection,
-});
+};
+listenForKeys({ ...Object.fromEntries(stepKeys), ...(mayWrite && decisionKeys) });
 
 document.addEventListener("keydown", (event) => {
   if (event.target.matches("[type=search]") && event.key === "ArrowDown") cursor.focusCard(document.querySelector(".card"));
 });
 
 function clickCard(card, event) {
-  const selecting = event.target.matches("[type=checkbox]") || event.shiftKey;
+  const selecting = event.target.matches("[type=checkbox]") || (event.shiftKey && mayWrite);
   if (selecting) {
     if (event.target.closest("a")) event.preventDefault();
     cursor.toggle(card, event.shiftKey);
@@ -132,6 +136,7 @@ async function drop({ item, from, to, oldIndex }) {
 }
 
 function setUp() {
+  if (!mayWrite) return;
   for (const list of document.querySelectorAll(".cards")) {
     if (Sortable.get(list)) continue;
     Sortable.create(list, {

@@ -19,7 +19,11 @@ export function onChange(handler) {
 async function ask(address, body) {
   try {
     const response = await fetch(address, { method: body ? "POST" : "GET", body, headers: { Accept: "application/json, text/html" } });
-    if (response.headers.get("Content-Type")?.includes("json")) return { done: await response.json() };
+    if (response.redirected) {
+      toast("You are no longer signed in. Sign in in another tab, then try again.");
+      return {};
+    }
+    if (response.ok && response.headers.get("Content-Type")?.includes("json")) return { done: await response.json() };
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     const form = page.querySelector(".case-form");
     if (!form) toast(page.querySelector("#error .soft")?.textContent ?? `The server answered ${response.status}. Try again.`);
@@ -88,7 +92,7 @@ export async function refresh(prepare) {
   const mine = ++latestRefresh;
   const address = location.href;
   const response = await fetch(address, { headers: { Accept: "text/html" } }).catch(() => null);
-  if (!response?.ok) return toast("The page could not be brought up to date. Load it again.");
+  if (!response?.ok || response.redirected) return toast("The page could not be brought up to date. Load it again.");
   const content = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("content");
   if (mine !== latestRefresh || address !== location.href) return;
   prepare?.(content);

@@ -5,9 +5,14 @@ import { toast } from "./toast.js";
 const BOARD_ADDRESS = "flakeboard:board";
 const UNVERSIONED = ["comment", "link"];
 
+function typeIn(selector) {
+  const form = document.querySelector(selector);
+  if (form) focusFirstField(form);
+}
+
 listenForKeys({
-  i: () => focusFirstField(document.querySelector(".case-next")),
-  c: () => focusFirstField(document.getElementById("inline-comment-form")),
+  i: () => typeIn(".case-next .case-form"),
+  c: () => typeIn("#inline-comment-form"),
 });
 
 document.addEventListener("keydown", (event) => {
@@ -31,10 +36,9 @@ function keepDrafts(change) {
 
 onChange(async (change) => {
   if (change.page !== location.pathname) return location.assign(change.page);
+  // The form that was sent is about to be emptied or replaced, so the focus goes to its section and the keys work again.
+  if (change.from?.matches("#content .case-form")) change.from.closest("[tabindex]").focus({ preventScroll: true });
   await refresh(() => keepDrafts(change));
-  // The field that had the focus may now be another one, so the keys take over again.
-  if (change.moved) document.querySelector(".stepper [aria-current]").focus({ preventScroll: true });
-  else if (change.from?.contains(document.activeElement)) document.activeElement.blur();
 });
 
 document.addEventListener("click", async (event) => {

@@ -1,6 +1,7 @@
 import html
 import re
 import shlex
+from dataclasses import replace
 
 import pytest
 
@@ -54,7 +55,8 @@ def test_a_hunt_shows_what_it_found_and_later_how_to_prove_the_fix(pages, backen
         command="pytest -k test_pay",
         experiments={Experiment.ALONE: Tally(4, 10)},
     )
-    add_hunt(backend, get_project(backend, "shop"), account, None, Origin(Env.LOCAL), None)
+    for sent in (account, replace(account, command="pytest\necho unseen")):
+        add_hunt(backend, get_project(backend, "shop"), sent, None, Origin(Env.LOCAL), None)
 
     markup = pages.page(f"/cases/{case}")
     assert "alone failed 4 of 10" in words(markup)
