@@ -102,3 +102,22 @@ def test_allowing_a_live_write_does_not_verify_its_fix(project):
     project.runs(TEN, commit=FIX, wrote=["live/state.json"])
 
     assert project.case().reopened == 1
+
+
+@pytest.mark.parametrize(
+    ("in_ci", "locally", "reopened"),
+    [("-" * 10, "p", 1), ("-" * 9, "p", 0), ("-" * 10 + "p", "p", 0), ("-" * 10, "-", 0)],
+    ids=["dropped from CI", "too early to say", "back again", "deleted"],
+)
+def test_a_test_that_goes_missing_again_reopens_its_case(any_pace, in_ci, locally, reopened):
+    any_pace.runs("-" * 10)
+    any_pace.runs(TEN, **LAPTOP)
+    any_pace.open_by_hand(Kind.MISSING, Env.CI)
+    any_pace.claim()
+    any_pace.runs(TEN, commit=FIX)
+    assert any_pace.case().verified
+
+    any_pace.runs(in_ci, commit=FIX)
+    any_pace.runs(locally, commit=FIX, **LAPTOP)
+
+    assert any_pace.case().reopened == reopened

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from zlib import crc32
 
+from flakeboard.domain.analysis.wording import WHERE
+from flakeboard.domain.cases.absence import missing_again
 from flakeboard.domain.cases.ancestry import Fix, Trace
 from flakeboard.domain.cases.case import Case, EventKind, Resolution, Stage
 from flakeboard.domain.cases.change import Act, Change, noted, open_at, revised, unclaimed
 from flakeboard.domain.cases.checks import Checked, check_function
 from flakeboard.domain.cases.hunts import failed_replay, replay_progress
-from flakeboard.domain.cases.members import Member
+from flakeboard.domain.cases.members import Kind, Member
 from flakeboard.domain.cases.notes import fix_name, progress_note, proof_by_replays, proof_by_runs
 from flakeboard.domain.cases.proof import Check, Verification, Whereabouts
 from flakeboard.domain.cases.record import functions_of
@@ -18,7 +20,6 @@ from flakeboard.domain.cases.sightings import Sighting
 from flakeboard.domain.cases.stages import refuted
 from flakeboard.domain.cases.summary import last_seen
 from flakeboard.domain.cases.survey import Survey
-from flakeboard.domain.origin import Env
 from flakeboard.domain.reading import Outcome
 
 # A test that stopped running this long before the fix was not removed by it, and need not pass for it.
@@ -63,6 +64,9 @@ def follow(case: Case, survey: Survey) -> Followed:
     elif replay:
         why = f"A replay of hunt {replay.recipe} failed with the fix in place."
         change = change.then(_relapsed(change.case, why, act))
+    elif absence := _absence(case, trace, survey):
+        why, upload = absence
+        change = change.then(_relapsed(change.case, why, act, upload))
     elif _never_merged(change.case, survey):
         why = f"It still fails, and {fix_name(case)} has not been seen on the default branch."
         change = change.then(
@@ -90,6 +94,7 @@ def _at_rest(case: Case, survey: Survey) -> bool:
         case.verification is None
         or case.closed_at is None
         or any(r.at >= case.closed_at for r in case.replays)
+        or any(member.finding.kind is Kind.MISSING for member in case.members)
     ):
         return False
     fix, seen = case.verification.fix, last_seen(case, survey)
@@ -187,9 +192,17 @@ def _describe(case: Case, relapse: Sighting) -> str:
         what = "showed the finding again"
     else:
         what = "passed only on retry" if execution.last is Outcome.PASSED else "failed in the same way"
-    where = "in CI" if origin.env is Env.CI else "locally"
     commit = f" at {origin.commit[:10]}" if origin.commit else ""
-    return f"{name} {what} {where}{commit}, with {fix_name(case)} in place."
+    return f"{name} {what} {WHERE[origin.env]}{commit}, with {fix_name(case)} in place."
+
+
+def _absence(case: Case, trace: Trace, survey: Survey) -> tuple[str, int] | None:
+    """What to say of a test that is missing again, and the upload that shows it."""
+    for member in case.members:
+        if member.finding.kind is Kind.MISSING and (upload := missing_again(member, trace, survey)):
+            where = WHERE[upload.origin.env]
+            return f"{member.name.name} does not run {where}, with {fix_name(case)} in place.", upload.id
+    return None
 
 
 def _never_merged(case: Case, survey: Survey) -> bool:
