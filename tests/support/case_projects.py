@@ -118,7 +118,7 @@ class SimulatedProject:
 
     def keep_up(self):
         unmerged = [case for case in self.stored.values() if case.duplicate_of is None]
-        changes = upkeep(unmerged, len(self.stored) + 1, self.survey(), lambda test: test)
+        changes = upkeep(unmerged, len(self.stored) + 1, self.survey())
         self.save(*changes)
         return changes
 

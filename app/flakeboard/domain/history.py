@@ -72,3 +72,4 @@ class History:
     names: Mapping[int, TestName] = field(default_factory=dict)  # by test id; every test in `attempts`
     signatures: Mapping[int, str] = field(default_factory=dict)  # masked text, by signature id
     default_branch: str | None = None  # None where nobody has said
+    successors: Mapping[int, int] = field(default_factory=dict)  # the renames that have been applied

@@ -68,7 +68,6 @@ def _analyse(backend: Backend, project_id: int) -> None:
         hazard_inputs = load_hazard_inputs(tx, project, history)
         newest_upload = uploads.newest_upload_id(tx, project.id)
     analysis = with_hazards(analyse(history), history, hazard_inputs)
-    verdicts = _verdicts(analysis)
     renames = suggest_renames(history)
     now = backend.now()
     with backend.write(project) as tx:
@@ -77,10 +76,10 @@ def _analyse(backend: Backend, project_id: int) -> None:
         if latest.generation != project.generation or latest.analysed_version >= project.data_version:
             return
         analyses.save_analysis(tx, project.id, analysis, renames, window, now)
+        analysis = keep_cases(tx, project, history, analysis, hazard_inputs, now)
         assessments.save_assessments(tx, project.id, analysis.assessments)
-        assessments.save_verdicts(tx, project.id, verdicts)
+        assessments.save_verdicts(tx, project.id, _verdicts(analysis))
         findings.save_findings(tx, project.id, _findings(analysis.assessments), newest_upload, now)
-        keep_cases(tx, project, history, analysis, hazard_inputs, now)
         projects.mark_analysed(tx, project.id, project.data_version, __version__)
 
 

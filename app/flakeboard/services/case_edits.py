@@ -188,8 +188,8 @@ class CaseEditor:
 
 
 def _needs_analysis(before: Case | None, after: Case) -> bool:
-    """Whether its verification or its card has to be worked out anew."""
-    if before is None or before.members != after.members:
+    """Whether its verification, its card or the verdicts of its tests have to be worked out anew."""
+    if before is None or before.members != after.members or before.verified != after.verified:
         return True
     reopened = before.closed_at is not None and after.closed_at is None
     return reopened or (after.claimed_at is not None and after.verification is None)

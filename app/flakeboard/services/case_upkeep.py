@@ -1,15 +1,16 @@
 """Brings a project's cases in line with a pass of the analysis."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from flakeboard.domain.analysis.result import Analysis
+from flakeboard.domain.cases.recovery import recovered
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.cases.upkeep import upkeep
 from flakeboard.domain.history import History
-from flakeboard.domain.joins import Joins
 from flakeboard.domain.projects import Project
 from flakeboard.services.hazards import HazardInputs
-from flakeboard.store import cases, tests
+from flakeboard.store import cases
 from flakeboard.store.database import Transaction
 
 
@@ -20,10 +21,14 @@ def keep_cases(
     analysis: Analysis,
     probed: HazardInputs,
     now: datetime,
-) -> None:
-    """Call it in the transaction that saves the pass, so that nobody sees a flake without its case."""
-    stored = cases.unmerged_cases(tx, project.id)
-    survivor = Joins(tests.joins(tx, project.id)).survivor
+) -> Analysis:
+    """Returns the analysis less the findings that verified fixes have ended.
+
+    Call it in the transaction that saves the pass, so that nobody sees a flake without its case.
+    """
+    stored = {case.id: case for case in cases.unmerged_cases(tx, project.id)}
     survey = Survey(history, analysis, now, probed.observations, probed.allowed)
-    changes = upkeep(stored, cases.next_case_id(tx, project.id), survey, survivor)
-    cases.save_changes(tx, project.id, changes, {case.id: case for case in stored})
+    changes = upkeep(list(stored.values()), cases.next_case_id(tx, project.id), survey)
+    cases.save_changes(tx, project.id, changes, stored)
+    current = stored | {change.case.id: change.case for change in changes}
+    return replace(analysis, assessments={**analysis.assessments, **recovered(current.values(), survey)})

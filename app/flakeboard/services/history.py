@@ -15,7 +15,8 @@ from flakeboard.store.database import Transaction
 
 def load_history(tx: Transaction, project: Project, window: Window | None) -> History:
     in_window = [s.upload for s in uploads.uploads_since(tx, project.id, window.start)] if window else []
-    joins = Joins(tests.joins(tx, project.id))
+    successors = tests.joins(tx, project.id)
+    joins = Joins(successors)
     attempts = {
         upload_id: joins.apply(stored)
         for upload_id, stored in uploads.load_attempts(tx, [upload.id for upload in in_window])
@@ -26,6 +27,7 @@ def load_history(tx: Transaction, project: Project, window: Window | None) -> Hi
         names=tests.get_names(tx, distinct_ids(a.test for a in attempts.values())),
         signatures=texts.signature_texts(tx, distinct_ids(a.signature for a in attempts.values())),
         default_branch=project.default_branch or _reported_default_branch(in_window),
+        successors=successors,
     )
 
 

@@ -1,7 +1,7 @@
 """Everything that happens to a project's cases by itself after a pass of the analysis."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from flakeboard.domain.cases.case import DISMISSALS, Case, Stage
 from flakeboard.domain.cases.change import Act, Change
@@ -16,6 +16,7 @@ from flakeboard.domain.cases.summary import headline, summarised
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.cases.verification import follow
 from flakeboard.domain.findings import Verdict
+from flakeboard.domain.joins import Joins
 from flakeboard.domain.reading import Outcome
 
 
@@ -42,13 +43,9 @@ class _Docket:
         self.next_id += 1
 
 
-def upkeep(
-    cases: Sequence[Case], next_id: int, survey: Survey, survivor: Callable[[int], int]
-) -> list[Change]:
-    """Opens, groups, verifies, reopens and folds. Returns only the cases that changed.
-
-    `survivor` gives the test that carries on another's history.
-    """
+def upkeep(cases: Sequence[Case], next_id: int, survey: Survey) -> list[Change]:
+    """Opens, groups, verifies, reopens and folds. Returns only the cases that changed."""
+    survivor = Joins(survey.history.successors).survivor
     docket = _Docket(
         (follow_renames(case, survivor, survey.history.names) for case in cases), next_id, survey
     )
