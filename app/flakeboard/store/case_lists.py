@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement, func, select
 from flakeboard.domain.cases.case import Case, Resolution, Stage
 from flakeboard.domain.cases.members import Kind
 from flakeboard.domain.findings import Cause, ClueKind
-from flakeboard.store.cases import CASE_AS_JSON
 from flakeboard.store.database import Transaction
+from flakeboard.store.documents import CASE
 from flakeboard.store.tables.cases import case_tests, cases
 
 MOST_WORDS = 20
@@ -59,7 +59,7 @@ def list_cases(
 ) -> list[Case]:
     query = select(cases.c.body).where(*_conditions(project_id, wanted))
     bodies = tx.scalars(query.order_by(*_SORT_KEYS[order], cases.c.id).limit(limit).offset(offset))
-    return [CASE_AS_JSON.validate_json(body) for body in bodies]
+    return [CASE.load(body) for body in bodies]
 
 
 def count_by_stage(tx: Transaction, project_id: int, wanted: CaseFilter) -> dict[Stage, int]:

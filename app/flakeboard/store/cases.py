@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from pydantic import TypeAdapter
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from flakeboard.domain.cases.case import Case, Event, Stage
@@ -10,10 +9,8 @@ from flakeboard.domain.cases.change import Change
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
+from flakeboard.store.documents import CASE, EVENT
 from flakeboard.store.tables.cases import case_events, case_tests, cases
-
-CASE_AS_JSON = TypeAdapter(Case)
-_EVENT_AS_JSON = TypeAdapter(Event)
 
 
 def get_case(tx: Transaction, project_id: int, case_id: int) -> Case:
@@ -23,7 +20,7 @@ def get_case(tx: Transaction, project_id: int, case_id: int) -> Case:
 def get_cases(tx: Transaction, project_id: int, case_ids: Sequence[int]) -> dict[int, Case]:
     query = select(cases.c.id, cases.c.body).where(cases.c.project_id == project_id)
     rows = (row for batch in batches(case_ids) for row in tx.execute(query.where(cases.c.id.in_(batch))))
-    found = {row.id: CASE_AS_JSON.validate_json(row.body) for row in rows}
+    found = {row.id: CASE.load(row.body) for row in rows}
     if missing := [case_id for case_id in case_ids if case_id not in found]:
         raise NotFoundError(f"The project has no case {missing[0]}. Look it up on the board.")
     return found
@@ -33,24 +30,24 @@ def unmerged_cases(tx: Transaction, project_id: int) -> list[Case]:
     query = select(cases.c.body).where(
         cases.c.project_id == project_id, cases.c.resolution.is_distinct_from("duplicate")
     )
-    return [CASE_AS_JSON.validate_json(body) for body in tx.scalars(query.order_by(cases.c.id))]
+    return [CASE.load(body) for body in tx.scalars(query.order_by(cases.c.id))]
 
 
 def all_cases(tx: Transaction, project_id: int) -> list[Case]:
     bodies = tx.scalars(select(cases.c.body).where(cases.c.project_id == project_id))
-    return [CASE_AS_JSON.validate_json(body) for body in bodies]
+    return [CASE.load(body) for body in bodies]
 
 
 def all_events(tx: Transaction, project_id: int) -> list[Event]:
     bodies = tx.scalars(select(case_events.c.body).where(case_events.c.project_id == project_id))
-    return [_EVENT_AS_JSON.validate_json(body) for body in bodies]
+    return [EVENT.load(body) for body in bodies]
 
 
 def cases_of_test(tx: Transaction, project_id: int, test_id: int) -> list[Case]:
     """In the order of `case_ids_by_test`."""
     query = select(cases.c.body).join(case_tests).where(cases.c.project_id == project_id)
     bodies = tx.scalars(query.where(case_tests.c.test_id == test_id).order_by(*_MOST_CURRENT))
-    return [CASE_AS_JSON.validate_json(body) for body in bodies]
+    return [CASE.load(body) for body in bodies]
 
 
 _MOST_CURRENT = (cases.c.stage == Stage.CLOSED.value, case_tests.c.about_failures.desc(), cases.c.id.desc())
@@ -74,7 +71,7 @@ def timeline(tx: Transaction, project_id: int, case_id: int) -> list[Event]:
     """Oldest first."""
     own = (case_events.c.project_id == project_id) & (case_events.c.case_id == case_id)
     bodies = tx.scalars(select(case_events.c.body).where(own).order_by(case_events.c.id))
-    return [_EVENT_AS_JSON.validate_json(body) for body in bodies]
+    return [EVENT.load(body) for body in bodies]
 
 
 def save_changes(
@@ -96,7 +93,7 @@ def save_changes(
             "case_id": change.case.id,
             "kind": event.kind.value,
             "at": event.at,
-            "body": _EVENT_AS_JSON.dump_json(event, exclude_defaults=True).decode(),
+            "body": EVENT.dump(event),
         }
         for change in changes
         for event in change.events
@@ -144,7 +141,7 @@ def _row(case: Case) -> dict[str, object]:
         "updated_at": case.updated_at,
         "closed_at": case.closed_at,
         "words": _words(case),
-        "body": CASE_AS_JSON.dump_json(case, exclude_defaults=True).decode(),
+        "body": CASE.dump(case),
     }
 
 

@@ -1,12 +1,10 @@
 """Saves and reads hunts and their replays."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from pydantic import TypeAdapter
 from sqlalchemy import insert, select
 
 from flakeboard.domain.hunts.account import Account, Hunt, Replay
@@ -14,11 +12,9 @@ from flakeboard.domain.hunts.result import Tally
 from flakeboard.domain.origin import Origin
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
+from flakeboard.store.documents import HUNT, ORIGIN
 from flakeboard.store.tables.hunts import hunts, replays
 from flakeboard.store.tables.tests import tests
-
-_ACCOUNT = TypeAdapter(Account)
-_ORIGIN = TypeAdapter(Origin)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +32,8 @@ def add_hunt(
         test_id=test_id,
         hunted_as=account.test,
         reproduced=account.recipe is not None,
-        # Unescaped, so that the column's type can mend what is no text.
-        account=json.dumps(asdict(account), ensure_ascii=False),
-        origin=_ORIGIN.dump_json(origin, exclude_defaults=True).decode(),
+        account=HUNT.dump(account),
+        origin=ORIGIN.dump(origin),
         at=now,
     )
     hunt_id: int = tx.execute(row.returning(hunts.c.id)).scalar_one()
@@ -46,8 +41,7 @@ def add_hunt(
 
 
 def add_replay(tx: Transaction, hunt_id: int, tally: Tally, origin: Origin, now: datetime) -> int:
-    where = _ORIGIN.dump_json(origin, exclude_defaults=True).decode()
-    row = insert(replays).values(hunt_id=hunt_id, origin=where, at=now, **asdict(tally))
+    row = insert(replays).values(hunt_id=hunt_id, origin=ORIGIN.dump(origin), at=now, **asdict(tally))
     replay_id: int = tx.execute(row.returning(replays.c.id)).scalar_one()
     return replay_id
 
@@ -69,8 +63,8 @@ def list_hunts(
         Hunt(
             row.id,
             row.test_id,
-            _ACCOUNT.validate_json(row.account),
-            _ORIGIN.validate_json(row.origin),
+            HUNT.load(row.account),
+            ORIGIN.load(row.origin),
             row.at,
             tuple(replayed[row.id]),
         )
@@ -88,5 +82,5 @@ def _replays(tx: Transaction, hunt_ids: list[int]) -> dict[int, list[Replay]]:
     for batch in batches(hunt_ids):
         for row in tx.execute(select(replays).where(replays.c.hunt_id.in_(batch)).order_by(replays.c.id)):
             tally = Tally(row.failures, row.runs)
-            found[row.hunt_id].append(Replay(row.id, tally, _ORIGIN.validate_json(row.origin), row.at))
+            found[row.hunt_id].append(Replay(row.id, tally, ORIGIN.load(row.origin), row.at))
     return found
