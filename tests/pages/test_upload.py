@@ -1,5 +1,6 @@
 import pytest
 
+from flakeboard.domain.errors import UnavailableError
 from flakeboard.services.projects import list_projects
 from tests.support.databases import sqlite_only
 from tests.support.pages import Pages
@@ -50,3 +51,17 @@ def test_a_refusal_names_its_cause_keeps_what_was_typed_and_stores_nothing(
     assert page.in_order("Nothing was stored.", cause)
     assert "next" in page.values("value")
     assert list_projects(backend) == []
+
+
+def test_a_refusal_half_way_says_which_files_were_stored(api, client, monkeypatch):
+    def add_failures(tx, project_id, upload_id, *rest):
+        if upload_id > 1:
+            raise UnavailableError("The disk is full.")
+
+    monkeypatch.setattr("flakeboard.store.failures.add_failures", add_failures)
+
+    page = send(client, [GOOD, OTHER], expect=503, each="true")
+
+    assert page.in_order("Only the files below were stored.", "The disk is full.", "good.xml")
+    assert "other.xml" not in page.text
+    assert len(api.get("/runs")["items"]) == 1

@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -49,20 +49,23 @@ async def upload_to_project(request: Request, backend: UsesBackend, project: Nam
 
 async def _take(request: Request, backend: Backend, project: Project | None) -> Response:
     typed: dict[str, str] = {}
+    receipts: list[Receipt] = []
 
-    def store(body: Body) -> list[Receipt]:
+    def store(body: Body) -> None:
         typed.update(body.fields)
-        return _store(backend, project.name if project else typed.get("project", "").strip(), body)
+        # One at a time, so that a refusal half way still shows what was stored before it.
+        for receipt in _store(backend, project.name if project else typed.get("project", "").strip(), body):
+            receipts.append(receipt)
 
     queue: UploadQueue = request.app.state.upload_queue
     try:
-        receipts = await queue.take(request, store)
+        await queue.take(request, store)
     except FlakeboardError as error:
-        return await to_thread.run_sync(_page, request, project, typed, (), error)
+        return await to_thread.run_sync(_page, request, project, typed, receipts, error)
     return await to_thread.run_sync(_page, request, project, typed, receipts)
 
 
-def _store(backend: Backend, project: str, body: Body) -> list[Receipt]:
+def _store(backend: Backend, project: str, body: Body) -> Iterator[Receipt]:
     if not body.fields.get("env"):
         raise InvalidError("Choose where the tests ran: in CI or locally.")
     origin = parse_origin({name: body.fields.get(name) for name in ("env", "commit", "branch")})
@@ -73,9 +76,8 @@ def _store(backend: Backend, project: str, body: Body) -> list[Receipt]:
         for name, file in body.files:
             ingest(backend, project, origin, [(name, file)], dry_run=True)
             file.seek(0)
-    return [
-        Receipt(project, [name for name, _ in part], ingest(backend, project, origin, part)) for part in parts
-    ]
+    for part in parts:
+        yield Receipt(project, [name for name, _ in part], ingest(backend, project, origin, part))
 
 
 def _page(
