@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 from collections.abc import Iterator
 from types import ModuleType
+from typing import Any
 
 from anyio import CapacityLimiter, Semaphore
 from fastapi import APIRouter, Depends, FastAPI
@@ -16,13 +17,13 @@ from flakeboard import __version__
 from flakeboard.resources import resource_folder
 from flakeboard.services.backend import Backend
 from flakeboard.web import api, pages
-from flakeboard.web.errors import PROBLEM_JSON, handle_errors
+from flakeboard.web.api._description import REFUSALS, SUMMARY, operation_id, with_problem_details
+from flakeboard.web.errors import handle_errors
 from flakeboard.web.load_limits import LoadLimits
 from flakeboard.web.monitoring import Monitoring
 from flakeboard.web.security import Door, Guard
 from flakeboard.web.security_headers import SecurityHeaders
 from flakeboard.web.upload_queue import UploadQueue
-from flakeboard.wire.envelopes import Problem
 
 WAITING_READERS = 16
 HASHED_AT_ONCE = 2  # each password takes 64 MB and a core
@@ -32,20 +33,24 @@ class _App(FastAPI):
     def build_middleware_stack(self) -> ASGIApp:
         return SecurityHeaders(super().build_middleware_stack())  # outside even what answers a crash
 
+    def openapi(self) -> dict[str, Any]:
+        return with_problem_details(super().openapi())
+
 
 def create_app(backend: Backend, *, exposed: bool = False) -> FastAPI:
     """`exposed` says that other machines can reach it."""
     # FastAPI's own /docs and /redoc load their scripts from a CDN.
-    app = _App(title="Flakeboard", version=__version__, docs_url=None, redoc_url=None)
+    app = _App(title="Flakeboard", summary=SUMMARY, version=__version__, docs_url=None, redoc_url=None)
     app.state.backend = backend
     app.state.door = Door(backend, exposed=exposed)
     app.state.hashing = Semaphore(HASHED_AT_ONCE)
     app.state.upload_queue = UploadQueue(backend)
     app.state.waiting_readers = CapacityLimiter(WAITING_READERS)
-    refused = {"model": Problem, "description": "Refused", "content": {PROBLEM_JSON: {}}}
     bearer = Depends(HTTPBearer(scheme_name="token", auto_error=False))  # only describes what Guard checks
     for router in _routers(api):
-        app.include_router(router, responses={"4XX": refused, 503: refused}, dependencies=[bearer])
+        app.include_router(
+            router, responses=REFUSALS, dependencies=[bearer], generate_unique_id_function=operation_id
+        )
     for router in _routers(pages):
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=resource_folder("static")))
