@@ -1,5 +1,7 @@
 """Hunts on the server, and what they do to cases."""
 
+import json
+
 import pytest
 
 from tests.support.cases import Triage
@@ -8,7 +10,7 @@ from tests.support.reports import sha
 ORIGIN = {"env": "local", "commit": sha("first"), "dirty": "false"}
 FIXED = {"env": "local", "commit": sha("fix"), "ancestors": sha("first"), "dirty": "false"}
 FOUND = {
-    "test": "test_total",
+    "hunted_as": "test_total",
     "finding": "order",
     "summary": "Failed 6 of 6 runs after test_discount.",
     "polluter": "test_cart.py::test_discount",
@@ -17,7 +19,12 @@ FOUND = {
     "experiments": {"alone": {"failures": 0, "runs": 8}},
     "origin": ORIGIN,
 }
-NOT_FOUND = {"test": "test_total", "finding": "not_reproduced", "summary": "Never failed.", "origin": ORIGIN}
+NOT_FOUND = {
+    "hunted_as": "test_total",
+    "finding": "not_reproduced",
+    "summary": "Never failed.",
+    "origin": ORIGIN,
+}
 
 
 @pytest.fixture
@@ -43,15 +50,15 @@ def test_a_hunt_reproduces_the_case_and_leaves_the_flake_rate_alone(flaky):
 
 def test_a_hunt_that_found_nothing_moves_no_case_and_opens_none(flaky):
     assert post(flaky, "/hunts", NOT_FOUND)["stage"] == "detected"
-    assert post(flaky, "/hunts", NOT_FOUND | {"test": "test_sound"})["case"] is None
+    assert post(flaky, "/hunts", NOT_FOUND | {"hunted_as": "test_sound"})["case"] is None
 
 
 def test_the_latest_recipe_can_be_fetched_past_later_hunts_that_found_none(flaky):
     post(flaky, "/hunts", FOUND | {"recipe": {"load": True}})
     latest = post(flaky, "/hunts", FOUND)["id"]
     post(flaky, "/hunts", NOT_FOUND)
-    post(flaky, "/hunts", FOUND | {"test": "test_sound"})
-    [hunt] = flaky.get("/hunts", test="test_total", reproduced=True, limit=1)["items"]
+    post(flaky, "/hunts", FOUND | {"hunted_as": "test_sound"})
+    [hunt] = flaky.get("/hunts", hunted_as="test_total", reproduced=True, limit=1)["items"]
     assert hunt == flaky.get(f"/hunts/{latest}")
     assert (hunt["recipe"]["before"], hunt["experiments"]) == (
         FOUND["recipe"]["before"],
@@ -88,7 +95,7 @@ def test_a_replay_of_a_hunt_that_found_nothing_is_refused(flaky):
 @pytest.mark.parametrize(
     ("change", "status"),
     [
-        ({"test": "test_unheard_of"}, 404),
+        ({"hunted_as": "test_unheard_of"}, 404),
         ({"recipe": None}, 422),
         ({"recipe": {"environment": ["PATH=."]}}, 422),
         ({"recipe": {"hash_seed": -1}}, 422),
@@ -100,3 +107,23 @@ def test_a_replay_of_a_hunt_that_found_nothing_is_refused(flaky):
 def test_a_hunt_that_makes_no_sense_is_refused_whole(flaky, change, status):
     post(flaky, "/hunts", FOUND | change, status)
     assert flaky.get("/hunts")["items"] == []
+
+
+def test_what_is_no_text_in_a_hunt_is_mended(flaky):
+    odd = {"summary": "caf\udce9\x00", "command": "pytest caf\udce9", "origin": ORIGIN | {"host": "\udce9"}}
+    body = json.dumps(FOUND | odd)
+
+    answer = flaky.client.post(
+        f"{flaky.path}/hunts", content=body, headers={"Content-Type": "application/json"}
+    )
+
+    assert answer.status_code == 201, answer.text
+    assert flaky.get(f"/cases/{answer.json()['case']}")["hunts"][0]["command"] == "pytest caf\ufffd"
+    assert flaky.get("/hunts")["items"][0]["test"] == flaky.tests()["test_total"]["id"]
+
+
+def test_a_stored_replay_is_acknowledged_although_the_analysis_fails(flaky, monkeypatch):
+    hunt = post(flaky, "/hunts", FOUND)
+    monkeypatch.setattr("flakeboard.services.analysis.analyse", lambda history: 1 / 0)
+
+    post(flaky, f"/hunts/{hunt['id']}/replays", {"failures": 0, "runs": 10, "origin": FIXED})

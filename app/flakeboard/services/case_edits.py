@@ -57,7 +57,9 @@ class CaseEditor:
             case, is_new = case_for(tx, self.project, test_id, kind, resource, self._act())
             if is_new:
                 projects.mark_stale(tx, self.project.id)
-        return (self._analysed([case.id])[case.id] if is_new else case), is_new
+        return (
+            cases_after_analysis(self.backend, self.project, [case.id])[case.id] if is_new else case
+        ), is_new
 
     def edit(self, case_id: int, changes: Changes, version: int | None = None) -> Case:
         return self.edit_many({case_id: version}, changes)[0]
@@ -135,9 +137,10 @@ class CaseEditor:
             draft.add(*membership.unmerge(holder, change.case, act))
 
     def _one(self, case_id: int, version: int | None, rule: Callable[[Case, Act], Change]) -> Case:
-        return self._apply({case_id: version}, lambda draft, act: draft.add(rule(draft.get(case_id), act)))[
-            case_id
-        ]
+        def step(draft: _Draft, act: Act) -> None:
+            draft.add(rule(draft.get(case_id), act))
+
+        return self._apply({case_id: version}, step)[case_id]
 
     def _apply(self, versions: Versions, step: Callable[[_Draft, Act], None]) -> dict[int, Case]:
         with self.backend.write(self.project) as tx:
@@ -151,14 +154,7 @@ class CaseEditor:
             stale = any(_needs_analysis(draft.stored.get(case.id), case) for case in after.values())
             if stale:
                 projects.mark_stale(tx, self.project.id)
-        return self._analysed(list(after)) if stale else after
-
-    def _analysed(self, case_ids: Sequence[int]) -> dict[int, Case]:
-        # The change is saved, so it must not be reported as refused. The analysis is tried again by itself.
-        with suppress(UnavailableError):
-            catch_up(self.backend, self.project)
-        with self.backend.database.read() as tx:
-            return cases.get_cases(tx, self.project.id, case_ids)
+        return cases_after_analysis(self.backend, self.project, list(after)) if stale else after
 
     def _act(self) -> Act:
         return Act(self.backend.now(), self.actor)
@@ -185,6 +181,14 @@ class CaseEditor:
             f"Case {case.id} has changed since you read it, and is now at version {case.version}. "
             f"Latest{by}: “{latest.text[:200]}” Look at it again, then repeat your change."
         )
+
+
+def cases_after_analysis(backend: Backend, project: Project, case_ids: Sequence[int]) -> dict[int, Case]:
+    """For a change that is saved, and so must not be reported as refused: its sender would repeat it."""
+    with suppress(UnavailableError):  # the analysis is tried again by itself
+        catch_up(backend, project)
+    with backend.database.read() as tx:
+        return cases.get_cases(tx, project.id, case_ids)
 
 
 def _needs_analysis(before: Case | None, after: Case) -> bool:

@@ -10,8 +10,8 @@ from flakeboard.domain.hunts.result import Tally
 from flakeboard.domain.joins import Joins
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.projects import Project
-from flakeboard.services.analysis import catch_up
 from flakeboard.services.backend import Backend
+from flakeboard.services.case_edits import cases_after_analysis
 from flakeboard.services.case_hunts import attach_hunt, record_replay
 from flakeboard.store import cases, hunts, tests
 from flakeboard.store.database import Transaction
@@ -107,6 +107,4 @@ def _find_test(tx: Transaction, project: Project, text: str, reported_as: tuple[
 def _analysed_case(backend: Backend, project: Project, case_id: int | None) -> Case | None:
     if case_id is None:
         return None
-    catch_up(backend, project)
-    with backend.database.read() as tx:
-        return cases.get_case(tx, project.id, case_id)
+    return cases_after_analysis(backend, project, [case_id])[case_id]

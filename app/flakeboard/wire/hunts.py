@@ -1,14 +1,50 @@
 """What `flakeboard hunt` and a server say to each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
-from flakeboard.domain.hunts.account import Account
+from flakeboard.domain.hunts.recipe import Change
+from flakeboard.domain.hunts.result import Experiment, Finding
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to make the test fail. `before` holds node ids, and `imports` test files."""
+
+    before: list[str] = field(default_factory=list)
+    imports: list[str] = field(default_factory=list)
+    load: bool = False
+    environment: list[Change] = field(default_factory=list)
+    hash_seed: int | None = None
+
+
+@dataclass(frozen=True)
+class Tally:
+    failures: int = 0
+    runs: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
-class NewHunt(Account):
-    """`classname` and `name` are what reports call the test; without them it is looked up by `test`.
+class _Result:
+    hunted_as: str
+    finding: Finding
+    summary: str
+    polluter: str | None = None
+    needs: str | None = None
+    leaked: list[str] = field(default_factory=list)
+    recipe: Recipe | None = None
+    reproduced: Tally = field(default_factory=Tally)
+    ruled_out: float | None = None
+    failure: str | None = None
+    command: str | None = None
+    experiments: dict[Experiment, Tally] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewHunt(_Result):
+    """`classname` and `name` are what reports call the test; without them it is looked up by `hunted_as`.
 
     `origin` holds the parameters of an upload, as text.
     """
@@ -47,9 +83,11 @@ class Replay:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hunt(Account):
+class Hunt(_Result):
+    """`test` is an id, and `hunted_as` the name that the command was given."""
+
     id: int
-    test_id: int
+    test: int
     commit: str | None
     dirty: bool | None
     at: datetime

@@ -39,8 +39,6 @@ class Account:
                 "Every finding but `not_reproduced` needs a `recipe` and a failure in `reproduced`,"
                 " and `not_reproduced` has neither."
             )
-        if self.recipe is not None:
-            Recipe.from_json(self.recipe.to_json())
 
 
 @dataclass(frozen=True)

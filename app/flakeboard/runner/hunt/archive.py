@@ -39,7 +39,11 @@ class Archive:
             failure=account.failure and mask_credentials(account.failure),
         )
         classname, name = (names.classname, names.name) if names else (None, None)
-        hunt = asdict(NewHunt(**vars(masked), classname=classname, name=name, origin=dict(self.origin)))
+        result = asdict(masked)
+        hunted_as = result.pop("test")
+        hunt = asdict(
+            NewHunt(**result, hunted_as=hunted_as, classname=classname, name=name, origin=dict(self.origin))
+        )
         receipt = self._post("/hunts", hunt, "The hunt is attached to no case")
         if account.recipe is not None:
             self._keep(account.test, Kept(hunt, sent=receipt is not None))
@@ -53,7 +57,7 @@ class Archive:
             if receipt:
                 self._keep(test, replace(kept, sent=True))
             return _reproduction(kept.hunt, receipt.id if receipt else None)
-        query = {"test": test, "reproduced": "true", "limit": "1"}
+        query = {"hunted_as": test, "reproduced": "true", "limit": "1"}
         try:
             for item in self.client.request("GET", "/hunts", query=query, timeout=ANSWER_SECONDS)["items"]:
                 return _reproduction(item, int(item["id"]))

@@ -30,6 +30,9 @@ def _converter(hint: Any) -> Callable[[Any], Any]:
     if get_origin(hint) is list:
         convert = _converter(get_args(hint)[0])
         return lambda values: [convert(value) for value in values]
+    if get_origin(hint) is dict:
+        convert_value = _converter(get_args(hint)[1])
+        return lambda values: {key: convert_value(value) for key, value in values.items()}
     if isinstance(hint, type) and is_dataclass(hint):
         return lambda value: shaped(hint, value)
     return lambda value: value

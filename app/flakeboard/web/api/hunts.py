@@ -1,15 +1,17 @@
-from dataclasses import fields
-from typing import Annotated, Any
+from dataclasses import asdict
+from typing import Annotated
 
 from fastapi import APIRouter, Query
 
 from flakeboard.domain.hunts.account import Account, Hunt
+from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Tally
 from flakeboard.domain.parameters import parse_origin
 from flakeboard.domain.projects import Project
 from flakeboard.services import hunts
 from flakeboard.store.hunts import HuntFilter
 from flakeboard.web.api._paging import Paged
+from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend
 from flakeboard.web.needs import Need, needs
 from flakeboard.web.paths import PROJECT_API, test_page
@@ -19,24 +21,28 @@ from flakeboard.wire.envelopes import Page
 router = APIRouter(prefix=PROJECT_API + "/hunts", tags=["hunts"])
 
 
-def _account_fields(account: Account) -> dict[str, Any]:
-    return {field.name: getattr(account, field.name) for field in fields(Account)}
+def _read(hunt: wire.NewHunt) -> Account:
+    return Account(
+        test=hunt.hunted_as,
+        finding=hunt.finding,
+        summary=hunt.summary,
+        polluter=hunt.polluter,
+        needs=hunt.needs,
+        leaked=tuple(hunt.leaked),
+        recipe=hunt.recipe and Recipe.from_json(asdict(hunt.recipe)),
+        reproduced=Tally(**asdict(hunt.reproduced)),
+        ruled_out=hunt.ruled_out,
+        failure=hunt.failure,
+        command=hunt.command,
+        experiments={name: Tally(**asdict(tally)) for name, tally in hunt.experiments.items()},
+        notes=tuple(hunt.notes),
+        seconds=hunt.seconds,
+    )
 
 
 def _show(hunt: Hunt) -> wire.Hunt:
-    replays = [
-        wire.Replay(each.tally.failures, each.tally.runs, each.origin.commit, each.origin.dirty, each.at)
-        for each in hunt.replays
-    ]
-    return wire.Hunt(
-        **_account_fields(hunt.account),
-        id=hunt.id,
-        test_id=hunt.test,
-        commit=hunt.origin.commit,
-        dirty=hunt.origin.dirty,
-        at=hunt.at,
-        replays=replays,
-    )
+    replays = [shaped(wire.Replay, each, each.tally, each.origin) for each in hunt.replays]
+    return shaped(wire.Hunt, hunt, hunt.account, hunt.origin, hunted_as=hunt.account.test, replays=replays)
 
 
 def _receipt(project: Project, filed: hunts.Filed) -> wire.HuntReceipt:
@@ -53,7 +59,7 @@ def add_hunt(
 ) -> wire.HuntReceipt:
     """A hunt that made the test fail moves its case to `reproduced`. Its runs count towards no flake rate."""
     reported_as = None if hunt.name is None else (hunt.classname or "", hunt.name)
-    account, origin = Account(**_account_fields(hunt)), parse_origin(hunt.origin)
+    account, origin = _read(hunt), parse_origin(hunt.origin)
     return _receipt(project, hunts.add_hunt(backend, project, account, reported_as, origin, actor))
 
 
@@ -63,16 +69,17 @@ def list_hunts(
     backend: UsesBackend,
     project: NamedProject,
     paged: Paged,
-    test: Annotated[str | None, Query(description="The name that the test was hunted by.")] = None,
+    hunted_as: Annotated[str | None, Query(description="The name that the command was given.")] = None,
     reproduced: Annotated[bool | None, Query(description="Whether the hunt found a recipe.")] = None,
 ) -> Page[wire.Hunt]:
     """Newest first."""
-    wanted = HuntFilter(hunted_as=test, reproduced=reproduced)
+    wanted = HuntFilter(hunted_as=hunted_as, reproduced=reproduced)
     return paged.page(hunts.list_hunts(backend, project, wanted, paged.limit, paged.offset), _show)
 
 
 @router.get("/{hunt_id}")
 def get_hunt(backend: UsesBackend, project: NamedProject, hunt_id: Id) -> wire.Hunt:
+    """With its replays, oldest first."""
     return _show(hunts.get_hunt(backend, project, hunt_id))
 
 
