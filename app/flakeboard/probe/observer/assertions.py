@@ -20,8 +20,9 @@ from typing import Any
 
 import pytest
 
-_COUNTER = "@flakeboard_checks"  # no identifier, so it cannot clash with the user's names
-_CACHE_FORMAT = 1  # raise it with any change to what is counted
+# No identifier, so it cannot clash with the user's names. Code that skips pytest's own "@py" names skips it.
+_COUNTER = "@py_checks"
+_CACHE_FORMAT = 2  # raise it with any change to what is counted
 # unittest's assertEqual, mock's assert_called, numpy's assert_allclose, and a project's own helpers.
 _CHECKING_CALL = re.compile(r"_?assert|(raises|warns|deprecated_call|RaisesGroup)$")
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")

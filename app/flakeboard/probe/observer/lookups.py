@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from .real import Real
+
 TYPE_CHECKING = False  # importing `typing` would slow the start of every child
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -12,20 +14,39 @@ if TYPE_CHECKING:
 
 
 class _Wrapped:
-    """An object and not a function, since a built-in does not become a method when a class holds it."""
+    """Passes for the built-in. It is no function, since that would become a method when a class holds it."""
+
+    # pyfakefs and other patchers replace only what `inspect` takes for a function or a built-in.
+    __class__ = type(len)  # type: ignore[assignment]
 
     def __init__(self, function: Callable[..., object], notify: Callable[[object], None]) -> None:
         self.__wrapped__ = function
-        self.__name__ = self.__qualname__ = function.__name__
         self.__doc__ = function.__doc__
         self.__module__ = function.__module__
         self._notify = notify
 
     def __call__(self, *arguments: Any, **options: Any) -> object:
         __tracebackhide__ = True
-        if arguments and options.get("dir_fd") is None:
-            self._notify(arguments[0])
-        return self.__wrapped__(*arguments, **options)
+        try:
+            if arguments and options.get("dir_fd") is None:
+                kind = type(arguments[0])
+                if hasattr(kind, "__fspath__") and not hasattr(kind, "__index__"):
+                    arguments = (Real.fspath(arguments[0]), *arguments[1:])  # so that it is asked only once
+                self._notify(arguments[0])
+            return self.__wrapped__(*arguments, **options)
+        except OSError as error:
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__wrapped__, name)
+
+    # shutil looks `os.stat` up in `os.supports_fd` and its kin, which hold the built-in.
+    def __eq__(self, other: object) -> bool:
+        return other is self or self.__wrapped__ == other
+
+    def __hash__(self) -> int:
+        return hash(self.__wrapped__)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         return getattr, (_SystemModule(self.__module__), self.__name__)
@@ -55,15 +76,4 @@ def watch_lookups(notify: Callable[[object], None]) -> None:
         targets.append((accessor, "stat"))
 
     for owner, name in targets:
-        function = getattr(owner, name)
-        wrapped = _Wrapped(function, notify)
-        # shutil asks these sets what `os.stat` can do.
-        for able in (
-            os.supports_dir_fd,
-            os.supports_fd,
-            os.supports_follow_symlinks,
-            os.supports_effective_ids,
-        ):
-            if function in able:
-                able.add(wrapped)
-        setattr(owner, name, wrapped)
+        setattr(owner, name, _Wrapped(getattr(owner, name), notify))
