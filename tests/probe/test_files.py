@@ -2,6 +2,7 @@
 
 import pytest
 
+from flakeboard.probe.observer.places import temporary_folders
 from tests.support.probing import Workspace
 
 PRELUDE = """
@@ -39,6 +40,17 @@ SAMPLES = {
         {"written": ["~/c"]},
     ),
     "random_name": ("os.close(tempfile.mkstemp(dir=HOME / 'folder')[0])", {"written": ["~/folder/*"]}),
+    "scratch_file": ("open('out.txt', 'w').close(); os.remove('out.txt')", {}),
+    "scratch_folder": ("os.mkdir('out'); open('out/a', 'w').close(); shutil.rmtree('out')", {}),
+    "scratch_with_a_random_name": (
+        "with tempfile.TemporaryDirectory(dir=HOME) as d: open(d + '/x', 'w').close()",
+        {},
+    ),
+    "scratch_left_behind": ("open('left.txt', 'w').close()", {"written": ["left.txt"]}),
+    "lock_in_a_live_folder": (
+        "open('var/lock', 'w').close(); os.remove('var/lock')",
+        {"written": ["var/lock"]},
+    ),
     "uuid_name": ("open(HOME / f'job-{uuid.uuid4()}.log', 'w').close()", {"written": ["~/job-*.log"]}),
     "temporary": ("(tmp_path / 'a/fixtures').mkdir(parents=True); shutil.rmtree(tmp_path / 'a')", {}),
     "system_temporary": ("with tempfile.TemporaryDirectory() as d: open(d + '/x', 'w').close()", {}),
@@ -156,3 +168,17 @@ def test_without_git_the_checkout_is_taken_for_fixtures_and_the_run_says_so(work
     session = workspace.pytest(source="def test_it(): open('sample.txt').close()")
     assert session.records["test_it"] == {"fixtures": ["sample.txt"]}
     assert session.run["unseen"] == ["git"]
+
+
+@pytest.mark.parametrize(
+    ("named", "expected"),
+    [
+        ("", ["/tmp", "/var/tmp"]),
+        ("/var/folders/x/T", ["/var/folders/x/T", "/tmp", "/var/tmp"]),
+        ("/tmp/job", ["/tmp/job"]),
+    ],
+)
+def test_the_usual_temporary_folders_count_unless_a_part_of_one_is_named(monkeypatch, named, expected):
+    for name, value in {"TMPDIR": named, "TEMP": "", "TMP": ""}.items():
+        monkeypatch.setenv(name, value)
+    assert temporary_folders() == expected

@@ -22,10 +22,14 @@ DEFAULT_ALLOWED: dict[str, tuple[str, ...]] = {
     "Code and its metadata": (
         *("*.so", "*.dylib", "*.dll", "*.pyd", "*.mo", "*.egg-info/", "*.dist-info/", "*/pyvenv.cfg"),
         *(".git", ".git/", ".venv/", ".tox/", ".nox/"),
+        *("/etc/pip.conf", "*/pip/pip.conf", "*/.pip/pip.conf", "*/.eggs/"),
     ),
     "The system's own tables": (
         *("/etc/ssl/", "/etc/pki/", "/etc/fonts/", "*/mime.types", "/etc/localtime", "/etc/timezone"),
         *("/etc/*-release", "/etc/debian_version", "/etc/hosts", "/etc/resolv.conf"),
+        *("/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/services", "/etc/protocols"),
+        *("/etc/machine-id", "/etc/hostname", "/etc/ld.so.*", "/etc/terminfo/", "/etc/locale.*"),
+        *("/.dockerenv", "/run/.containerenv"),
     ),
     "Variables that libraries set as they load": ("$KMP_*", "$TF2_BEHAVIOR", "$COV_CORE_*", "$_MEIPASS*"),
 }

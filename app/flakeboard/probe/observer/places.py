@@ -24,6 +24,7 @@ _SYSTEM_FOLDERS = (
     *("/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share", "/usr/include"),
     *("/usr/local/bin", "/usr/local/lib", "/usr/local/share"),
 )
+_USUAL_TEMPORARY = ("/tmp", "/var/tmp")
 # Installed code and pytest's own temporary folders, wherever they lie.
 _IGNORED_PARTS = (
     *(f"{sep}{name}{sep}" for name in ("site-packages", "dist-packages", "node_modules", "__pycache__")),
@@ -32,9 +33,14 @@ _IGNORED_PARTS = (
 
 
 def temporary_folders() -> list[str]:
-    """Found without `tempfile.gettempdir`, which would fix its answer before a conftest could choose it."""
+    """Found without `tempfile.gettempdir`, which would fix its answer before a conftest could choose it.
+
+    macOS always names a folder of its own, and /tmp is no less temporary for that. But whoever names a part
+    of /tmp has set the rest aside.
+    """
     named = [os.environ[name] for name in ("TMPDIR", "TEMP", "TMP") if os.environ.get(name)]
-    return named or ["/tmp", "/var/tmp"]
+    narrowed = any(folder.startswith(f"{usual}/") for folder in named for usual in _USUAL_TEMPORARY)
+    return named if narrowed else [*named, *_USUAL_TEMPORARY]
 
 
 def _installed_folders() -> list[str]:
@@ -62,7 +68,8 @@ class Places:
             labels.update({prefix: "~/" for prefix in _spellings(home) if prefix not in labels})
         labels.update(dict.fromkeys(_spellings(root), ""))
         self._labels = sorted(labels.items(), key=lambda entry: -len(entry[0]))
-        self._programs = {_as_prefix(folder) for folder in os.get_exec_path() if Real.isabs(folder)}
+        search_path = os.environ.get("PATH", os.defpath).split(os.pathsep)
+        self._programs = {_as_prefix(folder) for folder in search_path if Real.isabs(folder)}
 
     def shorten(self, path: str) -> str | None:
         """An absolute path as it is recorded, or None if it is temporary or installed."""

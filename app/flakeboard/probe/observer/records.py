@@ -7,6 +7,7 @@ import shutil
 from _socket import AF_INET, AF_INET6, socket
 from collections.abc import Iterable
 from json import dumps
+from os import sep
 
 from . import watcher
 from .places import Places
@@ -110,6 +111,8 @@ class Condenser:
     def _files(self, notes: list[Note]) -> Record:
         record: Record = {}
         random_names = [path for kind, path in notes if kind == watcher.RANDOM_NAME]
+        if scratch := self._scratch(notes, random_names):
+            notes = [(kind, path) for kind, path in notes if not f"{path}{sep}".startswith(scratch)]
         created = {path for kind, path in notes if kind == watcher.CREATED}
         drafts = created & {path for kind, path in notes if kind == watcher.MOVED_AWAY}
         written = {path for kind, path in notes if kind in _WRITES} - drafts
@@ -126,6 +129,20 @@ class Condenser:
         if "found" in record:
             record["found"] -= record.get("read", set())
         return record
+
+    def _scratch(self, notes: list[Note], random_names: list[str]) -> tuple[str, ...]:
+        """What was made and removed again, under a random name or among the project's own files.
+
+        Anywhere else a running system may have met it meanwhile, as it would a lock file.
+        """
+        first = {path.rstrip("/"): kind for kind, path in reversed(notes) if kind in _WRITES}
+        gone = (path for path, kind in first.items() if kind == watcher.CREATED and status_of(path) is None)
+        private = (path for path in gone if path in random_names or self._is_among_sources(path))
+        return tuple(path + ending for path in private for ending in {sep, "/"})
+
+    def _is_among_sources(self, path: str) -> bool:
+        folder = self._places.shorten(Real.dirname(path))
+        return folder is not None and self._is_committed(folder.rstrip("/") + "/")
 
     def _add(self, record: Record, field: str, path: str, random_names: list[str]) -> None:
         ending = "/" * path.endswith("/")
