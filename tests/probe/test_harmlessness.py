@@ -14,7 +14,7 @@ def test_wrapped_functions_behave_as_the_originals(workspace):
     session = workspace.pytest(
         "-Werror",
         source="""
-        import copy, os, pickle, shutil, subprocess, sys
+        import copy, inspect, os, pickle, shutil, subprocess, sys
         from unittest import mock
         import pytest
 
@@ -37,6 +37,29 @@ def test_wrapped_functions_behave_as_the_originals(workspace):
             with mock.patch("os.stat", autospec=True):
                 os.stat("x")
 
+        def test_stat_passes_for_the_built_in():
+            built_in = sys.modules[os.name].stat
+            assert inspect.isbuiltin(os.stat) and os.stat == built_in and os.stat in os.supports_fd
+            assert (os.stat.__name__, os.stat.__self__) == ("stat", built_in.__self__)
+            assert inspect.signature(os.stat) == inspect.signature(built_in)
+
+        def test_a_path_is_asked_for_its_name_once():
+            names = iter(["pytest.ini"])
+            class Once:
+                def __fspath__(self): return next(names)
+            assert os.stat(Once())
+
+        @pytest.mark.skipif(sys.version_info < (3, 11), reason="the interpreter puts the frame back")
+        def test_a_traceback_has_no_frame_of_ours():
+            with pytest.raises(FileNotFoundError) as caught: os.stat("gone")
+            assert len(caught.traceback) == 1
+
+        def test_the_module_has_no_odd_names_but_pytests():
+            assert all(name.isidentifier() or name.startswith("@py") for name in globals())
+
+        def test_a_tox_that_a_test_starts_is_told_nothing():
+            assert "TOX_OVERRIDE" not in os.environ
+
         def test_errors_are_the_usual_ones():
             with pytest.raises(ValueError): os.stat("a\\0b")
             with pytest.raises(TypeError): os.stat(None)
@@ -54,7 +77,7 @@ def test_wrapped_functions_behave_as_the_originals(workspace):
             assert not path.__fspath__.called
 
         def test_a_child_is_silent_and_light():
-            code = "import sys; print([m for m in ('json', 'pytest', 'typing') if m in sys.modules])"
+            code = "import sys; print(sorted({'json', 'pytest', 'typing', 'warnings'} & set(sys.modules)))"
             plain, probed = (
                 subprocess.run([sys.executable, flag, code], capture_output=True) for flag in ("-Ec", "-c")
             )

@@ -11,6 +11,10 @@ from pathlib import Path
 from flakeboard.probe.observer.report import blame_running_test
 from flakeboard.probe.observer.startup import PLUGIN_FOLDER_PREFIX, PLUGIN_MODULE, write_plugin_folder
 from flakeboard.probe.observer.surroundings import listening_ports
+from flakeboard.probe.reporting.config import SWITCH
+
+# The name of the section for all environments depends on the kind of file that tox reads.
+_TOX_SECTIONS = ("testenv", "env_run_base", "tool.tox.env_run_base")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,18 +49,31 @@ def inject(
     further pytest plugins, as source text by module name.
     """
     plugins = plugins or {}
+    tox_overrides = _tox_overrides(env)
     settings = {
         "seed": seed,
         "observe": observe,
         "listening": listening_ports() if observe else None,
         "started": time.time(),
         "plugins": list(plugins),
+        "tox_overrides": tox_overrides,
     }
     with tempfile.TemporaryDirectory(prefix=PLUGIN_FOLDER_PREFIX, ignore_cleanup_errors=True) as folder:
         write_plugin_folder(Path(folder), settings, plugins)
-        injected = {**env, "PYTHONPATH": os.pathsep.join(filter(None, [folder, env.get("PYTHONPATH")]))}
+        injected = {
+            **env,
+            "PYTHONPATH": os.pathsep.join(filter(None, [folder, env.get("PYTHONPATH")])),
+            "TOX_OVERRIDE": ";".join(filter(None, [env.get("TOX_OVERRIDE"), *tox_overrides])),
+        }
         if env.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
             injected["PYTEST_PLUGINS"] = ",".join(
                 filter(None, [PLUGIN_MODULE, *plugins, env.get("PYTEST_PLUGINS")])
             )
         yield Injection(injected, Path(folder))
+
+
+def _tox_overrides(env: Mapping[str, str]) -> list[str]:
+    """For a tox that cannot load our plugin, because it ignores PYTHONPATH or has provisioned itself."""
+    # A PYTHONPATH of the user's own must stay hidden, or it would change what tox tests.
+    names = SWITCH if env.get("PYTHONPATH") else f"{SWITCH},PYTHONPATH"
+    return [f"{section}.pass_env+={names}" for section in _TOX_SECTIONS]

@@ -43,6 +43,7 @@ class Injected(NamedTuple):
     listening: list[int] | None
     started: float
     plugins: list[str]
+    tox_overrides: list[str]
 
 
 def is_observed(config: pytest.Config) -> bool:
@@ -122,6 +123,7 @@ class _Session:
         """A pytest that a test starts, here or in a child, must not be shuffled, altered or reported."""
         self._set_list("PYTHONPATH", os.pathsep, add=[], remove=[injected.folder])
         self._set_list("PYTEST_PLUGINS", ",", add=[], remove=[PLUGIN_MODULE, *injected.plugins])
+        self._set_list("TOX_OVERRIDE", ";", add=[], remove=injected.tox_overrides)
         sys.path[:] = [entry for entry in sys.path if entry != injected.folder]
         self._cleanup.callback(lambda: sys.path.insert(0, injected.folder))
 

@@ -67,6 +67,28 @@ sys.path_importer_cache[__path__[0]] = FileFinder(__path__[0], (Loader, [".py"])
 '''
 
 
+# tox hides the environment from its commands. Set last, ours goes in front of whatever they would have had.
+_TOX_PLUGIN = """\
+import os
+
+try:
+    from tox.plugin import impl
+except ImportError:  # tox 3
+    pass
+else:
+
+    @impl
+    def tox_before_run_commands(tox_env):
+        try:
+            folder = os.path.dirname(os.path.abspath(__file__))
+            variables = tox_env.environment_variables
+            others = [each for each in variables.get("PYTHONPATH", "").split(os.pathsep) if each != folder]
+            tox_env.conf["set_env"].update({"PYTHONPATH": os.pathsep.join(filter(None, [folder, *others]))})
+        except Exception:
+            pass
+"""
+
+
 def _write_loader(folder: Path, action: str, *, stay_on_path: bool) -> None:
     # The final "." keeps our finder from also serving imports of this folder under its own name.
     source = os.path.join(os.path.dirname(os.path.abspath(__file__)), ".")
@@ -85,7 +107,9 @@ def write_plugin_folder(folder: Path, settings: Mapping[str, object], plugins: M
     metadata = folder / "flakeboard_probe-1.dist-info"
     metadata.mkdir()
     (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {PLUGIN_NAME}\nVersion: 1\n", "ascii")
-    (metadata / "entry_points.txt").write_text("\n".join(["[pytest11]", *entries, ""]), "utf-8")
+    (folder / "flakeboard_tox.py").write_text(_TOX_PLUGIN, "ascii")
+    lines = ["[pytest11]", *entries, "[tox]", f"{PLUGIN_NAME} = flakeboard_tox", ""]
+    (metadata / "entry_points.txt").write_text("\n".join(lines), "utf-8")
 
 
 def write_children_folder(folder: Path, surroundings: Surroundings) -> None:
