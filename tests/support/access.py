@@ -2,6 +2,8 @@
 
 import html
 import re
+import subprocess
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from starlette.testclient import TestClient
@@ -10,6 +12,7 @@ from flakeboard.domain.access.accounts import Role
 from flakeboard.domain.access.secrets import confirmation_code, digest_of, new_token
 from flakeboard.domain.access.tokens import Scope
 from flakeboard.services.access import links, tokens
+from tests.support.checkouts import FLAKEBOARD
 
 PASSWORD = "kiln lantern orbit seven"
 OTHER_PASSWORD = "meadow cable violet nine"
@@ -63,6 +66,18 @@ def approve(person, token, code=None):
     return person.post(
         "/account/login", params=query, data={"code": code or confirmation_code(query["digest"])}
     )
+
+
+@contextmanager
+def logging_in(folder, environ):
+    """Yields the page and the code that `flakeboard login` shows, and then waits for it to succeed."""
+    command = [*FLAKEBOARD, "login", "--no-browser"]
+    with subprocess.Popen(command, cwd=folder, env=environ, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield [process.stdout.readline().split()[-1] for _ in range(2)]
+            assert process.wait() == 0
+        finally:
+            process.kill()
 
 
 def is_signed_in(client):
