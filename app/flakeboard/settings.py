@@ -35,7 +35,7 @@ class Settings(BaseSettings):
     auth: Annotated[Literal["auto", "required"], _AnyCase] = "auto"
     public_url: str | None = None  # with any sub-path, and no slash at its end
     trusted_proxies: Annotated[tuple[IPv4Network | IPv6Network, ...], NoDecode] = ()
-    sso_header: str | None = Field(None, pattern=r"^[A-Za-z0-9-]+$")
+    sso_header: str | None = Field(default=None, pattern=r"^[A-Za-z0-9-]+$")
     sso_role: Annotated[Literal["viewer", "member"], _AnyCase] = "viewer"
     allow_private_destinations: bool = False
 

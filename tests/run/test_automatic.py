@@ -14,6 +14,7 @@ from uv import find_uv_bin
 
 from flakeboard.probe.reporting import spool
 from flakeboard.probe.reporting.background import adopt_abandoned
+from flakeboard.probe.reporting.logins import keep_token
 from tests.support.checkouts import FLAKEBOARD, SOURCE, checkout, git, laptop, spooled, write
 from tests.support.receivers import refusal
 
@@ -123,6 +124,14 @@ def test_a_run_that_cannot_be_sent_is_mentioned_and_goes_with_the_next(run, rece
     assert "waiting to be sent. A token is needed." in run(*PYTEST, FLAKEBOARD_TOKEN="secret").stdout
     assert [sent.headers.get("Authorization") for sent in receiver.uploads] == [None, *["Bearer secret"] * 2]
     assert "flakeboard:" not in run(*PYTEST).stdout
+
+
+def test_the_token_that_login_kept_is_sent(run, receiver, tmp_path):
+    keep_token(tmp_path / "state/flakeboard", receiver.url, "kept")
+
+    run(*PYTEST)
+
+    assert [sent.headers.get("Authorization") for sent in receiver.uploads] == ["Bearer kept"]
 
 
 UNREPORTED = {

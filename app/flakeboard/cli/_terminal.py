@@ -56,7 +56,8 @@ def refusals(*also: type[Exception]) -> Iterator[None]:
     from flakeboard.domain.errors import FlakeboardError
     from flakeboard.probe.reporting.config import ConfigError
 
+    explained: tuple[type[Exception], ...] = (FlakeboardError, ConfigError, *also)
     try:
         yield
-    except (FlakeboardError, ConfigError, *also) as error:
+    except explained as error:
         raise click.ClickException(harmless(str(error))) from error

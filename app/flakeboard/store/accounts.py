@@ -44,7 +44,9 @@ def find_account(tx: Transaction, account_id: int) -> Account | None:
 
 def password_hash_of(tx: Transaction, name: str) -> str | None:
     """None also for an account that is disabled, or does not exist."""
-    return tx.scalar(select(accounts.c.password_hash).where(accounts.c.name == name, ~accounts.c.disabled))
+    query = select(accounts.c.password_hash).where(accounts.c.name == name, ~accounts.c.disabled)
+    found: str | None = tx.scalar(query)
+    return found
 
 
 def add_account(tx: Transaction, name: str, role: Role, now: datetime) -> Account:

@@ -11,8 +11,14 @@ from starlette.requests import Request
 from flakeboard.web import labels, names, units
 from flakeboard.web.charts import bars, durations, grid, history, intervals, strips
 
+
+class _LinkingOnlyToTheWeb(MarkdownIt):
+    def validateLink(self, url: str) -> bool:  # noqa: N802
+        return web_link(url) is not None  # the library lets through schemes that start other programs
+
+
 # `js-default` escapes raw HTML. An image would be fetched from wherever its author chose.
-_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
+_MARKDOWN = _LinkingOnlyToTheWeb("js-default", {"breaks": True}).disable("image")
 _CODE_SPANS = MarkdownIt("zero").enable("backticks")
 
 
