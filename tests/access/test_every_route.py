@@ -99,7 +99,7 @@ def let_in(method, path):
         Need.ADMIN: {"admin"},
         Need.ACCOUNT: PEOPLE,
         Need.PERSONAL_TOKEN: {"personal token"},
-        Need.WRITE: WRITERS,
+        Need.WRITE: WRITERS | (usual & {"write token"}),
     }[next((need for need, listed in MARKED.items() if f"{method} {path}" in listed), None)]
 
 

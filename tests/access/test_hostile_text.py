@@ -43,7 +43,7 @@ def test_no_page_turns_it_into_markup_or_a_link_that_is_not_to_the_web(team):
     triage.send("POST", f"/{case}/links", {"url": "https://x.invalid/\"'", "label": MARKUP}, expect=201)
     triage.send("POST", f"/{case}/links", {"url": "javascript:alert(1)"}, expect=422)
 
-    pages = crawl(admin, f"/projects/shop/cases/{case}")
+    pages = {path: Html(page) for path, page in crawl(admin, f"/projects/shop/cases/{case}").items()}
 
     assert {"/tokens", "/projects/shop/board", "/projects/shop/tests"} <= set(pages)
     assert f"token {MARKUP}" in pages[f"/projects/shop/cases/{case}"].text

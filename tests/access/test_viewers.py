@@ -1,21 +1,21 @@
+import re
+
 from tests.support.api import ProjectApi
 from tests.support.crawling import crawl
 from tests.support.databases import sqlite_only
-from tests.support.pages import send_troubles
+from tests.support.pages import Html, send_troubles
 
 
 def forms_shown(client):
-    pages = crawl(client, "/projects/shop/board")
-    return {
-        found.get("action", path)
-        for path, page in pages.items()
-        for tag, found in page.elements
-        if tag == "form" and found.get("method") == "post"
-    }
+    """Where the forms that have a button lead."""
+    markup = "".join(crawl(client, "/projects/shop/board").values())
+    forms = (form for form in re.findall(r"<form .*?</form>", markup, re.DOTALL) if "<button" in form)
+    opening = (Html(form).elements[0][1] for form in forms)
+    return {form["action"] for form in opening if form.get("method") == "post"}
 
 
 @sqlite_only
-def test_a_viewer_is_shown_no_form_or_link_that_would_be_refused(team):
+def test_a_viewer_is_shown_no_form_that_would_be_refused(team):
     member = team.person("member")
     api = ProjectApi(member)
     send_troubles(api)

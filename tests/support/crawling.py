@@ -7,7 +7,7 @@ from tests.support.pages import Html
 
 
 def crawl(client, start):
-    """One page of each kind, by its path. Every link followed must lead somewhere."""
+    """The markup of one page of each kind, by its path. Every link followed must lead somewhere."""
     pages, waiting, kinds_seen = {}, [start], set()
     while waiting:
         path = waiting.pop(0)
@@ -18,7 +18,7 @@ def crawl(client, start):
         answer = client.get(path, follow_redirects=True)
         assert answer.status_code == 200, path
         if answer.headers["content-type"].startswith("text/html"):
-            pages[path] = page = Html(answer.text)
+            pages[path], page = answer.text, Html(answer.text)
             found = (urljoin(path, link).partition("#")[0] for link in page.links + page.values("hx-get"))
             waiting += [link for link in found if link.startswith("/")]
     return pages
