@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo serve test lint format check-wheel constraints
+.PHONY: demo serve test lint format check-wheel cli-reference constraints
 
 demo: .venv/has-app ## Serve a simulated project from a throw-away database
 	@$(BIN)/flakeboard demo $(ARGS)
@@ -26,6 +26,9 @@ format: .venv/has-dev
 
 check-wheel: .venv/has-dev ## Build the wheel, install it elsewhere and use it
 	$(BIN)/python .ci/check_wheel.py
+
+cli-reference: .venv/has-dev ## Write docs/cli.md from the commands' help
+	WRITE_CLI_REFERENCE=1 $(BIN)/python -m pytest -q tests/docs -k command_reference
 
 constraints: .venv/has-dev ## Pin the newest versions that pyproject.toml allows
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 --upgrade \

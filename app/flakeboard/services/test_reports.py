@@ -60,7 +60,8 @@ def report_test(backend: Backend, project: Project, test_id: int) -> TestReport:
         assessment, ids = test.assessment, joins.ids_of(test.id)
         earlier = list(tests.get_tests(tx, ids[1:]).values())
         window = analyses.last_analysis(tx, project.id).window
-        since = window.start if window else None
+        # A case outlives the window, and must still show what its test's failures said.
+        since = window.start if window and (test.ci + test.local).failed else None
         own = FailureScope(project.id, since, tests=ids)
         groups = group_failures(tx, own, SIGNATURES_SHOWN, preferred=_telling_uploads(assessment))
         until = assessment.last_run_at if assessment.stopped_running else None
