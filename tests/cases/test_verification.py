@@ -359,6 +359,7 @@ def test_a_hardened_case_reopens_when_newer_code_fails_in_the_same_way(any_pace)
         ({"commit": sha("later"), "ancestors": (FIX,)}, 100, 0, Stage.CLOSED),
         ({"commit": FIX}, clean_runs_needed(4, 20) - 1, 0, Stage.VERIFYING),
         ({"commit": OLD, "dirty": True}, 100, 0, Stage.VERIFYING),
+        ({"commit": FIX, "dirty": True}, 100, 0, Stage.VERIFYING),
         ({"commit": OLD}, 5, 1, Stage.VERIFYING),
         ({"commit": FIX, "dirty": True}, 100, 1, Stage.VERIFYING),
         ({"commit": FIX}, 100, 1, Stage.ROOT_CAUSED),
@@ -375,6 +376,23 @@ def test_replays_of_a_hunt_are_proof_if_they_hold_the_fix(project, code, passes,
     project.save(hunts.replayed(project.case(), replay, project.act))
 
     assert project.case().stage is stage
+
+
+def test_replays_prove_nothing_of_another_function_in_the_case(project):
+    project.runs({"test_pay": "p" * 100 + "r", "test_ship": "p" * 101})
+    project.runs({"test_pay": TEN * 2, "test_ship": OFTEN * 2})
+    recipe = Recipe(7, project.test_id("test_pay"), "Fails under load.", "", failures=4, runs=20)
+    project.save(hunts.attach(project.case(), recipe, project.act))
+    project.save(*membership.merge(project.case(), project.case(2), project.act))
+    project.claim()
+
+    replay = Replay(8, 7, Origin(Env.LOCAL, commit=FIX), 100, 0, project.now)
+    project.save(hunts.replayed(project.case(), replay, project.act))
+    assert project.case().stage is Stage.VERIFYING
+
+    needed = project.case().verification.needed
+    project.runs({"test_pay": "p" * needed, "test_ship": "p" * needed}, commit=FIX)
+    assert project.case().verified
 
 
 def test_a_pass_with_nothing_new_changes_nothing(project):

@@ -39,7 +39,10 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Check:
-    """The progress of one test function. It had `failures` in `runs` before the fix."""
+    """The progress of one test function. It had `failures` in `runs` before the fix.
+
+    With `replayed`, replays of a hunt have proven it and it needs no more runs.
+    """
 
     tests: list[int]
     failures: int
@@ -48,11 +51,12 @@ class Check:
     needed: int | None
     clean: int
     uncounted: dict[Uncounted, int]
+    replayed: bool
 
 
 @dataclass(frozen=True)
 class ReplayProgress:
-    """Clean replays of the hunt `recipe`. They prove a fix by themselves."""
+    """Clean replays of the hunt `recipe`. They prove a fix for the function that was hunted."""
 
     recipe: int
     needed: int

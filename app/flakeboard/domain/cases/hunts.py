@@ -1,6 +1,6 @@
 """What hunts add to a case: a reproduction before the fix, and proof after it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from flakeboard.domain.cases.case import DISMISSALS, Case, EventKind, Recipe, Replay, Stage
@@ -31,21 +31,29 @@ def replayed(case: Case, replay: Replay, act: Act) -> Change:
     return noted(replace(case, replays=(*case.replays, replay)), replace(event, hunt=replay.hunt))
 
 
-def replay_progress(case: Case, holds_fix: Callable[[Origin], bool]) -> ReplayProgress | None:
-    """The recipe that is nearest to proving the fix, if any reproduced the failure."""
+def replay_progress(case: Case, holds_fix: Callable[[Origin], bool]) -> list[ReplayProgress]:
+    """For each recipe that reproduced the failure, the nearest to proving the fix first."""
     progress = []
     for recipe in case.recipes:
         if not recipe.failures:
             continue
         clean = without_fix = 0
         for replay in (each for each in case.replays if each.recipe == recipe.hunt):
-            if holds_fix(replay.origin):
-                clean = 0 if replay.failures else clean + replay.passes
+            if holds_fix(replay.origin) and replay.failures:
+                clean = 0
+            elif holds_fix(replay.origin) and not replay.origin.dirty:
+                clean += replay.passes
             else:
-                without_fix += replay.passes
+                without_fix += replay.passes  # on a dirty tree, it may be the changes that made it pass
         needed = clean_runs_needed(recipe.failures, recipe.runs)
         progress.append(ReplayProgress(recipe.hunt, needed, min(clean, needed), without_fix))
-    return min(progress, key=lambda each: each.needed - each.clean, default=None)
+    return sorted(progress, key=lambda each: each.needed - each.clean)
+
+
+def proven_by_replays(case: Case, progress: Iterable[ReplayProgress]) -> set[int]:
+    """The tests whose recipes have been replayed often enough."""
+    proven = {each.recipe for each in progress if each.clean >= each.needed}
+    return {recipe.test for recipe in case.recipes if recipe.hunt in proven}
 
 
 def failed_replay(case: Case, holds_fix: Callable[[Origin], bool]) -> Replay | None:

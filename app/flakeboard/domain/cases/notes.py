@@ -27,7 +27,7 @@ def progress_note(case: Case, check: Check, fix: Whereabouts, replays: ReplayPro
     note = _of_runs(case, check, fix)
     if replays and (replays.clean or replays.without_fix):
         note += f" {replays.clean:,} of {count_of(replays.needed, 'clean replay')} of hunt {replays.recipe}"
-        others = f"; {replays.without_fix:,} more ran on code that is not known to hold the fix."
+        others = f"; {replays.without_fix:,} more ran on a dirty tree, or on code not known to hold the fix."
         note += others if replays.without_fix else "."
     return note
 

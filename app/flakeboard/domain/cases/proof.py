@@ -93,6 +93,7 @@ class Check:
     slowest_test: int
     uncounted: dict[Uncounted, int] = field(default_factory=dict)
     wait_seconds: float | None = None
+    replayed: bool = False  # replays of a hunt have proven it, so it needs no runs
     # By test, when each clean run started, in seconds since 1970: a count may take longer than the window.
     clean_times: dict[int, tuple[int, ...]] = field(default_factory=dict)
 

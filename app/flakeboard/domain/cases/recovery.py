@@ -99,7 +99,7 @@ def _reason(cure: _Cure, passes: int, without_fix: Sequence[Execution]) -> str:
     check, replays = cure.check, cure.verification.replays
     if check.needed is not None and check.clean >= check.needed:
         proof = f" after {plural(check.clean, 'clean run')}"
-    elif replays and replays.clean >= replays.needed:
+    elif replays and check.replayed:
         proof = f" after {plural(replays.clean, 'clean replay')}"
     else:
         proof = ""

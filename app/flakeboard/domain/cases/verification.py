@@ -11,8 +11,8 @@ from flakeboard.domain.cases.ancestry import Fix, Trace
 from flakeboard.domain.cases.case import Case, EventKind, Resolution, Stage
 from flakeboard.domain.cases.change import Act, Change, noted, open_at, revised, unclaimed
 from flakeboard.domain.cases.checks import Checked, check_function
-from flakeboard.domain.cases.hunts import failed_replay, replay_progress
-from flakeboard.domain.cases.members import Kind, Member
+from flakeboard.domain.cases.hunts import failed_replay, proven_by_replays, replay_progress
+from flakeboard.domain.cases.members import FAILURES, Kind, Member
 from flakeboard.domain.cases.notes import fix_name, progress_note, proof_by_replays, proof_by_runs
 from flakeboard.domain.cases.proof import Check, Verification, Whereabouts
 from flakeboard.domain.cases.record import functions_of
@@ -124,16 +124,24 @@ def _verification(
     new_signatures = tuple(sorted(signatures))
     if case.verified and case.verification:
         return replace(case.verification, fix=trace.whereabouts, new_signatures=new_signatures)
-    checks = sorted((each.check for each in checked), key=_runs_to_go, reverse=True)
-    replays = replay_progress(case, trace.holds)
+    progress = replay_progress(case, trace.holds)
+    replayed, replays = proven_by_replays(case, progress), next(iter(progress), None)
+    checks = sorted((_with_replays(each.check, replayed) for each in checked), key=_runs_to_go, reverse=True)
     note = progress_note(case, checks[0], trace.whereabouts, replays)
     if case.resolution is Resolution.HARDENED:
         note = "The case reopens if the same failure comes back."
     return Verification(tuple(checks), trace.whereabouts, note, replays, new_signatures)
 
 
+def _with_replays(check: Check, replayed: set[int]) -> Check:
+    """Replays speak for the function that was hunted, and not for others in its case."""
+    if check.record.topic != FAILURES or replayed.isdisjoint(check.record.tests):
+        return check
+    return replace(check, replayed=True, wait_seconds=0.0)
+
+
 def _runs_to_go(check: Check) -> tuple[int, int]:
-    return (-1, 0) if check.needed is None else (check.needed - check.clean, check.needed)
+    return (-1, 0) if check.needed is None or check.replayed else (check.needed - check.clean, check.needed)
 
 
 def _news(
@@ -157,10 +165,11 @@ def _proof(case: Case) -> str | None:
     verification = case.verification
     if verification is None:
         return None
-    if verification.needed is not None and verification.clean >= verification.needed:
-        return proof_by_runs(verification.checks[0])
-    replays = verification.replays
-    return proof_by_replays(case, replays) if replays and replays.clean >= replays.needed else None
+    furthest = verification.checks[0]
+    if furthest.needed is not None and not furthest.replayed:
+        return proof_by_runs(furthest) if furthest.clean >= furthest.needed else None
+    replayed = any(check.replayed for check in verification.checks)
+    return proof_by_replays(case, verification.replays) if replayed and verification.replays else None
 
 
 def _verified(case: Case, proof: str, act: Act) -> Change:
