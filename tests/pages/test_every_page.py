@@ -6,7 +6,8 @@ from urllib.parse import urljoin
 import pytest
 from starlette.testclient import TestClient
 
-from flakeboard.services.projects import create_project
+from flakeboard.services.projects import create_project, get_project
+from flakeboard.services.removal import delete_run
 from flakeboard.store.projects import mark_analysis_failed
 from flakeboard.web.app import create_app
 from tests.support.databases import recorded_queries, sqlite_only
@@ -82,6 +83,20 @@ def test_more_rows_take_no_more_queries(api, backend, pages):
     assert {
         path: (few[path], many[path]) for path in few if many[path] > few[path] + SKIPPED_WHEN_EMPTY
     } == {}
+
+
+@sqlite_only
+def test_runs_that_were_deleted_since_the_analysis_break_no_page(api, backend):
+    send_troubles(api)
+    api.run({"test_refund_in_full": "pass", "test_tax": "pass"})
+    api.run({"test_refunds_in_full": "pass", "test_tax": "pass"})
+    assert api.get("/suggested-renames")["items"]
+
+    for run in api.get("/runs", limit=1000)["items"]:
+        delete_run(backend, get_project(backend, "shop"), run["id"])
+
+    for path in (*PROJECT_PAGES, "/board", "/cases/1", "/green-but-wrong"):
+        assert api.client.get(api.pages + path).status_code in (200, 404), path
 
 
 @sqlite_only

@@ -49,13 +49,14 @@ def export_attempts(backend: Backend, project: Project) -> Iterator[Row]:
     names: dict[int, TestName] = {}
     for upload_id in upload_ids:
         with backend.database.read() as tx:
-            upload = uploads.get_upload(tx, project.id, upload_id).upload
+            stored = uploads.get_uploads(tx, [upload_id]).get(upload_id)
+            if stored is None:
+                continue  # deleted during the download
             attempts = joins.apply(dict(uploads.load_attempts(tx, [upload_id]))[upload_id])
-            names |= tests.get_names(
-                tx, (test for test in distinct_ids([attempts.test]) if test not in names)
-            )
+            unnamed = [test for test in distinct_ids([attempts.test]) if test not in names]
+            names |= tests.get_names(tx, unnamed)
             signatures = texts.signature_texts(tx, distinct_ids([attempts.signature]))
-        yield from _attempt_rows(upload, attempts, names, signatures)
+        yield from _attempt_rows(stored.upload, attempts, names, signatures)
 
 
 def _test_row(test: AssessedTest) -> Row:

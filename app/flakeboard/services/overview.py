@@ -6,6 +6,7 @@ from datetime import datetime
 
 from flakeboard.domain.analysis.result import Outage
 from flakeboard.domain.findings import Verdict
+from flakeboard.domain.history import NO_ID
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest
 from flakeboard.junit.advice import hidden_retries_advice
@@ -86,11 +87,8 @@ def _recent_outages(tx: Transaction, outages: Sequence[Outage]) -> list[RecentOu
     stored = uploads.get_uploads(tx, (outage.upload for outage in outages))
     signatures = texts.signature_texts(tx, {outage.signature for outage in outages if outage.signature})
     described = (
-        RecentOutage(
-            outage,
-            stored[outage.upload].upload.at,
-            signatures[outage.signature] if outage.signature else None,
-        )
+        RecentOutage(outage, stored[outage.upload].upload.at, signatures.get(outage.signature or NO_ID))
         for outage in outages
+        if outage.upload in stored  # its run may have been deleted since the analysis
     )
     return sorted(described, key=lambda recent: recent.at, reverse=True)[:TOP]

@@ -38,7 +38,9 @@ def change_settings(
         raise InvalidError(f"The default branch may have at most {MAX_TEXT} characters.")
     with backend.write(project, reanalyse=True) as tx:
         current = projects.get_project(tx, project.id)
-        branch = current.default_branch if default_branch is None else default_branch.strip() or None
+        branch = current.default_branch
+        if default_branch is not None:
+            branch = default_branch.strip().removeprefix("refs/heads/") or None  # as uploads are read
         projects.save_settings(tx, project.id, branch, window_days or current.window_days)
     return get_project(backend, project.name)
 

@@ -21,8 +21,12 @@ def suggested_renames(backend: Backend, project: Project) -> list[SuggestedRenam
     with backend.database.read() as tx:
         pairs = analyses.last_suggested_renames(tx, project.id)
         named = tests.get_tests(tx, {test for pair in pairs for test in (pair.old, pair.new)})
-    suggestions = (SuggestedRename(named[pair.old], named[pair.new], pair.reason) for pair in pairs)
-    return [suggestion for suggestion in suggestions if suggestion.old.joined_to is None]
+    # Since the analysis, a test may have been joined, or deleted with its runs.
+    return [
+        SuggestedRename(named[pair.old], named[pair.new], pair.reason)
+        for pair in pairs
+        if pair.old in named and pair.new in named and named[pair.old].joined_to is None
+    ]
 
 
 def join_tests(backend: Backend, project: Project, *, old: int, new: int) -> None:
