@@ -26,6 +26,7 @@ MARKED = {
     ],
     Need.UPLOAD: [
         f"POST {API}/uploads",
+        f"POST {API}/uploads/{{upload_id}}/judgement",
         f"GET {API}/findings/new",
         f"GET {API}/hunts",
         f"POST {API}/hunts",

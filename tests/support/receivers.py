@@ -54,6 +54,7 @@ class Receiver(ThreadingHTTPServer):
         self.uploads = []
         self.answers = []
         self.findings = []
+        self.judgement = refusal(404, "There is no such route.")
         self.answering = threading.Event()  # cleared, it takes uploads and keeps their senders waiting
         self.answering.set()
         self._arrivals = queue.Queue()
@@ -70,6 +71,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         address = urlsplit(self.path)
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if address.path.endswith("/judgement"):
+            self._answer(*self.server.judgement)
+            return
         answer = self.server.answers.pop(0) if self.server.answers else (201, RECEIPT, {})
         self.server.record(
             Received(address.path.split("/")[4], dict(parse_qsl(address.query)), dict(self.headers), body)

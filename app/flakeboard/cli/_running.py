@@ -2,15 +2,20 @@
 
 import signal
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from flakeboard.cli import _tally
+from flakeboard.cli._gating import Gating, Round
 from flakeboard.cli._terminal import Terminal
 from flakeboard.cli._uploads import Uploads
+from flakeboard.client.api import Client
 from flakeboard.client.delivery import Courier
+from flakeboard.client.gate import Policy
 from flakeboard.probe.reporting.config import Destination
 from flakeboard.runner.execution import Execution, Plan, execute
 from flakeboard.runner.process import NotStartedError
 from flakeboard.runner.series import Series
+from flakeboard.runner.signals import deferring
 from flakeboard.runner.tally import Tally
 
 _FLUSH_SECONDS = 5.0  # somebody is waiting for the prompt
@@ -20,7 +25,14 @@ class Running:
     """Everything of ours goes to standard error: standard output is the command's."""
 
     def __init__(
-        self, plan: Plan, destination: Destination, given: Mapping[str, str], runs: int, dry_run: bool
+        self,
+        plan: Plan,
+        destination: Destination,
+        given: Mapping[str, str],
+        runs: int,
+        dry_run: bool,
+        policy: Policy,
+        summary: Path | None,
     ) -> None:
         self._plan = plan
         self._runs = runs
@@ -30,16 +42,21 @@ class Running:
         self._terminal = Terminal(aside=True)
         self._uploads = Uploads(self._courier, self._terminal)
         self._tally = Tally()
-        self._codes: list[int] = []
+        self._gating = Gating(Client(destination), policy, self._terminal, summary)
+        self._rounds: list[Round] = []
+        self._stopped_by: int | None = None
         self._all_reported = True
 
     def run(self, seeds: Iterator[str | None]) -> int:
-        """The first exit code that is not 0, or else 0."""
+        """The first exit code that is not 0 once the gate has had its say, or else 0."""
         cut_short = None
         try:
             cancelled_by = self._repeat(seeds)
-            cut_short = -cancelled_by if cancelled_by and len(self._codes) < self._runs else None
+            if cancelled_by and (self._stopped_by or len(self._rounds) < self._runs):
+                cut_short = -cancelled_by
             self._sum_up(wait_for_findings=not cancelled_by)
+            if not cancelled_by:
+                return self._gating.exit.code
         except NotStartedError as error:
             self._terminal.fail(str(error))
             return error.code
@@ -47,6 +64,10 @@ class Running:
             cut_short = -signal.SIGINT
             self._sum_up(wait_for_findings=False)
         return cut_short or next(filter(None, self._codes), 0)
+
+    @property
+    def _codes(self) -> list[int]:
+        return [each.code for each in self._rounds]
 
     @property
     def all_stored(self) -> bool:
@@ -58,12 +79,17 @@ class Running:
             if self._runs > 1 or seed:
                 self._announce_start(number, seed)
             parameters = self._series.parameters(number)
-            with execute(self._plan, seed) as execution:
-                self._codes.append(execution.code)
+            with deferring(self._stop), execute(self._plan, seed, lambda: self._stopped_by) as execution:
+                self._rounds.append(Round(execution.code, execution.doubt))
                 self._report(label, execution, parameters)
-            if execution.cancelled_by:
-                return execution.cancelled_by
+            if cancelled_by := execution.cancelled_by or self._stopped_by:
+                return cancelled_by
         return None
+
+    def _stop(self, number: int) -> None:
+        """The probe's reports go with this process, so they are spooled before it ends."""
+        self._stopped_by = self._stopped_by or number
+        self._courier.stop()
 
     def _announce_start(self, number: int, seed: str | None) -> None:
         phrases = [f"{number} of {self._runs}"]
@@ -91,6 +117,8 @@ class Running:
             self._uploads.deliver(
                 f"{label} on {merged['variant']}" if several else label, part.reports, merged
             )
+            self._rounds[-1].note(part.reading)
+            self._rounds[-1].deliveries.append(self._uploads.deliveries[-1])
 
     def _sum_up(self, wait_for_findings: bool) -> None:
         _tally.show_outcomes(self._terminal, self._tally, self._codes)
@@ -99,7 +127,10 @@ class Running:
         if wait_for_findings:
             self._uploads.flush(_FLUSH_SECONDS)
             self._uploads.fetch_findings()
+            self._gating.judge(self._rounds, server_is_quick=self._uploads.server_is_quick)
         # The server knows the project's allow-list, and which hazards are news.
         if self._uploads.findings is None:
             _tally.show_hazards(self._terminal, self._tally)
         self._uploads.conclude()
+        if wait_for_findings:
+            self._gating.conclude(self._uploads.link())

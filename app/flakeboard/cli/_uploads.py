@@ -91,6 +91,11 @@ class Uploads:
         if flushed.obstacle:
             self.warn(str(flushed.obstacle))
 
+    @property
+    def server_is_quick(self) -> bool:
+        """After `fetch_findings`: false if they were asked for in vain."""
+        return self.findings is not None or self._first_stored() is None
+
     def fetch_findings(self) -> None:
         if (upload := self._first_stored()) is not None:
             self.findings = self._client.new_findings(upload)
@@ -107,7 +112,7 @@ class Uploads:
             )
         if self._first_stored() is not None:
             self._show_findings()
-        if link := self._link():
+        if link := self.link():
             self._terminal.say("Link", link)
 
     def as_json(self) -> dict[str, Any]:
@@ -118,7 +123,7 @@ class Uploads:
             "findings": asdict(self.findings) if self.findings else None,
             "spool": {"sent": self._sent_from_spool, "waiting": len(self._courier.spool.entries())},
             "warnings": self._said,
-            "link": self._link(),
+            "link": self.link(),
         }
 
     def _pause(self, seconds: float) -> None:
@@ -141,7 +146,7 @@ class Uploads:
         if self.findings.total > len(shown):
             self._terminal.say("", f"and {self.findings.total - len(shown):,} more")
 
-    def _link(self) -> str | None:
+    def link(self) -> str | None:
         pages = {d.receipt.page for d in self.deliveries if d.receipt and d.receipt.page}
         if len(pages) > 1:
             return self._client.link(f"/projects/{self._courier.destination.project}/board")

@@ -1,7 +1,10 @@
 """`flakeboard run`."""
 
+from pathlib import Path
+
 import click
 
+from flakeboard.cli._gate_options import gate_options
 from flakeboard.cli._options import destination_options, given, origin_options
 
 
@@ -26,6 +29,7 @@ from flakeboard.cli._options import destination_options, given, origin_options
 @click.option("--no-probe", is_flag=True, help="Record outcomes only, and not what the tests do.")
 @click.option("--dry-run", is_flag=True, help="Run the tests, but store and spool nothing.")
 @click.option("--strict", is_flag=True, help="Fail a green run whose result the server has not stored.")
+@gate_options
 @destination_options
 @origin_options
 def command(
@@ -37,6 +41,9 @@ def command(
     no_probe: bool,
     dry_run: bool,
     strict: bool,
+    gate: bool,
+    fail_on: frozenset[str],
+    summary: Path | None,
     server: str | None,
     project: str | None,
     **origin: object,
@@ -45,6 +52,7 @@ def command(
 
     \b
         flakeboard run -- pytest
+        flakeboard run --gate -- pytest
         flakeboard run --repeat 20 --shuffle -- pytest tests/api
         flakeboard run --report 'target/surefire-reports/*.xml' -- mvn test
 
@@ -52,18 +60,20 @@ def command(
     the upload is kept and sent next time.
     """
     import os
-    from pathlib import Path
 
     from flakeboard.cli._running import Running
     from flakeboard.cli._terminal import refusals
+    from flakeboard.client.gate import Policy
     from flakeboard.probe.reporting.config import find_destination
     from flakeboard.runner.execution import Plan
     from flakeboard.runner.series import seeds
     from flakeboard.runner.signals import exit_like
 
-    plan = Plan(arguments, reports, observe=not no_probe, strip_repeats=bool(origin["strip_repeats"]))
+    plan = Plan(
+        arguments, reports, observe=not no_probe, strip_repeats=bool(origin["strip_repeats"]), gate=gate
+    )
     with refusals():
         destination = find_destination(Path.cwd(), os.environ, server, project)
-        running = Running(plan, destination, given(origin), repeat, dry_run)
+        running = Running(plan, destination, given(origin), repeat, dry_run, Policy(gate, fail_on), summary)
         code = running.run(seeds(shuffle, seed))
     exit_like(code or int(strict and not running.all_stored))

@@ -1,13 +1,24 @@
 """`flakeboard upload`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from flakeboard.cli._gate_options import gate_options
 from flakeboard.cli._options import destination_options, given, origin_options
 
 if TYPE_CHECKING:
+    from flakeboard.cli._gating import Round
     from flakeboard.cli._uploads import Uploads
+    from flakeboard.client.reports import Report
+
+
+def _failure_stays_one(_context: click.Context, _option: click.Parameter, code: int | None) -> int | None:
+    """A shell sees one byte of a code, and would read 256 as success. A negative one names a signal."""
+    if code and code < 0:
+        code = 128 - code
+    return 1 if code and code % 256 == 0 else code
 
 
 @click.command("upload", short_help="Send JUnit reports to the server.")
@@ -17,6 +28,14 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")
 @click.option("--strict", is_flag=True, help="Fail unless the server has stored every report.")
 @click.option("--spooled", is_flag=True, help="Send everything that waits in the spool. Takes no PATH.")
+@click.option(
+    "--exit-code",
+    type=int,
+    callback=_failure_stays_one,
+    metavar="N",
+    help="The test command's code, to exit with unless --gate excuses it.",
+)
+@gate_options
 @destination_options
 @origin_options
 def command(
@@ -26,6 +45,10 @@ def command(
     as_json: bool,
     strict: bool,
     spooled: bool,
+    exit_code: int | None,
+    gate: bool,
+    fail_on: frozenset[str],
+    summary: Path | None,
     server: str | None,
     project: str | None,
     **origin: object,
@@ -41,34 +64,71 @@ def command(
         raise click.UsageError("Give the reports to upload, as in: flakeboard upload junit.xml")
     if each and origin["run"]:
         raise click.UsageError("--run joins reports into one run and --each keeps them apart. Give only one.")
+    if (each or spooled) and (gate or fail_on or summary or exit_code is not None):
+        raise click.UsageError(
+            "--gate, --exit-code, --fail-on and --summary are about one run: give no --each or --spooled."
+        )
+    if gate and exit_code is None:
+        raise click.UsageError(
+            "--gate needs the test command's code, since no report shows a crash: add --exit-code N."
+        )
 
     import json
     import os
-    from pathlib import Path
+    from dataclasses import asdict
 
+    from flakeboard.cli._gating import Gating, Round
     from flakeboard.cli._terminal import Terminal, refusals
     from flakeboard.cli._uploads import Uploads
+    from flakeboard.client.api import Client
     from flakeboard.client.delivery import Courier
+    from flakeboard.client.gate import Policy
     from flakeboard.probe.reporting.config import find_destination
 
-    with refusals():
-        destination = find_destination(Path.cwd(), os.environ, server, project)
-        uploads = Uploads(Courier(destination, dry_run), Terminal(aside=as_json))
-        if spooled:
-            uploads.flush_all()
-        else:
-            _send(uploads, paths, each, given(origin))
+    tested = Round(exit_code or 0)
+    terminal, policy = Terminal(aside=as_json), Policy(gate, fail_on)
+    try:
+        with refusals():
+            destination = find_destination(Path.cwd(), os.environ, server, project)
+            uploads = Uploads(Courier(destination, dry_run), terminal)
+            if spooled:
+                uploads.flush_all()
+            else:
+                reports = _send(uploads, paths, each, given(origin))
+                tested.deliveries = uploads.deliveries
+                if policy.decides and all(delivery.receipt for delivery in uploads.deliveries):
+                    _read(tested, reports, bool(origin["strip_repeats"]))
+    except click.ClickException as refusal:
+        refusal.show()
+        raise SystemExit(tested.code or 1) from None
     uploads.fetch_findings()
+    gating = Gating(Client(destination), policy, terminal, summary)
+    if is_one_run := not (each or spooled):
+        gating.judge([tested], server_is_quick=uploads.server_is_quick)
     uploads.conclude()
+    if is_one_run:
+        gating.conclude(uploads.link())
+    unstored = any(d.needs_mending or (strict and d.problem) for d in uploads.deliveries)
+    code = gating.exit.code or int(unstored or bool(spooled and uploads.waiting))
     if as_json:
-        click.echo(json.dumps(uploads.as_json(), indent=2))
-    if any(d.needs_mending or (strict and d.problem) for d in uploads.deliveries) or (
-        spooled and uploads.waiting
-    ):
-        raise SystemExit(1)
+        judged = {"judgement": next(map(asdict, gating.judgements), None), "exit_code": code}
+        click.echo(json.dumps(uploads.as_json() | judged, indent=2))
+    raise SystemExit(code)
 
 
-def _send(uploads: "Uploads", paths: tuple[str, ...], each: bool, options: dict[str, str]) -> None:
+def _read(tested: "Round", reports: "list[Report]", strip_repeats: bool) -> None:
+    from flakeboard.client.reports import read_here
+    from flakeboard.domain.observations import parse_run_record
+    from flakeboard.runner.doubts import doubt_about_sessions
+
+    if all(path.is_file() for _, path in reports):  # a pipe can be read only once
+        reading = read_here(reports, strip_repeats)
+        tested.note(reading)
+        tested.doubt = doubt_about_sessions([parse_run_record(reading.probe)], ()) if reading.probe else None
+
+
+def _send(uploads: "Uploads", paths: tuple[str, ...], each: bool, options: dict[str, str]) -> "list[Report]":
+    """Returns the reports of the first run."""
     from flakeboard.client import origins
     from flakeboard.client.reports import find_runs
     from flakeboard.domain.parameters import parse_origin
@@ -80,3 +140,4 @@ def _send(uploads: "Uploads", paths: tuple[str, ...], each: bool, options: dict[
     uploads.flush()  # first, because reports with no date are ordered by arrival
     for number, (label, reports) in enumerate(runs.items(), start=1):
         uploads.deliver(f"[{number}/{len(runs)}] {label}" if each else label, reports, facts.parameters)
+    return next(iter(runs.values()))

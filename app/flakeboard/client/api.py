@@ -6,13 +6,16 @@ from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
 from flakeboard.probe.reporting.config import Destination
-from flakeboard.probe.reporting.transport import ANSWER_SECONDS, ServerError, exchange
+from flakeboard.probe.reporting.transport import ANSWER_SECONDS, ServerError, UnreachableError, exchange
+from flakeboard.wire.quarantines import JudgedFailure, Judgement
 from flakeboard.wire.uploads import AttemptCounts, NewFinding, NewFindings, UploadReceipt
 
 # Findings wait for analysis. They are a courtesy, for which no job should be held up long.
 FINDINGS_SECONDS = 10.0
+# A job's result hangs on this answer, and running the job again would take longer.
+GATE_SECONDS = 60.0
 
-_Shape = TypeVar("_Shape", UploadReceipt, AttemptCounts, NewFinding)
+_Shape = TypeVar("_Shape", UploadReceipt, AttemptCounts, NewFinding, Judgement, JudgedFailure)
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,22 @@ class Client:
             return NewFindings([_shaped(NewFinding, item) for item in answer["items"]], answer["total"])
         except (ServerError, KeyError, TypeError):
             return None
+
+    def judgement(self, upload: int, gate: bool, seconds: float) -> Judgement:
+        """Raises `ServerError`, also for an answer that is not a judgement: nothing is excused on a guess."""
+        answer = self.request(
+            "POST", f"/uploads/{upload}/judgement", {}, {"gate": str(gate).lower()}, seconds
+        )
+        try:
+            if any(field.name not in answer for field in fields(Judgement)):
+                raise KeyError
+            failures = [_shaped(JudgedFailure, item) for item in answer["failures"]]
+            introduced = [_shaped(NewFinding, item) for item in answer["introduced"]]
+            return _shaped(Judgement, {**answer, "failures": failures, "introduced": introduced})
+        except (KeyError, TypeError, AttributeError):
+            raise UnreachableError(
+                f"{self.destination.url} answered, but not with a judgement.", 200
+            ) from None
 
     def link(self, page: str) -> str:
         return self.destination.url + page

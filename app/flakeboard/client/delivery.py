@@ -40,6 +40,10 @@ class Delivery:
     needs_mending: bool = False  # the problem is the user's own, and will not pass with time
 
 
+class _Stopped(BaseException):
+    """Breaks off the wait for the server. Nothing on the way may catch it and try again."""
+
+
 class Courier:
     """Delivers the uploads of one command. Once the server fails it, the rest go straight to the spool."""
 
@@ -50,6 +54,7 @@ class Courier:
         self._dry_run = dry_run
         self._back_off = sending.BACK_OFF if retry and not dry_run else ()
         self._obstacle: ServerError | None = None
+        self._sending = False
 
     def flush(self, seconds: float = FLUSH_SECONDS) -> sending.Flushed:
         if self._dry_run or self._obstacle:
@@ -59,6 +64,13 @@ class Courier:
     def hurry(self) -> None:
         """From now on, one try each: the process has been asked to stop."""
         self._back_off = ()
+
+    def stop(self) -> None:
+        """For a signal's handler: what is being sent, and all that follows, goes to the spool."""
+        self._obstacle = UnreachableError("The command was stopped before the server had answered.")
+        if self._sending:
+            self._sending = False
+            raise _Stopped
 
     def deliver(
         self, reports: Sequence[Report], parameters: Mapping[str, str], pause: Callable[[float], None]
@@ -71,14 +83,20 @@ class Courier:
         except OSError as error:
             return _refused(f"{error.filename} cannot be read: {error.strerror}.")
         try:
-            return (
-                self._hold(upload, reports, self._obstacle) if self._obstacle else self._send(upload, pause)
-            )
+            try:
+                self._sending = True
+                if not self._obstacle:
+                    return self._send(upload, pause)
+            finally:
+                self._sending = False
+        except _Stopped:
+            pass
         except ServerError as error:
             if sending.is_hopeless(error):
                 return _refused(str(error))
             self._obstacle = error
-            return self._hold(upload, reports, error)
+        assert self._obstacle is not None
+        return self._hold(upload, reports, self._obstacle)
 
     def _send(self, upload: Upload, pause: Callable[[float], None]) -> Delivery:
         try:

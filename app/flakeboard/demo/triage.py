@@ -1,14 +1,21 @@
 """What the simulated team does about its flakes, so that the board has a case at every stage."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from flakeboard.demo import stories
 from flakeboard.demo.schedule import commit_of
 from flakeboard.domain.cases.case import Resolution, Stage
 from flakeboard.domain.cases.fields import Changes
 from flakeboard.domain.findings import Cause
+from flakeboard.domain.history import Upload
+from flakeboard.domain.origin import Env
+from flakeboard.domain.quarantine.terms import Terms
 from flakeboard.services.case_edits import CaseEditor
+from flakeboard.services.gate import judge_upload
+from flakeboard.services.quarantine_edits import QuarantineEditor
+from flakeboard.store import quarantines, uploads
 
 _Action = Callable[[CaseEditor, int], object]
 
@@ -33,7 +40,36 @@ def _ask(question: str, *options: str, owner: str) -> _Action:
     return lambda editor, case: editor.ask(case, question, options, owner)
 
 
+def _quarantine(reason: str, days: int) -> _Action:
+    def action(editor: CaseEditor, case: int) -> object:
+        terms = Terms(reason, editor.actor or "", editor.backend.now() + timedelta(days=days))
+        return QuarantineEditor(editor.backend, editor.project, editor.actor).put_case(case, terms)
+
+    return action
+
+
+def _gate_the_runs_so_far(editor: CaseEditor, _case: int) -> None:
+    """Afterwards and all at once, since an analysis for every run would make the demo slow to load."""
+    with editor.backend.database.read() as tx:
+        active = quarantines.active_quarantines(tx, editor.project.id, editor.backend.now())
+        since = uploads.uploads_since(tx, editor.project.id, max(each.set_at for each in active))
+    for stored in since:
+        if stored.contents.attempts.failed and stored.upload.origin.env is Env.CI:
+            _gate(editor, stored.upload)
+
+
+def _gate(editor: CaseEditor, upload: Upload) -> None:
+    then = replace(editor.backend, now=lambda: upload.received_at)
+    judge_upload(then, editor.project, upload.id, gate=True)
+
+
 STEPS = (
+    Step(
+        stories.EMAIL_FIXED - 6,
+        "checkout",
+        "test_receipt_is_sent_once",
+        _quarantine("It blocks merges while the outbox is being mended.", days=21),
+    ),
     Step(
         stories.EMAIL_FIXED - 6,
         "checkout",
@@ -60,6 +96,20 @@ STEPS = (
                 "fix_commit": commit_of(stories.EMAIL_FIXED),
             }
         ),
+    ),
+    Step(
+        stories.SEARCH_FIX_CLAIMED,
+        "platform",
+        "test_routes_to_second_region",
+        _quarantine(
+            "The gateway is slow to start on busy runners. Its readiness poll is being rewritten.", days=16
+        ),
+    ),
+    Step(
+        stories.SEARCH_FIX_CLAIMED,
+        "reporting",
+        "test_rows_keep_their_order",
+        _quarantine("Two rows swap now and then, which no customer's export depends on.", days=11),
     ),
     Step(
         stories.SEARCH_FIX_CLAIMED,
@@ -90,6 +140,7 @@ STEPS = (
             }
         ),
     ),
+    Step(stories.EXPORT_FIXED, "platform", "test_routes_to_second_region", _gate_the_runs_so_far),
     Step(
         stories.EXPORT_FIXED,
         "search",
@@ -129,6 +180,7 @@ STEPS = (
             }
         ),
     ),
+    Step(stories.RENAMED, "platform", "test_routes_to_second_region", _gate_the_runs_so_far),
     Step(
         stories.RENAMED,
         "accounts",

@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,10 +13,11 @@ import psutil
 
 from flakeboard.client.reports import Report, files_matching, named, read_here, runtime_of
 from flakeboard.domain.errors import FlakeboardError
-from flakeboard.domain.observations import parse_run_record
+from flakeboard.domain.observations import RunRecord, parse_run_record
 from flakeboard.domain.reading import Reading
 from flakeboard.probe.reporting import facts, machine
 from flakeboard.probe.reporting.config import SWITCH
+from flakeboard.runner import doubts
 from flakeboard.runner.injection import inject
 from flakeboard.runner.process import Process
 from flakeboard.runner.signals import relaying
@@ -33,6 +34,7 @@ class Plan:
     report_patterns: Sequence[str] = ()
     observe: bool = True
     strip_repeats: bool = False
+    gate: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Part:
     reports: list[Report]
     reading: Reading
     parameters: dict[str, str]
+    sessions: Sequence[RunRecord | None] = ()  # of pytest, where the probe wrote the reports
 
 
 @dataclass
@@ -51,18 +54,22 @@ class Execution:
     cancelled_by: int | None  # the signal, if somebody stopped the run
     parts: list[Part] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    doubt: str | None = None  # why failed tests may not be all that is wrong
 
 
 @contextlib.contextmanager
-def execute(plan: Plan, seed: str | None) -> Iterator[Execution]:
+def execute(plan: Plan, seed: str | None, stopped_by: Callable[[], int | None]) -> Iterator[Execution]:
     """Runs the command to its end. The probe's reports last until the block ends.
 
-    What the command leaves running is left running, as it would be without us.
+    What the command leaves running is left running, as it would be without us. `stopped_by` gives a signal
+    that came before signals were being passed on.
     """
     before = _stamps(plan.report_patterns)
-    with inject(_environment(os.environ), seed=seed, observe=plan.observe) as probe:
+    plugins = doubts.witness_plugin() if plan.gate else None
+    with inject(_environment(os.environ), seed=seed, observe=plan.observe, plugins=plugins) as probe:
         started_at, meter = datetime.now(UTC), machine.LoadMeter(_cpu_seconds)
         with relaying() as relay:
+            relay.ending = relay.ending or stopped_by()
             process = Process(plan.command, probe.env)
             relay.follow(process)
             code = process.wait() or 0
@@ -86,7 +93,19 @@ def execute(plan: Plan, seed: str | None) -> Iterator[Execution]:
                 "or a pytest that PYTHONPATH does not reach (in a container, or in a tox environment with "
                 "its own pass_env), have it write JUnit XML and pass --report GLOB."
             )
+        execution.doubt = _doubt(plan, execution, doubts.witnessed(probe.folder))
         yield execution
+
+
+def _doubt(plan: Plan, execution: Execution, witnessed: set[str]) -> str | None:
+    if execution.cancelled_by or execution.code < 0:
+        return "a signal ended the run"
+    if execution.problems:
+        return "a report is missing or unreadable"
+    sessions = [record for part in execution.parts for record in part.sessions]
+    return doubts.doubt_about_sessions(sessions, witnessed) or doubts.doubt_about_script(
+        plan.command, len(sessions)
+    )
 
 
 def _environment(environ: Mapping[str, str]) -> dict[str, str]:
@@ -107,7 +126,8 @@ def _from_probe(plan: Plan, sessions: Sequence[Path], parameters: Mapping[str, s
     for runtime, read in by_runtime.items():
         reports = [report for report, _ in read]
         reading = read[0][1] if len(read) == 1 else read_here(reports, plan.strip_repeats)
-        yield Part(reports, reading, {**facts.of_machine(runtime), **parameters})
+        records = [parse_run_record(each.probe) for _, each in read]
+        yield Part(reports, reading, {**facts.of_machine(runtime), **parameters}, records)
 
 
 def _from_files(

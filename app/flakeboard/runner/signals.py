@@ -5,7 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
 
 from flakeboard.runner.process import Process
@@ -79,6 +79,19 @@ def relaying() -> Iterator[Relay]:
         for number, handler in before.items():
             signal.signal(number, handler)
         relay.dismiss_witness()
+
+
+@contextlib.contextmanager
+def deferring(on_signal: Callable[[int], None]) -> Iterator[None]:
+    """Within the block, a request to terminate goes to `on_signal` and does not end the process."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    before = {n: signal.signal(n, lambda number, _frame: on_signal(number)) for n in heeded}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def exit_like(code: int) -> None:

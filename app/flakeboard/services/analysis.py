@@ -17,6 +17,7 @@ from flakeboard.services.backend import Backend
 from flakeboard.services.case_upkeep import keep_cases
 from flakeboard.services.hazards import load_hazard_inputs, with_hazards
 from flakeboard.services.history import load_history
+from flakeboard.services.quarantine_edits import keep_quarantines
 from flakeboard.store import analyses, assessments, findings, projects, runs, uploads
 from flakeboard.store.database import Lock
 
@@ -80,6 +81,7 @@ def _analyse(backend: Backend, project_id: int) -> None:
         assessments.save_assessments(tx, project.id, analysis.assessments)
         assessments.save_verdicts(tx, project.id, _verdicts(analysis))
         findings.save_findings(tx, project.id, _findings(analysis.assessments), newest_upload, now)
+        keep_quarantines(tx, project, now)
         projects.mark_analysed(tx, project.id, project.data_version, __version__)
 
 

@@ -207,6 +207,8 @@ class EventKind(StrEnum):
     REFUTED = "refuted"  # by a person
     RELAPSED = "relapsed"
     RETURNED = "returned"
+    QUARANTINED = "quarantined"  # set or changed
+    QUARANTINE_ENDED = "quarantine_ended"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """A quarantine, and what it made of each failure that a gate put to it."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -75,3 +76,11 @@ class Ruling:
     why: str
     signature: Signature
     at: datetime
+
+
+def current(
+    quarantines: Iterable[Quarantine], survivor: Callable[[int], int], now: datetime
+) -> dict[int, Quarantine]:
+    """For each test, under today's name, its newest active quarantine, or else its newest."""
+    ranked = sorted(quarantines, key=lambda quarantine: (quarantine.is_active(now), quarantine.id))
+    return {survivor(quarantine.test): quarantine for quarantine in ranked}

@@ -8,6 +8,7 @@ from flakeboard.domain.cases.case import Stage
 from flakeboard.domain.cases.members import Kind
 from flakeboard.domain.findings import Cause, ClueKind
 from flakeboard.services.board_report import View, report_board
+from flakeboard.services.quarantines import quarantined_tests
 from flakeboard.store.case_lists import CaseFilter
 from flakeboard.web.dependencies import NamedProject, UsesBackend
 from flakeboard.web.labels import label
@@ -65,6 +66,7 @@ def board_page(
         "board/board.html",
         query=query,
         report=report,
+        quarantined=quarantined_tests(backend, project),
         filtered=wanted != CaseFilter(),
         choices={
             "assignee": [("", "Anyone"), (NOBODY, "Unassigned"), *((name, name) for name in people)],

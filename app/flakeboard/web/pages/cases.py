@@ -8,6 +8,7 @@ from flakeboard.domain.cases.notes import UNCOUNTED
 from flakeboard.domain.cases.stages import furthest_stage
 from flakeboard.services.case_edits import CaseEditor
 from flakeboard.services.case_reports import report_case
+from flakeboard.services.quarantines import case_panel
 from flakeboard.web.dependencies import Actor, Id, NamedProject, UsesBackend
 from flakeboard.web.pages._case_forms import Action, CaseForm, case_page
 from flakeboard.web.pages._commands import hunt_command
@@ -47,6 +48,7 @@ def one_case_page(request: Request, backend: UsesBackend, project: NamedProject,
         request,
         "cases/case.html",
         report=report,
+        quarantine=case_panel(backend, project, case),
         stages=stages,
         next_step=form(Action.MOVE, stage=ahead) if ahead else None,
         reopens_at=furthest_stage(case, Stage.FIXING),

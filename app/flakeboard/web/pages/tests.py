@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from flakeboard.domain.findings import DivergenceKind, HazardKind, Verdict
+from flakeboard.services.quarantines import quarantine_panel
 from flakeboard.services.renames import suggested_renames
 from flakeboard.services.test_reports import report_test
 from flakeboard.services.tests import count_tests, list_tests
@@ -60,6 +61,7 @@ def one_test_page(request: Request, backend: UsesBackend, project: NamedProject,
         request,
         "tests/test.html",
         report=report,
+        quarantine=quarantine_panel(backend, project, [] if report.test.names.stand_in else [test_id]),
         renames=[
             pair for pair in suggested_renames(backend, project) if test_id in (pair.old.id, pair.new.id)
         ],

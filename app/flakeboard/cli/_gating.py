@@ -1,0 +1,156 @@
+"""The end of `run` and `upload`: have the failures judged, tell of them, and settle the exit code."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from flakeboard.cli._failures import Entry, sections, show_sections
+from flakeboard.cli._summary import Summary, append_to_step_summary
+from flakeboard.cli._terminal import Terminal, count
+from flakeboard.client.api import FINDINGS_SECONDS, GATE_SECONDS, Client
+from flakeboard.client.delivery import Delivery, Status
+from flakeboard.client.gate import Exit, Policy, Result, decide
+from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.probe.reporting.transport import ServerError
+from flakeboard.wire.quarantines import Judgement
+
+
+@dataclass
+class Round:
+    """One execution of the tests, and what became of its uploads."""
+
+    code: int
+    doubt: str | None = None
+    deliveries: list[Delivery] = field(default_factory=list)
+    producers: set[str] = field(default_factory=set)
+    retried: int = 0
+
+    def note(self, reading: Reading) -> None:
+        self.producers.update(reading.producers)
+        attempts = zip(reading.test, reading.outcome, reading.retry, strict=True)
+        self.retried += len(
+            {test for test, outcome, retry in attempts if retry and outcome == Outcome.PASSED}
+        )
+
+
+class Gating:
+    def __init__(self, client: Client, policy: Policy, terminal: Terminal, summary_file: Path | None) -> None:
+        self.policy = policy
+        self.judgements: list[Judgement] = []
+        self.exit = Exit(0)
+        self._client = client
+        self._terminal = terminal
+        self._summary_file = summary_file
+        self._asking = True
+        self._rounds: Sequence[Round] = ()
+        self._results: list[Result] = []
+
+    def judge(self, rounds: Sequence[Round], *, server_is_quick: bool) -> None:
+        """A summary alone is not worth a second wait for a server that has just been slow."""
+        self._asking = server_is_quick or self.policy.decides
+        self._rounds = rounds
+        self._results = [
+            Result(each.code, self._judgements(each), each.doubt, frozenset(each.producers), each.retried)
+            for each in rounds
+        ]
+        exits = [decide(result, self.policy) for result in self._results]
+        gravest = max(range(len(exits)), key=lambda n: (exits[n].code != 0, bool(exits[n].why), -n))
+        self.exit = exits[gravest]
+        if len(exits) > 1 and self.exit.why:
+            self.exit = Exit(self.exit.code, f"Run {gravest + 1} of {len(exits)}: {self.exit.why}")
+        show_sections(self._terminal, sections(self.judgements, self._client.link, self.policy.gate))
+
+    def conclude(self, link: str | None) -> None:
+        introduced = self._introduced()
+        for entry in introduced[:10] if self.policy.fail_on - {"retry"} else ():
+            self._terminal.say("Wrong", f"{entry.name}: {entry.signature} {entry.link}", "yellow")
+        if self.exit.why:
+            self._terminal.say("Gate", self._ruling(), "red" if self.exit.code else "green")
+        if any(d.status is Status.DRY_RUN for each in self._rounds for d in each.deliveries):
+            return
+        found = sections(self.judgements, self._client.link, self.policy.gate)
+        self._write(Summary(self._headline(), self._notes(), found, introduced, link))
+
+    def _judgements(self, execution: Round) -> list[Judgement] | None:
+        answers = [self._ask(each, execution) for each in execution.deliveries if self._needs_judging(each)]
+        answered = [answer for answer in answers if answer]
+        self.judgements += answered
+        return answered if execution.deliveries and len(answered) == len(answers) else None
+
+    def _needs_judging(self, delivery: Delivery) -> bool:
+        is_green = delivery.receipt is not None and not delivery.receipt.attempts.failed
+        return not is_green or bool(self.policy.fail_on - {"retry"})
+
+    def _ask(self, delivery: Delivery, execution: Round) -> Judgement | None:
+        if not self._asking or not delivery.receipt or delivery.receipt.id is None:
+            return None
+        seconds = GATE_SECONDS if self.policy.decides else FINDINGS_SECONDS
+        try:
+            return self._client.judgement(
+                delivery.receipt.id, self.policy.gate and not execution.doubt, seconds
+            )
+        except ServerError as error:
+            self._asking = False
+            if self.policy.decides:
+                self._terminal.warn(str(error))
+            return None
+
+    def _ruling(self) -> str:
+        return f"{self.exit.why} Exit code {self.exit.code if self.exit.code >= 0 else 128 - self.exit.code}."
+
+    def _headline(self) -> str:
+        receipts = [d.receipt for each in self._rounds for d in each.deliveries if d.receipt]
+        if not receipts:
+            return "no report"
+        if not any(receipt.attempts.failed for receipt in receipts):
+            return f"no failure in {count(max(receipt.tests for receipt in receipts), 'test')}"
+        if any(result.judgements is None for result in self._results):
+            return count(sum(receipt.attempts.failed for receipt in receipts), "failed attempt")
+        words = {
+            "new": "new",
+            "known_flaky": "known flaky",
+            "broken": "already broken",
+            "outage": "in an outage",
+        }
+        found = sections(self.judgements, self._client.link, self.policy.gate)
+        return ", ".join(f"{section.total:,} {words[section.group]}" for section in found)
+
+    def _notes(self) -> list[str]:
+        if self.exit.why:
+            return [self._ruling()]
+        unjudged = any(
+            r.judgements is None and e.deliveries for r, e in zip(self._results, self._rounds, strict=True)
+        )
+        return ["The server did not judge the run, so its failures are not sorted."] if unjudged else []
+
+    def _introduced(self) -> list[Entry]:
+        found = (finding for judgement in self.judgements for finding in judgement.introduced)
+        entries = (
+            Entry(
+                name="::".join(filter(None, (finding.classname, finding.name))),
+                signature=finding.summary,
+                facts=finding.kind.replace("_", " "),
+                ruling="",
+                link_text="history",
+                link=self._client.link(finding.page),
+            )
+            for finding in found
+        )
+        return list(dict.fromkeys(entries))
+
+    def _write(self, summary: Summary) -> None:
+        """A summary that cannot be written never changes the exit code."""
+        step = os.environ.get("GITHUB_STEP_SUMMARY")
+        try:
+            if step and not append_to_step_summary(Path(step), summary):
+                self._terminal.warn("The step's summary is full, so nothing was added to it.")
+        except OSError as error:
+            self._terminal.warn(f"The step's summary, {step}, cannot be written: {error.strerror}.")
+        path = self._summary_file
+        try:
+            if path and not (step and Path(step).resolve() == path.resolve()):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(summary.markdown(), encoding="utf-8")
+        except OSError as error:
+            self._terminal.warn(f"The summary, {path}, cannot be written: {error.strerror}.")

@@ -1,0 +1,93 @@
+"""Decides a job's exit code from its command's own, and from what the server made of the failures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flakeboard.wire.quarantines import Judgement
+
+# Most runners exit 1 when tests fail, and with something else when they could not run them.
+_TESTS_FAILED = {"nextest": 100, "ctest": 8}
+
+
+@dataclass(frozen=True)
+class Policy:
+    gate: bool = False
+    fail_on: frozenset[str] = frozenset()  # of "retry", "hollow" and "hazard"
+
+    @property
+    def decides(self) -> bool:
+        return self.gate or bool(self.fail_on)
+
+
+@dataclass(frozen=True)
+class Result:
+    """Of one execution of the tests."""
+
+    code: int
+    judgements: Sequence[Judgement] | None  # None unless the server judged every upload that needed it
+    doubt: str | None = None  # why the run may be incomplete, or its code be about more than its tests
+    producers: frozenset[str] = frozenset()
+    retried: int = 0  # passes on a retry, as the reports show them
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int
+    why: str | None = None  # None where there is nothing to add to the code
+
+
+def decide(result: Result, policy: Policy) -> Exit:
+    gated = _gate(result) if policy.gate else Exit(result.code)
+    if gated.code or not policy.fail_on:
+        return gated
+    if offences := _offences(result, policy):
+        return Exit(1, f"--fail-on found {' and '.join(offences)}.")
+    if result.judgements is None and (policy.gate or policy.fail_on != {"retry"}):
+        return Exit(0, "The server did not judge the run, so --fail-on could not be checked in full.")
+    return gated
+
+
+def _gate(result: Result) -> Exit:
+    code, judgements = result.code, result.judgements
+    if code and result.doubt:
+        return Exit(code, f"Nothing is excused: {result.doubt}.")
+    if judgements is None:
+        return Exit(code, "The server did not judge the run, so the command's own code stands.")
+    failed, excused = sum(each.failed for each in judgements), sum(each.excused for each in judgements)
+    if excused < failed:
+        verb = "is" if failed - excused == 1 else "are"
+        return Exit(code or 1, f"{failed - excused:,} of {_count(failed, 'failure')} {verb} not excused.")
+    if not failed:
+        return Exit(code, "No failed test explains the exit code." if code else None)
+    if code and code not in _codes_for_failures(result.producers, failed):
+        return Exit(code, "Every failure is excused, but this is not the code that failed tests give.")
+    if code and (unreached := sum(each.tests_never_reached for each in judgements)):
+        return Exit(
+            code, f"The run stopped at a failure, before {_count(unreached, 'test')} that usually follow."
+        )
+    return Exit(0, "The one failure is excused." if failed == 1 else f"All {failed:,} failures are excused.")
+
+
+def _codes_for_failures(producers: frozenset[str], failed: int) -> set[int]:
+    if producers == {"mocha"}:
+        return {1, min(failed, 255)}  # it exits with their number
+    return {_TESTS_FAILED.get(producer, 1) for producer in producers} or {1}
+
+
+def _offences(result: Result, policy: Policy) -> list[str]:
+    judgements = result.judgements or ()
+    retried = result.retried
+    if policy.gate:  # a quarantine excuses a retry too, and only the server knows of one
+        retried = sum(each.retried - each.retried_excused for each in judgements)
+    kinds = [finding.kind for each in judgements for finding in each.introduced]
+    hollow = kinds.count("hollow")
+    found = {
+        "retry": retried and f"{_count(retried, 'test')} that passed only on a retry",
+        "hollow": hollow and f"{_count(hollow, 'test')} with a new hollow pass",
+        "hazard": len(kinds) - hollow and _count(len(kinds) - hollow, "new hazard"),
+    }
+    return [str(words) for name, words in found.items() if words and name in policy.fail_on]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,176 @@
+"""Sorts one test's failure in an upload, and says whether a quarantine excuses it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from flakeboard.domain.findings import Assessment, Standing, Verdict
+from flakeboard.domain.quarantine.plausibility import (
+    IMPLAUSIBLE,
+    RUNS_WITHOUT_A_PASS,
+    Odds,
+    Streak,
+    chance_of,
+)
+from flakeboard.domain.quarantine.record import Ground, Quarantine, Signature
+from flakeboard.domain.quarantine.showings import Showing
+from flakeboard.domain.signatures import NO_DETAILS
+
+# A process that died took other tests with it. These are the words of the probe, xdist, Go, Surefire, Jest.
+_CRASH = re.compile(
+    r"ended abruptly while this test|crashed while running|^panic: |forked VM terminated"
+    r"|[Jj]est worker (?:encountered|process)"
+)
+
+
+class Group(StrEnum):
+    """In the order that a summary shows them."""
+
+    NEW = "new"
+    KNOWN_FLAKY = "known_flaky"
+    BROKEN = "broken"
+    OUTAGE = "outage"
+
+
+@dataclass(frozen=True, slots=True)
+class Failing:
+    """A test that failed in one variant of an upload, with all that bears on it."""
+
+    showing: Showing
+    variant: str
+    signatures: tuple[Signature, ...]  # see `telling_signatures`
+    assessment: Assessment
+    stand_in: bool = False
+    in_outage: bool = False
+    streak: Streak = field(default=Streak(()))  # begins with `showing`; empty if that has a pass
+    retries: Odds | None = None
+
+    @property
+    def standing(self) -> Standing | None:
+        here = (self.showing.upload, self.variant)
+        return next((f.standing for f in self.assessment.failures if (f.upload, f.variant) == here), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    ground: Ground
+    why: str
+    signature: Signature  # the one that it turned on
+
+
+def telling_signatures(showing: Showing, texts: Mapping[int, str]) -> tuple[Signature, ...]:
+    """Each way in which it failed. An attempt that says nothing is spoken for by its retries, if they do."""
+    found: list[int] = []
+    for each in showing.tries:
+        found += [one for one in each.signatures if texts[one] != NO_DETAILS] or each.signatures
+    return tuple(Signature(one, texts[one]) for one in dict.fromkeys(found))
+
+
+def decide(failing: Failing, quarantine: Quarantine | None, now: datetime) -> Decision:
+    """`quarantine` is the test's active one, or else its latest."""
+    first = failing.signatures[0]
+    if failing.stand_in:
+        return Decision(Ground.STAND_IN, "A failure to collect, build or set up is never excused.", first)
+    if quarantine is None or not quarantine.is_active(now):
+        return Decision(*_without(quarantine), first)
+    if crash := next((one for one in failing.signatures if _CRASH.search(one.text)), None):
+        return Decision(Ground.CRASH, "A crash is never excused.", crash)
+    if why := _why_broken(failing):
+        return Decision(Ground.BROKEN, why, first)
+    unknown = next((one for one in failing.signatures if not quarantine.knows(one.text)), None)
+    if unknown and (refusal := _refuse_unknown(failing, quarantine, unknown)):
+        return Decision(*refusal, unknown)
+    if refusal := too_persistent(failing):
+        return Decision(*refusal, first)
+    if unknown:
+        return Decision(Ground.ANY_FAILURE, "Its quarantine excuses any failure.", unknown)
+    return Decision(Ground.KNOWN_SIGNATURE, "Its quarantine excuses this way of failing.", first)
+
+
+def _without(ended: Quarantine | None) -> tuple[Ground, str]:
+    if ended and (ended.ended_at or ended.expires_at) >= ended.expires_at:
+        return Ground.EXPIRED, f"Its quarantine expired on {ended.expires_at:%Y-%m-%d}."
+    return Ground.NOT_QUARANTINED, "It is not in quarantine."
+
+
+def _why_broken(failing: Failing) -> str | None:
+    if failing.assessment.verdict is Verdict.BROKEN:
+        return "It has become broken on the default branch, which is no flake."
+    if failing.standing is Standing.REGRESSION:
+        return "It was broken on this code. The default branch has been mended since."
+    if failing.standing is Standing.ALWAYS_FAILS_HERE:
+        return "It never passes in this variant or on this machine, which is no flake."
+    return None
+
+
+def _refuse_unknown(
+    failing: Failing, quarantine: Quarantine, unknown: Signature
+) -> tuple[Ground, str] | None:
+    if quarantine.any_failure:
+        outage = Ground.OUTAGE, "It failed in an outage, which “any failure” does not cover."
+        return outage if failing.in_outage else None
+    if unknown.text == NO_DETAILS:
+        return (
+            Ground.NO_DETAILS,
+            "The report does not say how it failed, so only “any failure” could excuse it.",
+        )
+    return Ground.NEW_SIGNATURE, "It failed in a way that its quarantine does not cover."
+
+
+def too_persistent(failing: Failing) -> tuple[Ground, str] | None:
+    streak, rate = failing.streak, _rate_before_streak(failing)
+    runs = len(streak.showings)
+    if streak.never_passed_on_branch and runs >= RUNS_WITHOUT_A_PASS:
+        return Ground.STREAK, f"It has failed {runs:,} runs of this branch, and never passed on it."
+    if not runs or chance_of(streak, rate, failing.retries) >= IMPLAUSIBLE:
+        return None
+    unlike = f"too many for a test that had failed {rate.failures:,} of {rate.trials:,} runs"
+    if runs == 1:
+        return Ground.EVERY_RETRY, f"It failed all {streak.attempts:,} attempts: {unlike}."
+    return Ground.STREAK, f"It has failed {streak.attempts:,} times in {runs:,} runs in a row here: {unlike}."
+
+
+def _rate_before_streak(failing: Failing) -> Odds:
+    """A streak must not vouch for itself by raising the rate."""
+    rate = failing.assessment.flake_rate
+    if rate is None:
+        return Odds()
+    uploads = {showing.upload for showing in failing.streak.showings}
+    own = sum(
+        failure.upload in uploads and failure.variant == failing.variant
+        for failure in failing.assessment.failures
+        if failure.standing is Standing.COUNTED
+    )
+    own = min(own, rate.failures)
+    return Odds(rate.failures - own, rate.runs - own)
+
+
+def group_of(failing: Failing, decision: Decision) -> Group:
+    assessment = failing.assessment
+    if _is_already_broken(failing):
+        return Group.BROKEN
+    if decision.ground.excuses:
+        return Group.KNOWN_FLAKY
+    if failing.in_outage:
+        return Group.OUTAGE
+    if decision.ground in (Ground.NEW_SIGNATURE, Ground.CRASH, Ground.BROKEN) or too_persistent(failing):
+        return Group.NEW
+    return Group.KNOWN_FLAKY if assessment.verdict is Verdict.FLAKY and _has_flaked_so(failing) else Group.NEW
+
+
+def _is_already_broken(failing: Failing) -> bool:
+    breakage = failing.assessment.breakage
+    here = breakage is not None and breakage.variant == failing.variant
+    return failing.showing.red and (here or failing.standing is Standing.REGRESSION)
+
+
+def _has_flaked_so(failing: Failing) -> bool:
+    """In another upload, on good code. The analysis knows a failure by the signature of its first attempt."""
+    known = {
+        failure.signature
+        for failure in failing.assessment.failures
+        if failure.standing is Standing.COUNTED and failure.upload != failing.showing.upload
+    }
+    return all(one.id in known for one in failing.signatures)

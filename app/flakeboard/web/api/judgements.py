@@ -1,0 +1,86 @@
+from collections import Counter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from flakeboard.domain.quarantine.excusing import Group
+from flakeboard.services.gate import Judged, judge_upload
+from flakeboard.web.api._shapes import shaped
+from flakeboard.web.dependencies import AnalysedProject, Id, UsesBackend
+from flakeboard.web.needs import Need, needs
+from flakeboard.web.paths import PROJECT_API, run_page, test_page
+from flakeboard.wire.quarantines import JudgedFailure, Judgement
+from flakeboard.wire.uploads import NewFinding
+
+router = APIRouter(prefix=PROJECT_API, tags=["quarantine"])
+
+MOST_OF_A_GROUP = 200
+
+
+@router.post("/uploads/{upload_id}/judgement")
+@needs(Need.UPLOAD)
+def judge(
+    backend: UsesBackend,
+    project: AnalysedProject,
+    upload_id: Id,
+    gate: Annotated[bool, Query(description="The answer decides a job, so quarantines record it.")] = False,
+) -> Judgement:
+    """Sort the upload's failures, and say of each whether a quarantine excuses it now. Safe to repeat."""
+    found = judge_upload(backend, project, upload_id, gate=gate)
+    groups: Counter[Group] = Counter()
+    shown = []
+    for each in found.failures:
+        groups[each.group] += 1
+        if groups[each.group] <= MOST_OF_A_GROUP:
+            shown.append(_show(project.name, each))
+    counts = Counter((each.failing.showing.red, each.decision.ground.excuses) for each in found.failures)
+    return Judgement(
+        upload=upload_id,
+        page=run_page(project.name, found.run),
+        failed=counts[True, True] + counts[True, False],
+        excused=counts[True, True],
+        retried=counts[False, True] + counts[False, False],
+        retried_excused=counts[False, True],
+        groups={group.value: groups[group] for group in Group},
+        outage=found.outage,
+        tests_never_reached=found.tests_never_reached,
+        failures=shown,
+        introduced=[
+            shaped(NewFinding, finding, test.names, page=test_page(project.name, test.id))
+            for test, finding in found.introduced
+        ],
+    )
+
+
+def _show(project: str, judged: Judged) -> JudgedFailure:
+    test, showing, decision, quarantine = (
+        judged.test,
+        judged.failing.showing,
+        judged.decision,
+        judged.quarantine,
+    )
+    rate = test.assessment.flake_rate
+    return JudgedFailure(
+        test=test.id,
+        classname=test.names.classname,
+        name=test.names.name,
+        node_id=test.names.node_id,
+        variant=judged.failing.variant,
+        group=judged.group,
+        passed_on_retry=not showing.red,
+        failed_attempts=len(showing.signatures),
+        signature=decision.signature.id,
+        signature_text=decision.signature.text,
+        excused=decision.ground.excuses,
+        ground=decision.ground,
+        why=decision.why,
+        verdict=test.assessment.verdict,
+        flake_rate=rate.value if rate else None,
+        flake_failures=rate.failures if rate else None,
+        flake_runs=rate.runs if rate else None,
+        owner=quarantine.owner if quarantine else None,
+        expires_at=f"{quarantine.expires_at:%Y-%m-%dT%H:%M:%SZ}" if quarantine else None,
+        case=test.case,
+        page=test_page(project, test.id),
+        case_page=f"/projects/{project}/cases/{test.case}" if test.case else None,
+    )

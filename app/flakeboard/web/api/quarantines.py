@@ -1,0 +1,111 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from flakeboard.domain.quarantine.terms import Terms
+from flakeboard.services import quarantines
+from flakeboard.services.quarantine_edits import QuarantineEditor
+from flakeboard.services.quarantines import QuarantineReport, report_quarantines
+from flakeboard.web.api._paging import Paged
+from flakeboard.web.api._shapes import shaped
+from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend
+from flakeboard.web.paths import PROJECT_API
+from flakeboard.wire import quarantines as wire
+from flakeboard.wire.envelopes import Page
+
+router = APIRouter(prefix=PROJECT_API, tags=["quarantine"])
+
+
+def _show(report: QuarantineReport) -> wire.Quarantine:
+    rulings = [shaped(wire.Ruling, ruling, excused=ruling.ground.excuses) for ruling in report.rulings]
+    return shaped(
+        wire.Quarantine,
+        report,
+        report.quarantine,
+        report.test.names,
+        test=report.test.id,
+        case=report.test.case,
+        active=report.ending is None,
+        latest_rulings=rulings,
+    )
+
+
+def _terms(body: wire.QuarantineTerms) -> Terms:
+    return Terms(body.reason, body.owner, body.expires_at, body.any_failure)
+
+
+@router.get("/quarantines")
+def list_quarantines(
+    backend: UsesBackend,
+    project: AnalysedProject,
+    paged: Paged,
+    active: Annotated[bool, Query(description="`false` for those that have ended.")] = True,
+) -> Page[wire.Quarantine]:
+    """Active ones by the soonest to expire; ended ones by the latest to end."""
+    found = quarantines.list_quarantines(
+        backend, project, active=active, limit=paged.limit, offset=paged.offset
+    )
+    return paged.page(found, _show)
+
+
+@router.get("/tests/{test_id}/quarantine")
+def get_quarantine(backend: UsesBackend, project: AnalysedProject, test_id: Id) -> wire.Quarantine:
+    """404 unless one is active."""
+    return _show(quarantines.quarantine_of(backend, project, test_id))
+
+
+@router.put(
+    "/tests/{test_id}/quarantine",
+    status_code=201,
+    responses={200: {"model": wire.Quarantine, "description": "The active quarantine was changed."}},
+)
+def quarantine_test(
+    backend: UsesBackend,
+    project: AnalysedProject,
+    actor: Actor,
+    test_id: Id,
+    body: wire.QuarantineTerms,
+    response: Response,
+) -> wire.Quarantine:
+    """A new quarantine excuses the signatures known now. Changing an active one adds none."""
+    quarantine, is_new = QuarantineEditor(backend, project, actor).put(test_id, _terms(body))
+    response.status_code = 201 if is_new else 200
+    return _show(report_quarantines(backend, project, [quarantine])[0])
+
+
+@router.delete("/tests/{test_id}/quarantine", status_code=204)
+def lift_quarantine(backend: UsesBackend, project: NamedProject, actor: Actor, test_id: Id) -> None:
+    """Its record stays. Lifting none is no error."""
+    QuarantineEditor(backend, project, actor).lift(test_id)
+
+
+@router.put("/tests/{test_id}/quarantine/signatures/{signature_id}")
+def excuse_signature(
+    backend: UsesBackend, project: NamedProject, actor: Actor, test_id: Id, signature_id: Id
+) -> wire.Quarantine:
+    """Excuse one more way of failing."""
+    quarantine = QuarantineEditor(backend, project, actor).add_signature(test_id, signature_id)
+    return _show(report_quarantines(backend, project, [quarantine])[0])
+
+
+@router.delete("/tests/{test_id}/quarantine/signatures/{signature_id}", status_code=204)
+def stop_excusing_signature(
+    backend: UsesBackend, project: NamedProject, actor: Actor, test_id: Id, signature_id: Id
+) -> None:
+    """The rest of the quarantine stands."""
+    QuarantineEditor(backend, project, actor).remove_signature(test_id, signature_id)
+
+
+@router.put("/cases/{case_id}/quarantine")
+def quarantine_case(
+    backend: UsesBackend, project: AnalysedProject, actor: Actor, case_id: Id, body: wire.QuarantineTerms
+) -> Page[wire.Quarantine]:
+    """Quarantine each failing test that the case holds now, all or none."""
+    made = QuarantineEditor(backend, project, actor).put_case(case_id, _terms(body))
+    return Page([_show(report) for report in report_quarantines(backend, project, made)], None)
+
+
+@router.delete("/cases/{case_id}/quarantine", status_code=204)
+def lift_case_quarantine(backend: UsesBackend, project: NamedProject, actor: Actor, case_id: Id) -> None:
+    """Lift the quarantines of all its tests."""
+    QuarantineEditor(backend, project, actor).lift_case(case_id)

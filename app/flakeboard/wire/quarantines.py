@@ -1,0 +1,114 @@
+"""Quarantines, and the judgement of an upload's failures."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from flakeboard.wire.uploads import NewFinding
+
+
+@dataclass(frozen=True)
+class QuarantineTerms:
+    """`owner` is a person or a team. A time with no offset is UTC. Left out, `any_failure` stays."""
+
+    reason: str
+    owner: str
+    expires_at: datetime
+    any_failure: bool | None = None
+
+
+@dataclass(frozen=True)
+class ExcusedSignature:
+    id: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What a quarantine made of a failure that a gate put to it."""
+
+    upload: int
+    excused: bool
+    ground: str
+    why: str
+    signature: ExcusedSignature
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Quarantine:
+    """`ending` is null while it is active, and then `expired`, `fixed` or `lifted`. Counts are of uploads."""
+
+    id: int
+    test: int
+    classname: str
+    name: str
+    case: int | None
+    reason: str
+    owner: str
+    set_at: datetime
+    set_by: str | None
+    expires_at: datetime
+    any_failure: bool
+    signatures: list[ExcusedSignature]
+    active: bool
+    ending: str | None
+    ended_at: datetime | None
+    ended_by: str | None
+    excused: int
+    refused: int
+    latest_rulings: list[Ruling]
+
+
+@dataclass(frozen=True)
+class JudgedFailure:
+    """One test in one variant. `group` is `new`, `known_flaky`, `broken` or `outage`.
+
+    `ground` is a word for why it is excused or not, and `why` a sentence. `owner` and `expires_at` are those
+    of its quarantine, if one is active. Pages are paths below the server's address.
+    """
+
+    test: int
+    classname: str
+    name: str
+    node_id: str | None
+    variant: str
+    group: str
+    passed_on_retry: bool
+    failed_attempts: int
+    signature: int
+    signature_text: str
+    excused: bool
+    ground: str
+    why: str
+    verdict: str
+    flake_rate: float | None
+    flake_failures: int | None
+    flake_runs: int | None
+    owner: str | None
+    expires_at: str | None
+    case: int | None
+    page: str
+    case_page: str | None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`failures` may be cut short, with what keeps the run red first. The counts never are.
+
+    `failed` counts the tests that failed in the end, `excused` those of them that a quarantine excuses.
+    `retried` counts those that passed on a retry, `retried_excused` likewise. `groups` counts them all.
+    `tests_never_reached` is above 0 where the run seems to have stopped at its last failure.
+    `introduced` holds the new hollow passes and hazards.
+    """
+
+    upload: int
+    page: str
+    failed: int
+    excused: int
+    retried: int
+    retried_excused: int
+    groups: dict[str, int]
+    outage: str | None
+    tests_never_reached: int
+    failures: list[JudgedFailure]
+    introduced: list[NewFinding]

@@ -1,0 +1,131 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.checkouts import FLAKEBOARD, call, checkout, laptop, spooled
+from tests.support.quarantining import Keeper
+from tests.support.receivers import nobody_listening, receiving
+from tests.support.reports import report
+
+SUITE = """
+import os, pytest
+MODE = os.environ.get("MODE", "").split()
+
+def test_pay():
+    if "flake" in MODE:
+        raise TimeoutError("the gateway was not ready")
+
+def test_steady():
+    if "exit" in MODE:
+        pytest.exit("enough", returncode=1)
+    if "leak" in MODE:
+        os.environ["LEAKED"] = "1"
+"""
+# What pytest-cov does when coverage is under its threshold.
+CONFTEST = """
+import os, pytest
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtestloop(session):
+    result = yield
+    session.testsfailed += "threshold" in os.environ.get("MODE", "")
+    return result
+"""
+PYTEST = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return checkout(tmp_path / "shop", {"test_shop.py": SUITE, "conftest.py": CONFTEST})
+
+
+def environment(tmp_path, url, project="shop", **variables):
+    return laptop(tmp_path, url, FLAKEBOARD_PROJECT=project, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", **variables)
+
+
+def test_run_excuses_a_flake_and_nothing_that_it_could_hide(server, folder, tmp_path):
+    api, step = server.project(), tmp_path / "step.md"
+
+    def run(mode, *command, options=("--gate",)):
+        environ = environment(tmp_path, server.url, api.name, MODE=mode, GITHUB_STEP_SUMMARY=str(step))
+        done = call(folder, environ, "run", *options, "--env", "ci", "--", *command)
+        return done.returncode, done.stderr
+
+    assert run("flake", *PYTEST)[0] == 1
+    assert run("", *PYTEST)[0] == 0
+    case = Keeper(api).put()["case"]
+
+    code, said = run("flake", *PYTEST, options=("--gate", "--repeat", "2"))
+    assert code == 0, said
+    assert "in 2 of these runs" in said
+    assert f"{server.url}/projects/{api.name}/cases/{case}" in said
+    assert "#### Known flaky (1)" in step.read_text()
+
+    for mode, command, words in [
+        ("flake", [*PYTEST, "-x"], "stopped before its last test"),
+        ("flake exit", PYTEST, "stopped before its last test"),
+        ("flake threshold", PYTEST, "coverage threshold"),
+    ]:
+        code, said = run(mode, *command)
+        assert (code, words in said) == (1, True), said
+
+
+def test_a_hazard_stays_new_on_a_branch_until_the_default_branch_has_it(server, folder, tmp_path):
+    environ = environment(tmp_path, server.url, server.project().name, MODE="leak")
+    options = ["run", "--fail-on", "hazard", "--env", "ci", "--default-branch", "main", "--branch"]
+    runs = [
+        call(folder, environ, *options, branch, "--", *PYTEST) for branch in ("leak", "leak", "main", "other")
+    ]
+    assert [done.returncode for done in runs] == [1, 1, 1, 0], [done.stderr for done in runs]
+    assert "$LEAKED" in runs[1].stderr
+
+
+def test_upload_gates_a_separate_step(server, folder, tmp_path):
+    api = server.project()
+    Keeper(api).quarantined()
+    (folder / "junit.xml").write_bytes(report({"test_pay": "fail", "test_steady": "pass"}))
+
+    def upload(code, *more):
+        environ = environment(tmp_path, server.url, api.name)
+        return call(folder, environ, "upload", "--env", "ci", "--gate", "--exit-code", code, *more)
+
+    assert upload(1, "junit.xml", "--summary", tmp_path / "out/summary.md").returncode == 0
+    assert "Excused: in quarantine until" in (tmp_path / "out/summary.md").read_text().replace("\u2060", "")
+    again = json.loads(upload(137, "junit.xml", "--json").stdout)
+    assert (again["exit_code"], again["judgement"]["excused"]) == (137, 1)
+    assert upload(2, "missing.xml").returncode == 2
+
+
+def test_with_no_judgement_the_commands_own_code_stands(folder, tmp_path):
+    (folder / "junit.xml").write_bytes(report({"test_pay": "retry"}))
+
+    def upload(url, *options):
+        return call(folder, environment(tmp_path, url), "upload", "--env", "local", *options, "junit.xml")
+
+    with receiving() as receiver:
+        receiver.judgement = (200, {"failures": [], "introduced": []}, {})
+        done = upload(receiver.url, "--gate", "--exit-code", 1)
+        assert (done.returncode, "own code stands" in done.stdout) == (1, True)
+    with nobody_listening() as url:
+        assert upload(url, "--fail-on", "retry").returncode == 1
+        assert upload(url, "--gate").returncode == 2
+
+
+def test_a_run_that_is_terminated_while_it_uploads_is_spooled(folder, tmp_path):
+    with receiving() as receiver:
+        receiver.answering.clear()
+        command = [*FLAKEBOARD, "run", "--gate", "--", *PYTEST]
+        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        with subprocess.Popen(
+            command, cwd=folder, env=environment(tmp_path, receiver.url), **quiet
+        ) as process:
+            try:
+                receiver.next_upload()
+                process.terminate()
+                assert process.wait(60) == -signal.SIGTERM
+            finally:
+                receiver.answering.set()
+    assert len(spooled(tmp_path)) == 1

@@ -1,0 +1,69 @@
+import pytest
+
+from flakeboard.client.gate import Policy, Result, decide
+from flakeboard.runner.doubts import doubt_about_script
+from flakeboard.wire.quarantines import Judgement
+from flakeboard.wire.uploads import NewFinding
+
+
+def judged(failed=0, excused=0, retried=0, retried_excused=0, unreached=0, introduced=()):
+    findings = [NewFinding(1, "", "test_pay", kind, "", "") for kind in introduced]
+    return [Judgement(1, "", failed, excused, retried, retried_excused, {}, None, unreached, [], findings)]
+
+
+@pytest.mark.parametrize(
+    ("result", "code"),
+    [
+        (Result(1, judged(2, 2)), 0),
+        (Result(1, judged(2, 1)), 1),
+        (Result(1, judged(1, 1) + judged(1, 0)), 1),
+        (Result(0, judged(1, 0)), 1),
+        (Result(1, judged()), 1),
+        (Result(2, judged(1, 1)), 2),
+        (Result(-9, judged(1, 1)), -9),
+        (Result(1, judged(1, 1), doubt="it stopped"), 1),
+        (Result(1, judged(1, 1, unreached=4)), 1),
+        (Result(1, None), 1),
+        (Result(0, None), 0),
+        (Result(100, judged(1, 1), producers=frozenset({"nextest"})), 0),
+        (Result(1, judged(1, 1), producers=frozenset({"nextest"})), 1),
+        (Result(3, judged(3, 3), producers=frozenset({"mocha"})), 0),
+        (Result(4, judged(3, 3), producers=frozenset({"mocha"})), 4),
+    ],
+)
+def test_the_gate_turns_a_code_to_0_only_if_excused_failures_explain_it(result, code):
+    assert decide(result, Policy(gate=True)).code == code
+    assert decide(result, Policy()).code == result.code
+
+
+@pytest.mark.parametrize(
+    ("result", "gate", "fail_on", "code"),
+    [
+        (Result(0, None, retried=1), False, "retry", 1),
+        (Result(0, None, retried=1), True, "retry", 0),
+        (Result(0, judged(retried=1), retried=1), True, "retry", 1),
+        (Result(0, judged(retried=1, retried_excused=1), retried=1), True, "retry", 0),
+        (Result(0, judged(introduced=["hollow"])), False, "hollow", 1),
+        (Result(0, judged(introduced=["hollow"])), False, "hazard", 0),
+        (Result(1, judged(1, 1, introduced=["leaks_state"])), True, "hazard", 1),
+        (Result(3, judged(introduced=["leaks_state"])), False, "hazard", 3),
+        (Result(0, None), False, "hazard", 0),
+    ],
+)
+def test_strictness_fails_a_green_run_for_what_was_asked_alone(result, gate, fail_on, code):
+    assert decide(result, Policy(gate, frozenset({fail_on}))).code == code
+
+
+@pytest.mark.parametrize(
+    ("script", "sessions", "doubted"),
+    [
+        ("cd api && python -m pytest", 1, False),
+        ("pytest -k 'a;b' 2>&1 | tee log", 1, False),
+        ("pytest a; .venv/bin/pytest b\n", 2, False),
+        ("pytest a && pytest b", 1, True),
+        ("pytest && mypy", 1, True),
+        ("pytest\ncoverage report", 1, True),
+    ],
+)
+def test_a_script_is_doubted_if_more_than_pytest_may_have_decided_its_code(script, sessions, doubted):
+    assert bool(doubt_about_script(["/bin/bash", "-ec", script], sessions)) is doubted
