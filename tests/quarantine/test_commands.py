@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.checkouts import FLAKEBOARD, call, checkout, laptop, spooled
 from tests.support.quarantining import Keeper
-from tests.support.receivers import nobody_listening, receiving
+from tests.support.receivers import RECEIPT, nobody_listening, receiving
 from tests.support.reports import report
 
 SUITE = """
@@ -106,6 +106,7 @@ def test_with_no_judgement_the_commands_own_code_stands(folder, tmp_path):
         return call(folder, environment(tmp_path, url), "upload", "--env", "local", *options, "junit.xml")
 
     with receiving() as receiver:
+        receiver.answers.append((201, RECEIPT | {"attempts": {"passed": 0, "failed": 1, "skipped": 0}}, {}))
         receiver.judgement = (200, {"failures": [], "introduced": []}, {})
         done = upload(receiver.url, "--gate", "--exit-code", 1)
         assert (done.returncode, "own code stands" in done.stdout) == (1, True)

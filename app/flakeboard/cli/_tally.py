@@ -1,5 +1,6 @@
 """Prints what the runs of one command showed by themselves."""
 
+import re
 from collections.abc import Sequence
 
 from flakeboard.cli._terminal import Terminal, count
@@ -9,6 +10,7 @@ from flakeboard.domain.reading import Outcome
 from flakeboard.runner.tally import Record, Tally
 
 _SHOWN = 10
+_CHILD = re.compile(r"What the child process (.+) did was not seen\.")
 _GRAVEST_FIRST = (HazardKind.WRITES_LIVE_STATE, HazardKind.SHARED_SERVER, HazardKind.LEAKS_STATE)
 
 
@@ -35,7 +37,11 @@ def show_hazards(terminal: Terminal, tally: Tally) -> None:
 
 
 def show_gaps(terminal: Terminal, tally: Tally) -> None:
-    _show(terminal, "Unseen", list(tally.unseen), None)
+    children = {sentence: found[1] for sentence in tally.unseen if (found := _CHILD.fullmatch(sentence))}
+    lines = [sentence for sentence in tally.unseen if len(children) == 1 or sentence not in children]
+    if len(children) > 1:
+        lines.append(f"What these child processes did was not seen: {', '.join(sorted(children.values()))}.")
+    _show(terminal, "Unseen", lines, None)
 
 
 def _show(terminal: Terminal, label: str, lines: Sequence[str], colour: str | None) -> None:

@@ -24,8 +24,6 @@ from flakeboard.runner.signals import relaying
 
 # Directly, or as a shell in between reports them.
 _CANCELLED = {code for number in (signal.SIGINT, signal.SIGTERM) for code in (-number, 128 + number)}
-# tox hides the environment from its commands. The section's name depends on the kind of file it reads.
-_TOX_SECTIONS = ("testenv", "env_run_base", "tool.tox.env_run_base")
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ def execute(plan: Plan, seed: str | None, stopped_by: Callable[[], int | None]) 
     """
     before = _stamps(plan.report_patterns)
     plugins = doubts.witness_plugin() if plan.gate else None
-    with inject(_environment(os.environ), seed=seed, observe=plan.observe, plugins=plugins) as probe:
+    with inject({**os.environ, SWITCH: "0"}, seed=seed, observe=plan.observe, plugins=plugins) as probe:
         started_at, meter = datetime.now(UTC), machine.LoadMeter(_cpu_seconds)
         with relaying() as relay:
             relay.ending = relay.ending or stopped_by()
@@ -90,8 +88,8 @@ def execute(plan: Plan, seed: str | None, stopped_by: Callable[[], int | None]) 
         if not execution.parts and not execution.problems:
             execution.problems.append(
                 "The command gave no report, so there is nothing to upload. For a runner other than pytest, "
-                "or a pytest that PYTHONPATH does not reach (in a container, or in a tox environment with "
-                "its own pass_env), have it write JUnit XML and pass --report GLOB."
+                "or a pytest that PYTHONPATH does not reach (as in a container), have it write JUnit XML "
+                "and pass --report GLOB."
             )
         execution.doubt = _doubt(plan, execution, doubts.witnessed(probe.folder))
         yield execution
@@ -106,14 +104,6 @@ def _doubt(plan: Plan, execution: Execution, witnessed: set[str]) -> str | None:
     return doubts.doubt_about_sessions(sessions, witnessed) or doubts.doubt_about_script(
         plan.command, len(sessions)
     )
-
-
-def _environment(environ: Mapping[str, str]) -> dict[str, str]:
-    # A PYTHONPATH of the user's own must stay hidden, or it would change what tox tests.
-    names = SWITCH if environ.get("PYTHONPATH") else f"{SWITCH},PYTHONPATH"
-    overrides = [f"{section}.pass_env+={names}" for section in _TOX_SECTIONS]
-    through_tox = ";".join(filter(None, [environ.get("TOX_OVERRIDE"), *overrides]))
-    return {**environ, SWITCH: "0", "TOX_OVERRIDE": through_tox}
 
 
 def _from_probe(plan: Plan, sessions: Sequence[Path], parameters: Mapping[str, str]) -> Iterator[Part]:

@@ -50,6 +50,7 @@ class Subject:
     """The test or the case that a form is about."""
 
     page: str
+    form: str
     name: str
     assignee: str | None
     panel: QuarantinePanel
@@ -77,21 +78,21 @@ def quarantine_page(
     )
 
 
-@router.get("/tests/{test_id}/quarantine")
+@router.get("/quarantine/tests/{test_id}")
 def quarantine_test_form(
     request: Request, backend: UsesBackend, project: NamedProject, test_id: Id
 ) -> Response:
     return _form(request, backend, _subject(backend, project, "tests", test_id))
 
 
-@router.get("/cases/{case_id}/quarantine")
+@router.get("/quarantine/cases/{case_id}")
 def quarantine_case_form(
     request: Request, backend: UsesBackend, project: NamedProject, case_id: Id
 ) -> Response:
     return _form(request, backend, _subject(backend, project, "cases", case_id))
 
 
-@router.post("/tests/{test_id}/quarantine")
+@router.post("/quarantine/tests/{test_id}")
 def quarantine_test(
     request: Request,
     backend: UsesBackend,
@@ -103,7 +104,7 @@ def quarantine_test(
     return _save(request, QuarantineEditor(backend, project, actor), "tests", test_id, typed)
 
 
-@router.post("/cases/{case_id}/quarantine")
+@router.post("/quarantine/cases/{case_id}")
 def quarantine_case(
     request: Request,
     backend: UsesBackend,
@@ -115,7 +116,7 @@ def quarantine_case(
     return _save(request, QuarantineEditor(backend, project, actor), "cases", case_id, typed)
 
 
-@router.post("/tests/{test_id}/quarantine/lift")
+@router.post("/quarantine/tests/{test_id}/lift")
 def lift_test(
     request: Request, backend: UsesBackend, project: NamedProject, actor: Actor, test_id: Id
 ) -> Response:
@@ -123,7 +124,7 @@ def lift_test(
     return see_other(request, _page(project, "tests", test_id))
 
 
-@router.post("/cases/{case_id}/quarantine/lift")
+@router.post("/quarantine/cases/{case_id}/lift")
 def lift_case(
     request: Request, backend: UsesBackend, project: NamedProject, actor: Actor, case_id: Id
 ) -> Response:
@@ -131,7 +132,7 @@ def lift_case(
     return see_other(request, _page(project, "cases", case_id))
 
 
-@router.post("/tests/{test_id}/quarantine/signatures")
+@router.post("/quarantine/tests/{test_id}/signatures")
 def change_signatures(
     request: Request,
     backend: UsesBackend,
@@ -151,13 +152,13 @@ def _page(project: Project, kind: Kind, its_id: int) -> str:
 
 
 def _subject(backend: Backend, project: Project, kind: Kind, its_id: int) -> Subject:
-    page = _page(project, kind, its_id)
+    page, form = _page(project, kind, its_id), f"/projects/{project.name}/quarantine/{kind}/{its_id}"
     if kind == "cases":
         case = get_case(backend, project, its_id)
-        return Subject(page, case.name, case.assignee, case_panel(backend, project, case))
+        return Subject(page, form, case.name, case.assignee, case_panel(backend, project, case))
     test = get_test(backend, project, its_id)
     assignee = get_case(backend, project, test.case).assignee if test.case else None
-    return Subject(page, test.names.name, assignee, quarantine_panel(backend, project, [test.id]))
+    return Subject(page, form, test.names.name, assignee, quarantine_panel(backend, project, [test.id]))
 
 
 def _form(
