@@ -1,9 +1,15 @@
 """Lists that come a page at a time, and the answer to a refused request."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 Item = TypeVar("Item")
+
+
+class Strict:
+    """A request that refuses unknown fields: a misspelt one must not pass for a change that was made."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
 
 
 @dataclass(frozen=True)

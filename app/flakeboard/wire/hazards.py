@@ -5,6 +5,7 @@ from datetime import datetime
 
 from flakeboard.domain.behaviour import ActKind
 from flakeboard.domain.findings import HazardKind
+from flakeboard.wire.envelopes import Strict
 from flakeboard.wire.tests import TestReference
 
 
@@ -19,7 +20,7 @@ class TouchedResource:
 
 
 @dataclass(frozen=True)
-class NewAllowedResource:
+class NewAllowedResource(Strict):
     """In `pattern`, `*` stands for any text, and a final `/` takes in all of a folder."""
 
     pattern: str

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from flakeboard.wire.envelopes import Strict
+
 
 @dataclass(frozen=True)
 class ProjectReference:
@@ -26,7 +28,7 @@ class Project(ProjectReference):
 
 
 @dataclass(frozen=True)
-class ProjectChange:
+class ProjectChange(Strict):
     """A setting that is left out stays as it is. An empty `default_branch` goes back to detecting it."""
 
     default_branch: str | None = None
@@ -34,7 +36,7 @@ class ProjectChange:
 
 
 @dataclass(frozen=True)
-class Retention:
+class Retention(Strict):
     """How long a run is kept after it was uploaded. 0 is for ever."""
 
     days: int

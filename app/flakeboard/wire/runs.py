@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from flakeboard.domain.origin import Env, Trigger
+from flakeboard.wire.envelopes import Strict
 from flakeboard.wire.uploads import AttemptCounts
 
 
@@ -48,7 +49,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class UploadChange:
+class UploadChange(Strict):
     """Null leaves the question to detection again."""
 
     marked_outage: bool | None

@@ -20,10 +20,9 @@ router = APIRouter(tags=["projects"])
 @router.get(API + "/projects")
 @needs(Need.ANY_READER)
 def list_projects(backend: UsesBackend, caller: Calling, paged: Paged) -> Page[wire.ProjectReference]:
-    found = [project for project in projects.list_projects(backend) if caller.sees(project.name)][
-        paged.offset :
-    ]
-    return paged.page(found, lambda project: shaped(wire.ProjectReference, project))
+    """Those that the caller may see, by name."""
+    found = [project for project in projects.list_projects(backend) if caller.sees(project.name)]
+    return paged.page(found[paged.offset :], lambda project: shaped(wire.ProjectReference, project))
 
 
 @router.get(PROJECT_API)
