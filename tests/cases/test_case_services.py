@@ -7,6 +7,7 @@ from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.services import cases
+from flakeboard.services.board_report import View, report_board
 from flakeboard.services.case_hunts import attach_hunt, record_replay
 from flakeboard.services.projects import get_project
 from flakeboard.store.case_lists import CaseFilter
@@ -59,7 +60,9 @@ def test_the_board_takes_as_many_queries_for_many_cases_as_for_one(backend, tria
         assert len(triage.listed()) == tests
         project = get_project(backend, "shop")
         with recorded_queries(backend) as queries:
-            first = cases.board(backend, project, CaseFilter(), per_column=5).columns[0]
+            first = report_board(
+                backend, project, CaseFilter(), View.ACTIVE, dict.fromkeys(Stage, 5)
+            ).columns[0]
         assert (first.total, len(first.cases)) == (tests, min(tests, 5))
         counts.append(len(queries))
 

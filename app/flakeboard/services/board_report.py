@@ -6,16 +6,15 @@ from datetime import timedelta
 from enum import StrEnum
 
 from flakeboard.domain.analysis.result import Outage
-from flakeboard.domain.cases.case import Stage
+from flakeboard.domain.cases.case import Case, Stage
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest
 from flakeboard.services.backend import Backend
-from flakeboard.services.cases import Column, column_order
 from flakeboard.services.tests import with_assessments
 from flakeboard.store import analyses, case_lists, tests, uploads
 from flakeboard.store.analyses import LastAnalysis
-from flakeboard.store.case_lists import CaseFilter
+from flakeboard.store.case_lists import CaseFilter, CaseOrder
 from flakeboard.store.database import Transaction
 from flakeboard.store.tests import TestFilter, TestOrder
 
@@ -45,6 +44,13 @@ class View(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Column:
+    stage: Stage
+    cases: list[Case]  # the first few
+    total: int
+
+
+@dataclass(frozen=True, slots=True)
 class BoardReport:
     columns: list[Column]
     open_cases: dict[View, int]  # that match the filter
@@ -64,7 +70,8 @@ def report_board(
 
         def column(stage: Stage) -> Column:
             here = replace(view.narrow(wanted), stages=(stage,))
-            first = case_lists.list_cases(tx, project.id, here, column_order(stage), lengths[stage])
+            order = CaseOrder.CLOSED if stage is Stage.CLOSED else CaseOrder.IMPACT
+            first = case_lists.list_cases(tx, project.id, here, order, lengths[stage])
             return Column(stage, first, counts[view][stage])
 
         analysis = analyses.last_analysis(tx, project.id)

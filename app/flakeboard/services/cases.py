@@ -1,6 +1,6 @@
 """Looking up cases."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from statistics import median
 
@@ -10,20 +10,6 @@ from flakeboard.domain.projects import Project
 from flakeboard.services.backend import Backend
 from flakeboard.store import case_lists, cases
 from flakeboard.store.case_lists import CaseFilter, CaseOrder
-
-
-@dataclass(frozen=True, slots=True)
-class Column:
-    stage: Stage
-    cases: list[Case]  # the first few
-    total: int
-
-
-@dataclass(frozen=True, slots=True)
-class Board:
-    columns: list[Column]
-    folded: int  # cases that match the filter and are folded away
-    assignees: list[str]  # of the whole project
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,25 +40,6 @@ def list_cases(
 def count_cases(backend: Backend, project: Project, wanted: CaseFilter) -> dict[Stage, int]:
     with backend.database.read() as tx:
         return case_lists.count_by_stage(tx, project.id, wanted)
-
-
-def column_order(stage: Stage) -> CaseOrder:
-    return CaseOrder.CLOSED if stage is Stage.CLOSED else CaseOrder.IMPACT
-
-
-def board(backend: Backend, project: Project, wanted: CaseFilter, per_column: int) -> Board:
-    """Every stage's column, from one snapshot and a fixed number of queries."""
-    with backend.database.read() as tx:
-        totals = case_lists.count_by_stage(tx, project.id, wanted)
-        columns = []
-        for stage, total in totals.items():
-            here = replace(wanted, stages=(stage,))
-            first = case_lists.list_cases(
-                tx, project.id, here, column_order(stage), per_column if total else 0
-            )
-            columns.append(Column(stage, first, total))
-        folded = case_lists.count_by_stage(tx, project.id, replace(wanted, folded=True))
-        return Board(columns, sum(folded.values()), case_lists.assignees(tx, project.id))
 
 
 def case_statistics(backend: Backend, project: Project) -> CaseStatistics:

@@ -45,12 +45,6 @@ def failures_of_tests(
     return select_failures(tx, failures.c.test_id.in_(test_ids), limit=limit, offset=offset)
 
 
-def failures_of_uploads(
-    tx: Transaction, upload_ids: Sequence[int], limit: int, offset: int = 0
-) -> list[FailedAttempt]:
-    return select_failures(tx, failures.c.upload_id.in_(upload_ids), limit=limit, offset=offset)
-
-
 def select_failures(
     tx: Transaction, *conditions: ColumnElement[bool], limit: int, offset: int = 0
 ) -> list[FailedAttempt]:
