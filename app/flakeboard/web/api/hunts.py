@@ -29,7 +29,7 @@ def _read(hunt: wire.NewHunt) -> Account:
         polluter=hunt.polluter,
         needs=hunt.needs,
         leaked=tuple(hunt.leaked),
-        recipe=hunt.recipe and Recipe.from_json(asdict(hunt.recipe)),
+        recipe=Recipe.from_json(asdict(hunt.recipe)) if hunt.recipe else None,
         reproduced=Tally(**asdict(hunt.reproduced)),
         ruled_out=hunt.ruled_out,
         failure=hunt.failure,
