@@ -171,3 +171,19 @@ def test_a_test_added_when_the_flake_began_is_no_suspect():
         return ({"newcomer": 0, "a": 0.4} if n > 100 else {"a": 0}), {}
 
     assert simulate(plan).clues() == set()
+
+
+def test_a_streak_can_run_through_the_variants_of_one_machine():
+    story = Story(commit="a")
+    for n in range(120):
+        stuck = n % 3 == 0 and 30 <= n < 54
+        story.series("pf"[stuck], host=f"runner-{n % 3}", variant=f"python3.1{n // 3 % 4}")
+    assert story.analysed().clues() == {("subject", "sticky")}
+
+
+@pytest.mark.parametrize(("lag", "clues"), [(10, 0), (0, 2)])
+def test_long_streaks_that_merely_overlap_do_not_fail_together(lag, clues):
+    story = Story(commit="a")
+    for n in range(200):
+        story.run({"one": "pf"[50 <= n < 80], "other": "pf"[50 <= n - lag < 80]})
+    assert len(story.analysed().clues()) == clues

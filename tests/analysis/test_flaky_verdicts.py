@@ -132,5 +132,48 @@ def test_the_reason_gives_counts_for_each_side():
     story = Story(commit="a").series("fpfpp").series("ppp", env=Env.LOCAL)
     assert (
         story.subject.reason
-        == "Failed twice on code that also passed. Failed 2 of 5 runs in CI, 0 of 3 locally."
+        == "Failed 2 of 5 runs in CI, 0 of 3 locally. It failed twice on code that also passed."
     )
+
+
+@pytest.mark.parametrize(
+    ("letters", "verdict"),
+    [("p" * 20 + "f" + "p" * 20, "flaky"), ("fff" + "p" * 40, "suspect"), ("p" * 40 + "fff", "suspect")],
+)
+def test_among_dozens_of_local_reruns_one_failure_between_passes_is_a_flake(letters, verdict):
+    assert Story(commit="a", env=Env.LOCAL).series(letters).subject.verdict == verdict
+
+
+@pytest.mark.parametrize("facts", [{"branch": None}, {"env": Env.LOCAL}])
+@pytest.mark.parametrize(("ways", "verdict"), [("abacad", "suspect"), ("abaaca", "flaky")])
+def test_where_work_in_progress_goes_unreported_a_flake_must_mostly_fail_in_one_way(ways, verdict, facts):
+    story = Story(every=timedelta(hours=12), **facts)
+    for way in ways:
+        story.series("ppp").run({"subject": Did("f", message=way)})
+    assert story.series("pp").subject.verdict == verdict
+
+
+@pytest.mark.parametrize(("dirty", "verdict"), [(None, "suspect"), (False, "flaky")])
+def test_two_different_local_failures_may_be_edits_unless_the_tree_is_known_to_be_clean(dirty, verdict):
+    story = Story()
+    for commit in "ab":
+        story.series("p", commit=commit)
+        for did in (Did("f", message=commit), "p"):
+            story.local({"subject": did}, commit=commit, dirty=dirty)
+    assert story.subject.verdict == verdict
+
+
+@pytest.mark.parametrize(("after", "verdict"), [("p" * 40, "stable"), ("", "broken")])
+def test_a_regression_amid_unnamed_branches_is_no_flake(after, verdict):
+    story = Story(branch=None).series("p" * 120 + "ffpfpfffpffffpfpfffpfpfpfpfpff" + after)
+    assert story.subject.verdict == verdict
+
+
+@pytest.mark.parametrize(("facts", "verdict"), [(NOTHING_KNOWN, "flaky"), ({}, "stable")])
+def test_three_streaks_are_a_habit_where_no_commit_can_have_mended_them(facts, verdict):
+    assert Story(**facts).series(("p" * 30 + "f" * 6) * 3 + "ppp").subject.verdict == verdict
+
+
+def test_a_local_failure_on_code_that_passed_in_ci_points_to_the_machine():
+    story = Story().series("p", commit="a").series("f", commit="a", env=Env.LOCAL, dirty=False)
+    assert story.subject.reason.endswith("so look at the machine, or run it again there.")

@@ -153,3 +153,35 @@ def test_a_persons_ruling_overrides_detection_either_way():
     findings = story.run(steady(100) | steady(40, REFUSED), marked_outage=False).analysed()
     assert [(outage.failed, outage.marked) for outage in findings.overview.outages] == [(1, True)]
     assert findings.called("flaky") == set(steady(40))
+
+
+@pytest.mark.parametrize(
+    ("tests", "failures", "flaky"),
+    [
+        (100, (60,), 0),
+        (100, (60, 60), 60),
+        (100, (85, 85), 85),
+        (200, (25, 100), 100),
+        (6, (4, 4), 4),
+        (20, (20, 20), 0),
+    ],
+)
+def test_in_many_reruns_of_one_commit_a_cluster_need_come_back_only_once(tests, failures, flaky):
+    story = Story(commit="a")
+    for failing in failures:
+        calm(story, 30, tests).run(steady(tests) | steady(failing, REFUSED))
+    assert len(story.analysed().called("flaky")) == flaky
+
+
+def test_a_large_cluster_is_found_in_runs_that_name_no_commit():
+    story = Story(commit=None, branch=None)
+    for _ in range(3):
+        calm(story, 40).run(steady(100) | steady(60, REFUSED))
+    assert calm(story, 1).analysed().called("flaky") == set(steady(60))
+
+
+def test_a_known_cluster_may_fire_in_small_part():
+    story = Story(commit="a")
+    for failing in (60, 60, 12, 60):
+        calm(story, 6).run(steady(100) | steady(failing, REFUSED))
+    assert story.analysed().overview.outages == ()

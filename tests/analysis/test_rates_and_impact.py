@@ -61,10 +61,33 @@ def test_impact_counts_red_runs_retries_and_the_time_to_repeat_them():
     assert (day.runs, day.flaky_runs, day.red_runs, day.seconds_lost) == (3, 2, 1, 80)
 
 
-def test_a_run_that_was_red_anyway_is_not_lost_to_a_flake():
-    story = Story(commit="a").run({"subject": "p", "red": "f"}).run({"subject": "f", "red": "f"})
+def test_in_a_run_that_was_red_anyway_a_flake_loses_only_its_own_time():
+    story = Story(commit="a")
+    for letter in "pf":
+        story.run({"subject": Did(letter, seconds=2), "red": Did("f", seconds=50)})
     findings = story.analysed()
-    assert (findings["subject"].impact.seconds_lost, findings.overview.days[0].red_runs) == (0, 0)
+    (day,) = findings.overview.days
+    assert (findings["subject"].impact.seconds_lost, day.seconds_lost, day.red_runs) == (2, 2, 0)
+
+
+def test_branches_count_for_a_flake_that_fails_only_locally():
+    story = Story()
+    for n in range(60):
+        story.series("p", commit=n).series("p", branch=f"work-{n}")
+        story.local({"subject": "fp" if n % 2 else "p"}, commit=n)
+    assert story.subject.reason.startswith("Failed 0 of 120 runs in CI, 30 of 60 locally.")
+
+
+def test_a_test_that_never_failed_can_stop_running_too():
+    story = Story()
+    for n in range(120):
+        early = {"dropped": "p"} if n < 60 else {}
+        nightly = {"nightly": "p"} if n % 24 == 0 else {}
+        story.run({"daily": "p", "disabled": "ps"[n >= 60], "never": "s"} | early | nightly)
+    findings = story.analysed()
+    assert {name for name in findings.ids if findings[name].stopped_running} == {"dropped", "disabled"}
+    dropped = findings["dropped"]
+    assert (dropped.verdict, dropped.last_run_at) == ("stable", story.parts[59].origin.started_at)
 
 
 def test_red_ci_runs_outrank_local_failures_which_outrank_hidden_retries():

@@ -122,7 +122,8 @@ def history_of(parts, default_branch=None, stand_ins=()):
         received = START + timedelta(days=40, seconds=number)
         uploads.append(Upload(number, run, part.origin, received, variants, True, part.marked_outage))
     names = {
-        test: TestName("suite", "module", name, stand_in=name in stand_ins) for name, test in tests.items()
+        test: TestName("suite", name.rpartition("::")[0] or "module", name, stand_in=name in stand_ins)
+        for name, test in tests.items()
     }
     return History(uploads, attempts, names, {key: text for text, key in signatures.items()}, default_branch)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, streaks
+from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, distinct, streaks
 from flakeboard.domain.analysis.timeline import DAY
 from flakeboard.domain.analysis.trail import Trail
 
@@ -12,6 +12,9 @@ from flakeboard.domain.analysis.trail import Trail
 # when the branch first ran: in time or in commits, whichever reaches further.
 STALE_SECONDS = 3 * DAY
 STALE_COMMITS = 10
+# A regression amid unnamed branches lasts up to this long, and for this share of a test's runs,
+# of which this share fail.
+SPELL_SECONDS, SPELL_SHARE, SPELL_DENSITY = 7 * DAY, 0.25, 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +58,17 @@ def count_separate(found: list[Episode]) -> int:
         if episode.first > reached:
             number, reached = number + 1, episode.last
     return number
+
+
+def is_one_bad_spell(trail: Trail) -> bool:
+    """Whether all the failures look like one regression, broken up by runs of branches that nobody named."""
+    if trail.timeline.default_branch is not None or not trail.unsure.any():
+        return False
+    rows = np.flatnonzero(trail.red & trail.on_trunk)
+    if not len(rows) or (trail.failed & trail.cell_passed).any() or distinct(trail.signature[rows]) > 1:
+        return False
+    longest = min(SPELL_SHARE * len(trail), len(rows) / SPELL_DENSITY)
+    return bool(np.ptp(rows) <= longest and np.ptp(trail.at[rows]) <= SPELL_SECONDS)
 
 
 def may_inherit(trail: Trail, episode: Episode) -> Flags:

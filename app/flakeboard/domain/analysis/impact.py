@@ -49,17 +49,19 @@ def weigh(
     red_runs = {test: np.unique(timeline.run[_red(each.failures)]) for test, each in blames.items()}
 
     red_anyway, flaked = np.zeros((2, len(firsts)), np.bool_)
-    red_flakes, lost = np.zeros((2, len(firsts)))
+    red_flakes, retried, red_seconds = np.zeros((3, len(firsts)))
     red_anyway[timeline.run[outage]] = True
     for test, each in blames.items():
         red_anyway[timeline.run[each.red_anyway]] = True
         if each.flaky:
             flaked[timeline.run[each.failures.upload]] = True
             red_flakes[red_runs[test]] += 1
-            np.add.at(lost, timeline.run[each.failures.upload], _seconds_retried(each.failures))
+            np.add.at(retried, timeline.run[each.failures.upload], _seconds_retried(each.failures))
+            np.add.at(red_seconds, timeline.run[each.failures.upload], _seconds_red(each.failures))
     # A run that is red through flakes alone has to be repeated, and those flakes share the bill.
     wasted = in_ci & (red_flakes > 0) & ~red_anyway
     repeat = np.where(wasted, np.bincount(timeline.run, census.seconds), 0)
+    lost = retried + np.where(wasted, repeat, red_seconds)
     weight = np.where(in_ci, np.where(queued, QUEUE_WEIGHT, 1.0), LOCAL_WEIGHT)
 
     impacts = {}
@@ -67,6 +69,7 @@ def weigh(
         runs = red_runs[test]
         retries = int(each.failures.retries.sum())
         seconds = float(_seconds_retried(each.failures).sum())
+        seconds += float(_seconds_red(each.failures)[~wasted[timeline.run[each.failures.upload]]].sum())
         seconds += float((repeat[runs] / np.maximum(red_flakes[runs], 1)).sum())
         score = float((weight[runs] * np.where(red_anyway[runs] & each.flaky, RED_ANYWAY, 1)).sum())
         score += RETRY_WEIGHT * retries + HOUR_WEIGHT * seconds / HOUR
@@ -77,7 +80,7 @@ def weigh(
     for number in np.unique(day[in_ci]).tolist():
         runs_then = in_ci & (day == number)
         date = datetime.fromtimestamp(number * DAY, UTC).date()
-        seconds = round(float((lost + repeat)[runs_then].sum()), 3)
+        seconds = round(float(lost[runs_then].sum()), 3)
         days.append(
             Day(date, count(runs_then), count(runs_then & flaked), count(runs_then & wasted), seconds)
         )
@@ -90,5 +93,9 @@ def _red(failures: Series) -> Ints:
 
 def _seconds_retried(failures: Series) -> np.typing.NDArray[np.float64]:
     """The time of the failed attempts that were followed by another."""
-    final = np.where(failures.passed, 0, np.nan_to_num(failures.seconds))
-    return np.maximum(failures.seconds_failing - final, 0).astype(np.float64)
+    return np.maximum(failures.seconds_failing - _seconds_red(failures), 0).astype(np.float64)
+
+
+def _seconds_red(failures: Series) -> np.typing.NDArray[np.float64]:
+    """The time of the last attempts that failed."""
+    return np.where(failures.passed, 0, np.nan_to_num(failures.seconds)).astype(np.float64)

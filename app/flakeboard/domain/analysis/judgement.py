@@ -112,11 +112,14 @@ def _sample(trail: Trail, among: Flags, proven: Flags, *, flaky: bool) -> Flags:
 
 
 def _fail_alike(trail: Trail, branches: Flags, landed: Flags, proven: Flags) -> bool:
-    failures, unproven = count(branches & trail.failed), count(branches & trail.failed & ~proven)
-    on_trunk = count(landed & trail.failed), count(landed)
-    more = excess_p([(unproven, count(branches), *on_trunk)])
-    fewer = excess_p([(*on_trunk, failures, count(branches))])
-    return min(more, fewer) >= UNLIKE_TRUNK
+    """CI is compared with CI and local with local, since branches are not spread evenly over the two."""
+    more, fewer = [], []
+    for side in (trail.local, ~trail.local):
+        failures, runs = side & branches & trail.failed, count(side & branches)
+        on_trunk = count(side & landed & trail.failed), count(side & landed)
+        more.append((count(failures & ~proven), runs, *on_trunk))
+        fewer.append((*on_trunk, count(failures), runs))
+    return min(excess_p(more), excess_p(fewer)) >= UNLIKE_TRUNK
 
 
 def _conflicts(trail: Trail, proven: Flags) -> Flags:

@@ -1,6 +1,7 @@
 """What code each upload tested, and how that code stands to the default branch."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,9 @@ from flakeboard.domain.origin import Env, Origin
 # The line of work that an upload belongs to.
 TRUNK, QUEUE, BRANCH, DIRTY = range(4)
 
+# Nobody runs the same code this often by hand, with time to start and stop services in between.
+MANY_RERUNS = 30
+
 _QUEUED_PULL_REQUEST = re.compile(r"^gh-readonly-queue/.*/pr-(\d{1,18})-")
 
 
@@ -22,7 +26,10 @@ class Lineage:
     """Columns with one row for each upload."""
 
     code: Ints  # equal for the same code
+    named: Flags  # a commit or a tree says what the code was
+    much_rerun: Flags
     line: Ints
+    unsure: Flags  # taken for the default branch for want of facts, though it may be work in progress
     adrift: Flags  # a local run that names no commit, beside a CI that is more surely up to date
     position: Ints  # of the code along the default branch, or NONE
     base: Ints  # the position of the newest code of the default branch that it is known to hold, or NONE
@@ -51,7 +58,10 @@ def trace(uploads: Sequence[Upload], at: Floats, default: str | None) -> Lineage
     base = np.where(position != NONE, position, np.maximum(checked_out, _bases(origins, line, commits)))
     return Lineage(
         code=code,
+        named=np.array([bool(o.tree or (o.commit and not o.dirty)) for o in origins], np.bool_),
+        much_rerun=_much_rerun(uploads, code),
         line=line,
+        unsure=(line == TRUNK) & _unsure(origins, default),
         adrift=adrift,
         position=position,
         base=np.where(adrift, NONE, base),
@@ -80,6 +90,24 @@ def _codes(uploads: Sequence[Upload]) -> Ints:
         return ("job", origin.run) if origin.env == Env.CI and origin.run else upload.run
 
     return numbered(map(key, uploads))
+
+
+def _much_rerun(uploads: Sequence[Upload], code: Ints) -> Flags:
+    keys = [(number, upload.origin.env) for number, upload in zip(code.tolist(), uploads, strict=True)]
+    runs = Counter(key for key, _ in set(zip(keys, (upload.run for upload in uploads), strict=True)))
+    return np.array([runs[key] >= MANY_RERUNS for key in keys], np.bool_)
+
+
+def _unsure(origins: Sequence[Origin], default: str | None) -> Flags:
+    """Runs that do not say whether their code was finished, in a project that is being worked on."""
+    commits = {origin.commit for origin in origins}
+    worked_on = (
+        len(commits) > 1
+        or any(origin.dirty for origin in origins)
+        or (commits == {None} and len({origin.env for origin in origins}) > 1)
+    )
+    silent = [o.dirty is None if o.env == Env.LOCAL else default is None for o in origins]
+    return np.array(silent, np.bool_) & worked_on
 
 
 def _lines(origins: Sequence[Origin], code: Ints, default: str | None) -> Ints:

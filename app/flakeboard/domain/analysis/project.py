@@ -12,7 +12,7 @@ import numpy as np
 from flakeboard.domain.analysis.arrays import Flags, distinct
 from flakeboard.domain.analysis.assessment import assess, executions_of, is_stand_in
 from flakeboard.domain.analysis.bystanders import assess_bystanders
-from flakeboard.domain.analysis.census import FAILED, Census, take_census
+from flakeboard.domain.analysis.census import FAILED, PASSED, SKIPPED, Census, take_census
 from flakeboard.domain.analysis.clues.sample import sample_of
 from flakeboard.domain.analysis.clues.search import find_clues
 from flakeboard.domain.analysis.divergence.search import DivergenceSearch
@@ -22,8 +22,10 @@ from flakeboard.domain.analysis.judgement import judge
 from flakeboard.domain.analysis.outages import describe_outage, find_outages
 from flakeboard.domain.analysis.pace import measure_pace
 from flakeboard.domain.analysis.result import Analysis, Day, Execution, Overview, Tallies
+from flakeboard.domain.analysis.rhythm import find_stopped
 from flakeboard.domain.analysis.series import each_series, series_of
 from flakeboard.domain.analysis.timeline import Timeline, lay_out
+from flakeboard.domain.analysis.verdicts import assess_quiet
 from flakeboard.domain.findings import Assessment, Verdict
 from flakeboard.domain.history import History
 
@@ -54,7 +56,8 @@ def _assess_all(
     pace = measure_pace(timeline, census, outage)
     sides = take_sides(timeline, census, outage, pace)
     search = DivergenceSearch(sides, census) if sides else None
-    examined = _failed_outside(census, outage) | (search.nominated if search else False)
+    failed = _failed_outside(census, outage)
+    examined = failed | (search.nominated if search else False)
 
     assessments, blames, samples = {}, {}, {}
     for test, series in each_series(timeline, np.flatnonzero(examined), census.counts.sum(axis=(1, 2))):
@@ -77,7 +80,21 @@ def _assess_all(
         if each.failures or test in divergences
     }
     bystanders = np.flatnonzero(census.counts[:, :, FAILED].any(axis=1) & ~examined)
-    return assessments | assess_bystanders(timeline, census, outage, bystanders), days
+    assessments |= assess_bystanders(timeline, census, outage, bystanders)
+    return assessments | _stopped_quietly(timeline, census, assessments, ~failed), days
+
+
+def _stopped_quietly(
+    timeline: Timeline, census: Census, assessed: dict[int, Assessment], quiet: Flags
+) -> dict[int, Assessment]:
+    """A test can drop out of the suite without ever failing, and then it guards nothing."""
+    stopped = {}
+    for test, last_run_at in find_stopped(timeline, np.flatnonzero(quiet)).items():
+        if not is_stand_in(timeline, test):
+            counts = census.counts[timeline.slot[test]].sum(axis=0).tolist()
+            assessment = assessed.get(test) or assess_quiet(counts[PASSED], counts[SKIPPED])
+            stopped[test] = replace(assessment, stopped_running=True, last_run_at=last_run_at)
+    return stopped
 
 
 def _failed_outside(census: Census, outage: Flags) -> Flags:

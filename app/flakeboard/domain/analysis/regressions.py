@@ -6,7 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, count, distinct, is_any_of
-from flakeboard.domain.analysis.episodes import Episode, count_separate, episodes, may_inherit
+from flakeboard.domain.analysis.episodes import (
+    Episode,
+    count_separate,
+    episodes,
+    is_one_bad_spell,
+    may_inherit,
+)
 from flakeboard.domain.analysis.trail import Trail
 from flakeboard.domain.statistics import streak_p
 
@@ -22,6 +28,8 @@ BY_CHANCE_IF_ESTABLISHED = 0.0002
 PRIOR_CONTINUED, PRIOR_ENDED = 0.2, 3.8
 # Nobody breaks and mends one test in one way this often: such streaks are the flake's habit.
 HABIT = 4
+# Where no code is named, nothing says that anybody mended it, and fewer will do.
+HABIT_ON_UNNAMED_CODE = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,14 +45,24 @@ def find_regressions(trail: Trail, among: Flags, stuck: Flags) -> Regressions:
     found = episodes(trail, judged, trail.variant)
     covered = np.zeros(len(trail), np.bool_)
     confirmed: list[Episode] = []
-    for episode in sorted(_unusual(found), key=lambda episode: len(episode.rows)):
-        if not stuck[episode.rows].all() and _is_regression(trail, episode, found, covered, stuck):
+    # The pieces of one regression are no record of flaking to hold each other to.
+    one_spell = is_one_bad_spell(trail)
+    unusual, record = (found, []) if one_spell else (_unusual(found, _habit(trail)), found)
+    for episode in sorted(unusual, key=lambda episode: len(episode.rows)):
+        if not stuck[episode.rows].all() and _is_regression(trail, episode, record, covered, stuck):
             confirmed.append(episode)
             covered |= among & _bad_code(trail, episode)
+    if one_spell and confirmed:
+        covered |= among & trail.red & trail.on_trunk
     return Regressions(covered, [episode for episode in confirmed if episode.after == NONE])
 
 
-def _unusual(found: list[Episode]) -> list[Episode]:
+def _habit(trail: Trail) -> int:
+    lineage = trail.timeline.lineage
+    return HABIT if lineage.named.any() or lineage.unsure.any() else HABIT_ON_UNNAMED_CODE
+
+
+def _unusual(found: list[Episode], habit: int) -> list[Episode]:
     """All but those that the same failure has matched or outlasted often enough to be a habit."""
     alike: dict[tuple[int, int], list[Episode]] = defaultdict(list)
     for episode in found:
@@ -52,7 +70,7 @@ def _unusual(found: list[Episode]) -> list[Episode]:
     unusual = []
     for group in alike.values():
         lengths = sorted((len(episode.rows) for episode in group), reverse=True)
-        usual = lengths[HABIT - 1] if len(group) >= HABIT else 0
+        usual = lengths[habit - 1] if len(group) >= habit else 0
         unusual += [episode for episode in group if len(episode.rows) > usual]
     return unusual
 
@@ -97,7 +115,9 @@ def _record(trail: Trail, episode: Episode, found: list[Episode], explained: Fla
         and (other.lane == episode.lane or not other.overlaps(episode))
         and not explained[other.rows[-1]]
     ]
-    if count_separate([other for other in others if other.signature == episode.signature]) + 1 >= HABIT:
+    if count_separate([other for other in others if other.signature == episode.signature]) + 1 >= _habit(
+        trail
+    ):
         return others
     # Until it is a habit, a streak as long as this one may have been a regression too.
     shorter = max(len(episode.rows), LEAST_FAILURES)

@@ -70,7 +70,7 @@ class Overview:
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
-    # Only tests that ever failed or that diverge. Others are told from their tally by `assess_quiet`.
+    # Only tests that failed, diverge or stopped running. `assess_quiet` tells the others from their tally.
     assessments: Mapping[int, Assessment]
     tallies: Tallies
     overview: Overview

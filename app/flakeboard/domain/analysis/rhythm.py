@@ -1,8 +1,12 @@
 """Whether a test has stopped running, judged by its own rhythm: some tests run only at night."""
 
+from datetime import datetime
+from functools import cache
+
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Ints, distinct
+from flakeboard.domain.analysis.census import SKIPPED
 from flakeboard.domain.analysis.timeline import DAY, Timeline
 
 # A test has stopped once it has been absent this many times as long as usual, both in time and in runs.
@@ -12,6 +16,36 @@ LEAST_MISSED_RUNS = 5
 USUAL_GAP = 0.95
 # A test that ran only once has no rhythm yet, and may be a weekly one.
 LONGEST_RHYTHM = 7 * DAY
+
+
+def find_stopped(timeline: Timeline, slots: Ints) -> dict[int, datetime]:
+    """Those of these tests that have stopped running, each with when it last ran."""
+    absent = np.zeros(len(timeline.slot), np.bool_)
+    absent[timeline.tests[slots]] = True
+    side = np.flatnonzero(timeline.local == timeline.local.all())
+    latest = np.unique(timeline.run[side])[-LEAST_MISSED_RUNS:]
+    for row in side[np.isin(timeline.run[side], latest)].tolist():
+        attempts = timeline.attempts[row]
+        absent[attempts.test[attempts.outcome != SKIPPED]] = False
+    if not absent.any():
+        return {}
+
+    # Tests that ran in the same uploads share a rhythm, so it is worked out once for them all.
+    tests = np.flatnonzero(absent)
+    ran = np.zeros((len(tests), -(-len(timeline) // 8)), np.uint8)
+    place = np.cumsum(absent) - 1
+    for row, attempts in enumerate(timeline.attempts):
+        found = absent.take(attempts.test).nonzero()[0]
+        ran[place[attempts.test[found[attempts.outcome[found] != SKIPPED]]], row // 8] |= 128 >> row % 8
+
+    @cache
+    def last_run(uploads: bytes) -> datetime | None:
+        executed = np.flatnonzero(np.unpackbits(np.frombuffer(uploads, np.uint8)))
+        return timeline.uploads[executed[-1]].at if has_stopped(timeline, executed) else None
+
+    return {
+        test: at for test, bits in zip(tests.tolist(), ran, strict=True) if (at := last_run(bits.tobytes()))
+    }
 
 
 def has_stopped(timeline: Timeline, executed: Ints) -> bool:

@@ -1,5 +1,7 @@
 """Failures on code that also passed: the direct evidence of a flake."""
 
+from collections import Counter
+
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, combined, count, streaks
@@ -9,6 +11,8 @@ from flakeboard.domain.analysis.trail import Trail
 
 # Between two local runs a person may have started a service, so one change of outcome is not enough.
 LOCAL_STREAKS = 2
+# A flake mostly fails in one way: on this share of the versions of the code that it fails on.
+USUAL_WAY = 2 / 3
 # Entries this close in a merge queue may have been tested on top of one another.
 QUEUE_NEIGHBOURS = 2 * HOUR
 # A test that passed and then only ever failed, for this long, met a change outside the code.
@@ -27,10 +31,40 @@ def is_conclusive(trail: Trail, failures: Flags) -> bool:
         return True
     if (failures & any_in_group(combined(trail.run, trail.variant), trail.passed)).any():
         return True
+    if _is_amid_reruns(trail, failures):
+        return True
+    failures = failures & ~may_be_edits(trail)
     rows = np.argsort(trail.lane, kind="stable")
     starts, stops = streaks(trail.failed[rows], trail.lane[rows])
     so_far = np.append(0, np.cumsum(failures[rows]))
     return count(so_far[stops] > so_far[starts]) >= LOCAL_STREAKS
+
+
+def _is_amid_reruns(trail: Trail, failures: Flags) -> bool:
+    """Whether it failed between two passes, while a script ran the same code over and over."""
+    failures = failures & trail.timeline.lineage.much_rerun[trail.upload]
+    for cell in np.unique(trail.cell[failures]):
+        passes = np.flatnonzero((trail.cell == cell) & trail.passed)
+        if (failures & (trail.cell == cell))[passes[0] : passes[-1]].any():
+            return True
+    return False
+
+
+def may_be_edits(trail: Trail) -> Flags:
+    """Failures that may be unreported work in progress, which breaks a test in a new way each time."""
+    doubted: Flags = trail.red & trail.unsure
+    if not doubted.any():
+        return doubted
+    ways = Counter(
+        way
+        for way, _ in set(
+            zip(trail.signature[trail.red].tolist(), trail.code[trail.red].tolist(), strict=True)
+        )
+    )
+    usual, versions = ways.most_common(1)[0]
+    if versions >= USUAL_WAY * ways.total():
+        doubted &= trail.signature != usual
+    return doubted
 
 
 def has_turned(trail: Trail, among: Flags) -> bool:

@@ -5,22 +5,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, count, distinct, is_any_of, streaks
-from flakeboard.domain.analysis.episodes import STALE_SECONDS, Episode, count_separate, episodes, may_inherit
+from flakeboard.domain.analysis.episodes import (
+    STALE_SECONDS,
+    Episode,
+    count_separate,
+    episodes,
+    is_one_bad_spell,
+    may_inherit,
+)
 from flakeboard.domain.analysis.lineage import BRANCH, QUEUE
+from flakeboard.domain.analysis.same_code import may_be_edits
 from flakeboard.domain.analysis.trail import Trail
 from flakeboard.domain.statistics import excess_p
 
 # A test may well be broken and mended twice. Three times in one way, or four in any, is a flake.
 ALIKE_OCCASIONS = 3
 ANY_OCCASIONS = 4
+# Not even unreported work in progress breaks one test this often.
+PLENTY_OF_OCCASIONS = 20
 # A failure that its branch went on to mend is what work in progress looks like, so it cannot stand alone.
 UNMENDED_OCCASIONS = 2
 # A flake does not know which branch it is on. Failures this much likelier off the default one are changes'.
 BRANCH_BIAS = 0.01
 # Below this share of a test's runs, the default branch is tested too rarely to be expected to show a flake.
 RARELY_ON_TRUNK = 0.1
-# A burst is up to this many occasions, within this share of a test's runs.
-BURST_OCCASIONS, BURST_SHARE = 10, 0.15
+# A burst is up to this many occasions, within this share of a test's runs, of which this share failed.
+BURST_OCCASIONS, BURST_SHARE, BURST_DENSITY = 10, 0.15, 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +52,11 @@ def scattered_occasions(trail: Trail, among: Flags) -> int:
     if count(failures) < ALIKE_OCCASIONS or not trail.passed.any():
         return 0
     found = episodes(trail, among, trail.lane)
-    if _is_one_burst(trail, failures, found):
+    if is_one_bad_spell(trail) or _is_one_burst(trail, failures, found):
         return 0
+    if count_separate(found) < PLENTY_OF_OCCASIONS:
+        edits = may_be_edits(trail)
+        failures, found = failures & ~edits, [each for each in found if not edits[each.rows].all()]
     adrift = trail.timeline.lineage.adrift[trail.upload]
     placed = [episode for episode in found if not adrift[episode.rows[0]]]
     if (separate := count_separate(placed)) >= ANY_OCCASIONS:
@@ -66,7 +79,10 @@ def _is_one_burst(trail: Trail, failures: Flags, found: list[Episode]) -> bool:
     if trail.timeline.default_branch is not None or len(found) > BURST_OCCASIONS:
         return False
     rows = np.flatnonzero(failures)
-    return bool(np.ptp(trail.at[rows]) <= STALE_SECONDS and np.ptp(rows) <= BURST_SHARE * len(trail))
+    longest = BURST_SHARE * len(trail)
+    if not trail.unsure.any():  # nothing shows that there are branches at all
+        longest = min(longest, len(rows) / BURST_DENSITY)
+    return bool(np.ptp(trail.at[rows]) <= STALE_SECONDS and np.ptp(rows) <= longest)
 
 
 def _occasions(trail: Trail, failures: Flags, found: list[Episode]) -> Occasions:

@@ -37,6 +37,10 @@ class Trail:
         return len(self.upload)
 
     @cached_property
+    def unsure(self) -> Flags:
+        return self.timeline.lineage.unsure[self.upload]
+
+    @cached_property
     def lane(self) -> Ints:
         """Equal for executions that should agree if their code does: one variant, in CI or on one machine."""
         return combined(self.place, self.variant)

@@ -49,7 +49,7 @@ def verdict_of(judgement: Judgement) -> tuple[Verdict, str, Breakage | None]:
         breakage = _breakage(trail, episode)
         return Verdict.BROKEN, _why_broken(judgement, breakage), breakage
     if judgement.proof:
-        return Verdict.FLAKY, f"{_why_flaky(judgement.proof)} {_counts(trail, judgement.sample)}", None
+        return Verdict.FLAKY, f"{_counts(trail, judgement.sample)} {_why_flaky(judgement.proof)}", None
     if (judgement.sample & trail.failed).any():
         return Verdict.SUSPECT, f"{_counts(trail, judgement.sample)} {_why_suspect(judgement)}", None
     return (Verdict.STABLE if trail.passed.any() else Verdict.SUSPECT), _why_set_aside(judgement), None
@@ -100,10 +100,10 @@ def _why_broken(judgement: Judgement, breakage: Breakage) -> str:
 
 def _why_flaky(proof: Proof) -> str:
     return {
-        Evidence.SAME_CODE: f"Failed {times(proof.number)} on code that also passed.",
-        Evidence.REQUEUE: f"Failed {times(proof.number)} in the merge queue on a change that then passed.",
-        Evidence.RUNNER: f"Failed {times(proof.number)} in a row on one runner while the others passed.",
-        Evidence.SCATTER: f"Failed on {proof.number:,} separate occasions, with passes between them.",
+        Evidence.SAME_CODE: f"It failed {times(proof.number)} on code that also passed.",
+        Evidence.REQUEUE: f"It failed {times(proof.number)} in the merge queue on a change that then passed.",
+        Evidence.RUNNER: f"It failed {times(proof.number)} in a row on one runner while the others passed.",
+        Evidence.SCATTER: "The failures come and go too often for changes of code to explain them.",
     }[proof.evidence]
 
 
@@ -123,6 +123,8 @@ def _why_suspect(judgement: Judgement) -> str:
         return "It turned red for good on code that used to pass, so look outside the code."
     if (failures & trail.cell_passed).any():
         return "It also passed on that code, but something may have changed on the machine in between."
+    if (failures & trail.local & trail.code_passed).any():
+        return "That code passed elsewhere, so look at the machine, or run it again there."
     if failures[np.flatnonzero(judgement.sample)[-1]]:
         return "Run it again on the same code to tell a flake from a breakage."
     return "A change of code could still explain that."

@@ -10,7 +10,7 @@ from flakeboard.domain.analysis.clues.advice import ADVICE
 from flakeboard.domain.analysis.clues.load import load
 from flakeboard.domain.analysis.clues.order import order
 from flakeboard.domain.analysis.clues.sample import LEAST_FAILURES, Lead, Sample, chance, counts
-from flakeboard.domain.analysis.clues.sticky import sticky
+from flakeboard.domain.analysis.clues.sticky import comes_in_streaks, sticky
 from flakeboard.domain.analysis.clues.time_of_day import clocks, time_of_day
 from flakeboard.domain.analysis.clues.together import Companions
 from flakeboard.domain.analysis.pace import Pace
@@ -45,7 +45,7 @@ def find_clues(timeline: Timeline, pace: Pace, samples: Mapping[int, Sample]) ->
         )
         accepted = _accept(sample, [lead for lead in leads if lead])
         streaks = any(lead.kind == ClueKind.STICKY for lead, _ in accepted)
-        if lead := companions.together(test, streaks=streaks):
+        if lead := companions.together(test, streaks=streaks or comes_in_streaks(sample)):
             held = [other.explains for other, _ in accepted if other.kind != ClueKind.STICKY]
             if (p_value := chance(sample.failed, lead, held)) < lead.by_chance:
                 accepted.append((lead, p_value))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, changes, count
+from flakeboard.domain.analysis.arrays import NONE, Ints, changes, count
 from flakeboard.domain.analysis.clues.sample import Lead, Sample, counts, is_strong
 from flakeboard.domain.analysis.wording import listed
 from flakeboard.domain.findings import ClueKind
@@ -11,11 +11,24 @@ from flakeboard.domain.findings import ClueKind
 REPEATS = 0.6
 
 
+def comes_in_streaks(sample: Sample) -> bool:
+    """Whether most failures follow another, whatever the machine."""
+    return count(sample.failed[1:] & sample.failed[:-1]) >= REPEATS * count(sample.failed)
+
+
 def sticky(sample: Sample) -> Lead | None:
+    """What lingers may be shared by all the variants that a machine runs, or belong to one."""
+    leads = (_streaks(sample, variant) for variant in (np.zeros_like(sample.variant), sample.variant))
+    return max(filter(None, leads), key=lambda lead: count(lead.within & sample.failed), default=None)
+
+
+def _streaks(sample: Sample, variant: Ints) -> Lead | None:
     host, failed = sample.host, sample.failed
-    order = np.lexsort((sample.variant, host))
+    order = np.lexsort((variant, host))
     follows, after_failure = np.zeros((2, len(host)), np.bool_)
-    follows[order] = ~changes(host[order], sample.variant[order])
+    follows[order] = ~changes(host[order], variant[order]) & changes(
+        sample.timeline.run[sample.upload[order]]
+    )
     follows &= host != NONE
     after_failure[order[1:]] = failed[order[:-1]]
     within, outside = follows & after_failure, follows & ~after_failure

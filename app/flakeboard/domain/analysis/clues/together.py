@@ -11,7 +11,7 @@ from flakeboard.domain.findings import ClueKind
 
 # Of the runs in which either of two tests failed, the share in which both did.
 OVERLAP = 0.4
-# Streaks on one machine overlap by accident, so tests that have them must agree much better.
+# Streaks overlap by accident, so tests that have them must agree much better.
 OVERLAP_OF_STREAKS = 0.8
 # Once the closest companion has passed the test, those nearly as close are named with it.
 NEARLY_AS_CLOSE = 0.7

@@ -7,6 +7,7 @@ import numpy as np
 from flakeboard.domain.analysis.arrays import Flags, any_in_group, changes
 from flakeboard.domain.analysis.divergence.contrast import Pair, contrast
 from flakeboard.domain.analysis.judgement import ALWAYS_FAILS_HERE, REGRESSION, Judgement
+from flakeboard.domain.analysis.same_code import may_be_edits
 from flakeboard.domain.analysis.timeline import DAY
 from flakeboard.domain.analysis.trail import Trail
 from flakeboard.domain.findings import Divergence, DivergenceKind
@@ -24,6 +25,8 @@ def fails(judgement: Judgement) -> list[Divergence]:
     for side in (trail.local, ~trail.local):
         passes_elsewhere = any_in_group(trail.code, trail.passed & ~side)
         eligible = eligible | (side & (standing == REGRESSION) & passes_elsewhere)
+    if judgement.proof is None:
+        eligible = eligible & ~(may_be_edits(trail) & trail.local & (standing != ALWAYS_FAILS_HERE))
     eligible = eligible & _while_both_ran(trail) & changes(trail.run, trail.variant)
     return contrast(trail.timeline, trail.upload, eligible, partial(_rule, trail.failed))
 

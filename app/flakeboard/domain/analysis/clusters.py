@@ -1,0 +1,170 @@
+"""Mass failures that keep picking on the same tests: a cluster of flakes, and no outage."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import Ints, count
+from flakeboard.domain.analysis.census import Census
+from flakeboard.domain.analysis.mass_failures import MassFailure
+from flakeboard.domain.analysis.timeline import Timeline
+
+# Two mass failures pick on the same tests if their overlap goes this far from chance towards complete,
+# and lies this many standard deviations above chance.
+AGREEMENT = 0.25
+DEVIATIONS = 4
+# A cluster may lie within what an outage takes down, so they must be of a size too.
+TIMES_LARGER = 3
+# The same tests failing together on this many separate occasions are flaky, if the occasions share their
+# code or the tests are few. So are any that do it so often that it is no longer an event.
+CLUSTER_OCCASIONS = 3
+FEW_TESTS, FEW_SHARE_OF_SUITE = 50, 0.2
+ROUTINE_OCCASIONS, ROUTINE_SHARE_OF_RUNS = 5, 0.1
+MANY_OCCASIONS, MOST_TESTS = 20, 500
+# Where one commit is run over and over, coming back once is enough.
+RERUN_OCCASIONS = 2
+# Hitting and sparing nearly all the same tests needs no statistics, for which a suite may be too small.
+NEARLY_ALL = 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class Victims:
+    """A mass failure's tests as sets of bits, which are quick to compare."""
+
+    mass: MassFailure
+    failed: int
+    executed: int
+
+
+def victims_of(mass: MassFailure) -> Victims:
+    return Victims(mass, _bits(mass.failed), _bits(mass.executed))
+
+
+def outside_clusters(timeline: Timeline, census: Census, events: list[Victims]) -> list[Victims]:
+    """The mass failures that no cluster of flakes accounts for."""
+    left: list[Victims] = []
+    flaky = 0
+    for family in _families(events, _pick_alike, CLUSTER_OCCASIONS):
+        if _is_cluster(timeline, census, family):
+            for event in family:
+                flaky |= event.failed
+        else:
+            left += family
+    # A cluster may fire in part, or at the same time as another.
+    left = [
+        event for event in left if (event.failed & flaky).bit_count() < NEARLY_ALL * len(event.mass.failed)
+    ]
+
+    reruns: dict[int, list[Victims]] = defaultdict(list)
+    outages = []
+    for event in sorted(left, key=lambda event: event.mass.uploads):
+        row = event.mass.uploads[0]
+        if timeline.lineage.much_rerun[row]:
+            reruns[int(timeline.lineage.code[row])].append(event)
+        else:
+            outages.append(event)
+    for some in reruns.values():
+        for family in _families(some, _pick_alike_in_reruns, RERUN_OCCASIONS):
+            if len(_occasions(timeline, family)) < RERUN_OCCASIONS:
+                outages += family
+    return outages
+
+
+def _bits(slots: Ints) -> int:
+    return int.from_bytes(np.packbits(np.bincount(slots) > 0, bitorder="little").tobytes(), "little")
+
+
+def _families(
+    events: list[Victims], alike: Callable[[Victims, Victims], bool], least: int
+) -> list[list[Victims]]:
+    """Groups of mass failures that draw on the same tests. Those of a group below `least` stand alone."""
+    families: list[list[Victims]] = []
+    pools: list[Victims] = []  # for each family, all the tests that it has hit
+
+    def join(event: Victims) -> bool:
+        for number, pool in enumerate(pools):
+            if alike(event, pool):
+                families[number].append(event)
+                pools[number] = Victims(pool.mass, pool.failed | event.failed, pool.executed | event.executed)
+                return True
+        return False
+
+    for event in events:
+        if not join(event):
+            families.append([event])
+            pools.append(event)
+    # An early one may have been too unlike any other, and yet fit the pool that has since built up.
+    strays = [event for family in families if len(family) < least for event in family]
+    kept = [number for number, family in enumerate(families) if len(family) >= least]
+    families, pools = [families[number] for number in kept], [pools[number] for number in kept]
+    alone = [[event] for event in strays if not join(event)]
+    return families + alone
+
+
+def _pick_alike(one: Victims, other: Victims) -> bool:
+    """Whether both picked on the same tests and spared the same others. An outage is not choosy."""
+    smaller, larger = sorted((len(one.mass.failed), len(other.mass.failed)))
+    if one.mass.wiped_out or other.mass.wiped_out or larger > TIMES_LARGER * smaller:
+        return False
+    return _are_twins(one, other) or _agree(one, other)
+
+
+def _pick_alike_in_reruns(one: Victims, other: Victims) -> bool:
+    if _are_twins(one, other):
+        return True
+    return not (one.mass.wiped_out or other.mass.wiped_out) and _agree(one, other)
+
+
+def _are_twins(one: Victims, other: Victims) -> bool:
+    shared = one.executed & other.executed
+    hit = one.failed & shared, other.failed & shared
+    spared = shared & ~one.failed, shared & ~other.failed
+    return all(a and (a & b).bit_count() >= NEARLY_ALL * (a | b).bit_count() for a, b in (hit, spared))
+
+
+def _agree(one: Victims, other: Victims) -> bool:
+    shared = one.executed & other.executed
+    tests, mine, theirs = (
+        shared.bit_count(),
+        (one.failed & shared).bit_count(),
+        (other.failed & shared).bit_count(),
+    )
+    if not 0 < mine < tests or not 0 < theirs < tests:
+        return False
+    by_chance = mine * theirs / tests
+    deviation = math.sqrt(by_chance * (tests - mine) * (tests - theirs) / (tests * (tests - 1)))
+    surplus = (one.failed & other.failed).bit_count() - by_chance
+    return surplus >= AGREEMENT * (min(mine, theirs) - by_chance) and surplus >= DEVIATIONS * deviation
+
+
+def _is_cluster(timeline: Timeline, census: Census, family: list[Victims]) -> bool:
+    if len(family) < CLUSTER_OCCASIONS:
+        return False
+    occasions = _occasions(timeline, family)
+    if np.bincount(timeline.lineage.code[occasions]).max() >= CLUSTER_OCCASIONS:
+        return True
+    firsts = [event.mass.uploads[0] for event in family]
+    suite = np.median(np.bincount(timeline.job, census.size)[timeline.job[firsts]])
+    tests = np.median([len(event.mass.failed) for event in family])
+    if tests <= min(FEW_TESTS, FEW_SHARE_OF_SUITE * suite):
+        return len(occasions) >= CLUSTER_OCCASIONS
+    # Where no code is named, nothing says that it changed.
+    unnamed = count(~timeline.lineage.named[occasions])
+    if tests <= MOST_TESTS and (len(occasions) >= MANY_OCCASIONS or unnamed >= CLUSTER_OCCASIONS):
+        return True
+    jobs = len(_jobs_like(timeline, occasions))
+    return len(occasions) >= ROUTINE_OCCASIONS and len(family) >= ROUTINE_SHARE_OF_RUNS * jobs
+
+
+def _occasions(timeline: Timeline, family: list[Victims]) -> Ints:
+    """The first upload of each spell of such jobs with no sound one between them."""
+    firsts = np.sort([event.mass.uploads[0] for event in family])
+    steps = np.diff(np.searchsorted(_jobs_like(timeline, firsts), timeline.job[firsts]))
+    return firsts[np.append(True, steps > 1)]
+
+
+def _jobs_like(timeline: Timeline, uploads: Ints) -> Ints:
+    return np.unique(timeline.job[np.isin(timeline.peers, timeline.peers[uploads])])
