@@ -21,6 +21,7 @@ def signature(message="", text="", kind="", output=""):
         ("refused by 127.0.0.1:54321", "refused by localhost:8080"),
         ("order f607da12-2001-41de-91a5-0398a2cde44e", "order 0b1c9e54-77aa-4c1e-8d0f-5a6b7c8d9e0f"),
         ("request 9f86d081884c failed", "request k3Jd8sLq2ZxA failed"),
+        ("no session rhGCfV4KvUVXzvTY-x9uEA", "no session KopwCThcHyjiCyNS"),
         ("stale at 2026-03-01T09:15:00Z", "stale at 2026-11-30 23:59:01.5+05:30"),
         ("stale at Tue, 13 Feb 2024 10:28:58", "stale at Sun, 3 Mar 2024 09:01:02"),
         ("timed out after 950ms", "timed out after 1m2.5s"),
@@ -47,6 +48,11 @@ def test_one_way_of_failing_has_one_signature(one, other):
         ("exit status 1", "exit status 137"),
         ("HTTP 503", "HTTP 404"),
         ("assert 503 == 200", "assert 404 == 200"),
+        ("Expected: 200\nReceived: 503", "Expected: 200\nReceived: 404"),
+        ("expected:<200> but was:<503>", "expected:<200> but was:<404>"),
+        ("expected: <201> but was: <500>", "expected: <201> but was: <409>"),
+        ("AssertionError: 200 != 503", "AssertionError: 200 != 404"),
+        ("no method getUserByIdOrName", "no method getCartByIdOrName"),
         ("GET /api/users failed", "GET /api/orders failed"),
         ("no /home/dev/a.json", "no /home/dev/b.json"),
     ],
@@ -60,8 +66,9 @@ def test_the_exception_type_is_kept_once():
     assert signature("IOException: closed", kind="java.io.IOException") == "IOException: closed"
 
 
-def test_a_bare_assertion_is_told_apart_by_its_source():
-    text = "    def test_a():\n>       assert len(rows) == 3\nE       assert 2 == 3"
+@pytest.mark.parametrize("before", ["    def test_a():\n>       ", "test_a.py:2: in test_a\n    "])
+def test_a_bare_assertion_is_told_apart_by_its_source_in_either_style_of_traceback(before):
+    text = f"{before}assert len(rows) == 3\nE       assert 2 == 3"
     assert signature("assert 2 == 3", text) == "assert <n> == <n> in: assert len(rows) == <n>"
 
 
@@ -86,6 +93,22 @@ def test_a_bare_assertion_is_told_apart_by_its_source():
 def test_each_runners_failure_is_found_where_it_puts_it(report, test, expected):
     reading = read(sample(report))
     assert signature_of(reading.failures[positions(reading, test)[0]]) == expected
+
+
+@pytest.mark.parametrize("value", ["['b', 'a']", "['a', 'b']", "{'id': 'df1d2...n': 0.25}", "b'\\xff\\xa1v'"])
+def test_an_assertion_on_shifting_values_is_known_by_its_source(value):
+    message = f"AssertionError: assert {value} == 'x'\n  At index 0 diff: {value}"
+    assert signature(message, ">       assert found == wanted") == "assert … in: assert found == wanted"
+
+
+def test_jests_diff_says_what_was_expected():
+    text = "Error: expect(received).toEqual(expected)\n\n- Expected  - 1\n+ Received  + 1\n\n"
+    text += '  Object {\n-   "state": "paid",\n+   "state": "new",\n  }'
+    assert signature(text=text) == 'Error: expect(received).toEqual(expected) Expected: "state": "paid",'
+
+
+def test_mochas_own_reporter_says_the_message_once():
+    assert signature(text="db down\nTypeError: db down\n    at f (a.js:1:2)") == "TypeError: db down"
 
 
 def test_a_python_traceback_is_known_by_its_last_exception():

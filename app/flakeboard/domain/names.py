@@ -14,6 +14,7 @@ _PARAMETRISED = tuple(
         r"(test\w*) [(\[].*[)\]]",  # unittest subtests
         r"(.+?) with data set [#\"].*",  # PHPUnit
         r"(.+?) \(outline example : .*",  # Cucumber
+        r"(.+?) (?:- (?:.+ - )?(?:Example )?#|-- @)\d+\.\d+(?:[: ].*)?",  # Cucumber's newer reporter, behave
         r"(.+?) \[[^\[]*#\d+\]",  # Spock
         r"(.+)::case_\d+\w*",  # rstest
     )

@@ -24,8 +24,14 @@ _PLACE_ONLY_MESSAGE = re.compile(
 _RUNNER_TYPES = re.compile(r"(?i)(?:test ?(?:code)?)?(?:failure|error|failed)|test failure with .*")
 _PYTEST_PHASE = re.compile(r'failed on (setup|teardown) with "(.*?)"?\Z', re.DOTALL)
 _PYTEST_ERROR_LINE = re.compile(r"^E {3}(.*)", re.MULTILINE)
-_PYTEST_SOURCE_LINE = re.compile(r"^> +(assert .{1,200})", re.MULTILINE)
+# Marked with `>`, or under `--tb=short` the line below the place.
+_PYTEST_SOURCE_LINE = re.compile(r"(?:^>|:\d+: in \S+\n) +(?:def .*?: )?(assert .{1,200})", re.MULTILINE)
 _BARE_ASSERTION = re.compile(r"(?:AssertionError: )?assert (?:<n>|True|False|None|not|is|in|[\W_])++")
+# Collections, bytes and what pytest has cut short: their order and content shift from run to run.
+_UNSTEADY_ASSERTION = re.compile(r"(?:AssertionError: )?assert .*(?:\.\.\.|\bb['\"]|[\[{]['\"].*, ['\"])")
+# Jest names only the matcher, and then shows a diff.
+_JEST_DIFF = re.compile(r"^- Expected +- \d+\n\+ Received +\+ \d+$", re.MULTILINE)
+_JEST_DIFF_LINE = re.compile(r"^- +(.{1,200})", re.MULTILINE)
 _NODE_CAUSE = re.compile(r"\bcause: \[?(\w*Error)\b")
 _EXCEPTION_LINE = re.compile(r"^[\w.$]+(?:Error|Exception|Exit|Interrupt)\b.*", re.MULTILINE)
 _GO_PANIC = re.compile(r"^(?:panic: |fatal error: |WARNING: DATA RACE).*", re.MULTILINE)
@@ -42,6 +48,7 @@ _NOISE = re.compile(
 # pytest's account of the values in an assertion, and the diffs and logs that other runners append.
 _ELABORATION = re.compile(
     r"\+ +(?:where|and) |[-+?] |Test: +\t|Call log:|Full diff:|Use -v|Omitting \d|Differing items"
+    r"|At index \d|(?:Left|Right) contains |In subtest "
 )
 
 _MASKS = tuple(
@@ -69,13 +76,20 @@ _MASKS = tuple(
         (r"\b(?:\d+[hm])*\d+(?:\.\d+)? ?(?:[nµum]?s|seconds?|secs?|milliseconds?|minutes?)\b", "<duration>"),
     )
 )
+_GOOD_STATUS, _BAD_STATUS = "20[014]", "(?:40[01349]|429|50[0234])"
 # An error code names the way of failing, so it is the one kind of number that stays.
 _NUMBER = re.compile(
     r"(?P<code>(?i:errno|winerror|signal|exit (?:code|status)|sqlstate)[ :=]{1,2}-?\d{1,5}\b"
     r"|(?i:http(?: error)?|status(?:[ _]?code)?)[ :=]{1,2}[1-5]\d\d\b|\b[45]\d\d (?:Client|Server) Error"
-    r"|\b(?:40[01349]|429|50[0234])(?= (?:==|!=|to \w+) 20[014]\b)|\b[A-Z]\w*(?:Error|Exception)\b)"
+    rf"|\b{_BAD_STATUS} (?:==|!=|to \w+) {_GOOD_STATUS}\b|\b{_GOOD_STATUS} (?:==|!=) {_BAD_STATUS}\b"
+    rf"|(?i:expected)[^\d]{{1,12}}{_GOOD_STATUS}\b[^\d]{{1,16}}{_BAD_STATUS}\b"
+    r"|\b[A-Z]\w*(?:Error|Exception)\b)"
     r"|(?:(?<![\w>])-)?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?"
 )
+# A name is made of words, while a random token changes case every letter or two.
+_LONG_WORD = re.compile(r"(?<![\w-])[\w-]{16,}")
+_WORD_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_LETTERS_IN_A_PIECE = 2.7
 _NUMBER_LIST = re.compile(r"<n>(?:, ?<n>)+")
 
 # The first that matches decides: a connection that timed out is the network's doing, not a slow wait.
@@ -120,9 +134,7 @@ _CAUSES = tuple(
 
 def signature_of(failure: Failure) -> str:
     """A short text that is equal for the same way of failing and differs for different ways."""
-    summary = " ".join(_masked(line[:_LINE_CHARS]) for line in _telling_lines(failure))
-    if _BARE_ASSERTION.fullmatch(summary) and (source := _PYTEST_SOURCE_LINE.findall(failure.text)):
-        summary += f" in: {_masked(source[-1])}"  # `assert <n> == <n>` alone would fit every test
+    summary = _summary(failure)
     kind = _exception_type(failure)
     if kind and re.split(r"[.\\:]", kind)[-1] not in summary:
         summary = f"{kind}: {summary}" if summary else kind
@@ -135,6 +147,22 @@ def signature_of(failure: Failure) -> str:
 def suggested_cause(signature: str) -> Cause | None:
     """The cause that the wording of a failure points to. A hint for a person, never a finding."""
     return next((cause for cause, pattern in _CAUSES if pattern.search(signature)), None)
+
+
+def _summary(failure: Failure) -> str:
+    lines = [line[:_LINE_CHARS] for line in _telling_lines(failure)]
+    summary = _masked_lines(lines)
+    is_unsteady = bool(lines and _UNSTEADY_ASSERTION.match(lines[0]))
+    if (is_unsteady or _BARE_ASSERTION.fullmatch(summary)) and (
+        source := _PYTEST_SOURCE_LINE.findall(failure.text)
+    ):
+        # `assert <n> == <n>` alone would fit every test.
+        return f"{'assert …' if is_unsteady else summary} in: {_masked_lines(source[-1:])}"
+    if (diff := _JEST_DIFF.search(failure.text)) and (
+        line := _JEST_DIFF_LINE.search(failure.text, diff.end())
+    ):
+        return f"{summary} Expected: {_masked_lines([line[1]])}"
+    return summary
 
 
 def _exception_type(failure: Failure) -> str:
@@ -174,6 +202,8 @@ def _opening(text: str) -> list[str]:
         is_frame = _FRAME.match(line)
         if len(lines) == _LINES or (lines and (is_frame or _ELABORATION.match(line))):
             break
+        if lines and line.endswith(f"Error: {lines[0]}"):  # Mocha gives the message, and then the error
+            return [line, *lines[1:]]
         if not is_frame and not _NOISE.match(line[:_LINE_CHARS]):
             lines.append(line)
     return lines
@@ -187,7 +217,20 @@ def _last_words(output: str) -> list[str]:
     return next(([line] for line in lines if not _NOISE.match(line[:_LINE_CHARS])), [])
 
 
+def _masked_lines(lines: list[str]) -> str:
+    text = " ".join(map(_masked, lines))
+    return _NUMBER_LIST.sub("<n>, …", _NUMBER.sub(lambda number: number["code"] or "<n>", text))
+
+
 def _masked(line: str) -> str:
+    line = _LONG_WORD.sub(lambda word: "<id>" if _is_token(word[0]) else word[0], line)
     for pattern, mask in _MASKS:
         line = pattern.sub(mask, line)
-    return _NUMBER_LIST.sub("<n>, …", _NUMBER.sub(lambda number: number["code"] or "<n>", line))
+    return line
+
+
+def _is_token(word: str) -> bool:
+    pieces = _WORD_PIECE.findall(word)
+    capitals = sum(map(str.isupper, word))
+    is_mixed = min(capitals, sum(map(str.islower, word))) >= 3
+    return is_mixed and sum(map(len, pieces)) < _LETTERS_IN_A_PIECE * len(pieces)

@@ -25,6 +25,10 @@ _ADVICE: dict[str, str] = {
         "Mocha and Cypress write only the last attempt of a retried test, and no setting changes that. Set "
         "`retries` to 0, and upload each re-run of the job."
     ),
+    Producer.CUCUMBER: (
+        "Cucumber writes a scenario that passed on `--retry` as a plain pass. Leave that option out, and "
+        "upload each re-run of the job."
+    ),
     Producer.CTEST: (
         "CTest writes only the last attempt under `--repeat`. Retry with `ctest --rerun-failed` and a second "
         "`--output-junit` file instead, and upload both."

@@ -8,15 +8,13 @@ from typing import TypeVar
 from flakeboard.domain.reading import Outcome
 from flakeboard.junit.go_tests import settle_go
 from flakeboard.junit.identity import UUID_MASK, distinguished, without_run_suffix
-from flakeboard.junit.outcomes import is_jest_load_failure, is_stand_in, outcome_of
+from flakeboard.junit.outcomes import JOINED_RESULTS, is_jest_load_failure, is_stand_in, outcome_of
 from flakeboard.junit.paths import split_checkout
 from flakeboard.junit.pytest_reruns import settle_pytest
 from flakeboard.junit.report import Case, Producer, Report, Suite
 from flakeboard.junit.texts import label
 
 _Key = TypeVar("_Key", bound=Hashable)
-
-_JOINED_RESULTS = 10
 
 # Runners that never give two tests one name, so that a name seen again is the same test.
 _UNIQUE_NAMES = frozenset(
@@ -115,7 +113,7 @@ def _join_pieces(group: list[Case]) -> None:
             and case.suite is before.suite
             and outcome_of(before) is outcome_of(case) is Outcome.FAILED
         ):
-            whole.detailed().results = (*whole.results, *case.results)[:_JOINED_RESULTS]
+            whole.detailed().results = (*whole.results, *case.results)[:JOINED_RESULTS]
             case.key = ""
         else:
             whole = case

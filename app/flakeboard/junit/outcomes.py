@@ -7,6 +7,8 @@ from flakeboard.junit.parser import SUITE_ERROR
 from flakeboard.junit.report import Case, Producer, Result
 from flakeboard.junit.texts import TEXT_CHARS, capped, cleaned
 
+JOINED_RESULTS = 10  # kept of an attempt that was written in pieces
+
 _SKIPPED_STATUSES = frozenset({"notrun", "disabled", "skipped", "suppressed", "ignored", "pending"})
 _FAILED_STATUSES = frozenset({"fail", "failed", "failure", "error", "errored", "timedout", "panicked"})
 
@@ -24,6 +26,8 @@ _STAND_IN_NAMES = frozenset(
 _PYTEST_STAND_INS = ("collection failure", "collection skipped", "internal error")
 _MOCHA_HOOK = re.compile(r'"(?:before|after) (?:each|all)" hook')
 _UNITTEST_FIXTURE = re.compile(r"(?:setUp|tearDown)(?:Class|Module)\b")
+# A module that did not import, and a fixture's name as nose2 splits it.
+_UNITTEST_STAND_IN_CLASS = re.compile(r"unittest\.loader\._FailedTest$|(?:setUp|tearDown)(?:Class|Module) \(")
 _SCRIPT_PATH = re.compile(r"\S+\.[cm]?[jt]sx?")
 
 
@@ -100,6 +104,7 @@ def is_stand_in(case: Case) -> bool:
         name in _STAND_IN_NAMES
         or is_jest_load_failure(case)
         or bool(_MOCHA_HOOK.search(name) or _UNITTEST_FIXTURE.match(name))
+        or bool(_UNITTEST_STAND_IN_CLASS.match(classname))
     )
 
 

@@ -64,6 +64,7 @@ _HABITS: tuple[tuple[Producer, Callable[[Report, Case], bool]], ...] = (
     (Producer.VITEST, lambda report, case: "hostname" in report.first_suite and _is_named_after_script(case)),
     (Producer.JEST, lambda report, case: list(report.first_suite) == _JEST_HEADER),
     (Producer.MOCHA, lambda report, case: report.first_suite.get("name") == "Root Suite"),
+    (Producer.CUCUMBER, lambda report, case: report.first_suite.get("name") in ("Cucumber", "cucumber-js")),
     (Producer.NEXTEST, lambda report, case: "uuid" in report.root),
     (Producer.SUREFIRE, lambda report, case: any("surefire" in value for value in report.root.values())),
     (Producer.CTEST, _is_ctest),

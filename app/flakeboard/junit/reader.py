@@ -17,6 +17,7 @@ from flakeboard.junit.refusals import CompanionError
 from flakeboard.junit.report import Producer, Report, Suite
 from flakeboard.junit.sources import Unpacker
 from flakeboard.junit.texts import label
+from flakeboard.junit.unittest_subtests import fold_subtests
 from flakeboard.junit.values import count_of, moment_of
 
 _DEFAULT_LIMITS = Limits()
@@ -39,6 +40,8 @@ def read_reports(
         drop_copied_suites(reports)
     _describe_run(reports, reading)
     for report in reports:
+        if report.producer is Producer.UNKNOWN:
+            fold_subtests(report)
         assign_keys(report, strip_repeats=strip_repeats)
         if report.producer is Producer.GO:
             explain_parents(report)

@@ -21,6 +21,7 @@ class Producer(StrEnum):
     SUREFIRE = "surefire"
     TESTNG = "testng"
     PHPUNIT = "phpunit"
+    CUCUMBER = "cucumber"
     XCODE = "xcode"
     UNKNOWN = "unknown"
 
