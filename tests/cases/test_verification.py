@@ -93,6 +93,26 @@ def test_a_relapse_reopens_the_case_before_or_after_closing(any_pace, relapse, c
     assert any_pace.history()[3:] == ["fix_seen", *verified, "relapsed"]
 
 
+@pytest.mark.parametrize(("says", "reopened"), [("timed out", 1), ("disk full", 0)])
+def test_a_streak_of_the_old_failure_reopens_a_case_long_closed(any_pace, says, reopened):
+    any_pace.claimed_flake()
+    any_pace.runs(TEN, commit=FIX)
+    assert any_pace.case().verified
+    any_pace.wait(days=40)
+
+    for number, mark in enumerate("ppppfffp"):
+        any_pace.runs(mark, commit=sha(number), says=says)
+
+    assert any_pace.case().reopened == reopened
+
+
+def test_a_hash_that_is_too_short_to_find_is_called_so(project):
+    project.runs(OFTEN)
+    project.runs(TEN, commit=FIX)
+
+    assert "at least 7 digits" in project.claim(fix_commit=FIX[:5]).verification.note
+
+
 def test_the_old_failure_refutes_the_fix_wherever_it_shows(project):
     project.claimed_flake(variant="linux")
 

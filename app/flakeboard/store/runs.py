@@ -62,7 +62,8 @@ def count_runs(tx: Transaction, project_id: int, wanted: RunFilter) -> int:
 def window_end(tx: Transaction, project_id: int) -> datetime | None:
     """The time of the newest run, not of the clock, so that a quiet project keeps its verdicts."""
     newest = select(runs.c.at).where(runs.c.project_id == project_id).order_by(runs.c.at.desc()).limit(1)
-    return tx.scalar(newest.where(~runs.c.misdated)) or tx.scalar(newest)
+    end: datetime | None = tx.scalar(newest.where(~runs.c.misdated)) or tx.scalar(newest)
+    return end
 
 
 def find_window(tx: Transaction, project: Project, most_attempts: int) -> Window | None:

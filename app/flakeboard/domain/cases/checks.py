@@ -136,9 +136,7 @@ def _count(
         sight = _against(record, each)
         if sight is Uncounted.OTHER_FAILURE and each.sight is Sight.SHOWN:
             tally.novel.append(each)
-        if sight is Sight.SHOWN or (
-            sight is Sight.DOUBTFUL and not enough and _is_finished(each, trace, survey)
-        ):
+        if sight is Sight.SHOWN or (sight is Sight.DOUBTFUL and _is_finished(each, trace, survey)):
             tally.relapse = each
             return
         if enough:

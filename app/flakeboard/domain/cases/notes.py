@@ -1,5 +1,6 @@
 """Verification in words."""
 
+from flakeboard.domain.cases.ancestry import SHORT_HASH
 from flakeboard.domain.cases.case import Case
 from flakeboard.domain.cases.change import count_of
 from flakeboard.domain.cases.members import FAILURES
@@ -39,6 +40,11 @@ def _of_runs(case: Case, check: Check, fix: Whereabouts) -> str:
         return (
             "No failure is on record from before the fix, so no number of clean runs can prove it. "
             "Reproduce it with a hunt and replay that, or close the case by hand."
+        )
+    if fix.seen_at is None and case.fix_commit and len(case.fix_commit) < SHORT_HASH:
+        return (
+            f"No run has been seen with {fix_name(case)}. Give at least {SHORT_HASH} digits of its hash, or "
+            "put # before the number of a pull request."
         )
     if fix.seen_at is None:
         return (
