@@ -53,6 +53,10 @@ SAMPLES = {
     ),
     "uuid_name": ("open(HOME / f'job-{uuid.uuid4()}.log', 'w').close()", {"written": ["~/job-*.log"]}),
     "temporary": ("(tmp_path / 'a/fixtures').mkdir(parents=True); shutil.rmtree(tmp_path / 'a')", {}),
+    "out_of_the_temporary_folder": (
+        "os.path.exists(tempfile.gettempdir() + '/../home/data')",
+        {"found": ["~/data"]},
+    ),
     "system_temporary": ("with tempfile.TemporaryDirectory() as d: open(d + '/x', 'w').close()", {}),
     "imports": ("import colorsys, package.module", {}),
     "path_search": ("shutil.which('no-such-program')", {}),

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from flakeboard.probe.observer.report import blame_running_test
+from flakeboard.probe.observer.readback import blame_running_test
 from flakeboard.probe.observer.startup import PLUGIN_FOLDER_PREFIX, PLUGIN_MODULE, write_plugin_folder
 from flakeboard.probe.observer.surroundings import listening_ports
 from flakeboard.probe.reporting.config import SWITCH

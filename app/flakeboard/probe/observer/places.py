@@ -68,6 +68,11 @@ class Places:
             labels.update({prefix: "~/" for prefix in _spellings(home) if prefix not in labels})
         labels.update(dict.fromkeys(_spellings(root), ""))
         self._labels = sorted(labels.items(), key=lambda entry: -len(entry[0]))
+        # Most paths that a test touches lie in one of these, which holds no folder that is watched.
+        watched = [prefix for prefix, label in labels.items() if label is not None]
+        self.unwatched = tuple(
+            prefix for prefix in labels if not any(inner.startswith(prefix) for inner in watched)
+        )
         search_path = os.environ.get("PATH", os.defpath).split(os.pathsep)
         self._programs = {_as_prefix(folder) for folder in search_path if Real.isabs(folder)}
 

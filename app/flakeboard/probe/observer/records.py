@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import shutil
 from _socket import AF_INET, AF_INET6, socket
-from collections.abc import Iterable
-from json import dumps
+from collections.abc import Iterable, Mapping
+from json import JSONEncoder
 from os import sep
 
 from . import watcher
@@ -34,13 +34,25 @@ _WRITES = (watcher.WROTE, watcher.CREATED, watcher.MOVED_AWAY)
 _FIELD_OF_LOOK = {watcher.READ: "read", watcher.FOUND: "found", watcher.MISSING: "missing"}
 
 
+_ENCODER = JSONEncoder(sort_keys=True, separators=(",", ":"))
+
+
+def encode(fields: Mapping[str, object]) -> str:
+    return _ENCODER.encode({"v": VERSION, **fields})
+
+
+_EMPTY = encode({})  # what most tests have
+
+
 def as_json(record: Record) -> str:
+    if not any(record.values()):
+        return _EMPTY
     fields: dict[str, object] = {
         name: sorted(values)[:MOST_PER_FIELD] for name, values in record.items() if values
     }
     if any(len(values) > MOST_PER_FIELD for values in record.values()):
         fields["unseen"] = sorted({"overflow", *record.get("unseen", ())})[:MOST_PER_FIELD]
-    return dumps({"v": VERSION, **fields}, sort_keys=True, separators=(",", ":"))
+    return encode(fields)
 
 
 def merge(record: Record, other: Record) -> None:

@@ -2,37 +2,46 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Mapping
-from html import escape, unescape
-from json import dumps
 from pathlib import Path
-from typing import Any
 
 from .attempts import Attempt
 from .real import Real
-from .records import VERSION
+from .records import encode
 
-_ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
-_ENDING_STARTS = b"\n<observed>"
-_CRASH = "pytest ended abruptly while this test was running"
+ENDING_STARTS = b"\n<observed>"
+
+_ILLEGAL_IN_XML = "\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff"
+_SPECIAL_IN_TEXT = re.compile(f"[&<>{_ILLEGAL_IN_XML}]")
+_SPECIAL_IN_ATTRIBUTE = re.compile(f'[&<>"\n\r\t{_ILLEGAL_IN_XML}]')
+_ENTITIES = {
+    "&": "&amp;",
+    "<": "&lt;",
+    ">": "&gt;",
+    '"': "&quot;",
+    "\n": "&#10;",
+    "\r": "&#13;",
+    "\t": "&#9;",
+}
 
 
-def _text(value: object) -> str:
-    def spelled(match: re.Match[str]) -> str:
-        code = ord(match.group())
-        return f"#x{code:02X}" if code <= 0xFF else f"#x{code:04X}"
+def _escaped(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return _ENTITIES.get(match[0]) or (f"#x{code:02X}" if code <= 0xFF else f"#x{code:04X}")
 
-    return escape(_ILLEGAL_IN_XML.sub(spelled, str(value)), quote=False)
+
+def _text(value: str) -> str:
+    return _SPECIAL_IN_TEXT.sub(_escaped, value)
 
 
 def _attributes(values: Mapping[str, object]) -> str:
-    def quoted(value: object) -> str:
-        text = _text(value).replace('"', "&quot;")
-        return text.replace("\n", "&#10;").replace("\r", "&#13;").replace("\t", "&#9;")
-
-    return "".join(f' {name}="{quoted(value)}"' for name, value in values.items() if value is not None)
+    text = ""
+    for name, value in values.items():
+        if value is not None:
+            quoted = _SPECIAL_IN_ATTRIBUTE.sub(_escaped, value) if isinstance(value, str) else value
+            text += f' {name}="{quoted}"'
+    return text
 
 
 def junit_names(nodeid: str, prefix: str | None) -> dict[str, str]:
@@ -44,13 +53,12 @@ def junit_names(nodeid: str, prefix: str | None) -> dict[str, str]:
     return {"classname": classname, "name": name + bracket + parameters, "file": file, "nodeid": nodeid}
 
 
-def _case(attributes: Mapping[str, object], children: str) -> bytes:
+def case_element(attributes: Mapping[str, object], children: str) -> bytes:
     return f"\n<testcase{_attributes(attributes)}>{children}</testcase>".encode()
 
 
-def _ending(run: Mapping[str, object]) -> bytes:
-    record = dumps({"v": VERSION, **run}, sort_keys=True, separators=(",", ":"))
-    return _ENDING_STARTS + f"{_text(record)}</observed>\n</testsuite></testsuites>\n".encode()
+def ending(run: Mapping[str, object]) -> bytes:
+    return ENDING_STARTS + f"{_text(encode(run))}</observed>\n</testsuite></testsuites>\n".encode()
 
 
 class ReportFile:
@@ -77,13 +85,13 @@ class ReportFile:
         for tag, content in (*attempt.output.items(), ("observed", attempt.stamp.get("observed"))):
             if content:
                 children += f"<{tag}>{_text(content)}</{tag}>"
-        self._unwritten += _case(attributes, children)
+        self._unwritten += case_element(attributes, children)
 
     def save(self, run: Mapping[str, object]) -> None:
         """Writes the new cases over the old ending in one call, padded so that none of it is left."""
         if Real.getpid() != self._process:
             return  # a test forked, and its child ran on into pytest
-        data = (self._unwritten + _ending(run)).ljust(self._size - self._cases_end)
+        data = (self._unwritten + ending(run)).ljust(self._size - self._cases_end)
         self._file.seek(self._cases_end)
         self._file.write(data)
         self._size = self._cases_end + len(data)
@@ -92,12 +100,3 @@ class ReportFile:
 
     def close(self) -> None:
         self._file.close()
-
-
-def blame_running_test(path: Path) -> None:
-    """Records the test during which pytest died, if there was one, as failed."""
-    cases, _, ending = path.read_bytes().rpartition(_ENDING_STARTS)
-    run: dict[str, Any] = json.loads(unescape(ending.partition(b"</observed>")[0].decode()))
-    if run.get("running") and not run.get("blamed"):
-        crash = _case(junit_names(run["running"], run.get("prefix")), f'<error message="{_CRASH}"/>')
-        path.write_bytes(cases + crash + _ending({**run, "blamed": True}))

@@ -71,7 +71,13 @@ class Reporter:
             attempt.add(report)
             if report.when not in ("setup", "call"):
                 self._finish(worker)
-                self._save()
+                if self._is_distributed:  # otherwise the next test's start saves it
+                    self._save()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtestloop(self) -> Generator[None, Any, None]:
+        yield
+        self._save()
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, None]:

@@ -108,8 +108,13 @@ class Watcher:
         sys.addaudithook(audit)
 
     def looked_for(self, path: object) -> None:
-        if self.sink is not None:
+        if self.sink is None:
+            return
+        if type(path) is not str or not (path.endswith(_CODE_SUFFIXES) or self._is_plainly_unwatched(path)):
             self._handle(self._look, (path,))
+
+    def _is_plainly_unwatched(self, path: str) -> bool:
+        return path.startswith(self._places.unwatched) and ".." not in path
 
     def _handle(self, handler: Callable[..., None], arguments: tuple[object, ...]) -> None:
         thread = get_ident()
@@ -133,6 +138,8 @@ class Watcher:
         if hasattr(type(given), "__index__"):  # a descriptor, or a mock that would remember being asked
             return None
         path = _text(given)
+        if self._is_plainly_unwatched(path):
+            return None
         if not Real.isabs(path):
             if not path or path.startswith("<") or (folder is not None and folder >= 0):
                 return None

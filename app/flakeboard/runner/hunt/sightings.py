@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
-from xml.etree import ElementTree
 
 from flakeboard.domain.findings import HazardKind
 from flakeboard.domain.names import TestName
 from flakeboard.domain.observations import Observation, parse_observation
 from flakeboard.domain.resources import hazards_of
+from flakeboard.probe.observer.readback import attempts_in
 
 
 class Sightings:
@@ -20,19 +19,12 @@ class Sightings:
         self._at_home: dict[str, set[Observation]] = defaultdict(set)
 
     def add(self, reports: Iterable[Path], *, at_home: bool) -> None:
-        """Reads the probe's own reports directly, since a `Reading` has no place for node ids."""
-        for report in reports:
-            with suppress(ElementTree.ParseError):  # killed in the middle of a write
-                for _, element in ElementTree.iterparse(report):
-                    if test := element.get("nodeid"):
-                        self._add_case(test, element, at_home)
-
-    def _add_case(self, test: str, case: ElementTree.Element, at_home: bool) -> None:
-        self.names[test] = TestName("", case.get("classname", ""), case.get("name", ""))
-        if (text := case.findtext("observed")) and (observation := parse_observation(text)):
-            self._anywhere[test].add(observation)
-            if at_home:
-                self._at_home[test].add(observation)
+        for attempt in (attempt for report in reports for attempt in attempts_in(report)):
+            self.names[attempt.nodeid] = TestName("", attempt.classname, attempt.name)
+            if observation := parse_observation(attempt.observed):
+                self._anywhere[attempt.nodeid].add(observation)
+                if at_home:
+                    self._at_home[attempt.nodeid].add(observation)
 
     def resources(self, test: str, *kinds: HazardKind) -> tuple[str, ...]:
         hazards = (hazard for seen in self._at_home[test] for hazard in hazards_of(seen))
