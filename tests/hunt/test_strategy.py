@@ -153,6 +153,24 @@ def test_a_suite_far_slower_than_the_budget_still_gets_every_experiment():
 
 
 def test_a_suspect_that_there_was_no_time_to_confirm_is_a_lead_and_no_polluter():
-    found, _ = simulate(lambda p: LATE in p.ran, start_up=25)
+    found, _ = simulate(lambda p: LATE in p.ran, start_up=40)
     assert (found.finding, found.polluter) == (Finding.NOT_REPRODUCED, None)
     assert found.lead == Recipe(before=(LATE,))
+    assert found.summary.startswith(f"Failed 2 of 2 runs after {LATE}")
+
+
+def test_three_clean_pairs_name_the_polluter_when_time_runs_out_and_say_so():
+    found, lab = simulate(lambda p: LATE in p.ran, start_up=24)
+    assert (found.finding, found.polluter) == (Finding.ORDER, LATE)
+    assert "3 pairs" in lab.notes[0]
+
+
+@pytest.mark.parametrize("rate", [0.15, 0.5])
+def test_haste_seldom_convicts_a_bystander(rate):
+    seen = findings(lambda p: p.chance(rate), range(500), start_up=20)
+    assert sum(times for (_, blamed), times in seen.items() if blamed) <= 2
+
+
+def test_a_slow_start_is_paid_for_fewer_times():
+    _, lab = simulate(lambda p: LATE in p.ran, start_up=6)
+    assert sum(tally.runs for tally in lab.by_experiment.values()) == 16

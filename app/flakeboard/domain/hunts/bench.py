@@ -51,4 +51,4 @@ class Bench(Protocol):
         """Runs the test in a fresh process, or raises `OutOfTimeError`."""
 
     def shared_with(self, other: str) -> tuple[str, ...]:
-        """The files that `other` was seen to write, and the test only to read or look for."""
+        """What `other` was seen to change that the test depends on: files, and a server that both use."""

@@ -63,7 +63,9 @@ def _not_reproduced(lab: Lab, alone: Tally) -> Conclusion:
         f" with {CONFIDENCE:.0%} confidence."
     )
     if lab.lead is not None:
-        summary += f" It did fail {lab.lead.describe()}, but the hunt ended before that was confirmed."
+        tally = lab.by_recipe[lab.lead]
+        seen = f"Failed {tally} runs" if tally.failures else "Failed once"
+        summary = f"{seen} {lab.lead.describe()}, but the hunt ended before that was confirmed. {summary}"
     elif failed := [name.label for name in Experiment if lab.by_experiment[name].failures]:
         summary += f" It did fail ({', '.join(failed)}), but no cause for that was confirmed."
     return Conclusion(Finding.NOT_REPRODUCED, summary, ruled_out=rate, lead=lab.lead)

@@ -75,13 +75,14 @@ class CulpritSearch:
         if not self._lab.convicts(recipe, control, self._sought):
             return None
         found = Culprits(suspect.others, recipe, control)
-        tally = self._lab.by_recipe[recipe]
-        hits = tally.failures if self._sought is Outcome.FAILED else tally.runs - tally.failures
+        hits, runs = self._lab.hits(recipe, self._sought), self._lab.by_recipe[recipe].runs
         # An effect that comes and goes may have kept a bystander in, by missing just when it was left out.
-        tries = 1 if hits == tally.runs else runs_to_see(hits / tally.runs, SURELY)
+        # A lone test that has had its effect every time leaves nothing to look at again.
+        tries = runs_to_see(hits / runs, SURELY)
         with suppress(OutOfTimeError):
             if (
-                len(suspect.others) <= MOST_PIECES
+                (tries > 1 or len(suspect.others) > 1)
+                and len(suspect.others) <= MOST_PIECES
                 and (fewer := self._narrow(suspect, control, tries)) != suspect
             ):
                 return self._prove(fewer, control)

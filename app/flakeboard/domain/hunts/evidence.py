@@ -12,6 +12,8 @@ CONFIDENCE = 0.95
 # comparison goes on and whenever it is stopped. A certain polluter reaches them in five pairs of runs.
 CONVICTING_ODDS = 200
 ACQUITTING_ODDS = 1 / 20
+# What is enough, with a control that never showed the effect, if time runs out first. Three pairs reach it.
+HURRIED_ODDS = 20
 
 # What "it makes a difference" may mean: (weight, rate with the condition, rate without it).
 _EFFECTS = (
@@ -34,6 +36,10 @@ class Comparison:
     @property
     def hits(self) -> int:
         return self.pairs[True, False] + self.pairs[True, True]
+
+    @property
+    def is_enough_in_a_hurry(self) -> bool:
+        return self.odds >= HURRIED_ODDS and not (self.pairs[False, True] or self.pairs[True, True])
 
     @property
     def odds(self) -> float:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from random import Random
 
-from flakeboard.domain.hunts.bench import Bench, Step, Suite, Trial
+from flakeboard.domain.hunts.bench import Bench, OutOfTimeError, Step, Suite, Trial
 from flakeboard.domain.hunts.evidence import ACQUITTING_ODDS, CONVICTING_ODDS, Comparison
 from flakeboard.domain.hunts.recipe import ALONE, Recipe
 from flakeboard.domain.hunts.result import Experiment, Tally
@@ -52,6 +52,20 @@ class Lab:
         which of each pair goes first, so that a machine's moods and lasting state hit both alike.
         """
         comparison = self._comparisons[suspect, control, sought]
+        try:
+            self._compare(comparison, suspect, control, sought)
+        except OutOfTimeError:
+            if not comparison.is_enough_in_a_hurry:
+                raise
+            self.note(
+                f"The hunt ended after {comparison.pairs.total()} pairs of runs, with odds of"
+                f" {comparison.odds:.0f} to 1 against chance. With more --budget it waits for"
+                f" {CONVICTING_ODDS} to 1."
+            )
+            return True
+        return comparison.odds >= CONVICTING_ODDS
+
+    def _compare(self, comparison: Comparison, suspect: Recipe, control: Recipe, sought: Outcome) -> None:
         misses = 0
         while misses < PATIENCE + PATIENCE_PER_HIT * comparison.hits:
             steps = [Step(Experiment.CONFIRMATION, suspect), Step(Experiment.CONTROL, control)]
@@ -64,7 +78,11 @@ class Lab:
             if not ACQUITTING_ODDS < comparison.odds < CONVICTING_ODDS:
                 break
             misses = 0 if outcomes[suspect] is sought else misses + 1
-        return comparison.odds >= CONVICTING_ODDS
+
+    def hits(self, recipe: Recipe, outcome: Outcome) -> int:
+        """How many runs of `recipe` have ended with `outcome`."""
+        tally = self.by_recipe[recipe]
+        return tally.failures if outcome is Outcome.FAILED else tally.runs - tally.failures
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -18,7 +18,7 @@ UNDER_LOAD = Recipe(load=True)
 
 # The opening runs alone: so many, unless they would take more than this share of the budget.
 OPENING_RUNS = 8
-OPENING_SHARE = 0.1
+OPENING_SHARE = 0.04
 
 # Then the orders, so that no polluter is hidden behind a weakness that only a hunt would provoke.
 OPENING_ORDERS = 3
