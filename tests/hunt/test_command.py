@@ -12,7 +12,7 @@ import pytest
 
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.reading import Outcome
-from tests.support.hunting import AMPLE, step
+from tests.support.hunting import AMPLE, PYTEST, step
 
 KILN = Path(__file__).parent.parent / "fixtures" / "kiln"
 GREETING = "tests/test_greeting.py::test_greeting_script_runs"
@@ -34,6 +34,20 @@ def test_a_polluter_is_found_reproduced_and_gone_after_its_fix(checkout, tmp_pat
     checkout.environ["KILN_FIX"] = "e"
     verified = checkout.hunt(GREETING, "--verify")
     assert (verified["verified"], verified["runs"]) == (True, 10)
+
+
+def test_the_test_that_poisons_a_shared_server_is_named(checkout):
+    shutil.copytree(KILN, checkout.folder, dirs_exist_ok=True)
+    checkout.environ["KILN_SCRATCH"] = checkout.environ["HOME"]
+    rig = [sys.executable, "-m", "kiln.rig"]
+    subprocess.run([*rig, "serve"], env=checkout.environ, check=True)
+    try:
+        suite = (*PYTEST, "tests/test_catalog.py")
+        found = checkout.hunt("tests/test_catalog.py::test_add_glaze", "--yes", command=suite)
+    finally:
+        subprocess.run([*rig, "stop"], env=checkout.environ, check=True)
+    assert found["polluter"] == "tests/test_catalog.py::test_housekeeping_keeps_store_small"
+    assert found["leaked"][0] == "~/live/catalog.db"
 
 
 def test_another_runner_is_hunted_through_its_exit_code(checkout):

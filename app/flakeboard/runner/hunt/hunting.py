@@ -43,7 +43,8 @@ def hunt(bench: ProcessBench, shelf: Shelf) -> Account:
     polluters = found.recipe.before if found.recipe and found.polluter else ()
     leaked = (name for test in polluters for name in bench.leaked_by(test) + bench.shared_with(test))
     if found.polluter is None and (used := bench.live_state()):
-        bench.note(f"The test uses state from outside the run: {', '.join(used)}.")
+        remedy = " If that is spoilt, reset or restart it and hunt again." if found.recipe else ""
+        bench.note(f"The test uses state from outside the run: {', '.join(used)}.{remedy}")
     return Account(
         test=bench.suite.test,
         finding=found.finding,

@@ -35,8 +35,17 @@ class Sightings:
 
     def shared(self, writer: str, reader: str) -> tuple[str, ...]:
         """A file that `reader` writes as well is left out, since it may have spoilt that one itself."""
+        changed = self._written(writer) - self._written(reader)
         looks = (seen.read + seen.fixtures + seen.found + seen.missing for seen in self._anywhere[reader])
-        return tuple(sorted((self._written(writer) - self._written(reader)) & set().union(*looks)))
+        if files := changed & set().union(*looks):
+            return tuple(sorted(files))
+        # What a server reads is not seen, so any live file that another of its users changed may be its own.
+        servers = self._servers(writer) & self._servers(reader)
+        live = changed.intersection(self.resources(writer, HazardKind.WRITES_LIVE_STATE))
+        return (*sorted(live), *sorted(servers)) if live and servers else ()
+
+    def _servers(self, test: str) -> set[str]:
+        return {name for seen in self._anywhere[test] for name in seen.servers}
 
     def _written(self, test: str) -> set[str]:
         return {name for seen in self._anywhere[test] for name in seen.written}
