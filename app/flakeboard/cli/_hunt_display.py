@@ -1,6 +1,7 @@
 """What a person sees of a hunt: each step on standard error as it happens, then the result."""
 
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import click
@@ -12,7 +13,8 @@ from flakeboard.domain.hunts.result import Experiment, Finding
 from flakeboard.domain.reading import Outcome
 from flakeboard.runner.hunt.clock import Clock
 
-HEARTBEAT_SECONDS = 10.0
+REPEAT_SECONDS = 8.0  # a result that was shown already is shown again after so long a silence
+SILENCE_SECONDS = 15.0  # and after this long, so is a run that has yet to end
 LONGEST_MESSAGE = 100
 WRITERS_SHOWN = 10
 _LABEL_WIDTH = max(len(experiment.label) for experiment in Experiment)
@@ -31,10 +33,11 @@ _ADVICE = {
         " class of its failure impossible, and close its case as hardened."
     ),
 }
+_FOLLOW_THE_LEAD = "Hunt again with a larger --budget to confirm the suspect, or try it yourself."
 
 
 class Progress:
-    """A line for each process, so that it reads the same in a terminal and in a log."""
+    """A line for each new result, which reads the same in a terminal and in a log. Repeats are counted."""
 
     def __init__(self, clock: Clock, yes: bool) -> None:
         self._terminal = Terminal(aside=True)
@@ -42,24 +45,33 @@ class Progress:
         self._yes = yes
         self._doing = "collecting"
         self._said_at = 0.0
+        self._results: Counter[tuple[str, Outcome | None]] = Counter()
+        self._messages = {""}
 
     def starting(self, step: Step) -> None:
         self._doing = step.experiment.label
         if step.experiment in _SAY_THEIR_RECIPE:
             self._doing += f", {step.recipe.describe()}"
-        self._said_at = self._clock.elapsed()
 
     def checking(self) -> None:
         self._doing = "the command that reproduces it"
         self._say("checking", self._doing)
 
     def waiting(self, executed: int) -> None:
-        if self._clock.elapsed() - self._said_at >= HEARTBEAT_SECONDS:
-            self._say("running", self._doing + (f", {count(executed, 'test')} so far" if executed else ""))
+        if self._clock.elapsed() - self._said_at >= SILENCE_SECONDS:
+            within = f", {count(executed, 'test')} done" if executed > 1 else ""
+            self._say("running", f"run {self._results.total() + 1:,}: {self._doing}{within}")
 
     def ended(self, step: Step, outcome: Outcome | None, message: str) -> None:
+        self._results[self._doing, outcome] += 1
+        times = self._results[self._doing, outcome]
+        if times > 1 and self._clock.elapsed() - self._said_at < REPEAT_SECONDS:
+            return
+        text = self._doing if times == 1 else f"{self._doing} ({times:,} times)"
+        if (line := first_line(message)) not in self._messages:
+            self._messages.add(line)
+            text += f": {line}"
         word = "not run" if outcome is None else outcome.name.lower()
-        text = f"{self._doing}: {first_line(message)}" if message.strip() else self._doing
         self._say(word, text, None if outcome is None else _COLOURS.get(outcome))
 
     def allows(self, writers: Mapping[str, Sequence[str]]) -> bool:
@@ -97,9 +109,10 @@ def show_account(account: Account, terminal: Terminal) -> None:
             terminal.say(label, text)
     for note in account.notes:
         terminal.say("Note", note)
-    terminal.say("Next", _ADVICE[account.finding])
+    has_lead = account.command and not account.recipe
+    terminal.say("Next", _FOLLOW_THE_LEAD if has_lead else _ADVICE[account.finding])
     if account.command:
-        terminal.say("Reproduce" if account.recipe else "Try", account.command)
+        terminal.say("Try" if has_lead else "Reproduce", account.command)
 
 
 def first_line(message: str) -> str:
