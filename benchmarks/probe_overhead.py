@@ -2,9 +2,11 @@
 
 python benchmarks/probe_overhead.py              # generated suites of 1 and of 2,001 trivial tests
 python benchmarks/probe_overhead.py COMMAND...   # any pytest command, in the current folder
+python benchmarks/probe_overhead.py --instructions COMMAND...   # needs valgrind, and no quiet machine
 """
 
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -24,14 +26,24 @@ def cpu_seconds(command: list[str], folder: Path, env: dict[str, str]) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def compare(command: list[str], folder: Path) -> tuple[float, float]:
-    """The least time without the probe and with it. Other work on the machine can only add to either."""
+def instructions(command: list[str], folder: Path, env: dict[str, str]) -> float:
+    """Of the command's own process, after a run that fills the bytecode caches."""
+    env = env | {"PYTHONHASHSEED": "1"}
+    subprocess.run(command, cwd=folder, env=env, stdout=subprocess.DEVNULL, check=False)
+    counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
+    done = subprocess.run([*counter, *command], cwd=folder, env=env, capture_output=True, text=True)
+    return int(re.findall(r"I +refs: +([\d,]+)", done.stderr)[-1].replace(",", ""))
+
+
+def compare(command: list[str], folder: Path, *, counting: bool = False) -> tuple[float, float]:
+    """The least cost without the probe and with it. Other work on the machine can only add to either."""
     env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     plain, probed = [], []
-    for _ in range(ROUNDS):
-        plain.append(cpu_seconds(command, folder, env))
+    cost, rounds = (instructions, 1) if counting else (cpu_seconds, ROUNDS)
+    for _ in range(rounds):
+        plain.append(cost(command, folder, env))
         with inject(env) as probe:
-            probed.append(cpu_seconds(command, folder, probe.env))
+            probed.append(cost(command, folder, probe.env))
             if not probe.reports():
                 sys.exit("The command ran no pytest session that the probe could reach.")
     return min(plain), min(probed)
@@ -53,7 +65,10 @@ def measure_trivial_tests() -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
+    if sys.argv[1:2] == ["--instructions"]:
+        without, with_probe = compare(sys.argv[2:], Path.cwd(), counting=True)
+        print(f"{without:,} instructions without the probe, {with_probe / without - 1:+.1%} with it")
+    elif sys.argv[1:]:
         without, with_probe = compare(sys.argv[1:], Path.cwd())
         print(
             f"{without:.2f} s without the probe, {with_probe:.2f} s with it: {with_probe / without - 1:+.1%}"
