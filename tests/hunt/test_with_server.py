@@ -47,12 +47,26 @@ def test_one_machine_reproduces_a_case_and_another_proves_its_fix(checkout, repo
     assert (closed["stage"], closed["resolution"]) == ("closed", "fixed")
 
 
-def test_a_hunt_made_offline_reaches_the_server_with_its_first_verification(checkout, repository, server):
+def test_what_was_done_offline_reaches_the_server_once_with_the_next_verify(checkout, repository, server):
     api = server.project()
     case = flaky_case(api, repository('test -z "$TZ"'))
     assert checkout.hunt("test_due", command=SUITE)["case"] is None
 
+    offline = checkout.environ["FLAKEBOARD_URL"]
+    for url in (offline, server.url, offline, server.url):
+        checkout.environ["FLAKEBOARD_URL"] = url
+        replayed = checkout.hunt("test_due", "--verify", command=SUITE, code=1)
+        assert replayed["case"] == (None if url == offline else case)
+    assert [len(hunt["replays"]) for hunt in api.get("/hunts")["items"]] == [4]
+
+
+def test_a_fix_that_is_verified_before_it_is_claimed_says_what_is_left(checkout, repository, server):
+    api = server.project()
+    case = flaky_case(api, repository('test -z "$TZ"'))
     checkout.environ["FLAKEBOARD_URL"] = server.url
-    for _ in range(2):
-        assert checkout.hunt("test_due", "--verify", command=SUITE, code=1)["case"] == case
-    assert [len(hunt["replays"]) for hunt in api.get("/hunts")["items"]] == [2]
+    checkout.hunt("test_due", command=SUITE)
+
+    fix = repository("true")
+    assert f"commit (this is {fix[:12]})" in checkout.hunt("test_due", "--verify", command=SUITE)["stderr"]
+    Triage(api).claim(case, fix_commit=fix[:12])
+    assert api.get(f"/cases/{case}")["stage"] == "closed"

@@ -7,6 +7,7 @@ import click
 
 from flakeboard.cli._hunt_display import show_account
 from flakeboard.cli._terminal import Terminal, count, harmless
+from flakeboard.domain.cases.case import Stage
 from flakeboard.domain.cases.odds import clean_runs_needed
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.replay import replay
@@ -63,16 +64,25 @@ class Modes:
         elif not tally.failures:
             text = f"Only {tally.runs} of the {needed} clean runs were made. Raise --budget."
             self.terminal.say("Undecided", text, "yellow")
-        receipt = None
-        if known.hunt is None:
-            self.terminal.say("Case", "none: the recipe came from this machine, and no server was told")
-        elif tally.runs:
-            receipt = self.archive.file_replay(known.hunt, tally)
-        if receipt and self.archive.origin.get("dirty") == "true":
-            self.terminal.warn("The tree has uncommitted changes. Commit the fix and verify again for proof.")
+        receipt = self.archive.file_replay(self.bench.suite.test, known.hunt, tally) if tally.runs else None
+        if tally.runs and known.hunt is None:
+            self.terminal.say("Case", "none yet: the next --verify that reaches a server sends this replay")
         facts = {"verified": verified, "needed": needed, **self._announce(receipt)}
+        if verified and receipt and receipt.case is not None and receipt.stage != Stage.CLOSED:
+            self.terminal.say("Next", self._what_closing_takes(receipt))
         code = 0 if verified else FAILED if tally.failures else UNDECIDED
         return code, self._replayed(known.recipe, tally) | facts
+
+    def _what_closing_takes(self, receipt: HuntReceipt) -> str:
+        if self.archive.origin.get("dirty") == "true":
+            return "The tree has uncommitted changes. Commit the fix and verify again for proof."
+        if receipt.stage == Stage.VERIFYING:
+            return "The case's page says which proof it still waits for."
+        commit = self.archive.origin.get("commit", "")[:12]
+        return (
+            f"Give the case its cause and the fix's commit{f' (this is {commit})' if commit else ''},"
+            " and move it to verifying. These runs then count as its proof."
+        )
 
     def _replay(self, recipe: Recipe, most_runs: int | None) -> Tally:
         self.bench.check(recipe)

@@ -16,6 +16,7 @@ from flakeboard.runner.hunt.shelf import Kept, Shelf
 from flakeboard.wire.hunts import HuntReceipt, NewHunt, NewReplay
 
 ANSWER_SECONDS = 20.0
+MOST_WAITING_REPLAYS = 20  # somebody with no server at all never sends them
 
 
 @dataclass(frozen=True)
@@ -50,26 +51,45 @@ class Archive:
         return receipt
 
     def reproduction(self, test: str) -> Reproduction:
-        """The latest hunt that made the test fail. One that was made offline is sent first."""
+        """The latest hunt that made the test fail. What was done offline is sent first."""
         kept = self.shelf.find(test)
         if kept and not kept.sent:
             receipt = self._post("/hunts", kept.hunt, "Using the recipe kept on this machine")
-            if receipt:
-                self._keep(test, replace(kept, sent=True))
-            return _reproduction(kept.hunt, receipt.id if receipt else None)
-        query = {"hunted_as": test, "reproduced": "true", "limit": "1"}
+            known = _reproduction(kept.hunt, receipt.id if receipt else None)
+        elif latest := self._latest(test):
+            known = latest
+        elif kept:
+            known = _reproduction(kept.hunt, None)
+        else:
+            raise NotFoundError(f"No hunt has reproduced {test} yet. Hunt for it on the code before the fix.")
+        if kept and known.hunt is not None:
+            self._send_replays(test, kept, known)
+        return known
+
+    def file_replay(self, test: str, hunt: int | None, tally: Tally) -> HuntReceipt | None:
+        """Without a `hunt` on the server, the replay waits beside the recipe that it followed."""
+        replay = asdict(NewReplay(tally.failures, tally.runs, dict(self.origin)))
+        if hunt is not None:
+            return self._post(f"/hunts/{hunt}/replays", replay, "The replay counts for no case")
+        if kept := self.shelf.find(test):
+            self._keep(test, replace(kept, replays=(*kept.replays, replay)[-MOST_WAITING_REPLAYS:]))
+        return None
+
+    def _latest(self, test: str) -> Reproduction | None:
+        query = {"test": test, "reproduced": "true", "limit": "1"}
         try:
             for item in self.client.request("GET", "/hunts", query=query, timeout=ANSWER_SECONDS)["items"]:
                 return _reproduction(item, int(item["id"]))
         except (ServerError, KeyError, TypeError, ValueError) as error:
             self.warn(f"No recipe came from the server: {error}")
-        if kept is None:
-            raise NotFoundError(f"No hunt has reproduced {test} yet. Hunt for it on the code before the fix.")
-        return _reproduction(kept.hunt, None)
+        return None
 
-    def file_replay(self, hunt: int, tally: Tally) -> HuntReceipt | None:
-        replay = NewReplay(tally.failures, tally.runs, dict(self.origin))
-        return self._post(f"/hunts/{hunt}/replays", asdict(replay), "The replay counts for no case")
+    def _send_replays(self, test: str, kept: Kept, known: Reproduction) -> None:
+        """They leave the shelf first, since one that counted twice would be false proof."""
+        self._keep(test, Kept(kept.hunt, sent=True))
+        if _reproduction(kept.hunt, None).recipe == known.recipe:  # or somebody has hunted since
+            for replay in kept.replays:
+                self._post(f"/hunts/{known.hunt}/replays", replay, "An earlier replay counts for no case")
 
     def _post(self, path: str, body: object, consequence: str) -> HuntReceipt | None:
         try:

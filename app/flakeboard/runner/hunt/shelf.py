@@ -5,7 +5,7 @@ import json
 import os
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from flakeboard.probe.reporting.config import state_folder
 class Kept:
     hunt: dict[str, Any]  # a `NewHunt`, as JSON
     sent: bool
+    replays: tuple[dict[str, Any], ...] = ()  # each a `NewReplay` that has yet to be sent, oldest first
 
 
 class Shelf:
@@ -23,12 +24,12 @@ class Shelf:
         self._folder = state_folder(environ) / "hunts" / project
 
     def keep(self, test: str, kept: Kept) -> None:
-        self._write(self._path(test, "hunt"), json.dumps({"format": 1, "sent": kept.sent, "hunt": kept.hunt}))
+        self._write(self._path(test, "hunt"), json.dumps({"format": 1, **asdict(kept)}))
 
     def find(self, test: str) -> Kept | None:
         try:
             content = json.loads(self._path(test, "hunt").read_bytes())
-            return Kept(dict(content["hunt"]), bool(content["sent"]))
+            return Kept(dict(content["hunt"]), bool(content["sent"]), tuple(map(dict, content["replays"])))
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
