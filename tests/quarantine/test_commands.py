@@ -1,4 +1,5 @@
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -64,8 +65,11 @@ def test_run_excuses_a_flake_and_nothing_that_it_could_hide(server, folder, tmp_
     assert f"{server.url}/projects/{api.name}/cases/{case}" in said
     assert "#### Known flaky (1)" in step.read_text()
 
+    plain = shlex.join(PYTEST)
+    assert run("flake", "sh", "-c", f"MODE= {plain} && {plain} -p xdist.plugin -n1")[0] == 0
+
     for mode, command, words in [
-        ("flake", [*PYTEST, "-x"], "stopped before its last test"),
+        ("flake", ["sh", "-c", f"{plain} -x; {plain}"], "stopped before its last test"),
         ("flake exit", PYTEST, "stopped before its last test"),
         ("flake threshold", PYTEST, "coverage threshold"),
     ]:

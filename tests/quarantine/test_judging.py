@@ -124,3 +124,15 @@ def test_a_report_that_ends_at_the_failure_is_seen_to_have_stopped_there(keeper)
     assert keeper.judge({"test_pay": "fail", "test_steady": "skip"})["tests_never_reached"] == 1
     assert keeper.judge({"test_steady": "pass", "test_pay": "fail"})["tests_never_reached"] == 0
     assert keeper.judge({"test_pay": "fail"}, shard="2")["tests_never_reached"] == 0
+
+
+def test_a_hollow_pass_is_new_when_it_comes_to_light_and_not_afterwards(keeper, api):
+    def passing(assertions):
+        case = f'<testcase classname="tests.test_shop" name="test_lock" assertions="{assertions}"/>'
+        return f'<testsuite name="unit">{case}</testsuite>'.encode()
+
+    kinds = []
+    for _ in range(10):
+        api.run(passing(2), env="local", host="laptop")
+        kinds += [finding["kind"] for finding in keeper.judge(passing(0))["introduced"]]
+    assert kinds == ["hollow"]

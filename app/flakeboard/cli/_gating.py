@@ -97,7 +97,7 @@ class Gating:
             return None
 
     def _ruling(self) -> str:
-        return f"{self.exit.why} Exit code {self.exit.code if self.exit.code >= 0 else 128 - self.exit.code}."
+        return f"{self.exit.why} Exit code {self._shell_code()}."
 
     def _headline(self) -> str:
         receipts = [d.receipt for each in self._rounds for d in each.deliveries if d.receipt]
@@ -119,10 +119,16 @@ class Gating:
     def _notes(self) -> list[str]:
         if self.exit.why:
             return [self._ruling()]
-        unjudged = any(
+        doubt = next((each.doubt for each in self._rounds if each.code and each.doubt), None)
+        notes = [f"The run may be incomplete: {doubt}."] if doubt else []
+        if any(
             r.judgements is None and e.deliveries for r, e in zip(self._results, self._rounds, strict=True)
-        )
-        return ["The server did not judge the run, so its failures are not sorted."] if unjudged else []
+        ):
+            notes.append("The server did not judge the run, so its failures are not sorted.")
+        return [*notes, f"Exit code {self._shell_code()}."] if self.exit.code else notes
+
+    def _shell_code(self) -> int:
+        return self.exit.code if self.exit.code >= 0 else 128 - self.exit.code
 
     def _introduced(self) -> list[Entry]:
         found = (finding for judgement in self.judgements for finding in judgement.introduced)

@@ -85,6 +85,7 @@ STEPS = (
             }
         ),
     ),
+    Step(stories.EMAIL_FIXED, "checkout", "test_receipt_is_sent_once", _gate_the_runs_so_far),
     Step(
         stories.EMAIL_FIXED,
         "checkout",

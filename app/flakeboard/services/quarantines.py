@@ -18,7 +18,7 @@ from flakeboard.store import gate_evidence, quarantines, tests
 from flakeboard.store.database import Transaction
 
 LATELY = timedelta(days=7)
-RULINGS_SHOWN = 5
+RULINGS_SHOWN = 10
 SIGNATURES_OFFERED = 5
 
 
