@@ -107,3 +107,10 @@ def test_a_bad_request_gets_problem_details(api, path, status, named):
 
     assert (answer.status_code, answer.headers["content-type"]) == (status, "application/problem+json")
     assert named in answer.json()["detail"]
+
+
+def test_a_search_ignores_case_beyond_ascii_too(api):
+    api.run({"Оплата проходит (€)": "pass", "Оплата отклонена": "pass"})
+
+    assert list(api.tests(q="оплата ПРОХОДИТ (€)")) == ["Оплата проходит (€)"]
+    assert api.tests(q="\x00é[\\" + "é" * 5000) == {}

@@ -14,8 +14,7 @@ from flakeboard.domain.findings import Cause, ClueKind
 from flakeboard.store.database import Transaction
 from flakeboard.store.documents import CASE
 from flakeboard.store.tables.cases import case_tests, cases
-
-MOST_WORDS = 20
+from flakeboard.store.tests import words_of
 
 
 class CaseOrder(StrEnum):
@@ -113,7 +112,7 @@ def _conditions(project_id: int, wanted: CaseFilter) -> list[ColumnElement[bool]
     if wanted.test is not None:
         own = (case_tests.c.project_id == project_id) & (case_tests.c.test_id == wanted.test)
         conditions.append(cases.c.id.in_(select(case_tests.c.case_id).where(own)))
-    return conditions + [_has_word(word) for word in wanted.search.casefold().split()[:MOST_WORDS]]
+    return conditions + [_has_word(word) for word in words_of(wanted.search.casefold())]
 
 
 def _has_word(word: str) -> ColumnElement[bool]:

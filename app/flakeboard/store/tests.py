@@ -1,11 +1,12 @@
 """Queries about tests."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, case, func, select, update
+from sqlalchemy import ColumnElement, Row, case, func, literal, select, update
 
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.findings import Verdict
@@ -14,8 +15,11 @@ from flakeboard.domain.records import Test
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 from flakeboard.store.tables.analyses import assessments, findings
+from flakeboard.store.tables.base import AnyText
 from flakeboard.store.tables.tests import tests
 
+_MOST_WORDS = 20
+_LONGEST_WORD = 500  # both databases refuse a very long pattern
 _NAMES = [tests.c[field.name] for field in fields(TestName)]
 _TESTS = select(tests.c.id, tests.c.joined_to, tests.c.first_seen_at, *_NAMES)
 
@@ -94,7 +98,19 @@ def _conditions(project_id: int, wanted: TestFilter) -> list[ColumnElement[bool]
     names = (
         tests.c.suite + " " + tests.c.classname + " " + tests.c.name + " " + func.coalesce(tests.c.file, "")
     )
-    return conditions + [names.icontains(word, autoescape=True) for word in wanted.search.split()[:20]]
+    return conditions + [_holds(names, word) for word in words_of(wanted.search)]
+
+
+def words_of(search: str) -> list[str]:
+    return [word[:_LONGEST_WORD] for word in search.split()[:_MOST_WORDS]]
+
+
+def _holds(text: ColumnElement[str], word: str) -> ColumnElement[bool]:
+    """In either case. Beyond ASCII, SQLite knows no cases and Postgres only those of its locale."""
+    if word.isascii():
+        return text.icontains(word, autoescape=True)
+    spellings = (dict.fromkeys(map(re.escape, (each, each.lower(), each.upper()))) for each in word)
+    return text.regexp_match(literal("".join(f"(?:{'|'.join(each)})" for each in spellings), AnyText))
 
 
 def _test(row: Row[*tuple[Any, ...]]) -> Test:
