@@ -35,7 +35,7 @@ def test_every_attempt_is_exported_and_the_unknown_stays_unknown(api):
     failed, passed, bare = api.get("/exports/attempts.json")
 
     assert (failed["outcome"], failed["retry"], failed["variant"]) == ("failed", 0, "linux")
-    assert "TimeoutError" in failed["signature"]
+    assert "TimeoutError" in failed["signature_text"]
     assert (passed["outcome"], passed["retry"], passed["seconds"]) == ("passed", 1, 0.25)
     assert [bare[name] for name in ("started_at", "commit", "seconds", "assertions")] == [None] * 4
 

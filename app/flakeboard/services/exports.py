@@ -28,7 +28,8 @@ TEST_COLUMNS = (
 )
 ATTEMPT_COLUMNS = (
     *("run", "upload", "env", "started_at", "received_at", "commit", "dirty", "branch", "host", "variant"),
-    *("test", "suite", "classname", "name", "retry", "outcome", "seconds", "assertions", "signature"),
+    *("test", "suite", "classname", "name", "retry", "outcome", "seconds", "assertions"),
+    "signature_text",
 )
 
 Row = tuple[object, ...]

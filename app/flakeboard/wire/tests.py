@@ -123,7 +123,8 @@ class Test(TestReference):
 class FailedAttempt:
     upload: int
     retry: int
-    signature: str
+    signature: int
+    signature_text: str
     type: str
     message: str
     text: str

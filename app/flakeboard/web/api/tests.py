@@ -22,7 +22,7 @@ def show_test(test: AssessedTest) -> wire.Test:
 
 
 def _show_failure(attempt: FailedAttempt) -> wire.FailedAttempt:
-    return shaped(wire.FailedAttempt, attempt, attempt.failure, signature=attempt.signature_text)
+    return shaped(wire.FailedAttempt, attempt, attempt.failure)
 
 
 @router.get("")
