@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from flakeboard.wire.envelopes import Strict
 from flakeboard.wire.uploads import NewFinding
 
 
 @dataclass(frozen=True)
-class QuarantineTerms:
+class QuarantineTerms(Strict):
     """`owner` is a person or a team. A time with no offset is UTC. Left out, `any_failure` stays."""
 
     reason: str

@@ -19,7 +19,7 @@ MOST_OF_A_GROUP = 200
 
 @router.post("/uploads/{upload_id}/judgement")
 @needs(Need.UPLOAD)
-def judge(
+def judge_failures(
     backend: UsesBackend,
     project: AnalysedProject,
     upload_id: Id,
