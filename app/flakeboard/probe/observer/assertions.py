@@ -22,7 +22,7 @@ import pytest
 
 # No identifier, so it cannot clash with the user's names. Code that skips pytest's own "@py" names skips it.
 _COUNTER = "@py_checks"
-_CACHE_FORMAT = 2  # raise it with any change to what is counted
+_CACHE_FORMAT = 3  # raise it with any change to what is counted
 # unittest's assertEqual, mock's assert_called, numpy's assert_allclose, and a project's own helpers.
 _CHECKING_CALL = re.compile(r"_?assert|(raises|warns|deprecated_call|RaisesGroup)$")
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
@@ -51,7 +51,10 @@ def _increment_at(check: ast.stmt) -> ast.stmt:
     line, column = check.lineno, check.col_offset
     at: dict[str, Any] = {"lineno": line, "end_lineno": line, "col_offset": column, "end_col_offset": column}
     cell = ast.Subscript(ast.Name(_COUNTER, ast.Load(), **at), ast.Constant(0, **at), ast.Store(), **at)
-    return ast.AugAssign(cell, ast.Add(), ast.Constant(1, **at), **at)
+    increment = ast.AugAssign(cell, ast.Add(), ast.Constant(1, **at), **at)
+    # A function's code may be run with other globals, as it is when dill sends it to another process.
+    elsewhere = ast.ExceptHandler(ast.Name("NameError", ast.Load(), **at), None, [ast.Pass(**at)], **at)
+    return ast.Try([increment], [elsewhere], [], [], **at)
 
 
 def _add_counters(node: ast.AST) -> None:
