@@ -23,13 +23,13 @@ def test_repeats_are_counted_and_a_message_is_shown_once(capsys):
     for _ in range(50):
         run([], Outcome.PASSED)
         run(["a"], Outcome.FAILED, "assert 1 == 2")
-    run(["b"], Outcome.FAILED, "assert 1 == 2")
+    run(["b", "c"], Outcome.FAILED, "assert 1 == 2")
     clock.now = REPEAT_SECONDS
     run([], Outcome.PASSED)
 
     assert capsys.readouterr().err.splitlines() == [
         "passed    0:00  confirmation, alone",
         "failed    0:00  confirmation, after a: assert 1 == 2",
-        "failed    0:00  confirmation, after b",
+        "failed    0:00  confirmation, after 2 tests",
         "passed    0:08  confirmation, alone (51 times)",
     ]

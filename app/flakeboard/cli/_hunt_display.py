@@ -51,7 +51,7 @@ class Progress:
     def starting(self, step: Step) -> None:
         self._doing = step.experiment.label
         if step.experiment in _SAY_THEIR_RECIPE:
-            self._doing += f", {step.recipe.describe()}"
+            self._doing += f", {step.recipe.describe(names_shown=1)}"
 
     def checking(self) -> None:
         self._doing = "the command that reproduces it"

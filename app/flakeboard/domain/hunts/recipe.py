@@ -44,13 +44,13 @@ class Recipe:
         """The node ids of everything else that takes part."""
         return self.imports + self.before
 
-    def describe(self) -> str:
+    def describe(self, names_shown: int = NAMES_SHOWN) -> str:
         """A phrase that completes "The test fails ..."."""
         phrases = []
         if self.before:
-            phrases.append(f"after {_listed(self.before, 'tests')}")
+            phrases.append(f"after {_listed(self.before, 'tests', names_shown)}")
         if self.imports:
-            phrases.append(f"with {_listed(self.imports, 'files')} imported")
+            phrases.append(f"with {_listed(self.imports, 'files', names_shown)} imported")
         if self.load:
             phrases.append("under CPU load")
         phrases += [_CHANGE_PHRASES[change] for change in self.environment]
@@ -86,8 +86,8 @@ def file_of(node_id: str) -> str:
     return node_id.partition("::")[0]
 
 
-def _listed(names: tuple[str, ...], plural: str) -> str:
-    return " and ".join(names) if len(names) <= NAMES_SHOWN else f"{len(names):,} {plural}"
+def _listed(names: tuple[str, ...], plural: str, most: int) -> str:
+    return " and ".join(names) if len(names) <= most else f"{len(names):,} {plural}"
 
 
 def _texts(data: dict[str, Any], key: str) -> tuple[str, ...]:
