@@ -28,6 +28,8 @@ MARKED = {
         f"POST {API}/uploads",
         f"POST {API}/uploads/{{upload_id}}/judgement",
         f"GET {API}/findings/new",
+        f"GET {API}/codeowners",
+        f"PUT {API}/codeowners",
         f"GET {API}/hunts",
         f"POST {API}/hunts",
         f"POST {API}/hunts/{{hunt_id}}/replays",

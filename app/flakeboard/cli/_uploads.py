@@ -4,10 +4,12 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from flakeboard.cli._terminal import Terminal, count
 from flakeboard.client.api import Client
+from flakeboard.client.codeowners import send_codeowners
 from flakeboard.client.delivery import FLUSH_SECONDS, Courier, Delivery, Status
 from flakeboard.client.reports import Report, size_of
 from flakeboard.probe.reporting.facts import Facts
@@ -36,8 +38,10 @@ class Uploads:
         self._records: list[dict[str, Any]] = []
         self._said: list[str] = []
         self._sent_from_spool = 0
+        self._parameters: Mapping[str, str] = {}
 
     def announce(self, facts: Facts, parameters: Mapping[str, str]) -> None:
+        self._parameters = parameters
         destination = self._courier.destination
         self._terminal.say("Project", f"{destination.project} at {destination.url}")
         self._terminal.say("Code", _code(parameters))
@@ -98,6 +102,8 @@ class Uploads:
 
     def fetch_findings(self) -> None:
         if (upload := self._first_stored()) is not None:
+            if path := send_codeowners(self._client, Path.cwd(), self._parameters):
+                self._terminal.say("Owners", f"sent {path} from the default branch")
             self.findings = self._client.new_findings(upload)
 
     def conclude(self) -> None:

@@ -5,14 +5,17 @@ from datetime import UTC, datetime, time, timedelta
 from io import BytesIO
 from random import Random
 
+from flakeboard.demo.owners import CODEOWNERS
 from flakeboard.demo.schedule import DAYS, schedule
 from flakeboard.demo.suite import make_suite, play
 from flakeboard.demo.triage import STEPS, Step
+from flakeboard.domain.owners.copies import Copy, Revision
 from flakeboard.domain.projects import Project
 from flakeboard.services.analysis import catch_up
 from flakeboard.services.backend import Backend
 from flakeboard.services.case_edits import CaseEditor
 from flakeboard.services.ingest import ingest
+from flakeboard.services.owners import offer_codeowners
 from flakeboard.services.projects import create_project
 from flakeboard.services.tests import list_tests
 from flakeboard.store.tests import TestFilter, TestOrder
@@ -26,6 +29,7 @@ def load_demo(backend: Backend) -> Project:
     start = datetime.combine(backend.now().date(), time.min, UTC) - timedelta(days=DAYS)
     chance = Random(SEED)
     project = create_project(_at(backend, start), PROJECT, simulated=True)
+    offer_codeowners(backend, project, Revision("0" * 40, start), Copy(CODEOWNERS))
     suite = make_suite(chance)
     steps = list(STEPS)
     for run in schedule(start, chance):

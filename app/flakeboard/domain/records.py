@@ -44,6 +44,7 @@ class AssessedTest:
     ci: Counts
     local: Counts
     case: int | None
+    owners: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,7 @@ from flakeboard.services.backend import Backend
 from flakeboard.services.case_upkeep import keep_cases
 from flakeboard.services.hazards import load_hazard_inputs, with_hazards
 from flakeboard.services.history import load_history
+from flakeboard.services.owners import assign_owners
 from flakeboard.services.quarantine_edits import keep_quarantines
 from flakeboard.store import analyses, assessments, findings, projects, runs, uploads
 from flakeboard.store.database import Lock
@@ -68,6 +69,7 @@ def _analyse(backend: Backend, project_id: int) -> None:
         history = load_history(tx, project, window)
         hazard_inputs = load_hazard_inputs(tx, project, history)
         newest_upload = uploads.newest_upload_id(tx, project.id)
+    assign_owners(backend, project)
     analysis = with_hazards(analyse(history), history, hazard_inputs)
     renames = suggest_renames(history)
     now = backend.now()

@@ -24,7 +24,7 @@ TEST_COLUMNS = (
     *("id", "suite", "classname", "name", "file", "verdict", "reason"),
     *("flake_rate", "flake_rate_low", "flake_rate_high"),
     *("ci_passed", "ci_failed", "ci_skipped", "local_passed", "local_failed", "local_skipped"),
-    *("red_runs", "retries", "seconds_lost", "divergences", "clues", "hazards", "case"),
+    *("red_runs", "retries", "seconds_lost", "divergences", "clues", "hazards", "case", "owners"),
 )
 ATTEMPT_COLUMNS = (
     *("run", "upload", "env", "started_at", "received_at", "commit", "dirty", "branch", "host", "variant"),
@@ -71,6 +71,7 @@ def _test_row(test: AssessedTest) -> Row:
         " ".join(clue.kind for clue in said.clues),
         " ".join(dict.fromkeys(hazard.kind for hazard in said.hazards)),
         test.case,
+        " ".join(test.owners),
     )
 
 

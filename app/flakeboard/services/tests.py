@@ -15,6 +15,7 @@ from flakeboard.services.backend import Backend
 from flakeboard.store import analyses, assessments, failures, findings, tests
 from flakeboard.store.cases import case_ids_by_test
 from flakeboard.store.database import Transaction
+from flakeboard.store.owners import owners_by_test
 from flakeboard.store.tests import TestFilter, TestOrder
 
 
@@ -66,12 +67,17 @@ def with_assessments(tx: Transaction, project: Project, listed: Sequence[Test]) 
     stored = assessments.get_assessments(tx, ids)
     tallies = analyses.last_tallies(tx, project.id)
     cases = case_ids_by_test(tx, project.id, ids)
+    owners = owners_by_test(tx, ids)
     assessed = []
     for test in listed:
         ci, local = _counts(tallies, test.id)
         both = ci + local
         assessment = stored.get(test.id) or assess_quiet(passed=both.passed, skipped=both.skipped)
-        assessed.append(AssessedTest(test.id, test.names, assessment, ci, local, cases.get(test.id)))
+        assessed.append(
+            AssessedTest(
+                test.id, test.names, assessment, ci, local, cases.get(test.id), owners.get(test.id, ())
+            )
+        )
     return assessed
 
 

@@ -13,6 +13,7 @@ from flakeboard.domain.cases.members import Kind
 from flakeboard.domain.findings import Cause, ClueKind
 from flakeboard.store.database import Transaction
 from flakeboard.store.documents import CASE
+from flakeboard.store.owners import case_is_owned_by
 from flakeboard.store.tables.cases import case_tests, cases
 from flakeboard.store.tests import words_of
 
@@ -42,6 +43,7 @@ class CaseFilter:
     merged: bool | None = None  # into another case
     test: int | None = None
     search: str = ""  # every word must be in its names or diagnosis, or be its id
+    owner: str = ""  # of any of its tests
 
 
 _SORT_KEYS: dict[CaseOrder, Sequence[ColumnElement[Any]]] = {
@@ -112,6 +114,8 @@ def _conditions(project_id: int, wanted: CaseFilter) -> list[ColumnElement[bool]
     if wanted.test is not None:
         own = (case_tests.c.project_id == project_id) & (case_tests.c.test_id == wanted.test)
         conditions.append(cases.c.id.in_(select(case_tests.c.case_id).where(own)))
+    if wanted.owner:
+        conditions.append(case_is_owned_by(project_id, wanted.owner))
     return conditions + [_has_word(word) for word in words_of(wanted.search.casefold())]
 
 

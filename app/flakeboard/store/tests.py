@@ -14,6 +14,7 @@ from flakeboard.domain.names import TestName
 from flakeboard.domain.records import Test
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
+from flakeboard.store.owners import test_is_owned_by
 from flakeboard.store.tables.analyses import assessments, findings
 from flakeboard.store.tables.base import AnyText
 from flakeboard.store.tables.tests import tests
@@ -36,6 +37,7 @@ class TestFilter:
     verdict: Verdict | None = None
     findings: tuple[str, ...] = ()  # any of these kinds
     search: str = ""  # every word must be in one of its names
+    owner: str = ""
 
 
 def get_test(tx: Transaction, project_id: int, test_id: int) -> Test:
@@ -95,6 +97,8 @@ def _conditions(project_id: int, wanted: TestFilter) -> list[ColumnElement[bool]
     if wanted.findings:
         found = (findings.c.project_id == project_id) & findings.c.kind.in_(wanted.findings)
         conditions.append(tests.c.id.in_(select(findings.c.test_id).where(found)))
+    if wanted.owner:
+        conditions.append(test_is_owned_by(project_id, wanted.owner))
     names = (
         tests.c.suite + " " + tests.c.classname + " " + tests.c.name + " " + func.coalesce(tests.c.file, "")
     )

@@ -133,6 +133,7 @@ class Case:
     reopened: int
     folded: Fold | None
     assignee: str | None
+    owners: list[str]
     tests: list[CaseTest]
     headline: str
     share: Share | None

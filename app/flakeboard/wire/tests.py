@@ -117,6 +117,7 @@ class Test(TestReference):
     clues: list[Clue]
     hazards: list[Hazard]
     case: int | None
+    owners: list[str]
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,7 @@ class Case:
     resolution: Resolution | None = None
     title: str | None = None  # a person's; see `name`
     assignee: str | None = None
+    owners: tuple[str, ...] = ()  # of its tests, as of the last analysis
 
     reproduction: str | None = None
     failing_run: int | None = None

@@ -27,7 +27,7 @@ _MERGED_PULL_REQUEST = re.compile(
 )
 
 
-class _GitError(Exception):
+class GitError(Exception):
     """Git is missing, too slow, or has no answer."""
 
 
@@ -45,11 +45,24 @@ def default_branch(folder: Path) -> str | None:
     return _ref(folder, "refs/remotes/origin/HEAD", "refs/remotes/origin/")
 
 
+def remote_url(folder: Path) -> str | None:
+    return _ask(folder, "config", "--get", "remote.origin.url")
+
+
+def files_at(folder: Path, commit: str, among: Collection[str] = ()) -> list[str]:
+    """Paths from the repository's root. Raises `GitError`, because no answer is not the same as no files."""
+    listing = _git(folder, "ls-tree", "-r", "-z", "--name-only", "--full-tree", commit, "--", *among)
+    return [name.decode(errors="replace") for name in listing.split(b"\0") if name]
+
+
+def text_at(folder: Path, commit: str, path: str) -> str:
+    """Raises `GitError`."""
+    return _git(folder, "cat-file", "blob", f"{commit}:{path}").decode(errors="replace")
+
+
 def repository_name(folder: Path) -> str | None:
     """The remote's name for it where there is one, since clones are named at will."""
-    place = _ask(folder, "config", "--get", "remote.origin.url") or _ask(
-        folder, "rev-parse", "--show-toplevel"
-    )
+    place = remote_url(folder) or _ask(folder, "rev-parse", "--show-toplevel")
     return re.split(r"[/:\\]", re.sub(r"/?\.git$", "", place.rstrip("/")))[-1] if place else None
 
 
@@ -79,11 +92,11 @@ def working_tree(folder: Path, reports: Collection[Path], untracked: bool) -> di
         top = Path(os.fsdecode(_git(folder, "rev-parse", "--show-toplevel").rstrip(b"\r\n")))
         committed = _git(top, "rev-parse", "HEAD^{tree}").decode().strip()
         changed = _changed_paths(top, reports, untracked)
-    except _GitError:
+    except GitError:
         return {}
     try:
         tree = _tree_with(top, changed) if changed else committed
-    except (_GitError, OSError):
+    except (GitError, OSError):
         return {"dirty": "true"}
     return {"dirty": "false" if tree == committed else "true", "tree": tree}
 
@@ -120,7 +133,7 @@ def _tree_with(top: Path, changed: list[bytes]) -> str:
     listing = _git(top, "ls-tree", "-r", "-z", "HEAD")
     submodules = {entry.partition(b"\t")[2] for entry in listing.split(b"\0") if entry.startswith(b"160000")}
     if submodules.intersection(changed):
-        raise _GitError("a tree's id says nothing of the files in a submodule")
+        raise GitError("a tree's id says nothing of the files in a submodule")
     with tempfile.TemporaryDirectory(prefix="flakeboard-") as scratch:
         # With an index and an object store of its own, git has no reason to touch the real ones.
         private = {"GIT_INDEX_FILE": os.path.join(scratch, "index"), "GIT_OBJECT_DIRECTORY": scratch}
@@ -146,7 +159,7 @@ def _ref(folder: Path, name: str, prefix: str) -> str | None:
 def _ask(folder: Path, *arguments: str) -> str | None:
     try:
         return _git(folder, *arguments).decode(errors="replace").strip() or None
-    except _GitError:
+    except GitError:
         return None
 
 
@@ -163,4 +176,4 @@ def _git(folder: Path, *arguments: str, feed: bytes = b"", environ: Mapping[str,
             check=True,
         ).stdout
     except (OSError, subprocess.SubprocessError) as error:
-        raise _GitError(str(error)) from error
+        raise GitError(str(error)) from error

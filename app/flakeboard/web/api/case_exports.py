@@ -29,6 +29,7 @@ _COLUMNS: dict[str, Callable[[Case], object]] = {
     "verified": lambda case: case.verified,
     "reopened": lambda case: case.reopened,
     "assignee": lambda case: case.assignee,
+    "owners": lambda case: " ".join(case.owners),
     "waiting_on": lambda case: case.waiting_on and case.waiting_on.owner,
     "folded": lambda case: case.folded,
     "headline": lambda case: case.summary.headline,

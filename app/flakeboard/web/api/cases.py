@@ -48,9 +48,23 @@ async def _filter(
     merged: Annotated[bool | None, Query(description="Into another case.")] = None,
     test: Annotated[int | None, Query(ge=1, le=MAX_NUMBER)] = None,
     q: Annotated[str, Query(description="Words that must all be in its names or diagnosis.")] = "",
+    owner: Annotated[str, Query(description="As in CODEOWNERS, or `-` for those with none.")] = "",
 ) -> CaseFilter:
     return CaseFilter(
-        stage, resolution, kind, cause, clue, assignee, assigned, waiting, folded, broken, merged, test, q
+        stage,
+        resolution,
+        kind,
+        cause,
+        clue,
+        assignee,
+        assigned,
+        waiting,
+        folded,
+        broken,
+        merged,
+        test,
+        q,
+        owner,
     )
 
 

@@ -33,10 +33,11 @@ def list_tests(
     verdict: Verdict | None = None,
     finding: Annotated[DivergenceKind | HazardKind | None, Query(description="Only tests with one.")] = None,
     q: Annotated[str, Query(description="Words that must all be in the test's names.")] = "",
+    owner: Annotated[str, Query(description="As in CODEOWNERS, or `-` for those with none.")] = "",
     sort: TestOrder = TestOrder.ID,
 ) -> Page[wire.Test]:
     """One item for each test, whatever its variants."""
-    wanted = TestFilter(verdict, (finding.value,) if finding else (), q)
+    wanted = TestFilter(verdict, (finding.value,) if finding else (), q, owner)
     return paged.page(tests.list_tests(backend, project, wanted, sort, paged.limit, paged.offset), show_test)
 
 

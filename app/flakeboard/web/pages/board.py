@@ -13,6 +13,7 @@ from flakeboard.store.case_lists import CaseFilter
 from flakeboard.web.dependencies import NamedProject, UsesBackend
 from flakeboard.web.labels import label
 from flakeboard.web.pages._commands import upload_commands
+from flakeboard.web.pages._owners import owner_choices
 from flakeboard.web.pages._queries import PagedQuery, Words, search_words
 from flakeboard.web.paths import PROJECT_PAGES
 from flakeboard.web.templating import render
@@ -30,6 +31,7 @@ class BoardQuery(PagedQuery):
     q: Words = ""
     view: View = View.ACTIVE
     assignee: Words = ""
+    owner: Words = ""
     kind: Kind | None = None
     clue: ClueKind | None = None
     cause: Cause | None = None
@@ -49,6 +51,7 @@ class BoardQuery(PagedQuery):
             assignee=None if self.assignee == NOBODY else self.assignee or None,
             assigned=False if self.assignee == NOBODY else None,
             search=search_words(self.q),
+            owner=self.owner,
         )
 
 
@@ -69,6 +72,7 @@ def board_page(
         quarantined=quarantined_tests(backend, project),
         filtered=wanted != CaseFilter(),
         choices={
+            "owner": owner_choices(backend, project, query.owner),
             "assignee": [("", "Anyone"), (NOBODY, "Unassigned"), *((name, name) for name in people)],
             "kind": [("", "Any kind"), *((kind, label(kind)) for kind in Kind)],
             "clue": [("", "Any clue"), *((kind, label(kind)) for kind in ClueKind)],
@@ -83,5 +87,9 @@ def board_page(
 def _as_api_query(wanted: CaseFilter) -> str:
     names = ("cause", "clue", "assignee", "assigned", "waiting", "folded", "broken", "merged")
     pairs = [(name, getattr(wanted, name)) for name in names]
-    pairs += [("q", wanted.search or None), *(("kind", kind) for kind in wanted.kinds)]
+    pairs += [
+        ("q", wanted.search or None),
+        ("owner", wanted.owner or None),
+        *(("kind", kind) for kind in wanted.kinds),
+    ]
     return urlencode([(name, value) for name, value in pairs if value is not None])

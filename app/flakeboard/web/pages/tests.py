@@ -11,6 +11,7 @@ from flakeboard.store.tests import TestFilter, TestOrder
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
 from flakeboard.web.labels import label
 from flakeboard.web.pages._commands import hunt_command
+from flakeboard.web.pages._owners import owner_choices
 from flakeboard.web.pages._queries import PagedQuery, Words, search_words
 from flakeboard.web.paths import PROJECT_PAGES, test_page
 from flakeboard.web.templating import render, see_other
@@ -28,6 +29,7 @@ router = APIRouter(prefix=PROJECT_PAGES)
 
 class TestsQuery(PagedQuery):
     q: Words = ""
+    owner: Words = ""
     verdict: Verdict | None = None
     finding: DivergenceKind | HazardKind | None = None
     sort: TestOrder = TestOrder.IMPACT
@@ -38,8 +40,8 @@ def tests_page(
     request: Request, backend: UsesBackend, project: NamedProject, query: Annotated[TestsQuery, Query()]
 ) -> Response:
     findings = (query.finding,) if query.finding else ()
-    verdicts = count_tests(backend, project, TestFilter(None, findings, search_words(query.q)))
-    wanted = TestFilter(query.verdict, findings, search_words(query.q))
+    verdicts = count_tests(backend, project, TestFilter(None, findings, search_words(query.q), query.owner))
+    wanted = TestFilter(query.verdict, findings, search_words(query.q), query.owner)
     return render(
         request,
         "tests/list.html",
@@ -49,6 +51,7 @@ def tests_page(
         total=verdicts[query.verdict] if query.verdict else sum(verdicts.values()),
         page_size=PAGE_SIZE,
         finding_choices=_FINDING_CHOICES,
+        owner_choices=owner_choices(backend, project, query.owner),
     )
 
 

@@ -1,0 +1,1 @@
+"""Who owns a test, by the repository's CODEOWNERS."""

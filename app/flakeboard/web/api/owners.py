@@ -1,0 +1,62 @@
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import AwareDatetime, BaseModel, Field, StringConstraints
+
+from flakeboard.domain.owners.copies import (
+    LARGEST_FILE,
+    LONGEST_PATH,
+    MOST_TEST_FILES,
+    Copy,
+    Revision,
+    Syntax,
+)
+from flakeboard.domain.projects import Project
+from flakeboard.services import owners
+from flakeboard.services.backend import Backend
+from flakeboard.services.projects import last_analysis
+from flakeboard.web.dependencies import NamedProject, UsesBackend
+from flakeboard.web.needs import Need, needs
+from flakeboard.web.paths import PROJECT_API
+from flakeboard.wire.owners import HeldCodeowners
+
+MAX_BODY_BYTES = 20_000_000
+
+Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{7,64}$", to_lower=True)]
+FilePath = Annotated[str, Field(min_length=1, max_length=LONGEST_PATH)]
+
+router = APIRouter(prefix=PROJECT_API + "/codeowners", tags=["owners"], max_body_size=MAX_BODY_BYTES)
+
+
+class Codeowners(BaseModel):
+    """The file as it is at one commit of the default branch."""
+
+    text: Annotated[str, Field(max_length=LARGEST_FILE, description="Empty if the file has been deleted.")]
+    commit: Commit
+    committed_at: AwareDatetime
+    ancestors: Annotated[tuple[Commit, ...], Field(max_length=100)] = ()
+    syntax: Annotated[Syntax | None, Field(description="If null, GitLab's when it has sections.")] = None
+    test_files: Annotated[tuple[FilePath, ...], Field(max_length=MOST_TEST_FILES)] = ()
+
+
+@router.get("")
+@needs(Need.UPLOAD)
+def get_codeowners(backend: UsesBackend, project: NamedProject) -> HeldCodeowners:
+    """Which copy is held, so that a sender can tell whether its own is news."""
+    return _show(backend, project, owners.held_revision(backend, project))
+
+
+@router.put("")
+@needs(Need.UPLOAD)
+def put_codeowners(backend: UsesBackend, project: NamedProject, sent: Codeowners) -> HeldCodeowners:
+    """An older copy never replaces a newer. The answer names the one that is held afterwards."""
+    revision = Revision(sent.commit, sent.committed_at, sent.ancestors)
+    copy = Copy(sent.text, sent.syntax, sent.test_files)
+    return _show(backend, project, owners.offer_codeowners(backend, project, revision, copy))
+
+
+def _show(backend: Backend, project: Project, held: Revision | None) -> HeldCodeowners:
+    branch = project.default_branch or last_analysis(backend, project).overview.default_branch
+    return (
+        HeldCodeowners(held.commit, held.committed_at, branch) if held else HeldCodeowners(None, None, branch)
+    )
