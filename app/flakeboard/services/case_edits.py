@@ -15,6 +15,7 @@ from flakeboard.domain.cases.members import Kind
 from flakeboard.domain.errors import ConflictError, NotFoundError, UnavailableError
 from flakeboard.domain.joins import Joins
 from flakeboard.domain.projects import Project
+from flakeboard.services.alerts.raising import announce_edits
 from flakeboard.services.analysis import catch_up
 from flakeboard.services.backend import Backend
 from flakeboard.services.case_opening import case_for
@@ -150,6 +151,7 @@ class CaseEditor:
                     raise self._conflict(tx, draft.stored[case_id])
             step(draft, self._act())
             cases.save_changes(tx, self.project.id, list(draft.changes.values()), draft.stored)
+            announce_edits(tx, self.project, draft.changes.values(), draft.stored)
             after = {case_id: change.case for case_id, change in draft.changes.items()}
             stale = any(_needs_analysis(draft.stored.get(case.id), case) for case in after.values())
             if stale:

@@ -10,6 +10,7 @@ from flakeboard.domain.cases.members import Kind
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.joins import Joins
 from flakeboard.domain.projects import Project
+from flakeboard.services.alerts.raising import announce_edits
 from flakeboard.services.case_opening import case_for
 from flakeboard.store import cases, tests
 from flakeboard.store.database import Transaction
@@ -24,7 +25,9 @@ def attach_hunt(
     # A hunt that found nothing is no reason for a second case beside one that is finished.
     earlier = [] if recipe.failures else cases.cases_of_test(tx, project.id, test)
     case = earlier[0] if earlier else case_for(tx, project, test, Kind.FLAKY, None, act)[0]
-    cases.save_changes(tx, project.id, [attach(case, replace(recipe, test=test), act)], {case.id: case})
+    change = attach(case, replace(recipe, test=test), act)
+    cases.save_changes(tx, project.id, [change], {case.id: case})
+    announce_edits(tx, project, [change], {case.id: case})
     return case.id
 
 

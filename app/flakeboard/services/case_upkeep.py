@@ -10,6 +10,7 @@ from flakeboard.domain.cases.upkeep import upkeep
 from flakeboard.domain.history import History
 from flakeboard.domain.owners.cases import with_owners
 from flakeboard.domain.projects import Project
+from flakeboard.services.alerts.raising import announce_pass
 from flakeboard.services.hazards import HazardInputs
 from flakeboard.store import cases
 from flakeboard.store.database import Transaction
@@ -34,5 +35,6 @@ def keep_cases(
     members = {test for case in (*stored.values(), *(each.case for each in changes)) for test in case.tests}
     changes = with_owners(changes, stored, owners_by_test(tx, members))
     cases.save_changes(tx, project.id, changes, stored)
+    announce_pass(tx, project, survey, stored, changes)
     current = stored | {change.case.id: change.case for change in changes}
     return replace(analysis, assessments={**analysis.assessments, **recovered(current.values(), survey)})

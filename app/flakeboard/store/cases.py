@@ -1,10 +1,11 @@
 """Saves and reads cases and their timelines."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from flakeboard.domain.cases.case import Case, Event, Stage
+from flakeboard.domain.cases.case import Case, Event, EventKind, Stage
 from flakeboard.domain.cases.change import Change
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.store.batches import batches
@@ -72,6 +73,15 @@ def timeline(tx: Transaction, project_id: int, case_id: int) -> list[Event]:
     own = (case_events.c.project_id == project_id) & (case_events.c.case_id == case_id)
     bodies = tx.scalars(select(case_events.c.body).where(own).order_by(case_events.c.id))
     return [EVENT.load(body) for body in bodies]
+
+
+def ids_with_events(
+    tx: Transaction, project_id: int, kinds: Iterable[EventKind], since: datetime
+) -> set[int]:
+    query = select(case_events.c.case_id).where(
+        case_events.c.project_id == project_id, case_events.c.at > since
+    )
+    return set(tx.scalars(query.where(case_events.c.kind.in_([kind.value for kind in kinds]))))
 
 
 def save_changes(

@@ -8,6 +8,7 @@ import uvicorn
 
 from flakeboard.domain.errors import InvalidError
 from flakeboard.services.access.set_up import awaits_set_up, new_set_up_code
+from flakeboard.services.alerts.sender import alerting_in_background
 from flakeboard.services.analyst import analysing_in_background
 from flakeboard.services.backend import Backend
 from flakeboard.services.housekeeping import keeping_house
@@ -64,5 +65,5 @@ def serve(backend: Backend, listener: socket.socket) -> None:
         server_header=False,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
-    with analysing_in_background(backend), keeping_house(backend):
+    with analysing_in_background(backend), alerting_in_background(backend), keeping_house(backend):
         uvicorn.Server(config).run(sockets=[listener])

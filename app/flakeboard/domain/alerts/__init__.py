@@ -1,0 +1,1 @@
+"""What is worth an alert, who gets it, and when."""

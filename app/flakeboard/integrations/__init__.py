@@ -1,0 +1,1 @@
+"""Outbound HTTP, and the formats of those who receive it."""

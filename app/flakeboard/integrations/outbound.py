@@ -1,0 +1,110 @@
+"""The server's one way out. It follows no redirect, uses no proxy, and never logs or repeats an address."""
+
+import logging
+import re
+import socket
+import ssl
+from collections.abc import Mapping
+from contextlib import aclosing, suppress
+from http.client import responses
+from ipaddress import ip_address
+
+import anyio
+import httpx2
+
+from flakeboard import __version__
+from flakeboard.domain.alerts.addresses import PRIVATE, check_url, is_public
+from flakeboard.domain.alerts.destinations import Answer
+from flakeboard.domain.errors import InvalidError
+
+DEADLINE_SECONDS = 15.0  # for everything, so that an answer that drips is cut off too
+CONNECT_SECONDS = 5.0  # for each of a name's addresses
+_ERROR_CODE = re.compile(rb"[a-z_]{1,60}")  # Slack explains itself with one, such as `no_service`
+_LONGEST_ANSWER = 100
+
+# At debug level it logs hosts and the headers of answers.
+logging.getLogger("httpcore2").setLevel(logging.INFO)
+
+
+def post(
+    url: str,
+    body: bytes,
+    headers: Mapping[str, str],
+    *,
+    allow_private: bool,
+    seconds: float = DEADLINE_SECONDS,
+) -> Answer:
+    """Call it on a thread with no event loop."""
+
+    async def in_time() -> Answer:
+        with anyio.fail_after(seconds):
+            return await _post(httpx2.URL(url), body, headers, allow_private)
+
+    try:
+        check_url(url, allow_private=allow_private)
+        return anyio.run(in_time)
+    except InvalidError as refusal:
+        return Answer(f"Not sent. {refusal}")
+    except (TimeoutError, httpx2.TimeoutException):
+        return Answer("No answer came in time.")
+    except (socket.gaierror, UnicodeError, httpx2.InvalidURL):
+        return Answer("Its host name could not be looked up.")
+    except (httpx2.HTTPError, OSError) as error:
+        if _is_about_tls(error):
+            return Answer("No secure connection could be made. Check its certificate.")
+        return Answer("The connection was refused or broke off.")
+
+
+async def _post(url: httpx2.URL, body: bytes, headers: Mapping[str, str], allow_private: bool) -> Answer:
+    host = url.raw_host.decode()
+    found = await anyio.to_thread.run_sync(
+        socket.getaddrinfo, host, None, 0, socket.SOCK_STREAM, abandon_on_cancel=True
+    )
+    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    if not allow_private and not all(is_public(ip_address(address)) for address in addresses):
+        raise InvalidError(PRIVATE)
+
+    def request_to(address: str) -> httpx2.Request:
+        """To the very address that was checked: a second look-up could be answered differently."""
+        own = {"Host": url.netloc.decode(), "User-Agent": f"flakeboard/{__version__}"}
+        return httpx2.Request(
+            "POST",
+            url.copy_with(host=address),
+            headers={**headers, **own, "Content-Type": "application/json"},
+            content=body,
+            extensions={"sni_hostname": host, "timeout": {"connect": CONNECT_SECONDS}},
+        )
+
+    # A bare transport: a client would log the URL, and take proxies from the environment.
+    async with httpx2.AsyncHTTPTransport() as transport:
+        for address in addresses[:-1]:
+            with suppress(httpx2.ConnectError, httpx2.ConnectTimeout):
+                return await _answer(await transport.handle_async_request(request_to(address)), url)
+        return await _answer(await transport.handle_async_request(request_to(addresses[-1])), url)
+
+
+async def _answer(response: httpx2.Response, url: httpx2.URL) -> Answer:
+    status = response.status_code
+    result = f"{status} {responses.get(status, '')}".strip()
+    async with aclosing(response):
+        if 300 <= status < 400:
+            result += ". Redirects are not followed: give the final address."
+        elif status >= 400 and (code := await _error_code(response)) and code not in str(url):
+            result += f": {code}"
+    return Answer(result, status, response.headers.get("Retry-After"))
+
+
+async def _error_code(response: httpx2.Response) -> str | None:
+    said = b""
+    with anyio.move_on_after(1), suppress(httpx2.HTTPError):
+        async for chunk in response.aiter_raw():
+            said += chunk
+            if len(said) > _LONGEST_ANSWER:
+                break
+    return said.decode() if _ERROR_CODE.fullmatch(said) else None
+
+
+def _is_about_tls(error: BaseException | None) -> bool:
+    return error is not None and (
+        isinstance(error, ssl.SSLError) or _is_about_tls(error.__cause__ or error.__context__)
+    )

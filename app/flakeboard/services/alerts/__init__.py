@@ -1,0 +1,1 @@
+"""Raising alerts, and delivering them from the outbox."""

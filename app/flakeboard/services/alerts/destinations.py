@@ -1,0 +1,118 @@
+"""What admins do with destinations."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+
+from flakeboard.domain.alerts.addresses import check_url
+from flakeboard.domain.alerts.alert import Topic
+from flakeboard.domain.alerts.destinations import Delivery, Destination, Format
+from flakeboard.domain.alerts.timing import next_digest
+from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.owners.names import owner_name
+from flakeboard.domain.projects import Project
+from flakeboard.integrations.webhooks import new_secret
+from flakeboard.services.alerts.sending import LOG_LENGTH, pause
+from flakeboard.services.backend import Backend
+from flakeboard.store import destinations, outbox
+from flakeboard.store.database import Transaction
+
+LONGEST_NAME = 80
+SECRET_OVERLAP = timedelta(days=1)  # in which a receiver can change over without missing a message
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    name: str
+    url: str = field(repr=False)  # empty keeps the one that it has
+    topics: Sequence[Topic]
+    owners: Sequence[str]
+    site: str
+
+
+@dataclass(frozen=True, slots=True)
+class Destinations:
+    backend: Backend
+    project: Project
+    actor: str | None = None
+
+    def with_latest_deliveries(self) -> list[tuple[Destination, Delivery | None]]:
+        with self.backend.database.read() as tx:
+            listed = destinations.list_destinations(tx, self.project.id)
+            latest = outbox.latest_deliveries(tx, [each.id for each in listed])
+        return [(each, latest.get(each.id)) for each in listed]
+
+    def with_log(self, destination_id: int) -> tuple[Destination, list[Delivery]]:
+        with self.backend.database.read() as tx:
+            destination = destinations.get_destination(tx, self.project.id, destination_id)
+            return destination, outbox.list_deliveries(tx, destination_id, LOG_LENGTH + 1)
+
+    def add(self, message_format: Format, choices: Choices) -> Destination:
+        secret = new_secret() if message_format is Format.WEBHOOK else None
+        due = next_digest(self.backend.now())
+        new = self._chosen(
+            Destination(0, self.project.id, "", message_format, "", (), (), "", due, secret), choices
+        )
+        with self.backend.write(self.project) as tx:
+            added = destinations.add_destination(tx, new)
+        self._note("added", added.id)
+        return added
+
+    def change(self, destination_id: int, choices: Choices) -> None:
+        with self._editing(destination_id, "changed") as (tx, destination):
+            changed = self._chosen(destination, choices)
+            destinations.save_destination(tx, changed)
+            if changed.url != destination.url and (
+                pending := outbox.pending_deliveries(tx).get(destination_id)
+            ):
+                outbox.save_delivery(tx, pending, replace(pending, next_attempt_at=None))
+
+    def pause(self, destination_id: int) -> None:
+        with self._editing(destination_id, "paused") as (tx, destination):
+            pause(tx, destination, f"{self.actor or 'An admin'} paused it.")
+
+    def resume(self, destination_id: int) -> None:
+        with self._editing(destination_id, "resumed") as (tx, destination):
+            due = next_digest(self.backend.now())
+            destinations.save_destination(tx, replace(destination, paused=None, digest_due_at=due))
+
+    def replace_secret(self, destination_id: int) -> str:
+        secret, until = new_secret(), self.backend.now() + SECRET_OVERLAP
+        with self._editing(destination_id, "replaced the secret of") as (tx, was):
+            if was.secret is None:
+                raise InvalidError("Slack's messages are not signed. Give it a new address instead.")
+            destinations.save_destination(
+                tx, replace(was, secret=secret, old_secret=was.secret, old_secret_until=until)
+            )
+        return secret
+
+    def delete(self, destination_id: int) -> None:
+        with self._editing(destination_id, "deleted") as (tx, _):
+            destinations.delete_destination(tx, destination_id)
+
+    @contextmanager
+    def _editing(self, destination_id: int, verb: str) -> Iterator[tuple[Transaction, Destination]]:
+        with self.backend.write(self.project) as tx:
+            yield tx, destinations.get_destination(tx, self.project.id, destination_id)
+        self._note(verb, destination_id)
+
+    def _note(self, verb: str, destination_id: int) -> None:
+        log.info(
+            "%s %s destination %d of %s.", self.actor or "The user", verb, destination_id, self.project.name
+        )
+
+    def _chosen(self, destination: Destination, choices: Choices) -> Destination:
+        name, url = " ".join(choices.name.split()), choices.url.strip() or destination.url
+        if not 0 < len(name) <= LONGEST_NAME:
+            raise InvalidError(f"Give it a name of up to {LONGEST_NAME} characters, such as its channel's.")
+        if not choices.topics:
+            raise InvalidError("Choose at least one thing to send.")
+        if not url or url != destination.url:
+            check_url(url, allow_private=self.backend.settings.allow_private_destinations)
+        topics = tuple(topic for topic in Topic if topic in choices.topics)
+        owners = tuple(sorted(set(map(owner_name, choices.owners)) - {""}))
+        return replace(destination, name=name, url=url, topics=topics, owners=owners, site=choices.site)

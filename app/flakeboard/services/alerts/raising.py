@@ -1,0 +1,83 @@
+"""Puts alerts in the outbox, in the same transaction as the change that they tell of."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+
+from flakeboard import __version__
+from flakeboard.domain.alerts.alert import Alert, Topic
+from flakeboard.domain.alerts.backfill import read_pass
+from flakeboard.domain.alerts.case_news import case_news, expiry_warning, needs_warning
+from flakeboard.domain.alerts.verdict_news import VerdictNews
+from flakeboard.domain.cases.case import Case
+from flakeboard.domain.cases.change import Change
+from flakeboard.domain.cases.survey import Survey
+from flakeboard.domain.findings import Verdict
+from flakeboard.domain.joins import Joins
+from flakeboard.domain.projects import Project
+from flakeboard.domain.quarantine.record import Quarantine
+from flakeboard.services.backend import Backend
+from flakeboard.store import alert_memory, cases, destinations, outbox, owners, quarantines, tests
+from flakeboard.store.database import Transaction
+
+
+def announce_pass(
+    tx: Transaction, project: Project, survey: Survey, before: Mapping[int, Case], changes: Sequence[Change]
+) -> None:
+    """It takes note even with no destination, so that the first one is not told the whole past."""
+    if not survey.history.uploads:
+        return
+    basis = f"{__version__} {project.window_days} {project.default_branch or ''}"
+    this_pass = read_pass(alert_memory.find_watch(tx, project.id), survey.history.uploads, basis, survey.now)
+    alert_memory.save_watch(tx, project.id, this_pass.watch)
+
+    joins = Joins(tests.joins(tx, project.id))
+
+    def known(topic: Topic) -> dict[int, datetime]:
+        noted = alert_memory.recall(tx, project.id, topic)
+        return {joins.survivor(test): noted[test] for test in sorted(noted, key=noted.__getitem__)}
+
+    owned = owners.owners_by_test(tx, survey.analysis.assessments)
+    news = VerdictNews(survey, this_pass, owned, known(Topic.FLAKY), known(Topic.BROKEN))
+    alert_memory.remember(tx, project.id, Topic.FLAKY, news.to_remember(Verdict.FLAKY))
+    alert_memory.remember(tx, project.id, Topic.BROKEN, news.to_remember(Verdict.BROKEN))
+    if not this_pass.quiet:
+        current = list({**before, **{change.case.id: change.case for change in changes}}.values())
+        found = [*news.newly_broken(current), *news.new_flakes(current), *case_news(changes, before)]
+        _queue(tx, project.id, found)
+
+
+def announce_edits(
+    tx: Transaction, project: Project, changes: Iterable[Change], before: Mapping[int, Case]
+) -> None:
+    _queue(tx, project.id, list(case_news(changes, before)))
+
+
+def announce_expiries(backend: Backend, project: Project) -> None:
+    now = backend.now()
+    with backend.database.read() as tx:
+        if not _expiring(tx, project, now):
+            return
+    with backend.write(project) as tx:
+        joins = Joins(tests.joins(tx, project.id))
+        due = [(each, joins.survivor(each.test)) for each in _expiring(tx, project, now)]
+        ids = [test for _, test in due]
+        names, owned = tests.get_names(tx, ids), owners.owners_by_test(tx, ids)
+        case_of = cases.case_ids_by_test(tx, project.id, ids)
+        warnings = [
+            expiry_warning(each, (test, names[test]), owned.get(test, ()), case_of.get(test), now)
+            for each, test in due
+        ]
+        _queue(tx, project.id, warnings)
+        alert_memory.remember(tx, project.id, Topic.EXPIRING, {each.id: each.expires_at for each, _ in due})
+
+
+def _expiring(tx: Transaction, project: Project, now: datetime) -> list[Quarantine]:
+    warned = alert_memory.recall(tx, project.id, Topic.EXPIRING)
+    active = quarantines.active_quarantines(tx, project.id, now)
+    return [each for each in active if needs_warning(each, warned.get(each.id), now)]
+
+
+def _queue(tx: Transaction, project_id: int, alerts: Sequence[Alert]) -> None:
+    if alerts:
+        listed = destinations.list_destinations(tx, project_id)
+        outbox.add_alerts(tx, ((to.id, alert) for to in listed for alert in alerts if to.wants(alert)))

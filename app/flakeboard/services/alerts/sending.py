@@ -1,0 +1,127 @@
+"""Delivers from the outbox, at least once. No transaction is open while a receiver is being waited for.
+
+A destination has one message under way at a time. That keeps the order, makes `Retry-After` hold for all of
+its messages, and turns whatever piles up while it is down into one.
+"""
+
+import logging
+import random
+from dataclasses import replace
+from datetime import datetime, timedelta
+from http import HTTPStatus
+
+from flakeboard.domain.alerts.alert import Topic
+from flakeboard.domain.alerts.destinations import Answer, Delivery, Destination, Format, State
+from flakeboard.domain.alerts.timing import after_attempt, burst_is_over, next_digest
+from flakeboard.domain.projects import Project
+from flakeboard.integrations.outbound import post
+from flakeboard.integrations.webhooks import signed_headers
+from flakeboard.services.alerts.messages import Composer, read_digest
+from flakeboard.services.backend import Backend
+from flakeboard.store import destinations, outbox, projects
+from flakeboard.store.database import Transaction
+
+LEASE = timedelta(minutes=2)  # after which a message that a dead server had taken is tried again
+LOG_LENGTH = 100
+LOG_AGE = timedelta(days=30)
+GONE = "It answered 410 Gone, which asks for no more messages."
+
+log = logging.getLogger(__name__)
+
+
+def due_destinations(backend: Backend) -> list[tuple[Project, Destination]]:
+    """Only reads, so that an idle sender never takes a project's turn to write."""
+    now = backend.now()
+    with backend.database.read() as tx:
+        active = [each for each in destinations.all_destinations(tx) if not each.paused]
+        if not active:
+            return []
+        pending, spans = outbox.pending_deliveries(tx), outbox.waiting_spans(tx)
+
+        def is_due(each: Destination) -> bool:
+            if each.id in pending:
+                return _is_time(pending[each.id], now)
+            return each.digest_due_at <= now or (each.id in spans and burst_is_over(*spans[each.id], now))
+
+        return [(projects.get_project(tx, each.project_id), each) for each in active if is_due(each)]
+
+
+def send_next(backend: Backend, project: Project, destination_id: int) -> None:
+    # The project's lock lets only one server take the message.
+    with backend.write(project) as tx:
+        now = backend.now()
+        destination = destinations.get_destination(tx, project.id, destination_id)
+        if destination.paused:
+            return
+        composer = Composer(backend.settings, project, destination, now)
+        due = outbox.pending_deliveries(tx).get(destination_id) or _compose(tx, composer)
+        if due is None or not _is_time(due, now):
+            return
+        taken = replace(due, attempts=due.attempts + 1, next_attempt_at=now + LEASE)
+        outbox.save_delivery(tx, due, taken)
+    answer = _post(backend, destination, taken)
+    tried = after_attempt(taken, answer, backend.now(), random.random())
+    if tried.state is not State.DELIVERED:
+        log.warning(
+            "An alert of %s did not reach destination %d: %s", project.name, destination_id, answer.result
+        )
+    with backend.write(project) as tx:
+        outbox.save_delivery(tx, taken, tried)
+        outbox.prune_deliveries(tx, destination_id, LOG_LENGTH, now - LOG_AGE)
+        current = destinations.get_destination(tx, project.id, destination_id)
+        if answer.status == HTTPStatus.GONE and current.url == destination.url:
+            pause(tx, current, GONE)
+
+
+def send_now(backend: Backend, project: Project, destination_id: int, *, digest: bool = False) -> Delivery:
+    """A test message or the digest, for somebody who is waiting. It is tried once."""
+    now = backend.now()
+    with backend.database.read() as tx:
+        destination = destinations.get_destination(tx, project.id, destination_id)
+        composer = Composer(backend.settings, project, destination, now)
+        message = composer.digest(read_digest(tx, destination, now)) if digest else composer.test()
+    tried = after_attempt(replace(message, attempts=1), _post(backend, destination, message), now, 0)
+    if tried.state is State.PENDING:
+        tried = replace(tried, state=State.FAILED, next_attempt_at=None)
+    with backend.write(project) as tx:
+        destinations.get_destination(tx, project.id, destination_id)  # it may have been deleted meanwhile
+        logged = outbox.add_delivery(tx, tried)
+        outbox.prune_deliveries(tx, destination_id, LOG_LENGTH, now - LOG_AGE)
+    return logged
+
+
+def pause(tx: Transaction, destination: Destination, why: str) -> None:
+    """What was waiting is dropped, so that resuming brings no stale news."""
+    destinations.save_destination(tx, replace(destination, paused=why))
+    outbox.take_alerts(tx, destination.id)
+    if pending := outbox.pending_deliveries(tx).get(destination.id):
+        dropped = replace(pending, state=State.FAILED, next_attempt_at=None, result="Dropped on pausing.")
+        outbox.save_delivery(tx, pending, dropped)
+
+
+def _compose(tx: Transaction, composer: Composer) -> Delivery | None:
+    destination, now = composer.destination, composer.now
+    span = outbox.waiting_spans(tx).get(destination.id)
+    if span and burst_is_over(*span, now):
+        return outbox.add_delivery(tx, composer.alerts(outbox.take_alerts(tx, destination.id)))
+    if destination.digest_due_at > now:
+        return None
+    destinations.save_destination(tx, replace(destination, digest_due_at=next_digest(now)))
+    outbox.prune_deliveries(tx, destination.id, LOG_LENGTH, now - LOG_AGE)
+    if Topic.DIGEST not in destination.topics or (digest := read_digest(tx, destination, now)).is_empty:
+        return None
+    return outbox.add_delivery(tx, composer.digest(digest))
+
+
+def _is_time(delivery: Delivery, now: datetime) -> bool:
+    return delivery.next_attempt_at is None or delivery.next_attempt_at <= now
+
+
+def _post(backend: Backend, destination: Destination, delivery: Delivery) -> Answer:
+    body, now = delivery.body.encode(), backend.now()
+    signed = destination.format is Format.WEBHOOK
+    headers = signed_headers(delivery.message_id, body, destination.secrets(now), now) if signed else {}
+    try:
+        return post(destination.url, body, headers, allow_private=backend.settings.allow_private_destinations)
+    except Exception as error:  # only its type is told, because its text may hold the address
+        return Answer(f"Sending failed ({type(error).__name__}).")

@@ -1,0 +1,154 @@
+"""Destinations and their logs. No page shows a destination's address beyond its host."""
+
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from fastapi import APIRouter, Depends, Form, Request, Response
+from pydantic import BaseModel
+
+from flakeboard.domain.alerts.alert import Topic
+from flakeboard.domain.alerts.destinations import Format
+from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.owners.names import NOBODY
+from flakeboard.services.alerts.destinations import LONGEST_NAME, Choices, Destinations
+from flakeboard.services.alerts.sending import send_now
+from flakeboard.services.owners import list_owners
+from flakeboard.web.dependencies import Actor, Id, NamedProject, UsesBackend
+from flakeboard.web.errors import status_of
+from flakeboard.web.needs import Need, needs
+from flakeboard.web.pages._access import MAX_FORM_BYTES
+from flakeboard.web.paths import PROJECT_PAGES
+from flakeboard.web.templating import render, see_other, server_address
+
+router = APIRouter(prefix=PROJECT_PAGES + "/alerts", max_body_size=MAX_FORM_BYTES)
+
+
+class DestinationForm(BaseModel):
+    name: str = ""
+    format: Format = Format.SLACK
+    url: str = ""
+    topics: list[Topic] = []
+    owners: list[str] = []
+
+    def choices(self, request: Request) -> Choices:
+        return Choices(self.name, self.url, self.topics, self.owners, server_address(request))
+
+
+async def _destinations(backend: UsesBackend, project: NamedProject, actor: Actor) -> Destinations:
+    return Destinations(backend, project, actor)
+
+
+Filled = Annotated[DestinationForm, Form()]
+Managed = Annotated[Destinations, Depends(_destinations)]
+
+
+@router.get("")
+@needs(Need.ADMIN)
+def alerts_page(request: Request, managed: Managed) -> Response:
+    return _list_page(request, managed, DestinationForm(topics=list(Topic)))
+
+
+@router.post("")
+@needs(Need.ADMIN)
+def add_destination(request: Request, managed: Managed, form: Filled) -> Response:
+    try:
+        added = managed.add(form.format, form.choices(request))
+    except InvalidError as error:
+        return _list_page(request, managed, form, error)
+    if added.secret:
+        return _one_page(request, managed, added.id, secret=added.secret)
+    return _back(request, managed, f"/{added.id}?saved=true")
+
+
+@router.get("/{destination_id}")
+@needs(Need.ADMIN)
+def destination_page(request: Request, managed: Managed, destination_id: Id) -> Response:
+    return _one_page(request, managed, destination_id)
+
+
+@router.post("/{destination_id}")
+@needs(Need.ADMIN)
+def change_destination(request: Request, managed: Managed, destination_id: Id, form: Filled) -> Response:
+    try:
+        managed.change(destination_id, form.choices(request))
+    except InvalidError as error:
+        return _one_page(request, managed, destination_id, form, error)
+    return _back(request, managed, f"/{destination_id}?saved=true")
+
+
+@router.post("/{destination_id}/test")
+@needs(Need.ADMIN)
+def send_test(
+    request: Request, managed: Managed, destination_id: Id, digest: Annotated[bool, Form()] = False
+) -> Response:
+    sent = send_now(managed.backend, managed.project, destination_id, digest=digest)
+    return _back(request, managed, f"/{destination_id}?sent={sent.id}")
+
+
+@router.post("/{destination_id}/pause")
+@needs(Need.ADMIN)
+def pause_destination(
+    request: Request, managed: Managed, destination_id: Id, paused: Annotated[bool, Form()]
+) -> Response:
+    (managed.pause if paused else managed.resume)(destination_id)
+    return _back(request, managed, f"/{destination_id}")
+
+
+@router.post("/{destination_id}/secret")
+@needs(Need.ADMIN)
+def replace_secret(request: Request, managed: Managed, destination_id: Id) -> Response:
+    return _one_page(request, managed, destination_id, secret=managed.replace_secret(destination_id))
+
+
+@router.post("/{destination_id}/delete")
+@needs(Need.ADMIN)
+def delete_destination(request: Request, managed: Managed, destination_id: Id) -> Response:
+    managed.delete(destination_id)
+    return _back(request, managed, "?deleted=true")
+
+
+def _back(request: Request, managed: Destinations, path: str) -> Response:
+    return see_other(request, f"/projects/{managed.project.name}/alerts{path}")
+
+
+def _list_page(
+    request: Request, managed: Destinations, form: DestinationForm, refusal: InvalidError | None = None
+) -> Response:
+    return _page(request, managed, "list", form, refusal, listed=managed.with_latest_deliveries())
+
+
+def _one_page(
+    request: Request,
+    managed: Destinations,
+    destination_id: int,
+    typed: DestinationForm | None = None,
+    refusal: InvalidError | None = None,
+    secret: str | None = None,
+) -> Response:
+    found, log = managed.with_log(destination_id)
+    form = typed or DestinationForm(name=found.name, topics=list(found.topics), owners=list(found.owners))
+    shown = {"destination": found, "host": urlsplit(found.url).hostname, "deliveries": log, "secret": secret}
+    return _page(request, managed, "destination", form, refusal, **shown)
+
+
+def _page(
+    request: Request,
+    managed: Destinations,
+    template: str,
+    form: DestinationForm,
+    refusal: InvalidError | None,
+    **context: object,
+) -> Response:
+    page = render(
+        request,
+        f"alerts/{template}.html",
+        status_of(refusal) if refusal else 200,
+        refusal=str(refusal or ""),
+        form=form,
+        topics=list(Topic),
+        known_owners=sorted({*list_owners(managed.backend, managed.project), *form.owners} - {NOBODY}),
+        longest_name=LONGEST_NAME,
+        **context,
+    )
+    page.headers["Cache-Control"] = "no-store"
+    return page
