@@ -102,8 +102,7 @@ class Uploads:
 
     def fetch_findings(self) -> None:
         if (upload := self._first_stored()) is not None:
-            if path := send_codeowners(self._client, Path.cwd(), self._parameters):
-                self._terminal.say("Owners", f"sent {path} from the default branch")
+            self._send_codeowners()  # first, so that one analysis serves both
             self.findings = self._client.new_findings(upload)
 
     def conclude(self) -> None:
@@ -131,6 +130,10 @@ class Uploads:
             "warnings": self._said,
             "link": self.link(),
         }
+
+    def _send_codeowners(self) -> None:
+        if path := send_codeowners(self._client, Path.cwd(), self._parameters):
+            self._terminal.say("Owners", f"sent {path} from the default branch")
 
     def _pause(self, seconds: float) -> None:
         self._terminal.say("Waiting", f"the server is not answering; trying again in {seconds:.1f} s")

@@ -2,27 +2,26 @@
 
 from dataclasses import replace
 
-from pydantic import ConfigDict, TypeAdapter
+from pydantic import ValidationError
 from sqlalchemy import Select, delete, insert, select, update
 
 from flakeboard.domain.alerts.destinations import Destination
-from flakeboard.domain.errors import NotFoundError
+from flakeboard.domain.errors import NotFoundError, UnavailableError
 from flakeboard.store.database import Transaction
+from flakeboard.store.documents import DESTINATION
 from flakeboard.store.tables.alerts import alert_destinations
 
-# In a list, because only then does pydantic take the setting that keeps secrets out of its errors.
-_AS_JSON = TypeAdapter(list[Destination], config=ConfigDict(hide_input_in_errors=True))
 _ALL = select(alert_destinations.c.id, alert_destinations.c.body).order_by(alert_destinations.c.id)
 
 
 def add_destination(tx: Transaction, new: Destination) -> Destination:
     """Returns it with its id."""
-    row = insert(alert_destinations).values(project_id=new.project_id, body=_body(new))
+    row = insert(alert_destinations).values(project_id=new.project_id, body=DESTINATION.dump(new))
     return replace(new, id=tx.execute(row.returning(alert_destinations.c.id)).scalar_one())
 
 
 def save_destination(tx: Transaction, changed: Destination) -> None:
-    tx.execute(update(alert_destinations).filter_by(id=changed.id).values(body=_body(changed)))
+    tx.execute(update(alert_destinations).filter_by(id=changed.id).values(body=DESTINATION.dump(changed)))
 
 
 def delete_destination(tx: Transaction, destination_id: int) -> None:
@@ -44,8 +43,7 @@ def all_destinations(tx: Transaction) -> list[Destination]:
 
 
 def _read(tx: Transaction, query: Select[int, str]) -> list[Destination]:
-    return [replace(_AS_JSON.validate_json(f"[{row.body}]")[0], id=row.id) for row in tx.execute(query)]
-
-
-def _body(destination: Destination) -> str:
-    return _AS_JSON.dump_json([destination], exclude_defaults=True).decode()[1:-1]
+    try:
+        return [replace(DESTINATION.load(row.body), id=row.id) for row in tx.execute(query)]
+    except ValidationError:  # whose text would quote the address or the secret
+        raise UnavailableError("A stored destination cannot be read. Restore a backup.") from None

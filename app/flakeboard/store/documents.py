@@ -10,9 +10,12 @@ from typing import Generic, TypeVar
 from pydantic import TypeAdapter
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
+from flakeboard.domain.alerts.alert import Alert
+from flakeboard.domain.alerts.destinations import Destination
 from flakeboard.domain.cases.case import Case, Event
 from flakeboard.domain.hunts.account import Account
 from flakeboard.domain.origin import Origin
+from flakeboard.domain.owners.copies import Copy, Revision
 
 Value = TypeVar("Value")
 
@@ -34,7 +37,11 @@ class Document(Generic[Value]):
         return self._adapter.validate_json(text)
 
 
+ALERT = Document(Alert)
 CASE = Document(Case)
+CODEOWNERS = Document(Copy)
+CODEOWNERS_REVISION = Document(Revision)
+DESTINATION = Document(Destination)
 EVENT = Document(Event)
 HUNT = Document(Account)
 ORIGIN = Document(Origin)

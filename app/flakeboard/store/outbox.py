@@ -5,21 +5,20 @@ from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 
-from pydantic import TypeAdapter
 from sqlalchemy import Row, delete, func, insert, select, update
 
 from flakeboard.domain.alerts.alert import Alert
 from flakeboard.domain.alerts.destinations import Delivery, State
 from flakeboard.store.database import Transaction
+from flakeboard.store.documents import ALERT
 from flakeboard.store.tables.alerts import alert_deliveries, alert_outbox
 
-_AS_JSON = TypeAdapter(Alert)
 _PENDING = alert_deliveries.c.state == State.PENDING.value
 
 
 def add_alerts(tx: Transaction, addressed: Iterable[tuple[int, Alert]]) -> None:
     """Each with the id of its destination."""
-    rows = [{"destination_id": to, "at": a.at, "body": _AS_JSON.dump_json(a).decode()} for to, a in addressed]
+    rows = [{"destination_id": to, "at": a.at, "body": ALERT.dump(a)} for to, a in addressed]
     if rows:
         tx.execute(insert(alert_outbox), rows)
 
@@ -36,7 +35,7 @@ def take_alerts(tx: Transaction, destination_id: int) -> list[Alert]:
     """Oldest first. They leave the outbox."""
     taken = delete(alert_outbox).filter_by(destination_id=destination_id)
     rows = tx.execute(taken.returning(alert_outbox.c.id, alert_outbox.c.body)).all()
-    return [_AS_JSON.validate_json(row.body) for row in sorted(rows, key=lambda row: row.id)]
+    return [ALERT.load(row.body) for row in sorted(rows, key=lambda row: row.id)]
 
 
 def add_delivery(tx: Transaction, new: Delivery) -> Delivery:
@@ -89,4 +88,4 @@ def _values(delivery: Delivery) -> dict[str, object]:
 
 
 def _delivery(row: Row[*tuple[Any, ...]]) -> Delivery:
-    return Delivery(**row._asdict() | {"state": State(row.state)})
+    return replace(Delivery(**row._asdict()), state=State(row.state))

@@ -5,20 +5,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from flakeboard.domain.owners.copies import Copy, Revision
 from flakeboard.domain.owners.names import NOBODY, owner_name
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
+from flakeboard.store.documents import CODEOWNERS, CODEOWNERS_REVISION
 from flakeboard.store.tables.cases import case_tests, cases
 from flakeboard.store.tables.owners import codeowners, test_owners
 from flakeboard.store.tables.tests import tests
 from flakeboard.store.texts import text_hash
-
-_COPY_AS_JSON = TypeAdapter(Copy)
-_REVISION_AS_JSON = TypeAdapter(Revision)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,14 +29,14 @@ class Backlog:
 
 def find_revision(tx: Transaction, project_id: int) -> Revision | None:
     stored = tx.scalar(select(codeowners.c.revision).where(codeowners.c.project_id == project_id))
-    return _REVISION_AS_JSON.validate_json(stored) if stored else None
+    return CODEOWNERS_REVISION.load(stored) if stored else None
 
 
 def save_copy(tx: Transaction, project_id: int, revision: Revision, copy: Copy) -> bool:
     """Returns whether it says anything new."""
-    body = _COPY_AS_JSON.dump_json(copy).decode()
+    body = CODEOWNERS.dump(copy)
     own = codeowners.c.project_id == project_id
-    marked = {"revision": _REVISION_AS_JSON.dump_json(revision).decode(), "hash": text_hash(body)}
+    marked = {"revision": CODEOWNERS_REVISION.dump(revision), "hash": text_hash(body)}
     if tx.execute(update(codeowners).where(own, codeowners.c.hash == marked["hash"]).values(marked)).rowcount:
         return False
     tx.execute(delete(codeowners).where(own))
@@ -58,7 +55,7 @@ def find_backlog(tx: Transaction, project_id: int) -> Backlog | None:
     if not waiting:
         return None
     row = tx.execute(select(codeowners.c.body, codeowners.c.hash).where(own)).one()
-    return Backlog(_COPY_AS_JSON.validate_json(row.body), row.hash, waiting)
+    return Backlog(CODEOWNERS.load(row.body), row.hash, waiting)
 
 
 def save_owners(

@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import AwareDatetime, BaseModel, Field, StringConstraints
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
 
 from flakeboard.domain.owners.copies import (
     LARGEST_FILE,
@@ -30,6 +30,8 @@ router = APIRouter(prefix=PROJECT_API + "/codeowners", tags=["owners"], max_body
 
 class Codeowners(BaseModel):
     """The file as it is at one commit of the default branch."""
+
+    model_config = ConfigDict(extra="forbid")
 
     text: Annotated[str, Field(max_length=LARGEST_FILE, description="Empty if the file has been deleted.")]
     commit: Commit
