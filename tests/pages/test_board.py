@@ -170,3 +170,21 @@ def test_the_export_holds_what_the_board_shows_and_is_safe_in_a_spreadsheet(page
     assert [(row["name"], row["runs_affected"], row["runs"]) for row in rows] == [("'=SUM(A1:A9)", "5", "10")]
     as_json = {row["id"]: row["name"] for row in pages.api.get("/exports/cases.json")}
     assert as_json == {pay: "=SUM(A1:A9)", ship: "test_ship"}
+
+
+@sqlite_only
+@pytest.mark.parametrize("undo", ["/runs/2/delete", "/uploads/2/outage"])
+def test_a_case_leaves_the_first_column_with_the_run_that_opened_it(pages, undo):
+    pages.runs("prp")
+    case = pages.case_of()["id"]
+    assert pages.columns() == {"detected": [case]}
+
+    pages.api.client.post(pages.api.pages + undo, data={"outage": "true"})
+
+    assert pages.get(case)["folded"] == "no_longer_found"
+    assert pages.columns() == {}
+    assert "Folded: no longer found" in pages.page(f"/cases/{case}")
+
+    pages.runs("r")
+
+    assert pages.get(case)["folded"] is None

@@ -40,6 +40,7 @@ class Fold(StrEnum):
 
     LOW_IMPACT = "low_impact"
     QUIET = "quiet"
+    NO_LONGER_FOUND = "no_longer_found"
 
 
 @dataclass(frozen=True, slots=True)

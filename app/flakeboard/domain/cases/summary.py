@@ -44,16 +44,18 @@ def summarised(case: Case, survey: Survey) -> Case:
         stopped_running=all(survey.assessment(member.test).stopped_running for member in members),
     )
     case = replace(case, members=tuple(members), summary=summary)
-    return replace(case, folded=fold_of(case, survey.end))
+    return replace(case, folded=fold_of(case, survey.end, _is_still_found(case, survey)))
 
 
-def fold_of(case: Case, newest_run: datetime) -> Fold | None:
+def fold_of(case: Case, newest_run: datetime, still_found: bool) -> Fold | None:
     if case.stage is not Stage.DETECTED or case.assignee or case.waiting_on:
         return None
     summary = case.summary
     active_at = max(filter(None, (summary.last_seen_at, case.touched_at)), default=case.opened_at)
     if newest_run - active_at >= QUIET_AFTER:
         return Fold.QUIET
+    if case.touched_at is None and not still_found:
+        return Fold.NO_LONGER_FOUND
     rare = summary.share is None or summary.share.count < LOW_RATE * summary.share.runs
     return Fold.LOW_IMPACT if case.touched_at is None and rare and summary.impact.score < LOW_SCORE else None
 
@@ -80,6 +82,15 @@ def last_seen(case: Case, survey: Survey) -> datetime | None:
         elif source := source_of(member.finding, assessment):
             uploads += source.uploads
     return max((survey.uploads[each].at for each in uploads if each in survey.uploads), default=None)
+
+
+def _is_still_found(case: Case, survey: Survey) -> bool:
+    """False once, say, the runs that opened it are deleted or marked as an outage."""
+    return any(
+        finding.topic == member.finding.topic
+        for member in case.members
+        for finding in findings_of(survey.assessment(member.test))
+    )
 
 
 def _as_now_found(member: Member, survey: Survey) -> Member:
