@@ -170,6 +170,10 @@ addEventListener("pageshow", (event) => {
   if (event.persisted) refresh();
   else if (/^#case-\d+$/.test(location.hash)) cursor.focusCard(document.querySelector(location.hash));
 });
+// So may one that was left in another tab. Whoever is in the middle of something keeps what they chose from.
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden) inTurn(() => isMenuOpen() || cursor.selectedCards().length || refresh());
+});
 addEventListener("pagehide", () => sessionStorage.setItem(BOARD_ADDRESS, location.pathname + location.search));
 
 setUp();

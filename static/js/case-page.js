@@ -20,12 +20,15 @@ document.addEventListener("keydown", (event) => {
 });
 
 /** A half-written form stays as it is, and so still speaks for the version that its writer saw. */
-function keepDrafts(change) {
+function keepDrafts(change, fresh) {
   for (const form of document.querySelectorAll("#content .case-form")) {
     const superseded = form === change.from || (form.dataset.caseForm === "move" && (change.moved || change.action === "diagnose"));
     if (superseded) form.reset();
     const kept = form.hasAttribute("data-hold-refresh") && !superseded;
-    form.toggleAttribute("hx-morph-skip", kept);
+    // So does its panel, although somebody else's change may have left the page with no such step.
+    const holder = form.closest(".case-next .panel") ?? form;
+    holder.toggleAttribute("hx-morph-skip", kept);
+    if (kept && !fresh.querySelector(`#${holder.id}`)) fresh.querySelector(".case-next").prepend(holder.cloneNode(true));
     // A change of the writer's own is no conflict.
     const { version } = form.elements;
     if (kept && version.value === change.sentVersion && Number(version.value) + 1 === change.version && !UNVERSIONED.includes(change.action)) {
@@ -38,8 +41,19 @@ onChange(async (change) => {
   if (change.page !== location.pathname) return location.assign(change.page);
   // The form that was sent is about to be emptied or replaced, so the focus goes to its section and the keys work again.
   if (change.from?.matches("#content .case-form")) change.from.closest("[tabindex]").focus({ preventScroll: true });
-  await refresh(() => keepDrafts(change));
+  await refresh((fresh) => keepDrafts(change, fresh));
 });
+
+addEventListener("beforeunload", (event) => {
+  const drafts = document.querySelectorAll("#content [data-hold-refresh] textarea");
+  if ([...drafts].some((field) => field.value.trim())) event.preventDefault();
+});
+
+async function textAt(address) {
+  const response = await fetch(address);
+  if (!response.ok) throw new Error(response.statusText);
+  return new Blob([await response.text()], { type: "text/plain" });
+}
 
 document.addEventListener("click", async (event) => {
   const back = event.target.closest("#back");
@@ -49,9 +63,8 @@ document.addEventListener("click", async (event) => {
   const source = event.target.closest("[data-copy-from]")?.dataset.copyFrom;
   if (!source) return;
   try {
-    const response = await fetch(source);
-    if (!response.ok) throw new Error(response.statusText);
-    await navigator.clipboard.writeText(await response.text());
+    // The write begins before the text arrives, since a browser may allow it only during the click.
+    await navigator.clipboard.write([new ClipboardItem({ "text/plain": textAt(source) })]);
     toast("Copied");
   } catch {
     toast("The page could not copy it. Download it instead.");

@@ -163,9 +163,7 @@ def test_the_second_of_two_people_sees_what_the_first_did_and_keeps_their_own_te
     expect(other.locator("#diagnosis")).to_contain_text("Their steps.")
 
     # A comment brings the page up to date, which must not make the draft look up to date too.
-    page.get_by_label("Comment").fill("Looking into it.")
-    page.get_by_role("button", name="Add the comment").click()
-    expect(page.locator(".timeline")).to_contain_text("Looking into it.")
+    comment(page, "Looking into it.")
     page.get_by_role("button", name="Move to Reproduced").click()
 
     expect(page.get_by_role("alert")).to_contain_text("Their steps.")
@@ -173,6 +171,61 @@ def test_the_second_of_two_people_sees_what_the_first_did_and_keeps_their_own_te
     assert person.cases.get(1)["reproduction"] == "Their steps."
     page.get_by_role("button", name="Move to Reproduced").click()
     expect(page.locator("#diagnosis")).to_contain_text("My steps.")
+
+
+def comment(page, text):
+    page.get_by_label("Comment").fill(text)
+    page.get_by_role("button", name="Add the comment").click()
+    expect(page.locator(".timeline")).to_contain_text(text)
+
+
+def test_drafts_outlive_the_steps_that_somebody_else_has_ended(person, page):
+    question = {"question": "Which is right?", "options": ["Test", "Code"], "owner": "finance"}
+    person.cases.send("POST", "/1/decision", question, 201)
+    person.visit("/cases/1")
+    page.get_by_label("Steps to reproduce").fill("My steps.")
+    page.get_by_label("Why, or another answer").fill("My answer.")
+    person.cases.send("POST", "/1/answer", {"answer": "Code"})
+    person.cases.claim(1)
+
+    comment(page, "Looking into it.")
+
+    person.sees_stage("Verifying")
+    expect(page.get_by_label("Steps to reproduce")).to_have_value("My steps.")
+    expect(page.get_by_label("Why, or another answer")).to_have_value("My answer.")
+
+
+def test_leaving_a_case_asks_first_only_while_text_is_unsent(person, page):
+    person.visit("/cases/1")
+    page.get_by_label("Comment").press_sequentially("Half")
+    with page.expect_event("dialog") as asked:
+        page.evaluate("setTimeout(() => location.reload())")
+    asked.value.dismiss()
+    page.on("dialog", lambda dialog: dialog.dismiss())
+
+    comment(page, "Whole.")
+    press(page, "b")
+
+    person.sees_focus_on(1)
+
+
+def test_a_board_catches_up_when_its_tab_is_shown_again(person, page):
+    person.visit("/board")
+    person.cases.claim(2)
+
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+    expect(person.card(2, "verifying")).to_be_visible()
+
+
+def test_a_case_is_copied_as_markdown(person, page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    person.visit("/cases/2")
+
+    press(page, "y")
+
+    expect(page.get_by_text("Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()").startswith("# Case 2: `test_b`")
 
 
 def test_a_change_of_ones_own_keeps_a_draft_and_is_no_conflict(person, page):
