@@ -35,8 +35,11 @@ def test_from_an_empty_server_to_a_run_by_dropping_files(server, page):
 
     drop(page, {"one.xml": whole, "two.xml": report({"test_tax": "pass"}).decode()})
     expect(page.locator("#chosen")).to_have_text("one.xml, two.xml")
+    expect(page.locator("#several :invalid").first).to_be_visible()
+    page.get_by_role("radio", name="Parts of one run").check()
     page.get_by_role("button", name="Upload").click()
     expect(page.locator("#outcome")).to_contain_text("3 tests: 2 attempts passed, 1 failed")
+    expect(page.get_by_role("link", name="Go to the board")).to_be_in_viewport()
     page.get_by_role("link", name="Run 1").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Local run 1")
 
