@@ -17,7 +17,9 @@ def addresses(tmp_path_factory):
         send_troubles(api, LONG, branch="main" + LONG, default_branch="main" + LONG, variant=LONG)
         api.tests()
         server.project("blog").run({"test_post": "pass"})
-        own = [api.pages + path for path in (*PROJECT_PAGES, "/tests/2", "/tests/3")]
+        own = [
+            api.pages + path for path in (*PROJECT_PAGES, "/tests/2", "/tests/3", "/delete", "/runs/1/delete")
+        ]
         yield [server.url + path for path in ("/", "/upload", *own)]
 
 
@@ -36,6 +38,17 @@ def test_axe_finds_nothing_serious(page, addresses, theme):
         found[address] = serious_violations(page)
 
     assert {address: violations for address, violations in found.items() if violations} == {}
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_axe_finds_nothing_serious_on_an_error_page(browser, addresses, theme):
+    # Not the `page` fixture, to which a 404 is a console error.
+    with browser.new_context(color_scheme=theme, viewport=PHONE) as context:
+        page = context.new_page()
+        for missing in ("/projects/" + "y" * 100, "/projects/blog/cases/9"):
+            assert page.goto(addresses[0].rstrip("/") + missing).status == 404
+            assert serious_violations(page) == []
+            assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
 def test_no_page_is_wider_than_a_phone(page, addresses):

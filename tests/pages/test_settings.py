@@ -1,6 +1,7 @@
 import pytest
 
 from flakeboard.services.projects import get_project
+from tests.support.api import ProjectApi
 from tests.support.databases import sqlite_only
 
 pytestmark = sqlite_only
@@ -24,5 +25,13 @@ def test_a_refused_window_keeps_what_was_typed(api, backend, pages, days):
     page = pages.post("/settings", expect=422, default_branch="trunk", window_days=days)
 
     assert "The window must be" in page.text
-    assert page.values("value", "input") == ["trunk", days]
+    assert page.values("value", "input") == ["trunk", days, "90"]
     assert get_project(backend, "shop").default_branch is None
+
+
+def test_a_deletion_says_that_it_happened(api, client):
+    api.run({"test_pay": "pass"})
+    ProjectApi(client, "blog").run({"test_post": "pass"})
+
+    assert "The run was deleted." in client.post("/projects/shop/runs/1/delete").text
+    assert "The project was deleted." in client.post("/projects/shop/delete", data={"confirm": "shop"}).text

@@ -9,8 +9,11 @@ router = APIRouter()
 
 
 @router.get("/")
-def first_page(request: Request, backend: UsesBackend) -> Response:
+def first_page(request: Request, backend: UsesBackend, deleted: bool = False) -> Response:
     summaries = summarise_projects(backend)
-    if len(summaries) == 1:
+    # Straight after a deletion, another project's board would look as if nothing had gone.
+    if len(summaries) == 1 and not deleted:
         return see_other(request, f"/projects/{summaries[0].project.name}/board")
-    return render(request, "home.html", summaries=summaries, commands=upload_commands(request))
+    return render(
+        request, "home.html", summaries=summaries, deleted=deleted, commands=upload_commands(request)
+    )

@@ -36,7 +36,7 @@ def confirm_deleting_run(
 @router.post("/runs/{run_id}/delete")
 def delete_run(request: Request, backend: UsesBackend, project: NamedProject, run_id: Id) -> Response:
     removal.delete_run(backend, project, run_id)
-    return see_other(request, f"/projects/{project.name}/runs")
+    return see_other(request, f"/projects/{project.name}/runs?deleted=true")
 
 
 @router.get("/delete")
@@ -54,7 +54,7 @@ def delete_project(
         removal.delete_project(backend, project, confirm)
     except InvalidError as error:
         return _confirmation(request, backend, project, typed=confirm, refusal=str(error))
-    return see_other(request, "/")
+    return see_other(request, "/?deleted=true")
 
 
 def _confirmation(

@@ -28,6 +28,7 @@ class RunsQuery(PagedQuery):
     test: Number | None = None
     signature: Number | None = None
     uploads: str = Field("", pattern=r"^([0-9]{1,9}(,[0-9]{1,9}){0,999})?$")
+    deleted: bool = False  # no filter: the page follows the deletion of a run
 
 
 class RunQuery(PagedQuery):

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Form, Request, Response
 
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.projects import MAX_WINDOW_DAYS, Project
+from flakeboard.domain.retention import MAX_RETENTION_DAYS
 from flakeboard.services.backend import Backend
 from flakeboard.services.projects import change_settings, last_analysis
 from flakeboard.web.dependencies import NamedProject, UsesBackend
@@ -61,6 +62,7 @@ def _page(
         else last_analysis(backend, project).overview.default_branch,
         window_days=window_days,
         max_window_days=MAX_WINDOW_DAYS,
+        max_retention_days=MAX_RETENTION_DAYS,
         saved="saved" in request.query_params,
         refusal=str(refusal or ""),
     )
