@@ -22,3 +22,15 @@ def test_a_viewer_reads_cases_at_every_stage_and_is_offered_no_change(team):
         assert control.search(member.page(path)), path
         assert not control.search(viewer.page(path)), path
     assert "Keep it? Yes No" in words(viewer.page(f"/cases/{waiting}"))
+
+
+@sqlite_only
+def test_a_member_takes_a_case_without_typing_their_name(team):
+    member = CasePages(ProjectApi(team.person("member", "platform")))
+    case = member.flake()["id"]
+    member.edit(case, assignee="finance")
+    me = re.search(r'name="me" value="(\w+)">Assign to me', member.page(f"/cases/{case}/assign"))[1]
+
+    member.fill(case, "assign", assignee="finance", me=me)
+
+    assert member.get(case)["assignee"] == "platform"

@@ -140,3 +140,28 @@ def test_a_broken_test_is_shown_with_its_commits_and_without_a_flake_rate(pages)
     assert "0 of 3 runs" not in words(markup)
     assert commands(markup) == []
     assert "card-rate" not in pages.page("/board", view="broken")
+
+
+@sqlite_only
+def test_another_runner_is_offered_a_hunt_with_its_own_command_to_fill_in(pages):
+    (case,) = pages.flakes("pays by card")
+
+    markup = pages.page(f"/cases/{case}")
+
+    assert commands(markup)[0][-3:] == ["shop::pays by card", "--", "COMMAND"]
+    assert "Replace COMMAND" in words(markup)
+
+
+@sqlite_only
+def test_the_timeline_says_once_that_the_case_opened(pages):
+    assert words(pages.page(f"/cases/{pages.flake()['id']}")).count("Opened.") == 1
+
+
+@sqlite_only
+def test_a_dismissed_case_is_shown_to_have_passed_only_the_stages_that_it_has_evidence_for(pages):
+    case = pages.flake()["id"]
+    pages.edit(case, resolution="accepted", reason="Too rare.", reproduction="Run it 50 times.")
+
+    passed = re.findall(r'id="to-(\w+)"[^>]*class="passed"', pages.page(f"/cases/{case}"))
+
+    assert passed == ["detected", "reproduced"]

@@ -53,7 +53,7 @@ def _diagnose(editor: CaseEditor, form: CaseForm) -> Done:
 
 
 def _assign(editor: CaseEditor, form: CaseForm) -> Done:
-    assignee = _text(form, "assignee").strip()
+    assignee = _text(form, "me") or _text(form, "assignee").strip()
     return _edit(
         editor, form, {"assignee": assignee}, f"assigned to {assignee}" if assignee else "unassigned"
     )

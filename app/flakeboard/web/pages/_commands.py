@@ -19,6 +19,13 @@ class UploadCommands:
     curl: str
 
 
+@dataclass(frozen=True, slots=True)
+class HuntCommand:
+    hunt: str
+    verify: str
+    for_pytest: bool  # a report does not say how another runner is started, so that is left to fill in
+
+
 def upload_commands(request: Request, project: str = EXAMPLE_PROJECT) -> UploadCommands:
     destination = _destination(request, project)
     uploads = shlex.quote(f"{server_address(request)}{PROJECT_API.format(project=project)}/uploads?env=local")
@@ -30,12 +37,15 @@ def upload_commands(request: Request, project: str = EXAMPLE_PROJECT) -> UploadC
     )
 
 
-def hunt_command(request: Request, project: str, names: TestName) -> str | None:
-    """None for a test that is not pytest's, or whose name a terminal would take for something else."""
-    node_id = names.node_id
-    if not node_id or node_id.startswith("-") or not node_id.isprintable():
+def hunt_command(request: Request, project: str, names: TestName) -> HuntCommand | None:
+    """None for a test that cannot be run, or whose name a terminal would take for something else."""
+    reported = names.name if names.classname in ("", names.name) else f"{names.classname}::{names.name}"
+    test = names.node_id or ("" if names.stand_in else reported)
+    if not test or test.startswith("-") or not test.isprintable():
         return None
-    return f"flakeboard hunt {_destination(request, project)} \\\n  {shlex.quote(node_id)} -- pytest"
+    start = f"flakeboard hunt {_destination(request, project)} \\\n  {shlex.quote(test)}"
+    runner = "pytest" if names.node_id else "COMMAND"
+    return HuntCommand(f"{start} -- {runner}", f"{start} --verify -- {runner}", names.node_id is not None)
 
 
 def _destination(request: Request, project: str) -> str:

@@ -51,6 +51,8 @@ def one_case_page(request: Request, backend: UsesBackend, project: NamedProject,
         quarantine=case_panel(backend, project, case),
         stages=stages,
         next_step=form(Action.MOVE, stage=ahead) if ahead else None,
+        # A case that was dismissed did not pass through the stages that it has no evidence for.
+        reached=furthest_stage(case, case.stage),
         reopens_at=furthest_stage(case, Stage.FIXING),
         answer=form(Action.ANSWER),
         comment=form(Action.COMMENT),
