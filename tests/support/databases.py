@@ -29,8 +29,9 @@ def postgres_programs():
 class Postgres:
     """Listens only on a socket in its own folder, so it can collide with nothing."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, fsync="off"):
         self.programs = postgres_programs()
+        self.fsync = fsync
         self.folder = folder
         self.numbers = itertools.count()
         # Postgres refuses to run as root.
@@ -41,7 +42,7 @@ class Postgres:
         subprocess.run([*initdb, "--no-locale"], cwd=folder, check=True, capture_output=True, **self.identity)
 
     def start(self):
-        settings = ["-c", "listen_addresses=", "-c", "fsync=off", "-c", "log_min_messages=log"]
+        settings = ["-c", "listen_addresses=", "-c", f"fsync={self.fsync}", "-c", "log_min_messages=log"]
         self.process = subprocess.Popen(
             [self.programs / "postgres", "-D", "data", "-k", self.folder, "-p", "5432", *settings],
             cwd=self.folder,
@@ -80,10 +81,10 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(fsync="off"):
     # Not pytest's own folder, which only its owner may enter and whose path is too long for a socket.
     with tempfile.TemporaryDirectory(prefix="flakeboard-pg-") as folder:
-        server = Postgres(Path(folder))
+        server = Postgres(Path(folder), fsync)
         server.start()
         try:
             yield server

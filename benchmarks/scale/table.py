@@ -1,0 +1,45 @@
+"""Figures, their targets, and the Markdown table that shows them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Figure:
+    measure: str
+    value: float
+    unit: str
+    at_most: float | None = None
+    at_least: float | None = None
+
+    @property
+    def target(self) -> str:
+        bounds = (("≤", self.at_most), ("≥", self.at_least))
+        return "".join(f"{sign} {bound:g}{self.unit}" for sign, bound in bounds if bound is not None)
+
+    @property
+    def missed(self) -> bool:
+        too_high = self.at_most is not None and self.value > self.at_most
+        return too_high or (self.at_least is not None and self.value < self.at_least)
+
+    def __str__(self) -> str:
+        return f"{self.value:,.0f}{self.unit}" if self.value >= 100 else f"{self.value:.3g}{self.unit}"
+
+
+def milliseconds(measure: str, seconds: float, at_most: float | None = None) -> Figure:
+    return Figure(measure, seconds * 1000, " ms", at_most)
+
+
+def markdown(columns: Mapping[str, Sequence[Figure]]) -> Iterator[str]:
+    """Every column holds the same measures in the same order."""
+    yield _line("Measure", "Target", *columns, "Held")
+    yield _line("---", "---", *["--:"] * len(columns), "---")
+    for figures in zip(*columns.values(), strict=True):
+        missed = [name for name, figure in zip(columns, figures, strict=True) if figure.missed]
+        verdict = "**no**" if len(missed) == len(columns) else f"**not on {missed[0]}**" if missed else "yes"
+        first = figures[0]
+        yield _line(first.measure, first.target, *map(str, figures), first.target and verdict)
+
+
+def _line(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
