@@ -33,7 +33,10 @@ def test_the_default_branchs_copy_is_sent_and_only_ever_replaced_by_a_newer(serv
     assert send(clone) is None
 
     commit(origin, {".github/CODEOWNERS": "* @tax\n"})
-    assert [send(origin), send(clone)] == [".github/CODEOWNERS", None]
+    copying = ["cp", clone / "billing/junit.xml", "junit.xml"]
+    done = call(origin, laptop(tmp_path, server.url), "run", "--report", "junit.xml", "--", *copying)
+    assert "sent .github/CODEOWNERS" in done.stderr, done.stderr
+    assert send(clone) is None
     assert owners() == ["@tax"]
 
     git(origin, "rm", "--quiet", ".github/CODEOWNERS", "CODEOWNERS")
