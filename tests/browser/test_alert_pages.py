@@ -27,7 +27,7 @@ def shop(tmp_path_factory):
 def test_an_admin_adds_a_webhook_and_sends_a_test(shop, page, theme):
     page.emulate_media(color_scheme=theme)
     page.goto(f"{shop}/settings")
-    page.get_by_role("link", name="Destinations").click()
+    page.get_by_role("link", name="Manage alerts").click()
 
     with open_inbox() as inbox:
         page.get_by_label("Name", exact=True).fill("Checkout's bot")

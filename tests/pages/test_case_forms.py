@@ -66,6 +66,8 @@ def test_a_refused_form_keeps_what_was_typed_and_marks_the_field(pages, case):
     assert f">{DIAGNOSIS['mechanism']}</textarea>" in refused
     assert '<option value="async_wait" selected>' in refused
     assert 'value="soon" id="move-fix_commit" aria-invalid="true"' in refused
+    assert 'id="move-fix_commit-note">This is not a commit. Give its hash' in refused
+    assert "data-refusal" not in refused
 
 
 def test_closing_saves_only_the_evidence_of_the_chosen_resolution(pages, case):
@@ -154,7 +156,7 @@ def test_bad_input_is_refused_with_its_cause(pages, case):
         ("move", {"stage": "done"}, "must be one of detected"),
         ("move", {"stage": "reproduced", "failing_run": "9" * 30}, "is not a number"),
         ("move", {"stage": "reproduced", "failing_run": "1"}, "None of its tests failed in run 1"),
-        ("diagnose", {"cause": "gremlins"}, "cause must be one of"),
+        ("diagnose", {"cause": "gremlins"}, "This must be one of async_wait"),
         ("close", {}, "Choose how it ended"),
         ("merge", {"into": "99"}, "no case 99"),
         ("merge", {"into": str(case)}, "other than itself"),

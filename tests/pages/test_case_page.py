@@ -165,3 +165,11 @@ def test_a_dismissed_case_is_shown_to_have_passed_only_the_stages_that_it_has_ev
     passed = re.findall(r'id="to-(\w+)"[^>]*class="passed"', pages.page(f"/cases/{case}"))
 
     assert passed == ["detected", "reproduced"]
+
+
+@sqlite_only
+def test_whoever_named_a_pull_request_that_no_run_has_is_asked_for_a_hash(pages):
+    case = pages.flake()["id"]
+    pages.claim(case, fix_pull_request=7)
+
+    assert "give the hash that the fix has" in words(pages.page(f"/cases/{case}"))

@@ -46,6 +46,11 @@ def _of_runs(case: Case, check: Check, fix: Whereabouts) -> str:
             f"No run has been seen with {fix_name(case)}. Give at least {SHORT_HASH} digits of its hash, or "
             "put # before the number of a pull request."
         )
+    if fix.seen_at is None and not case.fix_commit:
+        return (
+            f"No run has been seen with {fix_name(case)} yet. If uploads do not name their pull request, "
+            "give the hash that the fix has on the default branch."
+        )
     if fix.seen_at is None:
         return (
             f"No run has been seen with {fix_name(case)} yet. If it was squashed or rebased, give the "

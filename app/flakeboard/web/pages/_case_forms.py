@@ -105,11 +105,21 @@ class CaseForm:
     def fault(self, name: str) -> str | None:
         if not isinstance(self.error, FieldError) or name not in self.error.fields:
             return None
-        return "Check this." if self.typed.get(name, "").strip() else "This is needed."
+        if not self.typed.get(name, "").strip():
+            return "This is needed."
+        return str(self.error).replace(f"`{name}`", "This", 1) if self._about_one_field else "Check this."
 
     @property
-    def only_blanks(self) -> bool:
-        """Whether the refusal says no more than the marks on the empty fields do."""
+    def _about_one_field(self) -> bool:
+        """Such a refusal goes beside its field: the top of a long form is out of sight."""
+        fields = self.error.fields if isinstance(self.error, FieldError) else ()
+        return len(fields) == 1 and str(self.error).startswith(f"`{fields[0]}` ")
+
+    @property
+    def told_by_fields(self) -> bool:
+        """Whether the refusal says no more than the marks on the fields do."""
+        if self._about_one_field:
+            return True
         fields = self.error.fields if isinstance(self.error, FieldError) else ()
         return (
             self.single and bool(fields) and all(self.typed.get(name, "?").strip() == "" for name in fields)
