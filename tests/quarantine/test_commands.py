@@ -12,10 +12,17 @@ from tests.support.receivers import RECEIPT, nobody_listening, receiving
 from tests.support.reports import report
 
 SUITE = """
-import os, pytest
+import os, pytest, warnings
 MODE = os.environ.get("MODE", "").split()
 
-def test_pay():
+@pytest.fixture
+def ledger():
+    yield
+    assert "teardown" not in MODE
+
+def test_pay(ledger):
+    if "warn" in MODE:
+        warnings.warn("deprecated")
     if "flake" in MODE:
         raise TimeoutError("the gateway was not ready")
 
@@ -34,6 +41,9 @@ def pytest_runtestloop(session):
     result = yield
     session.testsfailed += "threshold" in os.environ.get("MODE", "")
     return result
+
+def pytest_unconfigure():
+    assert "late" not in os.environ.get("MODE", "")
 """
 PYTEST = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 
@@ -72,6 +82,9 @@ def test_run_excuses_a_flake_and_nothing_that_it_could_hide(server, folder, tmp_
         ("flake", ["sh", "-c", f"{plain} -x; {plain}"], "stopped before its last test"),
         ("flake exit", PYTEST, "stopped before its last test"),
         ("flake threshold", PYTEST, "coverage threshold"),
+        ("flake teardown", PYTEST, "a teardown failed"),
+        ("flake late", PYTEST, "ended with an exception"),
+        ("flake warn", [*PYTEST, "--max-warnings=0"], "more warnings"),
     ]:
         code, said = run(mode, *command)
         assert (code, words in said) == (1, True), said

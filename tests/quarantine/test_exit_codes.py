@@ -1,7 +1,6 @@
 import pytest
 
 from flakeboard.client.gate import Policy, Result, decide
-from flakeboard.runner.doubts import doubt_about_script
 from flakeboard.wire.quarantines import Judgement
 from flakeboard.wire.uploads import NewFinding
 
@@ -52,18 +51,3 @@ def test_the_gate_turns_a_code_to_0_only_if_excused_failures_explain_it(result, 
 )
 def test_strictness_fails_a_green_run_for_what_was_asked_alone(result, gate, fail_on, code):
     assert decide(result, Policy(gate, frozenset({fail_on}))).code == code
-
-
-@pytest.mark.parametrize(
-    ("script", "sessions", "doubted"),
-    [
-        ("cd api && python -m pytest", 1, False),
-        ("pytest -k 'a;b' 2>&1 | tee log", 1, False),
-        ("pytest a; .venv/bin/pytest b\n", 2, False),
-        ("pytest a && pytest b", 1, True),
-        ("pytest && mypy", 1, True),
-        ("pytest\ncoverage report", 1, True),
-    ],
-)
-def test_a_script_is_doubted_if_more_than_pytest_may_have_decided_its_code(script, sessions, doubted):
-    assert bool(doubt_about_script(["/bin/bash", "-ec", script], sessions)) is doubted

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.databases import sqlite_only
 from tests.support.quarantining import OTHER_WAY, SELDOM, failing_attempts
 from tests.support.reports import report, sha
@@ -124,6 +126,39 @@ def test_a_report_that_ends_at_the_failure_is_seen_to_have_stopped_there(keeper)
     assert keeper.judge({"test_pay": "fail", "test_steady": "skip"})["tests_never_reached"] == 1
     assert keeper.judge({"test_steady": "pass", "test_pay": "fail"})["tests_never_reached"] == 0
     assert keeper.judge({"test_pay": "fail"}, shard="2")["tests_never_reached"] == 0
+
+
+def test_tests_that_always_run_are_missed_wherever_the_report_ends(keeper, api):
+    keeper.quarantined()
+
+    def missed(*others, shard):
+        outcomes = {"test_pay": "fail"} | dict.fromkeys(others, "pass")
+        return keeper.judge(outcomes, shard=shard)["tests_never_reached"]
+
+    for shard, names in [("whole", "abc"), ("whole", "abcd"), ("chosen", "abc"), ("chosen", "def")]:
+        api.run(dict.fromkeys(["test_pay", *names], "pass"), shard=shard)
+    assert missed(*"a", shard="whole") == 2
+    assert missed(*"abc", shard="whole") == 0
+    assert missed(*"abz", shard="whole") == 0
+    assert missed(*"d", shard="chosen") == 0
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        '<failure message="SEGFAULT"/>',
+        '<failure message="Subprocess aborted"/>',
+        '<failure message="Unable to find executable"/>',
+        '<failure type="test abort" message="process aborted with signal 11 (SIGSEGV)"/>',
+        '<failure message="Error: worker process exited unexpectedly (code=null, signal=SIGKILL)"/>',
+        "<failure>fatal error: concurrent map writes</failure>",
+    ],
+)
+def test_any_failure_does_not_cover_another_runners_crash(keeper, failure):
+    keeper.quarantined(any_failure=True)
+    case = f'<testcase classname="tests.test_shop" name="test_pay">{failure}</testcase>'
+    (judged,) = keeper.judge(f'<testsuite name="unit">{case}</testsuite>'.encode())["failures"]
+    assert judged["ground"] == "crash"
 
 
 def test_a_hollow_pass_is_new_when_it_comes_to_light_and_not_afterwards(keeper, api):

@@ -117,14 +117,19 @@ def command(
 
 
 def _read(tested: "Round", reports: "list[Report]", strip_repeats: bool) -> None:
+    import os
+
     from flakeboard.client.reports import read_here
     from flakeboard.domain.observations import parse_run_record
-    from flakeboard.runner.doubts import doubt_about_sessions
+    from flakeboard.runner.doubts import doubt_about_reading, doubt_about_sessions
 
     if all(path.is_file() for _, path in reports):  # a pipe can be read only once
         reading = read_here(reports, strip_repeats)
         tested.note(reading)
-        tested.doubt = doubt_about_sessions([parse_run_record(reading.probe)], ()) if reading.probe else None
+        sessions = [parse_run_record(reading.probe)] if reading.probe else []
+        tested.doubt = doubt_about_sessions(sessions, ()) or doubt_about_reading(
+            reading, os.environ, Path.cwd()
+        )
 
 
 def _send(uploads: "Uploads", paths: tuple[str, ...], each: bool, options: dict[str, str]) -> "list[Report]":

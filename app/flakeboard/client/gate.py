@@ -63,7 +63,9 @@ def _gate(result: Result) -> Exit:
         return Exit(code, "Every failure is excused, but this is not the code that failed tests give.")
     if code and (unreached := sum(each.tests_never_reached for each in judgements)):
         return Exit(
-            code, f"The run stopped at a failure, before {_count(unreached, 'test')} that usually follow."
+            code,
+            f"Nothing is excused: the run lacks {_count(unreached, 'test')} that earlier runs had, "
+            "as after a crash or a stop at the first failure.",
         )
     return Exit(0, "The one failure is excused." if failed == 1 else f"All {failed:,} failures are excused.")
 

@@ -25,6 +25,7 @@ _STAND_IN_NAMES = frozenset(
 )
 _PYTEST_STAND_INS = ("collection failure", "collection skipped", "internal error")
 _MOCHA_HOOK = re.compile(r'"(?:before|after) (?:each|all)" hook')
+_JEST_HOOK = "Test execution failure: could be caused by test hooks"
 _UNITTEST_FIXTURE = re.compile(r"(?:setUp|tearDown)(?:Class|Module)\b")
 # A module that did not import, and a fixture's name as nose2 splits it.
 _UNITTEST_STAND_IN_CLASS = re.compile(r"unittest\.loader\._FailedTest$|(?:setUp|tearDown)(?:Class|Module) \(")
@@ -99,10 +100,11 @@ def is_stand_in(case: Case) -> bool:
         case Producer.VITEST:
             return name == classname
         case Producer.NODE:
-            return bool(_SCRIPT_PATH.fullmatch(name))
+            return name == SUITE_ERROR or bool(_SCRIPT_PATH.fullmatch(name))
     return (
         name in _STAND_IN_NAMES
         or is_jest_load_failure(case)
+        or _JEST_HOOK in name
         or bool(_MOCHA_HOOK.search(name) or _UNITTEST_FIXTURE.match(name))
         or bool(_UNITTEST_STAND_IN_CLASS.match(classname))
     )

@@ -10,13 +10,15 @@ from flakeboard.junit.children import RETRY_TAGS, Capture, Children
 from flakeboard.junit.decoding import clean_chunks
 from flakeboard.junit.feeding import feed
 from flakeboard.junit.producers import producer_of, signature_in_comment
-from flakeboard.junit.report import Case, Detail, Report, Suite
+from flakeboard.junit.report import Case, Detail, Report, Result, Suite
 from flakeboard.junit.sources import past_limit
 from flakeboard.junit.texts import NAME_CHARS, TextBudget, capped_name
 from flakeboard.junit.values import count_of, seconds_of, seconds_readings
 
 SUITE_ERROR = "(suite error)"
 
+# It fails the run, yet Node writes only a comment if another test of the file has failed.
+_NODE_LATE_ERROR = "generated asynchronous activity after the test ended"
 _ROOTS = ("testsuites", "testsuite")
 _TEXT_BUFFER_BYTES = 1 << 16
 _SHORT_CHARS = 200
@@ -231,6 +233,9 @@ class _Document:
     def _comment(self, text: str) -> None:
         if producer := signature_in_comment(text):
             self.report.marks.add(producer)
+        elif text.startswith(" Error: ") and _NODE_LATE_ERROR in text:
+            detail = Detail(results=(Result("error", message=capped_name(text.strip())),))
+            self.report.cases.append(Case(self._suite, "", SUITE_ERROR, None, None, detail))
 
     def _refuse_entity(self, *_declaration: object) -> None:
         raise refusals.entity_declaration(self.report.name)

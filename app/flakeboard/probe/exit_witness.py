@@ -14,6 +14,14 @@ from typing import Any
 import pytest
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_main() -> Generator[None, Any, None]:
+    """Python exits 1 for an exception too, and one may come after the report is complete."""
+    outcome = yield
+    if outcome.excinfo:
+        _note("raised")
+
+
 def pytest_sessionstart(session: pytest.Session) -> None:
     if not hasattr(session.config, "workerinput"):
         session.config.pluginmanager.register(Witness(session))
@@ -23,12 +31,20 @@ class Witness:
     def __init__(self, session: pytest.Session) -> None:
         self._session = session
         self._failed_by_tests = 0
+        self._failed: set[str] = set()
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_logreport(self) -> Generator[None, Any, None]:
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, Any, None]:
         before = self._session.testsfailed
         yield
         self._failed_by_tests += self._session.testsfailed - before
+        if report.failed:
+            # A signature tells only of the first failure, and a teardown may be the whole session's.
+            if report.when == "teardown" and report.nodeid in self._failed:
+                _note("teardown")
+            self._failed.add(report.nodeid)
+        if report.when == "teardown":
+            self._failed.discard(report.nodeid)
 
     pytest_collectreport = pytest_runtest_logreport
 
@@ -39,6 +55,18 @@ class Witness:
     def pytest_unconfigure(self) -> None:
         if self._session.testsfailed > self._failed_by_tests:
             _note("plugin")
+        if self._has_too_many_warnings():
+            _note("warnings")
+
+    def _has_too_many_warnings(self) -> bool:
+        """pytest applies --max-warnings only when every test has passed."""
+        config = self._session.config
+        terminal = config.pluginmanager.get_plugin("terminalreporter")
+        if terminal is None or not hasattr(config.option, "max_warnings"):
+            return False
+        given = config.option.max_warnings
+        limit = config.getini("max_warnings") if given is None else given
+        return limit is not None and len(terminal.stats.get("warnings", ())) > int(limit)
 
 
 def _note(what: str) -> None:

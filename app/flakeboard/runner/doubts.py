@@ -1,17 +1,23 @@
 """Reasons to doubt that a command ran all its tests, and failed through them alone."""
 
-import re
-import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 
 from flakeboard.domain.observations import RunRecord
+from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.runner.scripts import package_json
 
-_SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh"})
-_TAKES_A_SCRIPT = re.compile(r"-[a-z]*c[a-z]*")
-_SEPARATORS = ";&|\n"
-_PYTEST = re.compile(r"(?:.*/)?py\.?test")
+# Without it, jest-junit says nothing of a test file that does not compile or load.
+JEST_SUITE_ERRORS = "JEST_JUNIT_REPORT_TEST_SUITE_ERRORS"
+
+# By what probe/exit_witness.py notes.
+_WITNESSED = {
+    "plugin": "a pytest plugin failed the session too, as a coverage threshold does",
+    "warnings": "there were more warnings than --max-warnings allows",
+    "raised": "pytest itself ended with an exception",
+    "teardown": "a teardown failed as well as its test",
+}
 
 
 def witness_plugin() -> dict[str, str]:
@@ -29,37 +35,23 @@ def doubt_about_sessions(records: Sequence[RunRecord | None], seen: Collection[s
         return "pytest ended abruptly"
     if "stopped" in seen or not all(record and record.complete for record in records):
         return "pytest stopped before its last test, as -x, --maxfail or a collection error makes it"
-    if "plugin" in seen:
-        return "a pytest plugin failed the session too, as a coverage threshold does"
+    return next((doubt for note, doubt in _WITNESSED.items() if note in seen), None)
+
+
+def doubt_about_reading(reading: Reading, environ: Mapping[str, str], folder: Path) -> str | None:
+    """What a runner's report is known to leave out."""
+    if "jest" in reading.producers and not _jest_reports_suite_errors(environ, folder):
+        return (
+            "Jest's report leaves out a test file that fails to load. "
+            f"Set {JEST_SUITE_ERRORS}=true for the tests and for this step"
+        )
+    if reading.producers == ("vitest",) and (Outcome.PASSED, 0) in zip(
+        reading.outcome, reading.seconds, strict=True
+    ):
+        return "Vitest wrote a test as passed in no time at all, as it does when a worker dies"
     return None
 
 
-def doubt_about_script(command: Sequence[str], sessions: int) -> str | None:
-    """In `pytest && mypy` a flake keeps mypy from running, and in `pytest; mypy` the code is mypy's."""
-    steps = _steps(command)
-    if len(steps) < 2:
-        return None
-    runs_pytest = [any(_PYTEST.fullmatch(word) for word in step) for step in steps]
-    if any(runs_pytest) and not runs_pytest[-1]:
-        return "the script goes on after pytest, so a later step failed or never ran"
-    if sessions and sum(runs_pytest) > sessions:
-        return f"the script runs pytest {sum(runs_pytest)} times, and only {sessions} of them started"
-    return None
-
-
-def _steps(command: Sequence[str]) -> list[list[str]]:
-    flag = next((n for n, word in enumerate(command[:-1]) if _TAKES_A_SCRIPT.fullmatch(word)), None)
-    if Path(command[0]).name not in _SHELLS or flag is None:
-        return []
-    lexer = shlex.shlex(command[flag + 1].replace(">&", ">"), posix=True, punctuation_chars=_SEPARATORS)
-    lexer.whitespace, lexer.whitespace_split = " \t", True
-    steps: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if word == "|" or word.strip(_SEPARATORS):  # a pipe into `tee` is no step of its own
-                steps[-1].append(word)
-            else:
-                steps.append([])
-    except ValueError:  # quoting that only the shell understands
-        return []
-    return [step for step in steps if step]
+def _jest_reports_suite_errors(environ: Mapping[str, str], folder: Path) -> bool:
+    configured = package_json(folder, "jest-junit").get("reportTestSuiteErrors")
+    return environ.get(JEST_SUITE_ERRORS, configured) == "true"

@@ -20,6 +20,7 @@ from flakeboard.probe.reporting.config import SWITCH
 from flakeboard.runner import doubts
 from flakeboard.runner.injection import inject
 from flakeboard.runner.process import Process
+from flakeboard.runner.scripts import doubt_about_script
 from flakeboard.runner.signals import relaying
 
 # Directly, or as a shell in between reports them.
@@ -64,7 +65,8 @@ def execute(plan: Plan, seed: str | None, stopped_by: Callable[[], int | None]) 
     """
     before = _stamps(plan.report_patterns)
     plugins = doubts.witness_plugin() if plan.gate else None
-    with inject({**os.environ, SWITCH: "0"}, seed=seed, observe=plan.observe, plugins=plugins) as probe:
+    environ = {**os.environ, SWITCH: "0", **({doubts.JEST_SUITE_ERRORS: "true"} if plan.gate else {})}
+    with inject(environ, seed=seed, observe=plan.observe, plugins=plugins) as probe:
         started_at, meter = datetime.now(UTC), machine.LoadMeter(_cpu_seconds)
         with relaying() as relay:
             relay.ending = relay.ending or stopped_by()
@@ -91,19 +93,21 @@ def execute(plan: Plan, seed: str | None, stopped_by: Callable[[], int | None]) 
                 "or a pytest that PYTHONPATH does not reach (as in a container), have it write JUnit XML "
                 "and pass --report GLOB."
             )
-        execution.doubt = _doubt(plan, execution, doubts.witnessed(probe.folder))
+        execution.doubt = _doubt(plan, execution, environ, doubts.witnessed(probe.folder))
         yield execution
 
 
-def _doubt(plan: Plan, execution: Execution, witnessed: set[str]) -> str | None:
+def _doubt(plan: Plan, execution: Execution, environ: Mapping[str, str], witnessed: set[str]) -> str | None:
     if execution.cancelled_by or execution.code < 0:
         return "a signal ended the run"
     if execution.problems:
         return "a report is missing or unreadable"
     sessions = [record for part in execution.parts for record in part.sessions]
-    return doubts.doubt_about_sessions(sessions, witnessed) or doubts.doubt_about_script(
-        plan.command, len(sessions)
-    )
+    found = [doubts.doubt_about_sessions(sessions, witnessed)]
+    if plan.gate:
+        found += [doubts.doubt_about_reading(part.reading, environ, Path.cwd()) for part in execution.parts]
+    found.append(doubt_about_script(plan.command, len(sessions), Path.cwd()))
+    return next(filter(None, found), None)
 
 
 def _from_probe(plan: Plan, sessions: Sequence[Path], parameters: Mapping[str, str]) -> Iterator[Part]:

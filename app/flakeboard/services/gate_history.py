@@ -2,13 +2,22 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from flakeboard.domain.analysis.result import Overview
 from flakeboard.domain.findings import Assessment, Standing
 from flakeboard.domain.history import Attempts, Upload
 from flakeboard.domain.joins import Joins
 from flakeboard.domain.quarantine.plausibility import Odds, Streak, odds_of_retries
-from flakeboard.domain.quarantine.showings import Place, Showing, last_to_run, never_reached, showings
+from flakeboard.domain.quarantine.showings import (
+    Place,
+    Showing,
+    failed_tests,
+    last_to_run,
+    left_out,
+    never_reached,
+    showings,
+)
 from flakeboard.store import gate_evidence, uploads
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
@@ -16,6 +25,7 @@ from flakeboard.store.database import Transaction
 MOST_UPLOADS = 400  # ten runs of forty shards
 RETRIES_WEIGHED = 20  # runs
 SHARDS_COMPARED = 30
+GREEN_COMPARED = 5
 _PACKS_AT_ONCE = 10
 
 
@@ -69,9 +79,14 @@ class LookBack:
 
     def tests_never_reached(self) -> int:
         attempts = self.attempts()
-        if (last := last_to_run(attempts)) is None:
+        if not (failed := failed_tests(attempts)):
             return 0
         ids = gate_evidence.earlier_of_shard(self.tx, self.project_id, self.upload, SHARDS_COMPARED)
+        green = (each for _, each in self._packs(ids) if not failed_tests(each) and failed[0] in each.test)
+        if missing := left_out(attempts, list(islice(green, GREEN_COMPARED))):
+            return missing
+        if (last := last_to_run(attempts)) is None:
+            return 0
         counts = (never_reached(attempts, last, earlier) for _, earlier in self._packs(ids))
         return next((count for count in counts if count is not None), 0)
 

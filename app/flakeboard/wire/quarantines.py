@@ -98,7 +98,7 @@ class Judgement:
 
     `failed` counts the tests that failed in the end, `excused` those of them that a quarantine excuses.
     `retried` counts those that passed on a retry, `retried_excused` likewise. `groups` counts them all.
-    `tests_never_reached` is above 0 where the run seems to have stopped at its last failure.
+    `tests_never_reached` is above 0 where the run lacks tests that usually run, as after an early stop.
     `introduced` holds the new hollow passes and hazards.
     """
 

@@ -18,10 +18,21 @@ from flakeboard.domain.quarantine.record import Ground, Quarantine, Signature
 from flakeboard.domain.quarantine.showings import Showing
 from flakeboard.domain.signatures import NO_DETAILS
 
-# A process that died took other tests with it. These are the words of the probe, xdist, Go, Surefire, Jest.
+# A process that died, or never started, is no flake and may have taken other tests with it.
 _CRASH = re.compile(
-    r"ended abruptly while this test|crashed while running|^panic: |forked VM terminated"
-    r"|[Jj]est worker (?:encountered|process)"
+    "|".join(
+        [
+            "ended abruptly while this test",  # the probe
+            "crashed while running",  # xdist
+            "^panic: |^fatal error: ",  # Go
+            "forked VM terminated",  # Surefire
+            "[Jj]est worker (?:encountered|process)",
+            "worker process exited unexpectedly",  # Playwright
+            "^test abort|process aborted with signal",  # nextest
+            "^(?:SEGFAULT|ILLEGAL|NUMERICAL|Subprocess aborted|Subprocess killed)",  # CTest
+            "^Unable to find executable",  # CTest
+        ]
+    )
 )
 
 

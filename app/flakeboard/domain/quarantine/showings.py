@@ -1,7 +1,7 @@
 """How tests did in one upload, with each one's retries and repeats taken together."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,3 +81,21 @@ def never_reached(attempts: Attempts, last: int, earlier: Attempts) -> int | Non
     followers = np.setdiff1d(earlier.test[after][earlier.outcome[after] != Outcome.SKIPPED], [last])
     executed = attempts.test[attempts.outcome != Outcome.SKIPPED]
     return 0 if np.isin(followers, executed).any() else len(followers)
+
+
+def left_out(attempts: Attempts, green: Sequence[Attempts]) -> int:
+    """How many tests that every green upload executed were not executed now, less any that are new.
+
+    A runner that works in parallel, or that loses a worker, leaves tests out anywhere in its report. Where
+    tests are chosen or sharded afresh for each run, green uploads have little in common. A new test may be an
+    old one renamed.
+    """
+    if not green:
+        return 0
+    usual = [_executed(each) for each in green]
+    executed = _executed(attempts)
+    return max(0, len(set.intersection(*usual) - executed) - len(executed.difference(*usual)))
+
+
+def _executed(attempts: Attempts) -> set[int]:
+    return set(attempts.test[attempts.outcome != Outcome.SKIPPED].tolist())
