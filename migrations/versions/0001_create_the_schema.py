@@ -9,6 +9,31 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "accounts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("disabled", sa.Boolean(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("last_seen_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_accounts")),
+        sa.UniqueConstraint("name", name=op.f("uq_accounts_name")),
+    )
+    op.create_table(
+        "password_guesses",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name_digest", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_password_guesses")),
+    )
+    op.create_index(op.f("ix_password_guesses_at"), "password_guesses", ["at"], unique=False)
+    op.create_index(
+        op.f("ix_password_guesses_name_digest"), "password_guesses", ["name_digest"], unique=False
+    )
+    op.create_index(op.f("ix_password_guesses_source"), "password_guesses", ["source"], unique=False)
+    op.create_table(
         "projects",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -27,6 +52,68 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "account_links",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=True),
+        sa.Column("created_by", sa.Text(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["account_id"], ["accounts.id"], name=op.f("fk_account_links_account_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_account_links")),
+    )
+    op.create_table(
+        "alert_destinations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_alert_destinations_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_alert_destinations")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        op.f("ix_alert_destinations_project_id"), "alert_destinations", ["project_id"], unique=False
+    )
+    op.create_table(
+        "alert_memory",
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("topic", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_alert_memory_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("project_id", "topic", "subject", name=op.f("pk_alert_memory")),
+    )
+    op.create_table(
+        "alert_watches",
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("began_at", sa.DateTime(), nullable=False),
+        sa.Column("newest_upload", sa.Integer(), nullable=False),
+        sa.Column("basis", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_alert_watches_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("project_id", name=op.f("pk_alert_watches")),
+    )
+    op.create_table(
+        "allowed_resources",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("pattern", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_allowed_resources_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_allowed_resources")),
+        sa.UniqueConstraint("project_id", "pattern", name=op.f("uq_allowed_resources_project_id_pattern")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "analyses",
         sa.Column("project_id", sa.Integer(), nullable=False),
         sa.Column("finished_at", sa.DateTime(), nullable=False),
@@ -40,6 +127,46 @@ def upgrade() -> None:
             ["project_id"], ["projects.id"], name=op.f("fk_analyses_project_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("project_id", name=op.f("pk_analyses")),
+    )
+    op.create_table(
+        "cases",
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("resolution", sa.Text(), nullable=True),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=True),
+        sa.Column("clue", sa.Text(), nullable=True),
+        sa.Column("assignee", sa.Text(), nullable=True),
+        sa.Column("broken", sa.Boolean(), nullable=False),
+        sa.Column("waiting", sa.Boolean(), nullable=False),
+        sa.Column("folded", sa.Boolean(), nullable=False),
+        sa.Column("verified", sa.Boolean(), nullable=False),
+        sa.Column("impact", sa.Double(), nullable=False),
+        sa.Column("opened_at", sa.DateTime(), nullable=False),
+        sa.Column("updated_at", sa.DateTime(), nullable=False),
+        sa.Column("closed_at", sa.DateTime(), nullable=True),
+        sa.Column("words", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_cases_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("project_id", "id", name=op.f("pk_cases")),
+    )
+    op.create_index(
+        op.f("ix_cases_project_id_stage_impact"), "cases", ["project_id", "stage", "impact"], unique=False
+    )
+    op.create_table(
+        "codeowners",
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.Text(), nullable=False),
+        sa.Column("hash", sa.LargeBinary(), nullable=False),
+        sa.Column("applied_through", sa.Integer(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_codeowners_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("project_id", name=op.f("pk_codeowners")),
     )
     op.create_table(
         "observations",
@@ -70,6 +197,23 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_runs_project_id_at"), "runs", ["project_id", "at"], unique=False)
+    op.create_table(
+        "sign_ins",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("user_agent", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("last_used_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["account_id"], ["accounts.id"], name=op.f("fk_sign_ins_account_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sign_ins")),
+        sa.UniqueConstraint("digest", name=op.f("uq_sign_ins_digest")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_sign_ins_account_id"), "sign_ins", ["account_id"], unique=False)
     op.create_table(
         "signatures",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -124,6 +268,72 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "tokens",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=True),
+        sa.Column("account_id", sa.Integer(), nullable=True),
+        sa.Column("created_by", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=True),
+        sa.Column("last_used_at", sa.DateTime(), nullable=True),
+        sa.Column("revoked_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["account_id"], ["accounts.id"], name=op.f("fk_tokens_account_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_tokens_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tokens")),
+        sa.UniqueConstraint("digest", name=op.f("uq_tokens_digest")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_tokens_account_id"), "tokens", ["account_id"], unique=False)
+    op.create_index(op.f("ix_tokens_project_id"), "tokens", ["project_id"], unique=False)
+    op.create_table(
+        "alert_deliveries",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("destination_id", sa.Integer(), nullable=False),
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.Column("headline", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("next_attempt_at", sa.DateTime(), nullable=True),
+        sa.Column("last_attempt_at", sa.DateTime(), nullable=True),
+        sa.Column("result", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["destination_id"],
+            ["alert_destinations.id"],
+            name=op.f("fk_alert_deliveries_destination_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_alert_deliveries")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        op.f("ix_alert_deliveries_destination_id"), "alert_deliveries", ["destination_id"], unique=False
+    )
+    op.create_index(op.f("ix_alert_deliveries_state"), "alert_deliveries", ["state"], unique=False)
+    op.create_table(
+        "alert_outbox",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("destination_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["destination_id"],
+            ["alert_destinations.id"],
+            name=op.f("fk_alert_outbox_destination_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_alert_outbox")),
+    )
+    op.create_index(op.f("ix_alert_outbox_destination_id"), "alert_outbox", ["destination_id"], unique=False)
+    op.create_table(
         "assessments",
         sa.Column("test_id", sa.Integer(), nullable=False),
         sa.Column("project_id", sa.Integer(), nullable=False),
@@ -143,6 +353,47 @@ def upgrade() -> None:
         op.f("ix_assessments_project_id_impact"), "assessments", ["project_id", "impact"], unique=False
     )
     op.create_table(
+        "case_events",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("case_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id", "case_id"],
+            ["cases.project_id", "cases.id"],
+            name=op.f("fk_case_events_project_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_case_events")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        op.f("ix_case_events_project_id_case_id_id"),
+        "case_events",
+        ["project_id", "case_id", "id"],
+        unique=False,
+    )
+    op.create_table(
+        "case_tests",
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("case_id", sa.Integer(), nullable=False),
+        sa.Column("test_id", sa.Integer(), nullable=False),
+        sa.Column("about_failures", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id", "case_id"],
+            ["cases.project_id", "cases.id"],
+            name=op.f("fk_case_tests_project_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["test_id"], ["tests.id"], name=op.f("fk_case_tests_test_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("project_id", "case_id", "test_id", name=op.f("pk_case_tests")),
+    )
+    op.create_index(op.f("ix_case_tests_test_id"), "case_tests", ["test_id"], unique=False)
+    op.create_table(
         "findings",
         sa.Column("test_id", sa.Integer(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
@@ -161,6 +412,51 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_findings_project_id_kind"), "findings", ["project_id", "kind"], unique=False)
     op.create_table(
+        "hunts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("test_id", sa.Integer(), nullable=False),
+        sa.Column("hunted_as", sa.Text(), nullable=False),
+        sa.Column("reproduced", sa.Boolean(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_hunts_project_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["test_id"], ["tests.id"], name=op.f("fk_hunts_test_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_hunts")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_hunts_project_id"), "hunts", ["project_id"], unique=False)
+    op.create_index(op.f("ix_hunts_test_id"), "hunts", ["test_id"], unique=False)
+    op.create_table(
+        "quarantines",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("test_id", sa.Integer(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("set_at", sa.DateTime(), nullable=False),
+        sa.Column("set_by", sa.Text(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.Column("any_failure", sa.Boolean(), nullable=False),
+        sa.Column("signatures", sa.JSON(), nullable=False),
+        sa.Column("ending", sa.Text(), nullable=True),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.Column("ended_by", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_quarantines_project_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["test_id"], ["tests.id"], name=op.f("fk_quarantines_test_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_quarantines")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_quarantines_project_id"), "quarantines", ["project_id"], unique=False)
+    op.create_index(op.f("ix_quarantines_test_id"), "quarantines", ["test_id"], unique=False)
+    op.create_table(
         "test_literals",
         sa.Column("test_id", sa.Integer(), nullable=False),
         sa.Column("project_id", sa.Integer(), nullable=False),
@@ -177,6 +473,22 @@ def upgrade() -> None:
         sa.UniqueConstraint(
             "project_id", "literal_hash", name=op.f("uq_test_literals_project_id_literal_hash")
         ),
+    )
+    op.create_table(
+        "test_owners",
+        sa.Column("test_id", sa.Integer(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_test_owners_project_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["test_id"], ["tests.id"], name=op.f("fk_test_owners_test_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("test_id", "owner", name=op.f("pk_test_owners")),
+    )
+    op.create_index(
+        op.f("ix_test_owners_project_id_owner"), "test_owners", ["project_id", "owner"], unique=False
     )
     op.create_table(
         "uploads",
@@ -268,3 +580,36 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("upload_id", name=op.f("pk_packs")),
     )
+    op.create_table(
+        "quarantine_rulings",
+        sa.Column("quarantine_id", sa.Integer(), nullable=False),
+        sa.Column("upload_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("excused", sa.Boolean(), nullable=False),
+        sa.Column("ground", sa.Text(), nullable=False),
+        sa.Column("why", sa.Text(), nullable=False),
+        sa.Column("signature_id", sa.Integer(), nullable=False),
+        sa.Column("signature", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["quarantine_id"],
+            ["quarantines.id"],
+            name=op.f("fk_quarantine_rulings_quarantine_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("quarantine_id", "upload_id", "excused", name=op.f("pk_quarantine_rulings")),
+    )
+    op.create_table(
+        "replays",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("hunt_id", sa.Integer(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("runs", sa.Integer(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["hunt_id"], ["hunts.id"], name=op.f("fk_replays_hunt_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_replays")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_replays_hunt_id"), "replays", ["hunt_id"], unique=False)

@@ -38,7 +38,7 @@ def check_schema(tx: Transaction) -> Sequence[str]:
     return schema
 
 
-def upgrade(tx: Transaction, schema: Sequence[str] = ("heads",)) -> None:
+def upgrade(tx: Transaction, schema: Sequence[str] = ("head",)) -> None:
     for revision in schema:
         command.upgrade(alembic_config(tx), revision)
 
