@@ -88,3 +88,10 @@ def test_a_resource_is_allowed_and_disallowed_from_the_page(server, page):
     page.get_by_label("Path, variable or server").fill("*")
     page.keyboard.press("Enter")
     expect(page.locator(".field-error")).to_contain_text("Name what to allow")
+
+
+@sqlite_only
+def test_a_hollow_test_links_to_its_case(api):
+    case = run_both_sides(api)["test_lock"]["case"]
+    hollow = api.client.get(f"{api.pages}/green-but-wrong").text.partition('id="hollow"')[2]
+    assert f'/cases/{case}"' in hollow.partition("</section>")[0]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from flakeboard.domain.cases.case import Stage
-from flakeboard.domain.cases.members import Kind
+from flakeboard.domain.cases.members import Kind, Member
 from flakeboard.domain.findings import Divergence, DivergenceKind, Hazard, HazardKind
 from flakeboard.domain.hazards import gravity
 from flakeboard.domain.observations import parse_run_record
@@ -45,6 +45,7 @@ class GreenButWrong:
     hollow: list[tuple[Test, Divergence]]
     unconfirmed: list[tuple[Test, Divergence]]  # faster on one side, and not known to be hollow
     coverage: list[Coverage]
+    case_of_hollow: dict[int, int]  # by test
 
 
 def green_but_wrong(backend: Backend, project: Project) -> GreenButWrong:
@@ -52,9 +53,11 @@ def green_but_wrong(backend: Backend, project: Project) -> GreenButWrong:
     with backend.database.read() as tx:
         ids = sorted({finding.test for finding in findings.list_findings(tx, project.id, kinds)})
         named, assessed = tests.get_tests(tx, ids), assessments.get_assessments(tx, ids)
-        cases = _open_cases(tx, project)
+        members = _in_open_cases(tx, project)
         coverage = [_coverage(tx, project, env) for env in Env]
 
+    cases = {(member.finding.kind.value, member.finding.resource): case for member, case in members}
+    case_of_hollow = {member.test: case for member, case in members if member.finding.kind is Kind.HOLLOW}
     touching = defaultdict(list)
     hollow, unconfirmed = [], []
     for test in (named[test_id] for test_id in ids):
@@ -71,19 +74,17 @@ def green_but_wrong(backend: Backend, project: Project) -> GreenButWrong:
         for (kind, resource), found in touching.items()
     ]
     resources.sort(key=lambda each: (gravity(each.kind), -len(each.tests), each.resource))
-    return GreenButWrong(resources, hollow, unconfirmed, coverage)
+    return GreenButWrong(resources, hollow, unconfirmed, coverage, case_of_hollow)
 
 
-def _open_cases(tx: Transaction, project: Project) -> dict[tuple[str, str | None], int]:
+def _in_open_cases(tx: Transaction, project: Project) -> list[tuple[Member, int]]:
+    """Each hazard and hollow test that has an open case, with that case's id."""
     wanted = CaseFilter(
         stages=tuple(stage for stage in Stage if stage is not Stage.CLOSED),
-        kinds=tuple(Kind(kind) for kind in HazardKind),
+        kinds=(Kind.HOLLOW, *map(Kind, HazardKind)),
     )
-    return {
-        (member.finding.kind.value, member.finding.resource): case.id
-        for case in case_lists.list_cases(tx, project.id, wanted, CaseOrder.ID, _MOST_CASES, 0)
-        for member in case.members
-    }
+    listed = case_lists.list_cases(tx, project.id, wanted, CaseOrder.ID, _MOST_CASES, 0)
+    return [(member, case.id) for case in listed for member in case.members]
 
 
 def _coverage(tx: Transaction, project: Project, env: Env) -> Coverage:

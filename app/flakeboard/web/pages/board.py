@@ -73,7 +73,7 @@ def board_page(
         filtered=wanted != CaseFilter(),
         choices={
             "owner": owner_choices(backend, project, query.owner),
-            "assignee": [("", "Anyone"), (NOBODY, "Unassigned"), *((name, name) for name in people)],
+            "assignee": [("", "Any assignee"), (NOBODY, "Unassigned"), *((name, name) for name in people)],
             "kind": [("", "Any kind"), *((kind, label(kind)) for kind in Kind)],
             "clue": [("", "Any clue"), *((kind, label(kind)) for kind in ClueKind)],
             "cause": [("", "Any cause"), *((cause, label(cause)) for cause in Cause)],
