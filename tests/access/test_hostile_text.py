@@ -19,7 +19,7 @@ LINKS = " [a](javascript:alert(1)) [b](vscode://x) <ftp://x.invalid> ![c](https:
 
 def send_hunt(api, command):
     hunt = {
-        "test": "tests/test_shop.py::test_pay",
+        "hunted_as": "tests/test_shop.py::test_pay",
         "classname": f"tests.test_shop{MARKUP}",
         "name": f"test_pay{MARKUP}",
         "finding": "not_reproduced",
