@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import signal
 import subprocess
@@ -114,6 +115,22 @@ def test_upload_gates_a_separate_step(server, folder, tmp_path):
     again = json.loads(upload(137, "junit.xml", "--json").stdout)
     assert (again["exit_code"], again["judgement"]["excused"]) == (137, 1)
     assert upload(2, "missing.xml").returncode == 2
+
+    os.utime(folder / "junit.xml", (0, 0))
+    stale = upload(1, "junit.xml")
+    assert (stale.returncode, "an earlier build left it" in stale.stdout) == (1, True)
+    assert "Excused" not in stale.stdout
+
+
+def test_a_forks_summary_says_why_nothing_was_excused(folder, tmp_path):
+    (folder / "junit.xml").write_bytes(report({"test_pay": "fail"}))
+    with receiving() as receiver:
+        receiver.answers.append((401, {"detail": "Sign in."}, {}))
+        options = ["--env", "ci", "--gate", "--exit-code", 1, "--summary", tmp_path / "summary.md"]
+        assert (
+            call(folder, environment(tmp_path, receiver.url), "upload", *options, "junit.xml").returncode == 1
+        )
+    assert "as is usual for a fork" in (tmp_path / "summary.md").read_text()
 
 
 def test_with_no_judgement_the_commands_own_code_stands(folder, tmp_path):

@@ -36,7 +36,9 @@ class Section:
     note: str
 
 
-def sections(judgements: Sequence[Judgement], link: Callable[[str], str], gate: bool) -> list[Section]:
+def sections(
+    judgements: Sequence[Judgement], link: Callable[[str], str], gate: bool, overruled: bool
+) -> list[Section]:
     """A test that failed in several runs of `--repeat` is shown once, by its gravest failure."""
     failures = [failure for judgement in judgements for failure in judgement.failures]
     failures.sort(key=lambda f: (f.passed_on_retry, f.excused, f.group != "new"))
@@ -48,7 +50,9 @@ def sections(judgements: Sequence[Judgement], link: Callable[[str], str], gate: 
     found = []
     for group in GROUPS:
         entries = [
-            _entry(f, runs[key], several, link, gate) for key, f in gravest.items() if f.group == group
+            _entry(f, runs[key], several, link, _ruling(f, gate, overruled))
+            for key, f in gravest.items()
+            if f.group == group
         ]
         unlisted = (j.groups.get(group, 0) - sum(f.group == group for f in j.failures) for j in judgements)
         note = next((j.outage for j in judgements if j.outage and group == "outage"), "")
@@ -57,7 +61,9 @@ def sections(judgements: Sequence[Judgement], link: Callable[[str], str], gate: 
     return found
 
 
-def _entry(failure: JudgedFailure, runs: int, several: bool, link: Callable[[str], str], gate: bool) -> Entry:
+def _entry(
+    failure: JudgedFailure, runs: int, several: bool, link: Callable[[str], str], ruling: str
+) -> Entry:
     name = failure.node_id or "::".join(filter(None, (failure.classname, failure.name)))
     facts = []
     if failure.passed_on_retry:
@@ -72,15 +78,17 @@ def _entry(failure: JudgedFailure, runs: int, several: bool, link: Callable[[str
         name=f"{name} on {failure.variant}" if several and failure.variant else name,
         signature=failure.signature_text,
         facts=", ".join(facts),
-        ruling=_ruling(failure, gate),
+        ruling=ruling,
         link_text=f"case #{failure.case}" if failure.case_page else "history",
         link=link(failure.case_page or failure.page),
     )
 
 
-def _ruling(failure: JudgedFailure, gate: bool) -> str:
+def _ruling(failure: JudgedFailure, gate: bool, overruled: bool) -> str:
     if failure.excused:
         held = f"in quarantine until {(failure.expires_at or '')[:10]}, with {failure.owner}"
+        if overruled:
+            return f"It is {held}, but this run cannot pass the gate."
         return f"Excused: {held}." if gate else f"It is {held}, so --gate would excuse it."
     if failure.passed_on_retry or (not failure.owner and not gate):
         return ""

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from flakeboard.cli._failures import Entry, sections, show_sections
+from flakeboard.cli._failures import Entry, Section, sections, show_sections
 from flakeboard.cli._summary import Summary, append_to_step_summary
 from flakeboard.cli._terminal import Terminal, count
 from flakeboard.client.api import FINDINGS_SECONDS, GATE_SECONDS, Client
@@ -58,8 +58,8 @@ class Gating:
         gravest = max(range(len(exits)), key=lambda n: (exits[n].code != 0, bool(exits[n].why), -n))
         self.exit = exits[gravest]
         if len(exits) > 1 and self.exit.why:
-            self.exit = Exit(self.exit.code, f"Run {gravest + 1} of {len(exits)}: {self.exit.why}")
-        show_sections(self._terminal, sections(self.judgements, self._client.link, self.policy.gate))
+            self.exit = replace(self.exit, why=f"Run {gravest + 1} of {len(exits)}: {self.exit.why}")
+        show_sections(self._terminal, self._sections())
 
     def conclude(self, link: str | None) -> None:
         introduced = self._introduced()
@@ -69,8 +69,8 @@ class Gating:
             self._terminal.say("Gate", self._ruling(), "red" if self.exit.code else "green")
         if any(d.status is Status.DRY_RUN for each in self._rounds for d in each.deliveries):
             return
-        found = sections(self.judgements, self._client.link, self.policy.gate)
-        self._write(Summary(self._headline(), self._notes(), found, introduced, link))
+        found = self._sections()
+        self._write(Summary(self._headline(), [*self._notes(), *self._problems()], found, introduced, link))
 
     def _judgements(self, execution: Round) -> list[Judgement] | None:
         answers = [self._ask(each, execution) for each in execution.deliveries if self._needs_judging(each)]
@@ -96,6 +96,9 @@ class Gating:
                 self._terminal.warn(str(error))
             return None
 
+    def _sections(self) -> list[Section]:
+        return sections(self.judgements, self._client.link, self.policy.gate, self.exit.overrules)
+
     def _ruling(self) -> str:
         return f"{self.exit.why} Exit code {self._shell_code()}."
 
@@ -113,7 +116,7 @@ class Gating:
             "broken": "already broken",
             "outage": "in an outage",
         }
-        found = sections(self.judgements, self._client.link, self.policy.gate)
+        found = self._sections()
         return ", ".join(f"{section.total:,} {words[section.group]}" for section in found)
 
     def _notes(self) -> list[str]:
@@ -126,6 +129,10 @@ class Gating:
         ):
             notes.append("The server did not judge the run, so its failures are not sorted.")
         return [*notes, f"Exit code {self._shell_code()}."] if self.exit.code else notes
+
+    def _problems(self) -> list[str]:
+        """Whoever reads the summary may never open the log."""
+        return list(dict.fromkeys(d.problem for each in self._rounds for d in each.deliveries if d.problem))
 
     def _shell_code(self) -> int:
         return self.exit.code if self.exit.code >= 0 else 128 - self.exit.code

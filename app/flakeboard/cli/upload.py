@@ -121,14 +121,16 @@ def _read(tested: "Round", reports: "list[Report]", strip_repeats: bool) -> None
 
     from flakeboard.client.reports import read_here
     from flakeboard.domain.observations import parse_run_record
-    from flakeboard.runner.doubts import doubt_about_reading, doubt_about_sessions
+    from flakeboard.runner.doubts import doubt_about_age, doubt_about_reading, doubt_about_sessions
 
     if all(path.is_file() for _, path in reports):  # a pipe can be read only once
         reading = read_here(reports, strip_repeats)
         tested.note(reading)
         sessions = [parse_run_record(reading.probe)] if reading.probe else []
-        tested.doubt = doubt_about_sessions(sessions, ()) or doubt_about_reading(
-            reading, os.environ, Path.cwd()
+        tested.doubt = (
+            doubt_about_age(reports, Path.cwd())
+            or doubt_about_sessions(sessions, ())
+            or doubt_about_reading(reading, os.environ, Path.cwd())
         )
 
 

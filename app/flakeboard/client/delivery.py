@@ -19,6 +19,7 @@ from flakeboard.probe.reporting.upload import Upload, pack
 from flakeboard.wire.uploads import AttemptCounts, UploadReceipt
 
 FLUSH_SECONDS = 20.0  # a long backlog goes over several commands rather than hold one up
+_NO_SECRET = "The server needs credentials, and this job has no FLAKEBOARD_TOKEN, as is usual for a fork."
 
 
 class Status(StrEnum):
@@ -119,9 +120,7 @@ class Courier:
         # CI gives no secrets to a fork's job, and its author can do nothing about that.
         no_secret = obstacle.status == 401 and not self.destination.token and upload.parameters["env"] == "ci"
         passing = no_secret or isinstance(obstacle, UnreachableError)
-        problem = (
-            f"This job has no FLAKEBOARD_TOKEN, as is usual for a fork. {obstacle}" if no_secret else obstacle
-        )
+        problem = _NO_SECRET if no_secret else obstacle
         held = Delivery(Status.SPOOLED, receipt, str(problem), needs_mending=not passing)
         if self._dry_run:
             return replace(held, status=Status.DRY_RUN)

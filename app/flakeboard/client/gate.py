@@ -34,6 +34,7 @@ class Result:
 class Exit:
     code: int
     why: str | None = None  # None where there is nothing to add to the code
+    overrules: bool = False  # the run stays red, whatever its quarantines cover
 
 
 def decide(result: Result, policy: Policy) -> Exit:
@@ -50,24 +51,34 @@ def decide(result: Result, policy: Policy) -> Exit:
 def _gate(result: Result) -> Exit:
     code, judgements = result.code, result.judgements
     if code and result.doubt:
-        return Exit(code, f"Nothing is excused: {result.doubt}.")
+        return Exit(code, f"Nothing is excused: {result.doubt}.", overrules=True)
     if judgements is None:
         return Exit(code, "The server did not judge the run, so the command's own code stands.")
     failed, excused = sum(each.failed for each in judgements), sum(each.excused for each in judgements)
     if excused < failed:
-        verb = "is" if failed - excused == 1 else "are"
-        return Exit(code or 1, f"{failed - excused:,} of {_count(failed, 'failure')} {verb} not excused.")
+        return Exit(code or 1, _not_excused(failed - excused, failed))
     if not failed:
         return Exit(code, "No failed test explains the exit code." if code else None)
     if code and code not in _codes_for_failures(result.producers, failed):
-        return Exit(code, "Every failure is excused, but this is not the code that failed tests give.")
+        return Exit(code, "Nothing is excused: this is not the code that failed tests give.", overrules=True)
     if code and (unreached := sum(each.tests_never_reached for each in judgements)):
         return Exit(
             code,
             f"Nothing is excused: the run lacks {_count(unreached, 'test')} that earlier runs had, "
             "as after a crash or a stop at the first failure.",
+            overrules=True,
         )
     return Exit(0, "The one failure is excused." if failed == 1 else f"All {failed:,} failures are excused.")
+
+
+def _not_excused(refused: int, failed: int) -> str:
+    if refused == failed:
+        return (
+            "The one failure is not excused."
+            if failed == 1
+            else f"None of the {failed:,} failures is excused."
+        )
+    return f"{refused:,} of {failed:,} failures {'is' if refused == 1 else 'are'} not excused."
 
 
 def _codes_for_failures(producers: frozenset[str], failed: int) -> set[int]:

@@ -1,15 +1,19 @@
 """Reasons to doubt that a command ran all its tests, and failed through them alone."""
 
+import time
 from collections.abc import Collection, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 
+from flakeboard.client.reports import Report
 from flakeboard.domain.observations import RunRecord
 from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.probe.reporting import git
 from flakeboard.runner.scripts import package_json
 
 # Without it, jest-junit says nothing of a test file that does not compile or load.
 JEST_SUITE_ERRORS = "JEST_JUNIT_REPORT_TEST_SUITE_ERRORS"
+CLOCK_SKEW_SECONDS = 60  # between the machine that made a commit and the one that tests it
 
 # By what probe/exit_witness.py notes.
 _WITNESSED = {
@@ -50,6 +54,16 @@ def doubt_about_reading(reading: Reading, environ: Mapping[str, str], folder: Pa
     ):
         return "Vitest wrote a test as passed in no time at all, as it does when a worker dies"
     return None
+
+
+def doubt_about_age(reports: Sequence[Report], folder: Path) -> str | None:
+    """A build that fails before its tests start leaves an earlier build's report in a reused workspace."""
+    head = git.resolve(folder, "HEAD")
+    committed = git.committed_at(folder, head) if head else None
+    if committed is None or committed > time.time():
+        return None
+    stale = (name for name, path in reports if path.stat().st_mtime < committed - CLOCK_SKEW_SECONDS)
+    return next((f"{name} is older than the commit, so an earlier build left it" for name in stale), None)
 
 
 def _jest_reports_suite_errors(environ: Mapping[str, str], folder: Path) -> bool:

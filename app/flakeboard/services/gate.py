@@ -69,7 +69,7 @@ def judge_upload(backend: Backend, project: Project, upload_id: int, *, gate: bo
         for each in judged
         if each.quarantine and each.failing.showing.red
     ]
-    if gate and rulings:
+    if gate and rulings and not unreached:
         with backend.write(project) as tx:
             quarantines.add_rulings(tx, upload_id, rulings)
     return Judgement(upload.run, judged, outage, unreached, introduced)
