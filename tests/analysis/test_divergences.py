@@ -174,3 +174,19 @@ def test_too_little_local_data_is_said_with_the_remedy():
     assert "2 local runs" in findings.overview.divergence_advice
     assert "flakeboard run" in findings.overview.divergence_advice
     assert team(lambda n: "p", lambda n, host: "p").analysed().overview.divergence_advice is None
+
+
+@pytest.mark.parametrize(("in_ci", "locally", "sides"), [("fpp", "ppp", ["ci"]), ("ppp", "fpp", [])])
+def test_dirty_trees_can_show_that_ci_fails_more_but_never_the_reverse(in_ci, locally, sides):
+    story = Story()
+    for n in range(60):
+        story.series(in_ci[n % 3]).local({"subject": locally[n % 3]}, dirty=True)
+    assert [divergence.side for divergence in story.subject.divergences] == sides
+
+
+def test_retries_in_dirty_trees_show_that_a_flake_is_no_worse_in_ci():
+    story = Story()
+    for n in range(60):
+        did = "p" if n % 3 else "fp"
+        story.run({"subject": did}).local({"subject": did}, dirty=True)
+    assert story.subject.divergences == ()

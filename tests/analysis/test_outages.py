@@ -185,3 +185,10 @@ def test_a_known_cluster_may_fire_in_small_part():
     for failing in (60, 60, 12, 60):
         calm(story, 6).run(steady(100) | steady(failing, REFUSED))
     assert story.analysed().overview.outages == ()
+
+
+def test_outages_stay_outages_without_commits_where_branches_show_that_the_code_changes():
+    story = Story(commit=None)
+    for n in range(3):
+        calm(story, 40).run(steady(100), branch=f"work-{n}").run(steady(100) | steady(60, REFUSED))
+    assert len(calm(story, 1).analysed().overview.outages) == 3

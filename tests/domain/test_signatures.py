@@ -47,6 +47,7 @@ def test_one_way_of_failing_has_one_signature(one, other):
         ("[Errno 111] cannot connect", "[Errno 113] cannot connect"),
         ("exit status 1", "exit status 137"),
         ("HTTP 503", "HTTP 404"),
+        ("ORA-00060", "ORA-12170"),
         ("assert 503 == 200", "assert 404 == 200"),
         ("Expected: 200\nReceived: 503", "Expected: 200\nReceived: 404"),
         ("expected:<200> but was:<503>", "expected:<200> but was:<404>"),
@@ -114,6 +115,17 @@ def test_mochas_own_reporter_says_the_message_once():
 def test_a_python_traceback_is_known_by_its_last_exception():
     text = 'Traceback (most recent call last):\n  File "a.py", line 3, in f\n    g()\nKeyError: 7'
     assert signature(text) == signature("Traceback (most recent call last):", text) == "KeyError: <n>"
+
+
+def test_a_plain_python_exception_ends_a_traceback_too():
+    text = 'Traceback (most recent call last):\n  File "a.py", line 3, in f\nException: error'
+    assert signature("error", text, "Exception") == "Exception: error"
+
+
+def test_a_jvm_failure_without_a_message_is_known_by_where_it_arose():
+    kind = "java.lang.AssertionError"
+    text = f"{kind}\n\tat org.junit.Assert.fail(Assert.java:87)\n\tat shop.CartTest.pays(CartTest.java:12)"
+    assert signature(text=text, kind=kind) == f"{kind} in: shop.CartTest.pays"
 
 
 def test_testifys_assertion_is_found_after_the_log():

@@ -32,8 +32,14 @@ _UNSTEADY_ASSERTION = re.compile(r"(?:AssertionError: )?assert .*(?:\.\.\.|\bb['
 # Jest names only the matcher, and then shows a diff.
 _JEST_DIFF = re.compile(r"^- Expected +- \d+\n\+ Received +\+ \d+$", re.MULTILINE)
 _JEST_DIFF_LINE = re.compile(r"^- +(.{1,200})", re.MULTILINE)
+# With no message these fit any test, so the first method that is not the platform's tells them apart.
+_MUTE_JVM_FAILURE = re.compile(r"[\w.]+\.(?:NullPointerException|Assertion(?:Failed)?Error)(?:: null)?")
+_OWN_JVM_FRAME = re.compile(
+    r"\bat (?:app//)?(?!javax?\.|jdk\.|sun\.|kotlin\.|junit\.|org\.(?:junit|testng|hamcrest|assertj)\.)"
+    r"([\w.$<>]{1,200})\("
+)
 _NODE_CAUSE = re.compile(r"\bcause: \[?(\w*Error)\b")
-_EXCEPTION_LINE = re.compile(r"^[\w.$]+(?:Error|Exception|Exit|Interrupt)\b.*", re.MULTILINE)
+_EXCEPTION_LINE = re.compile(r"^[\w.$]*(?:Error|Exception|Exit|Interrupt)\b.*", re.MULTILINE)
 _GO_PANIC = re.compile(r"^(?:panic: |fatal error: |WARNING: DATA RACE).*", re.MULTILINE)
 _GO_ASSERTION = re.compile(r"^[ \t]+Error:[ \t]", re.MULTILINE)
 _FRAME = re.compile(
@@ -83,7 +89,7 @@ _NUMBER = re.compile(
     r"|(?i:http(?: error)?|status(?:[ _]?code)?)[ :=]{1,2}[1-5]\d\d\b|\b[45]\d\d (?:Client|Server) Error"
     rf"|\b{_BAD_STATUS} (?:==|!=|to \w+) {_GOOD_STATUS}\b|\b{_GOOD_STATUS} (?:==|!=) {_BAD_STATUS}\b"
     rf"|(?i:expected)[^\d]{{1,12}}{_GOOD_STATUS}\b[^\d]{{1,16}}{_BAD_STATUS}\b"
-    r"|\b[A-Z]\w*(?:Error|Exception)\b)"
+    r"|\b(?:TS|CS|ORA-)\d{4,5}\b|\b[A-Z]\w*(?:Error|Exception)\b)"
     r"|(?:(?<![\w>])-)?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?"
 )
 # A name is made of words, while a random token changes case every letter or two.
@@ -138,6 +144,8 @@ def signature_of(failure: Failure) -> str:
     kind = _exception_type(failure)
     if kind and re.split(r"[.\\:]", kind)[-1] not in summary:
         summary = f"{kind}: {summary}" if summary else kind
+    if _MUTE_JVM_FAILURE.fullmatch(summary) and (frame := _OWN_JVM_FRAME.search(failure.text)):
+        summary += f" in: {_masked_lines([frame[1]])}"
     summary = " ".join(summary.split())
     if len(summary) > _SIGNATURE_CHARS:
         return f"{summary[: _SIGNATURE_CHARS - 1]}…"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Ints, count
+from flakeboard.domain.analysis.arrays import Ints
 from flakeboard.domain.analysis.census import Census
 from flakeboard.domain.analysis.mass_failures import MassFailure
 from flakeboard.domain.analysis.timeline import Timeline
@@ -151,9 +151,8 @@ def _is_cluster(timeline: Timeline, census: Census, family: list[Victims]) -> bo
     tests = np.median([len(event.mass.failed) for event in family])
     if tests <= min(FEW_TESTS, FEW_SHARE_OF_SUITE * suite):
         return len(occasions) >= CLUSTER_OCCASIONS
-    # Where no code is named, nothing says that it changed.
-    unnamed = count(~timeline.lineage.named[occasions])
-    if tests <= MOST_TESTS and (len(occasions) >= MANY_OCCASIONS or unnamed >= CLUSTER_OCCASIONS):
+    enough = CLUSTER_OCCASIONS if timeline.lineage.may_be_reruns else MANY_OCCASIONS
+    if tests <= MOST_TESTS and len(occasions) >= enough:
         return True
     jobs = len(_jobs_like(timeline, occasions))
     return len(occasions) >= ROUTINE_OCCASIONS and len(family) >= ROUTINE_SHARE_OF_RUNS * jobs
@@ -163,7 +162,8 @@ def _occasions(timeline: Timeline, family: list[Victims]) -> Ints:
     """The first upload of each spell of such jobs with no sound one between them."""
     firsts = np.sort([event.mass.uploads[0] for event in family])
     steps = np.diff(np.searchsorted(_jobs_like(timeline, firsts), timeline.job[firsts]))
-    return firsts[np.append(True, steps > 1)]
+    occasions: Ints = firsts[np.append(True, steps > 1)]
+    return occasions
 
 
 def _jobs_like(timeline: Timeline, uploads: Ints) -> Ints:

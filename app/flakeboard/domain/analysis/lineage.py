@@ -23,10 +23,10 @@ _QUEUED_PULL_REQUEST = re.compile(r"^gh-readonly-queue/.*/pr-(\d{1,18})-")
 
 @dataclass(frozen=True, slots=True)
 class Lineage:
-    """Columns with one row for each upload."""
+    """Columns with one row for each upload, and a fact about them all."""
 
     code: Ints  # equal for the same code
-    named: Flags  # a commit or a tree says what the code was
+    may_be_reruns: bool  # no run names its code, and nothing shows that it ever changes
     much_rerun: Flags
     line: Ints
     unsure: Flags  # taken for the default branch for want of facts, though it may be work in progress
@@ -56,12 +56,14 @@ def trace(uploads: Sequence[Upload], at: Floats, default: str | None) -> Lineage
     in_ci = np.array([origin.env == Env.CI for origin in origins], np.bool_)
     adrift = ~in_ci & np.array([origin.commit is None for origin in origins], np.bool_) & in_ci.any()
     base = np.where(position != NONE, position, np.maximum(checked_out, _bases(origins, line, commits)))
+    worked_on = _is_worked_on(origins)
+    silent = [origin.dirty is None if origin.env == Env.LOCAL else default is None for origin in origins]
     return Lineage(
         code=code,
-        named=np.array([bool(o.tree or (o.commit and not o.dirty)) for o in origins], np.bool_),
+        may_be_reruns=not worked_on and not any(origin.commit or origin.tree for origin in origins),
         much_rerun=_much_rerun(uploads, code),
         line=line,
-        unsure=(line == TRUNK) & _unsure(origins, default),
+        unsure=(line == TRUNK) & np.array(silent, np.bool_) & worked_on,
         adrift=adrift,
         position=position,
         base=np.where(adrift, NONE, base),
@@ -98,16 +100,15 @@ def _much_rerun(uploads: Sequence[Upload], code: Ints) -> Flags:
     return np.array([runs[key] >= MANY_RERUNS for key in keys], np.bool_)
 
 
-def _unsure(origins: Sequence[Origin], default: str | None) -> Flags:
-    """Runs that do not say whether their code was finished, in a project that is being worked on."""
+def _is_worked_on(origins: Sequence[Origin]) -> bool:
+    """Whether anything shows that people are changing the code, as opposed to running one version of it."""
     commits = {origin.commit for origin in origins}
-    worked_on = (
+    return (
         len(commits) > 1
+        or len({origin.branch for origin in origins if origin.branch}) > 1
         or any(origin.dirty for origin in origins)
         or (commits == {None} and len({origin.env for origin in origins}) > 1)
     )
-    silent = [o.dirty is None if o.env == Env.LOCAL else default is None for o in origins]
-    return np.array(silent, np.bool_) & worked_on
 
 
 def _lines(origins: Sequence[Origin], code: Ints, default: str | None) -> Ints:

@@ -28,8 +28,8 @@ BY_CHANCE_IF_ESTABLISHED = 0.0002
 PRIOR_CONTINUED, PRIOR_ENDED = 0.2, 3.8
 # Nobody breaks and mends one test in one way this often: such streaks are the flake's habit.
 HABIT = 4
-# Where no code is named, nothing says that anybody mended it, and fewer will do.
-HABIT_ON_UNNAMED_CODE = 3
+# Where nothing shows that the code changes, nothing says that anybody mended it, and fewer will do.
+HABIT_IN_RERUNS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +58,7 @@ def find_regressions(trail: Trail, among: Flags, stuck: Flags) -> Regressions:
 
 
 def _habit(trail: Trail) -> int:
-    lineage = trail.timeline.lineage
-    return HABIT if lineage.named.any() or lineage.unsure.any() else HABIT_ON_UNNAMED_CODE
+    return HABIT_IN_RERUNS if trail.timeline.lineage.may_be_reruns else HABIT
 
 
 def _unusual(found: list[Episode], habit: int) -> list[Episode]:

@@ -1,21 +1,25 @@
 """`fails`: the test fails far more often on one side."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, any_in_group, changes
+from flakeboard.domain.analysis.arrays import Flags, any_in_group, changes, count
 from flakeboard.domain.analysis.divergence.contrast import Pair, contrast
 from flakeboard.domain.analysis.judgement import ALWAYS_FAILS_HERE, REGRESSION, Judgement
 from flakeboard.domain.analysis.same_code import may_be_edits
 from flakeboard.domain.analysis.timeline import DAY
 from flakeboard.domain.analysis.trail import Trail
 from flakeboard.domain.findings import Divergence, DivergenceKind
+from flakeboard.domain.origin import Env
 
 LEAST_FAILURES = 3
 TIMES_AS_OFTEN = 3
 # A flake may have come or gone, so a side is compared only over the time, give or take, that both cover.
 SLACK = DAY
+# Fewer local runs of finished code than this cannot show that a test rarely fails there.
+FEW_CLEAN_RUNS = 40
 
 
 def fails(judgement: Judgement) -> list[Divergence]:
@@ -27,8 +31,20 @@ def fails(judgement: Judgement) -> list[Divergence]:
         eligible = eligible | (side & (standing == REGRESSION) & passes_elsewhere)
     if judgement.proof is None:
         eligible = eligible & ~(may_be_edits(trail) & trail.local & (standing != ALWAYS_FAILS_HERE))
-    eligible = eligible & _while_both_ran(trail) & changes(trail.run, trail.variant)
-    return contrast(trail.timeline, trail.upload, eligible, partial(_rule, trail.failed))
+    comparable = _while_both_ran(trail) & changes(trail.run, trail.variant)
+    eligible = eligible & comparable
+    rule = partial(_rule, trail.failed)
+    found = contrast(trail.timeline, trail.upload, eligible, rule)
+    unfinished = comparable & trail.local & ~judgement.sample & (standing != REGRESSION)
+    if count(eligible & trail.local) >= FEW_CLEAN_RUNS or not unfinished.any():
+        return found
+    # Work in progress can only add failures, so it is safe for showing that CI fails more.
+    of_ci = [
+        replace(each, summary=f"{each.summary} The local runs include work in progress.")
+        for each in contrast(trail.timeline, trail.upload, eligible | unfinished, rule)
+        if each.side == Env.CI
+    ]
+    return of_ci or found
 
 
 def _while_both_ran(trail: Trail) -> Flags:
