@@ -26,6 +26,8 @@ def written_by(runner, cases):
         ("pip install pytest && pytest", 1, False),
         ("pytest a; .venv/bin/pytest b\n", 2, False),
         ("tsc && npx jest", 0, False),
+        ("rimraf reports/jest && jest --clearCache && node_modules/.bin/jest", 0, False),
+        ("pytest --version; echo running pytest; pytest", 1, False),
         ("pytest a && pytest b", 1, True),
         ("pytest && mypy", 1, True),
         ("pytest\ncoverage report", 1, True),

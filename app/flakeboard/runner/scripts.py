@@ -17,6 +17,8 @@ _RUNNERS = _PYTEST | {"jest", "vitest", "mocha", "ctest", "gotestsum", "nextest"
 _RUN_TESTS = {("node", "--test")} | {
     (tool, "test") for tool in ("playwright", "go", "mvn", "mvnw", "gradle", "gradlew", "dotnet")
 }
+_PROGRAM_FOLDERS = frozenset({"bin", ".bin", "Scripts"})
+_MENTION_ONLY = frozenset({"install", "cd", "echo", "mkdir", "rm", "--version", "--clearCache"})
 _DEEPEST = 5  # scripts that call scripts
 
 
@@ -45,12 +47,14 @@ def package_json(folder: Path, key: str) -> dict[str, object]:
 
 
 def _names(step: Step) -> list[str]:
-    return [PurePath(word).name for word in step]
+    """The programs that it may name. `reports/jest` is a folder, and `.venv/bin/pytest` is not."""
+    paths = enumerate(map(PurePath, step))
+    return [path.name if n == 0 or path.parent.name in _PROGRAM_FOLDERS else str(path) for n, path in paths]
 
 
 def _runs_tests(step: Step) -> bool:
     names = _names(step)
-    if "install" in names:
+    if not _MENTION_ONLY.isdisjoint(names):
         return False
     return not _RUNNERS.isdisjoint(names) or any(tool in names and verb in step for tool, verb in _RUN_TESTS)
 
