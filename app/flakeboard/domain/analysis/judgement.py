@@ -116,6 +116,8 @@ def _fail_alike(trail: Trail, branches: Flags, landed: Flags, proven: Flags) -> 
     more, fewer = [], []
     for side in (trail.local, ~trail.local):
         failures, runs = side & branches & trail.failed, count(side & branches)
+        if not runs:
+            continue
         on_trunk = count(side & landed & trail.failed), count(side & landed)
         more.append((count(failures & ~proven), runs, *on_trunk))
         fewer.append((*on_trunk, count(failures), runs))

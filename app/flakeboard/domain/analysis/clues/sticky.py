@@ -18,6 +18,8 @@ def comes_in_streaks(sample: Sample) -> bool:
 
 def sticky(sample: Sample) -> Lead | None:
     """What lingers may be shared by all the variants that a machine runs, or belong to one."""
+    if not np.ptp(sample.variant):
+        return _streaks(sample, sample.variant)
     leads = (_streaks(sample, variant) for variant in (np.zeros_like(sample.variant), sample.variant))
     return max(filter(None, leads), key=lambda lead: count(lead.within & sample.failed), default=None)
 
