@@ -59,7 +59,7 @@ def test_wrapped_functions_behave_as_the_originals(workspace):
 
         def test_code_with_an_assertion_runs_with_other_globals():
             def check(): assert True
-            type(check)(check.__code__, {})()
+            type(check)(check.__code__, {"__builtins__": __builtins__})()
 
         def test_a_tox_that_a_test_starts_is_told_nothing():
             assert "TOX_OVERRIDE" not in os.environ
