@@ -130,19 +130,19 @@ def test_a_spool_that_cannot_be_written_is_reported(upload, tmp_path, receiver):
 
 
 @pytest.mark.parametrize(
-    ("variables", "flags", "code"),
+    ("variables", "flags", "code", "said"),
     [
-        ({"CI": "true", "FLAKEBOARD_TOKEN": ""}, [], 0),
-        ({"CI": "true"}, ["--strict"], 1),
-        ({"CI": "true", "FLAKEBOARD_TOKEN": "revoked"}, [], 1),
-        ({}, [], 1),
+        ({"CI": "true", "FLAKEBOARD_TOKEN": ""}, [], 0, "this job has no FLAKEBOARD_TOKEN"),
+        ({"CI": "true"}, ["--strict"], 1, "this job has no FLAKEBOARD_TOKEN"),
+        ({"CI": "true", "FLAKEBOARD_TOKEN": "revoked"}, [], 1, "A token is needed."),
+        ({}, [], 1, "A token is needed."),
     ],
 )
-def test_only_a_job_that_was_given_no_token_is_excused_for_it(upload, receiver, variables, flags, code):
+def test_only_a_job_that_was_given_no_token_is_excused_for_it(upload, receiver, variables, flags, code, said):
     receiver.answers = [refusal(401, "A token is needed.")]
     done = upload("junit.xml", *flags, **variables)
     assert done.returncode == code
-    assert "A token is needed." in done.stderr
+    assert said in done.stderr
 
 
 def test_a_dry_run_reads_the_reports_and_writes_nothing(tmp_path, repo):
