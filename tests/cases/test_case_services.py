@@ -2,14 +2,14 @@ from datetime import timedelta
 
 import pytest
 
-from flakeboard.domain.cases.case import Recipe, Replay, Resolution, Stage
+from flakeboard.domain.cases.case import CaseHunt, CaseReplay, Resolution, Stage
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.origin import Env, Origin
-from flakeboard.services import cases
-from flakeboard.services.board_report import View, report_board
-from flakeboard.services.case_hunts import attach_hunt, record_replay
+from flakeboard.services.cases import lookup
+from flakeboard.services.cases.hunts import attach_hunt, record_replay
 from flakeboard.services.projects import get_project
+from flakeboard.services.views.board import View, report_board
 from flakeboard.store.case_lists import CaseFilter
 from tests.support.api import START
 from tests.support.cases import FIX
@@ -19,14 +19,14 @@ from tests.support.databases import recorded_queries
 def attach(backend, triage, hunt, failures):
     project, test = get_project(backend, "shop"), triage.api.tests()["test_pay"]["id"]
     with backend.write(project, reanalyse=True) as tx:
-        recipe = Recipe(hunt, test, "A hunt.", "pytest -k pay", failures, 20)
+        recipe = CaseHunt(hunt, test, "A hunt.", "pytest -k pay", failures, 20)
         return attach_hunt(tx, project, test, recipe, None, backend.now())
 
 
 def replay(backend, recipe, passes):
     project = get_project(backend, "shop")
     with backend.write(project, reanalyse=True) as tx:
-        done = Replay(99, recipe, Origin(Env.LOCAL, FIX), passes, 0, backend.now())
+        done = CaseReplay(99, recipe, Origin(Env.LOCAL, FIX), passes, 0, backend.now())
         return record_replay(tx, project, done, None, backend.now())
 
 
@@ -77,7 +77,7 @@ def test_statistics_count_causes_and_the_time_to_a_fix(backend, triage):
     backend.now = lambda: START + timedelta(days=4)
     triage.edit(1, resolution=Resolution.FIXED)
 
-    statistics = cases.case_statistics(backend, get_project(backend, "shop"))
+    statistics = lookup.case_statistics(backend, get_project(backend, "shop"))
 
     assert (statistics.stages[Stage.DETECTED], statistics.causes) == (1, {Cause.ASYNC_WAIT: 1})
     assert (statistics.fixed, statistics.median_time_to_fix) == (1, timedelta(days=3))

@@ -108,7 +108,7 @@ def test_a_rename_that_is_joined_during_a_pass_opens_no_second_case(triage, api,
         return []
 
     with monkeypatch.context() as patch:
-        patch.setattr("flakeboard.services.analysis.suggest_renames", join_meanwhile)
+        patch.setattr("flakeboard.services.analysis.passes.suggest_renames", join_meanwhile)
         triage.runs("p", ["test_payment"])
         api.tests()
 

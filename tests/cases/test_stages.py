@@ -4,7 +4,7 @@ from flakeboard.domain.cases import discussion
 from flakeboard.domain.cases.case import Case, Edit, Resolution, Stage
 from flakeboard.domain.cases.change import Act
 from flakeboard.domain.cases.fields import FieldError
-from flakeboard.domain.cases.members import Finding, Kind, Member
+from flakeboard.domain.cases.members import CaseFinding, FindingKind, Member
 from flakeboard.domain.cases.stages import edit
 from flakeboard.domain.names import TestName
 from tests.support.api import START
@@ -12,7 +12,10 @@ from tests.support.cases import DIAGNOSIS, FIX
 
 ACT = Act(START, "platform")
 NEW = Case(
-    1, (Member(1, TestName("unit", "tests.test_shop", "test_pay"), Finding(Kind.FLAKY)),), START, START
+    1,
+    (Member(1, TestName("unit", "tests.test_shop", "test_pay"), CaseFinding(FindingKind.FLAKY)),),
+    START,
+    START,
 )
 CLAIMED = edit(NEW, {"stage": Stage.VERIFYING, "fix_commit": FIX, **DIAGNOSIS}, ACT).case
 

@@ -4,7 +4,7 @@ import pytest
 
 from flakeboard.domain.cases import discussion
 from flakeboard.domain.cases.case import Fold, Resolution, Stage
-from flakeboard.domain.cases.members import Kind
+from flakeboard.domain.cases.members import FindingKind
 from flakeboard.domain.origin import Env
 from flakeboard.domain.signatures import NO_DETAILS
 from tests.support.case_projects import SimulatedProject
@@ -82,7 +82,7 @@ def test_a_test_that_is_flaky_and_hollow_has_two_cases(project):
     project.runs(OFTEN * 2, assertions=2)
     project.runs("p" * 10, assertions=0, env=Env.LOCAL)
 
-    assert [project.case(1).kind, project.case(2).kind] == [Kind.FLAKY, Kind.HOLLOW]
+    assert [project.case(1).kind, project.case(2).kind] == [FindingKind.FLAKY, FindingKind.HOLLOW]
 
 
 def test_a_rare_flake_that_turns_no_run_red_is_folded_until_it_does(project):

@@ -1,8 +1,8 @@
 import pytest
 
 from flakeboard.domain.cases import hunts, membership
-from flakeboard.domain.cases.case import Recipe, Replay, Resolution, Stage
-from flakeboard.domain.cases.members import Kind
+from flakeboard.domain.cases.case import CaseHunt, CaseReplay, Resolution, Stage
+from flakeboard.domain.cases.members import FindingKind
 from flakeboard.domain.cases.odds import clean_runs_needed
 from flakeboard.domain.cases.proof import Uncounted
 from flakeboard.domain.origin import Env, Origin
@@ -330,7 +330,7 @@ def test_with_no_failure_on_record_no_number_of_runs_will_do(project):
 def test_a_broken_test_is_verified_in_ten_runs(project):
     project.runs(TEN * 5)
     project.runs("ffff", commit=sha("culprit"))
-    project.open_by_hand(Kind.BROKEN)
+    project.open_by_hand(FindingKind.BROKEN)
     assert project.claim().broken
 
     project.runs(TEN, commit=FIX)
@@ -387,12 +387,12 @@ def test_a_hardened_case_reopens_when_newer_code_fails_in_the_same_way(any_pace)
 )
 def test_replays_of_a_hunt_are_proof_if_they_hold_the_fix(project, code, passes, failures, stage):
     project.runs("p" * 100 + "r")
-    recipe = Recipe(7, project.test_id("test_pay"), "Fails under load.", "", failures=4, runs=20)
+    recipe = CaseHunt(7, project.test_id("test_pay"), "Fails under load.", "", failures=4, runs=20)
     project.save(hunts.attach(project.case(), recipe, project.act))
     assert project.case().stage is Stage.REPRODUCED
     assert project.claim().verification.long_wait
 
-    replay = Replay(8, 7, Origin(Env.LOCAL, **code), passes, failures, project.now)
+    replay = CaseReplay(8, 7, Origin(Env.LOCAL, **code), passes, failures, project.now)
     project.save(hunts.replayed(project.case(), replay, project.act))
 
     assert project.case().stage is stage
@@ -401,12 +401,12 @@ def test_replays_of_a_hunt_are_proof_if_they_hold_the_fix(project, code, passes,
 def test_replays_prove_nothing_of_another_function_in_the_case(project):
     project.runs({"test_pay": "p" * 100 + "r", "test_ship": "p" * 101})
     project.runs({"test_pay": TEN * 2, "test_ship": OFTEN * 2})
-    recipe = Recipe(7, project.test_id("test_pay"), "Fails under load.", "", failures=4, runs=20)
+    recipe = CaseHunt(7, project.test_id("test_pay"), "Fails under load.", "", failures=4, runs=20)
     project.save(hunts.attach(project.case(), recipe, project.act))
     project.save(*membership.merge(project.case(), project.case(2), project.act))
     project.claim()
 
-    replay = Replay(8, 7, Origin(Env.LOCAL, commit=FIX), 100, 0, project.now)
+    replay = CaseReplay(8, 7, Origin(Env.LOCAL, commit=FIX), 100, 0, project.now)
     project.save(hunts.replayed(project.case(), replay, project.act))
     assert project.case().stage is Stage.VERIFYING
 

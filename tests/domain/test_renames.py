@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from flakeboard.domain.names import TestName
-from flakeboard.domain.renames import Sighting, likely_renames
+from flakeboard.domain.renames.matching import DatedName, likely_renames
 
 DAY = datetime(2026, 3, 1, tzinfo=UTC)
 
@@ -15,7 +15,7 @@ def named(dotted):
 def pairs(old, new, gap=timedelta(hours=1)):
     everything = [*old, *new]
     sightings = [
-        Sighting(n, named(names) if isinstance(names, str) else names, DAY + gap * (n >= len(old)))
+        DatedName(n, named(names) if isinstance(names, str) else names, DAY + gap * (n >= len(old)))
         for n, names in enumerate(everything)
     ]
     renames = likely_renames(sightings[: len(old)], sightings[len(old) :])

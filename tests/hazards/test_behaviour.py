@@ -1,7 +1,7 @@
 import pytest
 
-from flakeboard.domain.behaviour import ObservedAttempt, compare_behaviour
-from flakeboard.domain.observations import Observation
+from flakeboard.domain.hazards.behaviour import ObservedAttempt, compare_behaviour
+from flakeboard.domain.hazards.observations import Observation
 from flakeboard.domain.origin import Env
 from flakeboard.domain.reading import Outcome
 

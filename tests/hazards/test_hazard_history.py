@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from flakeboard.domain.hazards import find_hazards
+from flakeboard.domain.hazards.standing import find_hazards
 from flakeboard.domain.history import Attempts, History, Upload
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.domain.reading import Outcome

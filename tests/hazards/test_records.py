@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flakeboard.domain.errors import InvalidError
-from flakeboard.domain.observations import Observation, RunRecord, parse_observation, parse_run_record
-from flakeboard.domain.resources import clean_pattern, hazards_of, matches
+from flakeboard.domain.hazards.observations import Observation, RunRecord, parse_observation, parse_run_record
+from flakeboard.domain.hazards.resources import clean_pattern, hazards_of, matches
 
 ANY_JSON = st.recursive(
     st.none() | st.integers() | st.text(), lambda inner: st.lists(inner, max_size=3), max_leaves=6

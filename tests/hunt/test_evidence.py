@@ -6,7 +6,7 @@ import pytest
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.hunts.bisection import shrink
 from flakeboard.domain.hunts.evidence import CONVICTING_ODDS, Comparison, rate_ruled_out
-from flakeboard.domain.hunts.recipe import Change, Recipe
+from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
 
 
 @pytest.mark.parametrize("rate", [0.01, 0.15, 0.5, 0.9])
@@ -42,7 +42,7 @@ def test_bisection_keeps_exactly_what_is_needed(needed):
 
 
 def test_a_recipe_survives_json():
-    recipe = Recipe(("a.py::test",), ("b.py",), True, (Change.CLEAN_HOME,), 0)
+    recipe = Recipe(("a.py::test",), ("b.py",), True, (EnvironmentChange.CLEAN_HOME,), 0)
     assert Recipe.from_json(recipe.to_json()) == recipe
 
 

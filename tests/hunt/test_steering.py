@@ -3,7 +3,7 @@
 import pytest
 
 from flakeboard.domain.errors import InvalidError, NotFoundError
-from flakeboard.domain.hunts.recipe import Change, Recipe
+from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
 from flakeboard.domain.reading import Outcome
 from flakeboard.runner.hunt.bench import CommandError
 from tests.support.hunting import step
@@ -132,7 +132,7 @@ def test_the_environment_changes_reach_the_test(checkout):
         """
     )
     (checkout.folder.parent / "home" / "settings").touch()
-    changes = (Change.TIME_ZONE_EAST, Change.ASCII_LOCALE, Change.CLEAN_HOME)
+    changes = (EnvironmentChange.TIME_ZONE_EAST, EnvironmentChange.ASCII_LOCALE, EnvironmentChange.CLEAN_HOME)
     trial = checkout.bench("test_a.py::test_it").run(step(environment=changes, hash_seed=7))
     assert trial.outcome is Outcome.PASSED
 
@@ -178,7 +178,7 @@ def test_a_write_to_the_usual_temporary_folder_needs_no_consent_after_a_clean_ho
         test_a=f"import pathlib\ndef test_it(): pathlib.Path({str(tmp_path / 'x')!r}).write_text('x')"
     )
     bench = checkout.bench("test_a.py::test_it")
-    bench.run(step(environment=(Change.CLEAN_HOME,)))
+    bench.run(step(environment=(EnvironmentChange.CLEAN_HOME,)))
     assert bench.run(step()).outcome is Outcome.PASSED
 
 

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from flakeboard.domain.hunts.recipe import ALONE, Change, Recipe, file_of
-from flakeboard.domain.hunts.result import Experiment, Finding
+from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe, file_of
+from flakeboard.domain.hunts.result import Experiment, HuntFinding
 from tests.support.simulated_bench import node, simulate
 
 SEEDS = range(20)
@@ -24,7 +24,7 @@ def last_of(history, *names):
 @pytest.mark.parametrize("polluter", [0, 499, 501, 1999])
 def test_a_polluter_is_found_wherever_it_stands_among_thousands(polluter):
     found, lab = simulate(lambda p: node(polluter) in p.ran, size=2000, victim=500)
-    assert (found.finding, found.polluter) == (Finding.ORDER, node(polluter))
+    assert (found.finding, found.polluter) == (HuntFinding.ORDER, node(polluter))
     assert found.recipe == Recipe(before=(node(polluter),))
     assert lab.bench.elapsed() < lab.budget / 3
 
@@ -69,13 +69,13 @@ def test_a_test_that_cannot_run_twice_in_a_process_blames_nobody():
 @pytest.mark.parametrize("setter", [EARLY, LATE])
 def test_a_test_that_passes_only_after_another_names_it(setter):
     found, _ = simulate(lambda p: setter not in p.ran)
-    assert (found.finding, found.needs, found.polluter) == (Finding.NEEDS_OTHER_TEST, setter, None)
+    assert (found.finding, found.needs, found.polluter) == (HuntFinding.NEEDS_OTHER_TEST, setter, None)
     assert found.recipe == ALONE
 
 
 def test_a_certain_failure_is_told_early():
     found, lab = simulate(lambda p: True)
-    assert found.finding is Finding.ALWAYS_FAILS
+    assert found.finding is HuntFinding.ALWAYS_FAILS
     assert lab.bench.elapsed() < 20
 
 
@@ -95,32 +95,32 @@ def test_load_is_recognised(loaded, idle):
     assert findings(lambda p: p.chance(loaded if p.recipe.load else idle)) == {("load", None): 20}
 
 
-@pytest.mark.parametrize("change", Change)
+@pytest.mark.parametrize("change", EnvironmentChange)
 def test_the_change_of_environment_that_matters_is_named(change):
     found, _ = simulate(lambda p: change in p.recipe.environment)
-    assert (found.finding, found.recipe) == (Finding.ENVIRONMENT, Recipe(environment=(change,)))
+    assert (found.finding, found.recipe) == (HuntFinding.ENVIRONMENT, Recipe(environment=(change,)))
 
 
 def test_a_failure_that_goes_away_in_another_environment_is_put_down_to_this_one():
-    found, _ = simulate(lambda p: Change.TIME_ZONE_WEST not in p.recipe.environment)
-    assert (found.finding, found.recipe) == (Finding.ENVIRONMENT, ALONE)
+    found, _ = simulate(lambda p: EnvironmentChange.TIME_ZONE_WEST not in p.recipe.environment)
+    assert (found.finding, found.recipe) == (HuntFinding.ENVIRONMENT, ALONE)
 
 
 def test_chance_that_comes_from_the_hash_seed_is_pinned_to_a_seed():
     found, _ = simulate(lambda p: p.hash_seed % 3 == 0)
-    assert found.finding is Finding.ENVIRONMENT
+    assert found.finding is HuntFinding.ENVIRONMENT
     assert found.recipe.hash_seed % 3 == 0
 
 
 def test_a_file_left_for_good_convicts_its_writer_when_the_victim_was_seen_to_use_it():
     found, _ = simulate(lambda p: LATE in p.ever, shared={LATE: ("state.json",)})
-    assert (found.finding, found.polluter) == (Finding.ORDER, LATE)
+    assert (found.finding, found.polluter) == (HuntFinding.ORDER, LATE)
     assert "state.json" in found.summary
 
 
 def test_lasting_state_with_no_witness_is_only_a_suspicion():
     found, lab = simulate(lambda p: LATE in p.ever)
-    assert (found.finding, found.polluter) == (Finding.FAILS_ALONE, None)
+    assert (found.finding, found.polluter) == (HuntFinding.FAILS_ALONE, None)
     assert LATE in lab.notes[0]
 
 
@@ -136,12 +136,12 @@ def test_lasting_state_is_confirmed_with_the_test_that_cleans_it():
 def test_a_server_that_breaks_after_so_many_requests_convicts_nobody():
     for requests in range(1, 120):
         found, _ = simulate(lambda p, n=requests: p.ever.count(node(20)) >= n)
-        assert found.finding is Finding.FAILS_ALONE, requests
+        assert found.finding is HuntFinding.FAILS_ALONE, requests
 
 
 def test_a_sound_test_states_the_rate_that_was_ruled_out():
     found, lab = simulate(lambda p: False)
-    assert (found.finding, found.recipe) == (Finding.NOT_REPRODUCED, None)
+    assert (found.finding, found.recipe) == (HuntFinding.NOT_REPRODUCED, None)
     assert (1 - found.ruled_out) ** len(lab.alone) == pytest.approx(0.05)
 
 
@@ -154,14 +154,14 @@ def test_a_suite_far_slower_than_the_budget_still_gets_every_experiment():
 
 def test_a_suspect_that_there_was_no_time_to_confirm_is_a_lead_and_no_polluter():
     found, _ = simulate(lambda p: LATE in p.ran, start_up=40)
-    assert (found.finding, found.polluter) == (Finding.NOT_REPRODUCED, None)
+    assert (found.finding, found.polluter) == (HuntFinding.NOT_REPRODUCED, None)
     assert found.lead == Recipe(before=(LATE,))
     assert found.summary.startswith(f"Failed 2 of 2 runs after {LATE}")
 
 
 def test_three_clean_pairs_name_the_polluter_when_time_runs_out_and_say_so():
     found, lab = simulate(lambda p: LATE in p.ran, start_up=24)
-    assert (found.finding, found.polluter) == (Finding.ORDER, LATE)
+    assert (found.finding, found.polluter) == (HuntFinding.ORDER, LATE)
     assert "3 pairs" in lab.notes[0]
 
 

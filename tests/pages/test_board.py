@@ -8,7 +8,7 @@ import pytest
 
 from flakeboard.domain.cases.case import Fold, Stage
 from flakeboard.domain.cases.change import Change
-from flakeboard.services.cases import get_case
+from flakeboard.services.cases.lookup import get_case
 from flakeboard.services.projects import create_project, get_project
 from flakeboard.store.cases import save_changes
 from flakeboard.web.names import distinguishing_end

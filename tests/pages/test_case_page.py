@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from flakeboard.domain.hunts.account import Account
+from flakeboard.domain.hunts.account import HuntAccount
 from flakeboard.domain.hunts.recipe import Recipe
-from flakeboard.domain.hunts.result import Experiment, Finding, Tally
+from flakeboard.domain.hunts.result import Experiment, HuntFinding, Tally
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.services.hunts import add_hunt
 from flakeboard.services.projects import get_project
@@ -46,9 +46,9 @@ def test_the_hunt_command_survives_a_shell_whatever_the_name(pages):
 @sqlite_only
 def test_a_hunt_shows_what_it_found_and_later_how_to_prove_the_fix(pages, backend):
     case = pages.flake()["id"]
-    account = Account(
+    account = HuntAccount(
         test="tests/test_shop.py::test_pay",
-        finding=Finding.FAILS_ALONE,
+        finding=HuntFinding.FAILS_ALONE,
         summary="It fails alone.",
         recipe=Recipe(),
         reproduced=Tally(4, 10),

@@ -11,14 +11,14 @@ from flakeboard.domain.analysis.project import analyse
 from flakeboard.domain.cases import membership, stages
 from flakeboard.domain.cases.case import Stage
 from flakeboard.domain.cases.change import Act
-from flakeboard.domain.cases.members import Finding, Kind, Member
+from flakeboard.domain.cases.members import CaseFinding, FindingKind, Member
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.cases.upkeep import upkeep
 from flakeboard.domain.findings import Assessment, Cause, Verdict
-from flakeboard.domain.hazards import find_hazards
+from flakeboard.domain.hazards.observations import VERSION
+from flakeboard.domain.hazards.standing import find_hazards
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts, History, Upload
 from flakeboard.domain.names import TestName
-from flakeboard.domain.observations import VERSION
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.signatures import NO_DETAILS
@@ -148,9 +148,9 @@ class SimulatedProject:
         self.save(stages.edit(self.case(case_id), changes, self.act))
         return self.case(case_id)
 
-    def open_by_hand(self, kind=Kind.FLAKY, side=None, **measures):
+    def open_by_hand(self, kind=FindingKind.FLAKY, side=None, **measures):
         name = TestName("unit", "tests.test_shop", "test_pay")
-        member = Member(self.test_id("test_pay"), name, Finding(kind, side, **measures))
+        member = Member(self.test_id("test_pay"), name, CaseFinding(kind, side, **measures))
         self.save(membership.opened(1, [member], "Opened by hand.", self.act))
 
     def claim(self, case_id=1, **fix):

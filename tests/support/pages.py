@@ -2,7 +2,7 @@
 
 from html.parser import HTMLParser
 
-from flakeboard.services.analysis import catch_up
+from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.projects import get_project
 from tests.support.reports import report, sha
 

@@ -5,7 +5,7 @@ from random import Random
 
 from flakeboard.domain.hunts.bench import OutOfTimeError, Suite, Trial
 from flakeboard.domain.hunts.lab import Lab
-from flakeboard.domain.hunts.recipe import Change, Recipe, file_of
+from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe, file_of
 from flakeboard.domain.hunts.strategy import hunt
 from flakeboard.domain.reading import Outcome
 
@@ -31,7 +31,7 @@ class Process:
 
 
 class SimulatedBench:
-    changes = tuple(Change)
+    changes = tuple(EnvironmentChange)
 
     def __init__(self, fails, seed, *, size=40, victim=20, start_up=0.5, each=0.01, budget=300, **lasting):
         tests = tuple(map(node, range(size)))
@@ -57,7 +57,7 @@ class SimulatedBench:
             recipe.hash_seed or self.random.getrandbits(32),
             self.random,
             ever=self.ever,
-            in_home=[] if Change.CLEAN_HOME in recipe.environment else self.in_home,
+            in_home=[] if EnvironmentChange.CLEAN_HOME in recipe.environment else self.in_home,
         )
         self._spend(self.start_up * (4 if recipe.load else 1))
         began = self.now

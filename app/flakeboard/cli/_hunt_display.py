@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import click
 
 from flakeboard.cli._terminal import Terminal, count
-from flakeboard.domain.hunts.account import Account
+from flakeboard.domain.hunts.account import HuntAccount
 from flakeboard.domain.hunts.bench import Step
-from flakeboard.domain.hunts.result import Experiment, Finding
+from flakeboard.domain.hunts.result import Experiment, HuntFinding
 from flakeboard.domain.reading import Outcome
 from flakeboard.runner.hunt.clock import Clock
 
@@ -22,13 +22,13 @@ _COLOURS = {Outcome.PASSED: "green", Outcome.FAILED: "red"}
 _SAY_THEIR_RECIPE = (Experiment.BISECTION, Experiment.CONFIRMATION, Experiment.CONTROL, Experiment.REPLAY)
 
 _ADVICE = {
-    Finding.ALWAYS_FAILS: "This is no flake. Decide whether the test or the code is wrong.",
-    Finding.FAILS_ALONE: "Look inside the test for randomness, clocks, races and live data.",
-    Finding.ORDER: "Make the polluter undo what it changes, and the test set up what it relies on.",
-    Finding.NEEDS_OTHER_TEST: "Move what the other test sets up into a fixture that both use.",
-    Finding.LOAD: "Replace sleeps and short time-outs with waits for a condition, which fail loudly.",
-    Finding.ENVIRONMENT: "Make the test set what it relies on, or the code stop relying on it.",
-    Finding.NOT_REPRODUCED: (
+    HuntFinding.ALWAYS_FAILS: "This is no flake. Decide whether the test or the code is wrong.",
+    HuntFinding.FAILS_ALONE: "Look inside the test for randomness, clocks, races and live data.",
+    HuntFinding.ORDER: "Make the polluter undo what it changes, and the test set up what it relies on.",
+    HuntFinding.NEEDS_OTHER_TEST: "Move what the other test sets up into a fixture that both use.",
+    HuntFinding.LOAD: "Replace sleeps and short time-outs with waits for a condition, which fail loudly.",
+    HuntFinding.ENVIRONMENT: "Make the test set what it relies on, or the code stop relying on it.",
+    HuntFinding.NOT_REPRODUCED: (
         "Hunt with a larger --budget, or on the machine where it failed. Or harden the test: make the whole"
         " class of its failure impossible, and close its case as hardened."
     ),
@@ -90,7 +90,7 @@ class Progress:
         self._terminal.say(word, f"{minutes}:{seconds:02}  {text}", colour)
 
 
-def show_account(account: Account, terminal: Terminal) -> None:
+def show_account(account: HuntAccount, terminal: Terminal) -> None:
     click.echo(err=terminal.aside)
     terminal.say("Results", f"{'experiment':{_LABEL_WIDTH}}  failures   runs")
     for experiment, tally in account.experiments.items():

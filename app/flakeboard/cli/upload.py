@@ -120,7 +120,7 @@ def _read(tested: "Round", reports: "list[Report]", strip_repeats: bool) -> None
     import os
 
     from flakeboard.client.reports import read_here
-    from flakeboard.domain.observations import parse_run_record
+    from flakeboard.domain.hazards.observations import parse_run_record
     from flakeboard.runner.doubts import doubt_about_age, doubt_about_reading, doubt_about_sessions
 
     if all(path.is_file() for _, path in reports):  # a pipe can be read only once

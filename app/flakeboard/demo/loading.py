@@ -11,9 +11,9 @@ from flakeboard.demo.suite import make_suite, play
 from flakeboard.demo.triage import STEPS, Step
 from flakeboard.domain.owners.copies import Copy, Revision
 from flakeboard.domain.projects import Project
-from flakeboard.services.analysis import catch_up
+from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.backend import Backend
-from flakeboard.services.case_edits import CaseEditor
+from flakeboard.services.cases.edits import CaseEditor
 from flakeboard.services.ingest import ingest
 from flakeboard.services.owners import offer_codeowners
 from flakeboard.services.projects import create_project

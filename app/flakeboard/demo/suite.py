@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from flakeboard.demo.schedule import Occasion
 from flakeboard.demo.stories import STORIES, Act, Scene, SimulatedTest
-from flakeboard.domain.observations import VERSION
+from flakeboard.domain.hazards.observations import VERSION
 
 _THINGS = ("cart", "coupon", "customer", "invoice", "order", "parcel", "product", "refund", "review", "stock")
 _CLAIMS = (

@@ -12,9 +12,9 @@ from flakeboard.domain.findings import Cause
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Env
 from flakeboard.domain.quarantine.terms import Terms
-from flakeboard.services.case_edits import CaseEditor
-from flakeboard.services.gate import judge_upload
-from flakeboard.services.quarantine_edits import QuarantineEditor
+from flakeboard.services.cases.edits import CaseEditor
+from flakeboard.services.quarantine.edits import QuarantineEditor
+from flakeboard.services.quarantine.gate import judge_upload
 from flakeboard.store import quarantines, uploads
 
 _Action = Callable[[CaseEditor, int], object]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from flakeboard.domain.alerts.alert import Alert, clipped, headline_of
 from flakeboard.domain.alerts.digest import Digest
-from flakeboard.domain.cases.change import count_of
+from flakeboard.domain.wording import plural
 from flakeboard.integrations.links import Links
 
 # Slack allows 50 blocks and 3,000 characters in each, but refuses much less than their product.
@@ -33,10 +33,10 @@ class SlackMessages:
     def digest(self, digest: Digest) -> Json:
         lines = [
             f"*{digest.opened:,}* opened, *{digest.fixed:,}* fixed and *{digest.reopened:,}* reopened.",
-            f"{count_of(digest.still_open, 'case')} open, {digest.waiting:,} waiting on a decision.",
+            f"{plural(digest.still_open, 'case')} open, {digest.waiting:,} waiting on a decision.",
         ]
         if digest.ci_runs:
-            runs = count_of(digest.ci_runs, "CI run")
+            runs = plural(digest.ci_runs, "CI run")
             lines.append(f"In the whole project, flakes alone turned {digest.red_runs:,} of {runs} red.")
         blocks = [_marked_up("\n".join(lines))]
         for case in digest.worst:
@@ -49,7 +49,7 @@ class SlackMessages:
         return self._message("a test message", [_marked_up("Alerts from Flakeboard will arrive here.")])
 
     def _alert(self, alert: Alert) -> list[Json]:
-        target = f"Case {alert.case}" if alert.case else count_of(alert.test_count, "test")
+        target = f"Case {alert.case}" if alert.case else plural(alert.test_count, "test")
         first = alert.tests[0]
         title = f"{first.classname} {first.name}".strip() if alert.title == first.name else alert.title
         if alert.title == first.name and alert.test_count > 1:

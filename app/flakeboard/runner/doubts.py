@@ -6,7 +6,7 @@ from importlib import resources
 from pathlib import Path
 
 from flakeboard.client.reports import Report
-from flakeboard.domain.observations import RunRecord
+from flakeboard.domain.hazards.observations import RunRecord
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.probe.reporting import git
 from flakeboard.runner.scripts import package_json

@@ -13,7 +13,7 @@ import psutil
 
 from flakeboard.client.reports import Report, files_matching, named, read_here, runtime_of
 from flakeboard.domain.errors import FlakeboardError
-from flakeboard.domain.observations import RunRecord, parse_run_record
+from flakeboard.domain.hazards.observations import RunRecord, parse_run_record
 from flakeboard.domain.reading import Reading
 from flakeboard.probe.reporting import facts, machine
 from flakeboard.probe.reporting.config import SWITCH

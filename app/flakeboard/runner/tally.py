@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from flakeboard.domain.findings import HazardKind
+from flakeboard.domain.hazards.observations import parse_observation, parse_run_record
+from flakeboard.domain.hazards.resources import hazards_of
 from flakeboard.domain.names import TestName
-from flakeboard.domain.observations import parse_observation, parse_run_record
 from flakeboard.domain.reading import Outcome, Reading
-from flakeboard.domain.resources import hazards_of
 
 
 @dataclass

@@ -1,8 +1,8 @@
 """Changing what a project's tests may touch."""
 
 from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.hazards.resources import LONGEST_REASON, MOST_ALLOWED, AllowedResource, clean_pattern
 from flakeboard.domain.projects import Project
-from flakeboard.domain.resources import LONGEST_REASON, MOST_ALLOWED, AllowedResource, clean_pattern
 from flakeboard.services.backend import Backend
 from flakeboard.store import allowed_resources
 

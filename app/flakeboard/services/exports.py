@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts, Upload
-from flakeboard.domain.joins import Joins
 from flakeboard.domain.names import TestName
 from flakeboard.domain.projects import Project
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.records import AssessedTest
+from flakeboard.services.analysis.loading import distinct_ids
 from flakeboard.services.backend import Backend
-from flakeboard.services.history import distinct_ids
 from flakeboard.services.tests import list_tests
 from flakeboard.store import tests, texts, upload_lists, uploads
 from flakeboard.store.tests import TestFilter, TestOrder
@@ -46,7 +45,7 @@ def export_attempts(backend: Backend, project: Project) -> Iterator[Row]:
     """Every stored attempt, inside the window or not: by arrival, then in the order of its report."""
     with backend.database.read() as tx:
         upload_ids = upload_lists.all_upload_ids(tx, project.id)
-        joins = Joins(tests.joins(tx, project.id))
+        joins = tests.joins(tx, project.id)
     names: dict[int, TestName] = {}
     for upload_id in upload_ids:
         with backend.database.read() as tx:

@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 
-from flakeboard.domain.cases.case import Case, Recipe, Replay
+from flakeboard.domain.cases.case import Case, CaseHunt, CaseReplay
 from flakeboard.domain.errors import InvalidError, NotFoundError
-from flakeboard.domain.hunts.account import Account, Hunt
+from flakeboard.domain.hunts.account import Hunt, HuntAccount
 from flakeboard.domain.hunts.naming import is_called, possible_names
 from flakeboard.domain.hunts.result import Tally
-from flakeboard.domain.joins import Joins
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.projects import Project
 from flakeboard.services.backend import Backend
-from flakeboard.services.case_edits import cases_after_analysis
-from flakeboard.services.case_hunts import attach_hunt, record_replay
+from flakeboard.services.cases.edits import cases_after_analysis
+from flakeboard.services.cases.hunts import attach_hunt, record_replay
 from flakeboard.store import cases, hunts, tests
 from flakeboard.store.database import Transaction
 from flakeboard.store.hunts import HuntFilter
@@ -28,7 +27,7 @@ class Filed:
 def add_hunt(
     backend: Backend,
     project: Project,
-    account: Account,
+    account: HuntAccount,
     reported_as: tuple[str, str] | None,
     origin: Origin,
     actor: str | None,
@@ -44,7 +43,7 @@ def add_hunt(
             not old.resolution for old in cases.cases_of_test(tx, project.id, test)
         ):
             tally = account.reproduced
-            recipe = Recipe(hunt, test, account.summary, account.command or "", tally.failures, tally.runs)
+            recipe = CaseHunt(hunt, test, account.summary, account.command or "", tally.failures, tally.runs)
             case = attach_hunt(tx, project, test, recipe, actor, now)
     return Filed(hunt, test, _analysed_case(backend, project, case))
 
@@ -58,7 +57,7 @@ def add_replay(
     with backend.write(project, reanalyse=True) as tx:
         hunt = _get_hunt(tx, project, hunt_id)
         replay_id = hunts.add_replay(tx, hunt.id, tally, origin, now)
-        replay = Replay(replay_id, hunt.id, origin, tally.runs - tally.failures, tally.failures, now)
+        replay = CaseReplay(replay_id, hunt.id, origin, tally.runs - tally.failures, tally.failures, now)
         case = record_replay(tx, project, replay, actor, now)
     return Filed(hunt.id, hunt.test, _analysed_case(backend, project, case))
 
@@ -96,7 +95,7 @@ def _find_test(tx: Transaction, project: Project, text: str, reported_as: tuple[
         raise NotFoundError(
             f"No upload of this project holds {text}. Upload a run with `flakeboard run` first."
         )
-    survivors = set(map(Joins(tests.joins(tx, project.id)).survivor, matches))
+    survivors = set(map(tests.joins(tx, project.id).survivor, matches))
     # Of namesakes in several suites, the one with a case is the one that somebody would hunt.
     likely = set(cases.case_ids_by_test(tx, project.id, survivors)) or survivors
     if len(likely) > 1 and len({named[test].classname for test in matches}) > 1:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from flakeboard.domain.errors import ConflictError, InvalidError
-from flakeboard.domain.joins import Joins
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Test
 from flakeboard.services.backend import Backend
@@ -35,7 +34,7 @@ def join_tests(backend: Backend, project: Project, *, old: int, new: int) -> Non
         tests.get_test(tx, project.id, new)
         if current not in (None, new):
             raise ConflictError(f"Test {old} is already joined to test {current}. Undo that first.")
-        if current is None and Joins(tests.joins(tx, project.id)).survivor(new) == old:
+        if current is None and tests.joins(tx, project.id).survivor(new) == old:
             raise InvalidError(f"Tests {old} and {new} already share one history. Choose another test.")
         tests.set_joined_to(tx, old, new)
 
@@ -43,7 +42,7 @@ def join_tests(backend: Backend, project: Project, *, old: int, new: int) -> Non
 def undo_join(backend: Backend, project: Project, *, old: int, new: int) -> None:
     with backend.write(project, reanalyse=True) as tx:
         tests.get_test(tx, project.id, old)
-        if old not in Joins(tests.joins(tx, project.id)).ids_of(new)[1:]:
+        if old not in tests.joins(tx, project.id).ids_of(new)[1:]:
             raise InvalidError(
                 f"Test {old} is not an earlier name of test {new}, so there is nothing to undo."
             )
@@ -53,4 +52,4 @@ def undo_join(backend: Backend, project: Project, *, old: int, new: int) -> None
 def earlier_names(backend: Backend, project: Project, test_id: int) -> list[Test]:
     with backend.database.read() as tx:
         tests.get_test(tx, project.id, test_id)
-        return list(tests.get_tests(tx, Joins(tests.joins(tx, project.id)).ids_of(test_id)[1:]).values())
+        return list(tests.get_tests(tx, tests.joins(tx, project.id).ids_of(test_id)[1:]).values())

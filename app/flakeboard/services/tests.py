@@ -8,7 +8,6 @@ import numpy as np
 from flakeboard.domain.analysis.result import Tallies
 from flakeboard.domain.analysis.verdicts import assess_quiet
 from flakeboard.domain.findings import Verdict
-from flakeboard.domain.joins import Joins
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest, Counts, FailedAttempt, Finding, Test
 from flakeboard.services.backend import Backend
@@ -40,7 +39,7 @@ def count_tests(backend: Backend, project: Project, wanted: TestFilter) -> dict[
 def get_test(backend: Backend, project: Project, test_id: int) -> AssessedTest:
     """A renamed test's old id leads to the test that it was joined to."""
     with backend.database.read() as tx:
-        survivor = Joins(tests.joins(tx, project.id)).survivor(test_id)
+        survivor = tests.joins(tx, project.id).survivor(test_id)
         return with_assessments(tx, project, [tests.get_test(tx, project.id, survivor)])[0]
 
 
@@ -48,7 +47,7 @@ def list_failures(
     backend: Backend, project: Project, test_id: int, limit: int, offset: int = 0
 ) -> list[FailedAttempt]:
     with backend.database.read() as tx:
-        joins = Joins(tests.joins(tx, project.id))
+        joins = tests.joins(tx, project.id)
         test = tests.get_test(tx, project.id, joins.survivor(test_id))
         return failures.failures_of_tests(tx, joins.ids_of(test.id), limit, offset)
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import delete, insert, select, update
 
 from flakeboard.domain.errors import NotFoundError
-from flakeboard.domain.resources import AllowedResource
+from flakeboard.domain.hazards.resources import AllowedResource
 from flakeboard.store.database import Transaction
 from flakeboard.store.tables.allowed_resources import allowed_resources
 

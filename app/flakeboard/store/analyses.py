@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import delete, insert, select
 
 from flakeboard.domain.analysis.result import Analysis, Overview, Tallies
-from flakeboard.domain.renames import Rename
+from flakeboard.domain.renames.matching import Rename
 from flakeboard.domain.window import Window
 from flakeboard.store.database import Transaction
 from flakeboard.store.packing import pack_columns, unpack_columns

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, func, select
 
 from flakeboard.domain.cases.case import Case, Resolution, Stage
-from flakeboard.domain.cases.members import Kind
+from flakeboard.domain.cases.members import FindingKind
 from flakeboard.domain.findings import Cause, ClueKind
 from flakeboard.store.database import Transaction
 from flakeboard.store.documents import CASE
@@ -32,7 +32,7 @@ class CaseFilter:
 
     stages: tuple[Stage, ...] = ()
     resolutions: tuple[Resolution, ...] = ()
-    kinds: tuple[Kind, ...] = ()
+    kinds: tuple[FindingKind, ...] = ()
     cause: Cause | None = None
     clue: ClueKind | None = None
     assignee: str | None = None

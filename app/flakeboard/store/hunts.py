@@ -7,7 +7,7 @@ from datetime import datetime
 
 from sqlalchemy import insert, select
 
-from flakeboard.domain.hunts.account import Account, Hunt, Replay
+from flakeboard.domain.hunts.account import Hunt, HuntAccount, Replay
 from flakeboard.domain.hunts.result import Tally
 from flakeboard.domain.origin import Origin
 from flakeboard.store.batches import batches
@@ -25,7 +25,7 @@ class HuntFilter:
 
 
 def add_hunt(
-    tx: Transaction, project_id: int, test_id: int, account: Account, origin: Origin, now: datetime
+    tx: Transaction, project_id: int, test_id: int, account: HuntAccount, origin: Origin, now: datetime
 ) -> int:
     row = insert(hunts).values(
         project_id=project_id,

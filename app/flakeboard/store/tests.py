@@ -12,6 +12,7 @@ from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.names import TestName
 from flakeboard.domain.records import Test
+from flakeboard.domain.renames.joins import Joins
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 from flakeboard.store.owners import test_is_owned_by
@@ -80,10 +81,9 @@ def count_by_verdict(tx: Transaction, project_id: int, wanted: TestFilter) -> di
     return dict.fromkeys(Verdict, 0) | counted
 
 
-def joins(tx: Transaction, project_id: int) -> dict[int, int]:
-    """For each renamed test, the test that it was joined to. That one may have been renamed in turn."""
+def joins(tx: Transaction, project_id: int) -> Joins:
     query = select(tests.c.id, tests.c.joined_to).where(tests.c.project_id == project_id)
-    return {row.id: row.joined_to for row in tx.execute(query.where(tests.c.joined_to > 0))}
+    return Joins({row.id: row.joined_to for row in tx.execute(query.where(tests.c.joined_to > 0))})
 
 
 def set_joined_to(tx: Transaction, test_id: int, successor: int | None) -> None:

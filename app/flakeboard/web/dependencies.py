@@ -8,7 +8,7 @@ from fastapi import Depends, Path, Request
 from flakeboard.domain.access.callers import Caller
 from flakeboard.domain.parameters import MAX_NUMBER
 from flakeboard.domain.projects import Project
-from flakeboard.services.analysis import catch_up
+from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.backend import Backend
 from flakeboard.services.projects import get_project
 from flakeboard.web.templating import caller_of

@@ -9,7 +9,7 @@ import uvicorn
 from flakeboard.domain.errors import InvalidError
 from flakeboard.services.access.set_up import awaits_set_up, new_set_up_code
 from flakeboard.services.alerts.sender import alerting_in_background
-from flakeboard.services.analyst import analysing_in_background
+from flakeboard.services.analysis.analyst import analysing_in_background
 from flakeboard.services.backend import Backend
 from flakeboard.services.housekeeping import keeping_house
 from flakeboard.settings import Settings

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from flakeboard.domain.cases.case import EventKind, Fold, Resolution, Stage
-from flakeboard.domain.cases.members import Kind
+from flakeboard.domain.cases.members import FindingKind
 from flakeboard.domain.cases.proof import Uncounted
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.origin import Env
@@ -15,7 +15,7 @@ from flakeboard.wire.tests import Impact, Share, TestReference
 class CaseTest(TestReference):
     """A test, with the finding that put it in the case."""
 
-    kind: Kind
+    kind: FindingKind
     side: Env | None
     resource: str | None
 
@@ -126,7 +126,7 @@ class Case:
     version: int
     name: str
     title: str | None
-    kind: Kind
+    kind: FindingKind
     stage: Stage
     resolution: Resolution | None
     verified: bool

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from flakeboard.domain.behaviour import ActKind
 from flakeboard.domain.findings import HazardKind
+from flakeboard.domain.hazards.behaviour import ActKind
 from flakeboard.wire.envelopes import Strict
 from flakeboard.wire.tests import TestReference
 

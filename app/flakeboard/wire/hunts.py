@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from flakeboard.domain.hunts.recipe import Change
-from flakeboard.domain.hunts.result import Experiment, Finding
+from flakeboard.domain.hunts.recipe import EnvironmentChange
+from flakeboard.domain.hunts.result import Experiment, HuntFinding
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Recipe:
     before: list[str] = field(default_factory=list)
     imports: list[str] = field(default_factory=list)
     load: bool = False
-    environment: list[Change] = field(default_factory=list)
+    environment: list[EnvironmentChange] = field(default_factory=list)
     hash_seed: int | None = None
 
 
@@ -27,7 +27,7 @@ class Tally:
 @dataclass(frozen=True, kw_only=True)
 class _Result:
     hunted_as: str
-    finding: Finding
+    finding: HuntFinding
     summary: str
     polluter: str | None = None
     needs: str | None = None

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from flakeboard.domain.cases.change import count_of
 from flakeboard.domain.names import TestName
+from flakeboard.domain.wording import plural
 
 TESTS_NAMED = 10
 LONGEST_NAME = 300
@@ -82,4 +82,4 @@ def headline_of(alerts: Sequence[Alert]) -> str:
     counts: Counter[Topic] = Counter()
     for alert in most_pressing_first(alerts):
         counts[alert.topic] += alert.test_count if alert.topic is Topic.BROKEN else 1
-    return ", ".join(count_of(count, _WORDS[topic][1]) for topic, count in counts.items())
+    return ", ".join(plural(count, _WORDS[topic][1]) for topic, count in counts.items())

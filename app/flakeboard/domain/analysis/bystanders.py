@@ -13,8 +13,8 @@ from flakeboard.domain.analysis.rates import flake_rate
 from flakeboard.domain.analysis.series import ATTEMPTS_AT_ONCE, Pick, gather, picks_of
 from flakeboard.domain.analysis.strips import STRIP_LENGTH, mark_all
 from flakeboard.domain.analysis.timeline import Timeline
-from flakeboard.domain.analysis.wording import times
 from flakeboard.domain.findings import Assessment, FlakeRate, JudgedFailure, Standing, Verdict
+from flakeboard.domain.wording import times
 
 
 def assess_bystanders(

@@ -12,7 +12,7 @@ from flakeboard.domain.analysis.mass_failures import find_mass_failures
 from flakeboard.domain.analysis.narrow_outages import find_narrow_outages
 from flakeboard.domain.analysis.result import Outage
 from flakeboard.domain.analysis.timeline import HOUR, Timeline
-from flakeboard.domain.analysis.wording import plural
+from flakeboard.domain.wording import plural
 
 # The same tests still failing on the default branch are broken after this many commits and this long,
 # or after many commits however fast they came.

@@ -16,8 +16,8 @@ from flakeboard.domain.analysis.judgement import (
 from flakeboard.domain.analysis.lineage import TRUNK
 from flakeboard.domain.analysis.rates import flake_rate
 from flakeboard.domain.analysis.trail import Trail
-from flakeboard.domain.analysis.wording import of_runs, plural, times
 from flakeboard.domain.findings import Assessment, Breakage, Verdict
+from flakeboard.domain.wording import of_runs, plural, times
 
 _SET_ASIDE = {
     REGRESSION: "on code that was later mended",

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from flakeboard.domain.cases.members import Kind, Member
+from flakeboard.domain.cases.members import FindingKind, Member
 from flakeboard.domain.cases.proof import Record, Verification
 from flakeboard.domain.findings import Cause, ClueKind, Impact, Share, Verdict
 from flakeboard.domain.origin import Origin
@@ -73,7 +73,7 @@ class Decision:
 
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
+class CaseHunt:
     """What a hunt found: its best experiment failed `failures` of `runs` times, or never."""
 
     hunt: int
@@ -85,7 +85,7 @@ class Recipe:
 
 
 @dataclass(frozen=True, slots=True)
-class Replay:
+class CaseReplay:
     """A recipe run again, to try a fix."""
 
     hunt: int
@@ -141,8 +141,8 @@ class Case:
     refuted: tuple[Refuted, ...] = ()
     links: tuple[Link, ...] = ()
     decisions: tuple[Decision, ...] = ()
-    recipes: tuple[Recipe, ...] = ()
-    replays: tuple[Replay, ...] = ()
+    recipes: tuple[CaseHunt, ...] = ()
+    replays: tuple[CaseReplay, ...] = ()
 
     reopened: int = 0
     verified: bool = False  # false for a case closed as fixed by hand
@@ -161,7 +161,7 @@ class Case:
         return self.members[0]
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> FindingKind:
         return self.lead.finding.kind
 
     @property
@@ -179,7 +179,7 @@ class Case:
     @property
     def broken(self) -> bool:
         """Whether it is about a test that now fails every time, which is other work than a flake."""
-        return self.kind is Kind.BROKEN or (
+        return self.kind is FindingKind.BROKEN or (
             self.kind.about_failures and self.summary.verdict is Verdict.BROKEN
         )
 

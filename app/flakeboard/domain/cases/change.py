@@ -49,7 +49,3 @@ def open_at(case: Case, stage: Stage) -> Case:
 
 def unclaimed(case: Case) -> Case:
     return replace(case, claimed_at=None, verification=None, verified=False)
-
-
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

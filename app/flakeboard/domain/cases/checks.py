@@ -7,7 +7,7 @@ from datetime import datetime
 
 from flakeboard.domain.cases.ancestry import Trace
 from flakeboard.domain.cases.case import Case
-from flakeboard.domain.cases.members import FAILURES, Kind, Member
+from flakeboard.domain.cases.members import FAILURES, FindingKind, Member
 from flakeboard.domain.cases.odds import FEWEST_RUNS, clean_runs_needed
 from flakeboard.domain.cases.proof import Check, Record, Uncounted
 from flakeboard.domain.cases.record import extended, kept_record, record_of
@@ -18,7 +18,7 @@ RUNS_FOR_PACE = 50
 
 
 @dataclass(slots=True)
-class Tally:
+class _Progress:
     """One test's runs with the fix, up to any relapse."""
 
     clean_times: list[int]
@@ -45,7 +45,7 @@ def check_function(case: Case, members: Sequence[Member], trace: Trace, survey: 
     tallies = {}
     for test, own in sightings.items():
         times = earlier.clean_times.get(test, ()) if earlier else ()
-        tally = Tally([time for time in times if time < int(survey.start.timestamp())])
+        tally = _Progress([time for time in times if time < int(survey.start.timestamp())])
         _count(tally, own, record, needed, trace, survey, proven=case.verified)
         tallies[test] = tally
 
@@ -90,7 +90,7 @@ def _record(
     slid = kept is not None and kept.failures > 0 and kept.since is not None and kept.since < survey.start
     stored = kept if slid or (kept and kept.failures and not remembered) else remembered
     # Once a test passes where it never did, the analysis reads its old failures there as unfinished work.
-    reread = members[0].finding.kind is not Kind.FLAKY and stored and stored.failures > record.failures
+    reread = members[0].finding.kind is not FindingKind.FLAKY and stored and stored.failures > record.failures
     if stored and _stands_in(stored, record, seen_at, better=slid or bool(reread)):
         failing = {*stored.failing_tests, *record.failing_tests}
         record = replace(extended(stored, before), tests=record.tests, failing_tests=tuple(sorted(failing)))
@@ -116,7 +116,7 @@ def _signatures(sightings: Sequence[Sighting], sight: Sight) -> set[int]:
 
 
 def _count(
-    tally: Tally,
+    tally: _Progress,
     sightings: Sequence[Sighting],
     record: Record,
     needed: int | None,

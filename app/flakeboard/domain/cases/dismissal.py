@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from flakeboard.domain.cases.case import Case, EventKind, Resolution, Stage
-from flakeboard.domain.cases.change import Act, Change, count_of, open_at, revised
+from flakeboard.domain.cases.change import Act, Change, open_at, revised
 from flakeboard.domain.cases.members import Member
 from flakeboard.domain.cases.odds import chance_of_so_few
 from flakeboard.domain.cases.sightings import Sight, sightings_of
@@ -13,7 +13,8 @@ from flakeboard.domain.cases.stages import furthest_stage
 from flakeboard.domain.cases.summary import last_seen
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import Share
-from flakeboard.domain.resources import matches
+from flakeboard.domain.hazards.resources import matches
+from flakeboard.domain.wording import plural
 
 FEWEST_FAILURES = 3
 TIMES_WORSE = 2
@@ -65,9 +66,7 @@ def reconsider(case: Case, survey: Survey) -> Change:
         if member.finding.kind.is_hazard and not removed:
             continue  # there or not, and so never worse
         if worse := _worse_stretch(then, _since_dismissal(case, member, survey)):
-            evidence = (
-                f"{member.name.name} in {worse[0]} of {count_of(worse[1], 'run')} since it was dismissed"
-            )
+            evidence = f"{member.name.name} in {worse[0]} of {plural(worse[1], 'run')} since it was dismissed"
             before = f", against {then.count} of {then.runs:,} before" if then else ""
             act = Act(survey.now, automatic=True)
             event = act.event(EventKind.RETURNED, f"Returned on worse evidence: {evidence}{before}.")

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from flakeboard.domain.cases.case import DISMISSALS, Case, EventKind, Recipe, Replay, Stage
-from flakeboard.domain.cases.change import Act, Change, count_of, noted, open_at, revised
+from flakeboard.domain.cases.case import DISMISSALS, Case, CaseHunt, CaseReplay, EventKind, Stage
+from flakeboard.domain.cases.change import Act, Change, noted, open_at, revised
 from flakeboard.domain.cases.odds import clean_runs_needed
 from flakeboard.domain.cases.proof import ReplayProgress
 from flakeboard.domain.origin import Origin
+from flakeboard.domain.wording import plural
 
 
-def attach(case: Case, recipe: Recipe, act: Act) -> Change:
+def attach(case: Case, recipe: CaseHunt, act: Act) -> Change:
     if any(each.hunt == recipe.hunt for each in case.recipes):
         return Change(case)
     case = replace(case, recipes=(*case.recipes, recipe))
@@ -21,10 +22,10 @@ def attach(case: Case, recipe: Recipe, act: Act) -> Change:
     return noted(case, hunted)
 
 
-def replayed(case: Case, replay: Replay, act: Act) -> Change:
+def replayed(case: Case, replay: CaseReplay, act: Act) -> Change:
     if any(each.hunt == replay.hunt for each in case.replays):
         return Change(case)
-    runs = count_of(replay.passes + replay.failures, "run")
+    runs = plural(replay.passes + replay.failures, "run")
     event = act.event(
         EventKind.REPLAYED, f"Replayed hunt {replay.recipe}: failed {replay.failures} of {runs}."
     )
@@ -56,6 +57,6 @@ def proven_by_replays(case: Case, progress: Iterable[ReplayProgress]) -> set[int
     return {recipe.test for recipe in case.recipes if recipe.hunt in proven}
 
 
-def failed_replay(case: Case, holds_fix: Callable[[Origin], bool]) -> Replay | None:
+def failed_replay(case: Case, holds_fix: Callable[[Origin], bool]) -> CaseReplay | None:
     """A replay that refutes the fix. On a dirty tree, somebody may have taken the fix out to try it."""
     return next((r for r in case.replays if r.failures and not r.origin.dirty and holds_fix(r.origin)), None)

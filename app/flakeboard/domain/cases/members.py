@@ -8,7 +8,7 @@ from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env
 
 
-class Kind(StrEnum):
+class FindingKind(StrEnum):
     """A verdict, a divergence or a hazard, under the same name."""
 
     FLAKY = "flaky"
@@ -25,7 +25,7 @@ class Kind(StrEnum):
 
     @property
     def about_failures(self) -> bool:
-        return self in (Kind.FLAKY, Kind.BROKEN, Kind.FAILS)
+        return self in (FindingKind.FLAKY, FindingKind.BROKEN, FindingKind.FAILS)
 
     @property
     def is_hazard(self) -> bool:
@@ -33,14 +33,16 @@ class Kind(StrEnum):
 
 
 FAILURES = "failures"
-OPEN_BY_THEMSELVES = frozenset({Kind.FLAKY, Kind.FAILS, Kind.HOLLOW, Kind.WRITES_LIVE_STATE})
+OPEN_BY_THEMSELVES = frozenset(
+    {FindingKind.FLAKY, FindingKind.FAILS, FindingKind.HOLLOW, FindingKind.WRITES_LIVE_STATE}
+)
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class CaseFinding:
     """Copied from the analysis, because a case outlives the window in which its finding was made."""
 
-    kind: Kind
+    kind: FindingKind
     side: Env | None = None
     resource: str | None = None
     hosts: tuple[str, ...] = ()
@@ -59,7 +61,7 @@ class Finding:
 class Member:
     test: int
     name: TestName
-    finding: Finding
+    finding: CaseFinding
     other_signatures: tuple[int, ...] = ()  # ways of failing that belong to an earlier case
     renamed_from: int | None = None  # the test that joined the case, so that a rename can be undone
 
@@ -68,24 +70,30 @@ class Member:
         return self.test, self.finding.topic
 
 
-def findings_of(assessment: Assessment) -> list[Finding]:
+def findings_of(assessment: Assessment) -> list[CaseFinding]:
     """Everything that a case could be opened for, the most pressing first."""
     found = (
-        [Finding(Kind(assessment.verdict))] if assessment.verdict in (Verdict.FLAKY, Verdict.BROKEN) else []
+        [CaseFinding(FindingKind(assessment.verdict))]
+        if assessment.verdict in (Verdict.FLAKY, Verdict.BROKEN)
+        else []
     )
     found += [_of_divergence(divergence) for divergence in assessment.divergences]
-    found += [Finding(Kind(hazard.kind), resource=hazard.resource) for hazard in assessment.hazards]
+    found += [
+        CaseFinding(FindingKind(hazard.kind), resource=hazard.resource) for hazard in assessment.hazards
+    ]
     return sorted(found, key=lambda each: (not each.kind.about_failures, each.kind not in OPEN_BY_THEMSELVES))
 
 
-def _of_divergence(divergence: Divergence) -> Finding:
+def _of_divergence(divergence: Divergence) -> CaseFinding:
     typical, healthy = divergence.ci_typical, divergence.local_typical
     if divergence.side is Env.LOCAL:
         typical, healthy = healthy, typical
-    return Finding(Kind(divergence.kind), divergence.side, None, divergence.hosts, typical, healthy)
+    return CaseFinding(
+        FindingKind(divergence.kind), divergence.side, None, divergence.hosts, typical, healthy
+    )
 
 
-def source_of(finding: Finding, assessment: Assessment) -> Divergence | Hazard | None:
+def source_of(finding: CaseFinding, assessment: Assessment) -> Divergence | Hazard | None:
     """The divergence or hazard behind a finding, while the analysis still reports it."""
     for divergence in assessment.divergences:
         if divergence.kind.value == finding.kind.value and divergence.side is finding.side:

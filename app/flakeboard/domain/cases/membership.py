@@ -3,11 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from flakeboard.domain.cases.case import Case, EventKind, Recipe, Resolution, Stage
-from flakeboard.domain.cases.change import Act, Change, count_of, noted, revised, unclaimed
+from flakeboard.domain.cases.case import Case, CaseHunt, EventKind, Resolution, Stage
+from flakeboard.domain.cases.change import Act, Change, noted, revised, unclaimed
 from flakeboard.domain.cases.fields import FieldError
 from flakeboard.domain.cases.members import Member
 from flakeboard.domain.cases.stages import furthest_stage, missing_evidence
+from flakeboard.domain.wording import plural
 
 _NAMES_SHOWN = 3
 _DIAGNOSIS = ("reproduction", "failing_run", "cause", "mechanism", "hypothesis", "assignee")
@@ -111,7 +112,7 @@ def _refuse_if_merged(case: Case, field: str) -> None:
         raise FieldError(f"Case {case.id} was merged into case {case.duplicate_of}. Use that one.", field)
 
 
-def _without(case: Case, staying: tuple[Member, ...], recipes: tuple[Recipe, ...]) -> Case:
+def _without(case: Case, staying: tuple[Member, ...], recipes: tuple[CaseHunt, ...]) -> Case:
     rest = replace(case, members=staying, recipes=recipes)
     if missing_evidence(rest, rest.stage, rest.resolution):
         # Its stage rested on a hunt that is leaving.
@@ -122,4 +123,4 @@ def _without(case: Case, staying: tuple[Member, ...], recipes: tuple[Recipe, ...
 def _listed(members: Sequence[Member]) -> str:
     names = list({member.test: member.name.name for member in members}.values())
     more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {count_of(more, 'other test')}" if more > 0 else "")
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {plural(more, 'other test')}" if more > 0 else "")

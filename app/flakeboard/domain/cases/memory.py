@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from flakeboard.domain.cases.case import Case
-from flakeboard.domain.cases.members import Kind, Member, source_of
+from flakeboard.domain.cases.members import FindingKind, Member, source_of
 from flakeboard.domain.cases.proof import Conditions, Place, Record
 from flakeboard.domain.cases.record import functions_of, has_clue, kept_record
 from flakeboard.domain.cases.sightings import OWN_STANDING
@@ -48,7 +48,9 @@ def _rough_record(members: Sequence[Member], survey: Survey) -> Record | None:
         topic=finding.topic,
         tests=tuple(sorted(member.test for member in members)),
         failures=failures,
-        runs=max([failures, *(share.runs for share in shares if share and finding.kind is not Kind.BROKEN)]),
+        runs=max(
+            [failures, *(share.runs for share in shares if share and finding.kind is not FindingKind.BROKEN)]
+        ),
         conditions=Conditions(tuple(sorted(places, key=repr)), hosts[Env.CI], hosts[Env.LOCAL]),
         failing_tests=tuple(sorted({test for test, *_ in shown})),
         signatures=tuple(sorted({sign for *_, sign in shown if sign != NO_ID and survey.is_telling(sign)})),

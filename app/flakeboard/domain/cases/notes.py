@@ -2,9 +2,9 @@
 
 from flakeboard.domain.cases.ancestry import SHORT_HASH
 from flakeboard.domain.cases.case import Case
-from flakeboard.domain.cases.change import count_of
 from flakeboard.domain.cases.members import FAILURES
 from flakeboard.domain.cases.proof import Check, ReplayProgress, Uncounted, Whereabouts
+from flakeboard.domain.wording import plural
 
 UNCOUNTED = {
     Uncounted.WITHOUT_FIX: "not known to hold the fix",
@@ -27,7 +27,7 @@ def fix_name(case: Case) -> str:
 def progress_note(case: Case, check: Check, fix: Whereabouts, replays: ReplayProgress | None) -> str:
     note = _of_runs(case, check, fix)
     if replays and (replays.clean or replays.without_fix):
-        note += f" {replays.clean:,} of {count_of(replays.needed, 'clean replay')} of hunt {replays.recipe}"
+        note += f" {replays.clean:,} of {plural(replays.needed, 'clean replay')} of hunt {replays.recipe}"
         others = f"; {replays.without_fix:,} more ran on a dirty tree, or on code not known to hold the fix."
         note += others if replays.without_fix else "."
     return note
@@ -56,7 +56,7 @@ def _of_runs(case: Case, check: Check, fix: Whereabouts) -> str:
             f"No run has been seen with {fix_name(case)} yet. If it was squashed or rebased, give the "
             "pull request's number, or the hash that it has on the default branch."
         )
-    note = f"{check.clean:,} of {count_of(check.needed, 'clean run')} {check.record.conditions}."
+    note = f"{check.clean:,} of {plural(check.needed, 'clean run')} {check.record.conditions}."
     if check.uncounted:
         reasons = (
             f"{check.uncounted[why]:,} {words}" for why, words in UNCOUNTED.items() if why in check.uncounted
@@ -69,17 +69,17 @@ def _of_runs(case: Case, check: Check, fix: Whereabouts) -> str:
 
 def proof_by_runs(check: Check) -> str:
     record = check.record
-    runs = f"{count_of(check.clean, 'run')} with the fix {record.conditions}"
+    runs = f"{plural(check.clean, 'run')} with the fix {record.conditions}"
     if record.topic != FAILURES:
         return f"The finding stayed away for {runs}."
     unit = "streak" if record.in_streaks else "failure"
-    before = f"{count_of(record.failures, unit)} in {count_of(record.runs, 'run')}"
+    before = f"{plural(record.failures, unit)} in {plural(record.runs, 'run')}"
     return f"Passed {runs}, after {before} without it."
 
 
 def proof_by_replays(case: Case, replays: ReplayProgress) -> str:
     recipe = next(each for each in case.recipes if each.hunt == replays.recipe)
     return (
-        f"Passed {count_of(replays.clean, 'replay')} of hunt {recipe.hunt} with the fix, after "
-        f"{count_of(recipe.failures, 'failure')} in {count_of(recipe.runs, 'run')} without it."
+        f"Passed {plural(replays.clean, 'replay')} of hunt {recipe.hunt} with the fix, after "
+        f"{plural(recipe.failures, 'failure')} in {plural(recipe.runs, 'run')} without it."
     )

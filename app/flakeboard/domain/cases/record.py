@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import groupby
 
-from flakeboard.domain.cases.members import Kind, Member
+from flakeboard.domain.cases.members import FindingKind, Member
 from flakeboard.domain.cases.odds import CHANCE_OF_LUCK, chance_of_so_few
 from flakeboard.domain.cases.proof import Conditions, Place, Record
 from flakeboard.domain.cases.sightings import Sight, Sighting
@@ -54,7 +54,7 @@ def record_of(
     conditions = _conditions(trials, members, survey)
     here = [t for t in trials if conditions.include(t.place.env, t.place.variant or "", t.host)]
     in_streaks = finding.kind.about_failures and has_clue(members, ClueKind.STICKY, survey)
-    if finding.kind is Kind.BROKEN:
+    if finding.kind is FindingKind.BROKEN:
         counted = _last_streak(here)
     else:
         counted = _since_last_change(_one_per_streak(here) if in_streaks else here, last_fix_at)

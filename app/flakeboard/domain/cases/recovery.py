@@ -10,7 +10,6 @@ from datetime import datetime
 
 from flakeboard.domain.analysis.rates import flake_rate
 from flakeboard.domain.analysis.result import Execution
-from flakeboard.domain.analysis.wording import plural, times
 from flakeboard.domain.cases.ancestry import Fix
 from flakeboard.domain.cases.case import Case
 from flakeboard.domain.cases.members import FAILURES, Member
@@ -19,6 +18,7 @@ from flakeboard.domain.cases.proof import Check, Verification
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import Assessment, DivergenceKind, Standing, Verdict
 from flakeboard.domain.reading import Outcome
+from flakeboard.domain.wording import plural, times
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from math import sqrt
 
 from flakeboard.domain.analysis.result import Execution
-from flakeboard.domain.cases.members import Finding, Kind, Member
+from flakeboard.domain.cases.members import CaseFinding, FindingKind, Member
 from flakeboard.domain.cases.proof import Uncounted
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import DivergenceKind, Standing
@@ -33,9 +33,9 @@ class Sighting:
 
 # Failures that are no flake, yet are the very subject of these kinds of case.
 OWN_STANDING = {
-    Kind.FLAKY: (Standing.COUNTED,),
-    Kind.FAILS: (Standing.COUNTED, Standing.ALWAYS_FAILS_HERE),
-    Kind.BROKEN: (Standing.COUNTED, Standing.ALWAYS_FAILS_HERE, Standing.REGRESSION),
+    FindingKind.FLAKY: (Standing.COUNTED,),
+    FindingKind.FAILS: (Standing.COUNTED, Standing.ALWAYS_FAILS_HERE),
+    FindingKind.BROKEN: (Standing.COUNTED, Standing.ALWAYS_FAILS_HERE, Standing.REGRESSION),
 }
 
 
@@ -115,18 +115,21 @@ def _judge_divergence(member: Member, survey: Survey) -> Judge:
         origin = execution.upload.origin
         if origin.env is not finding.side or (finding.hosts and origin.host not in finding.hosts):
             return Uncounted.OTHER_CONDITIONS
-        if finding.kind in (Kind.SKIPPED, Kind.MISSING) and execution.first is not Outcome.SKIPPED:
+        if (
+            finding.kind in (FindingKind.SKIPPED, FindingKind.MISSING)
+            and execution.first is not Outcome.SKIPPED
+        ):
             return Sight.AWAY
-        if finding.kind is Kind.SKIPPED:
+        if finding.kind is FindingKind.SKIPPED:
             return Sight.SHOWN
         return _measure(finding, execution) if execution.first is Outcome.PASSED else _not_passed(execution)
 
     return judge
 
 
-def _measure(finding: Finding, execution: Execution) -> Sight | Uncounted:
+def _measure(finding: CaseFinding, execution: Execution) -> Sight | Uncounted:
     measured: float | None
-    if finding.kind is Kind.HOLLOW:
+    if finding.kind is FindingKind.HOLLOW:
         measured, line = execution.assertions, finding.typical or 0
     else:
         # Halfway between the two speeds, as ratios go. Reports round to a millisecond.

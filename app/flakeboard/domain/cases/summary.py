@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from flakeboard.domain.cases.case import Case, Fold, Stage, Summary
-from flakeboard.domain.cases.members import Kind, Member, findings_of, source_of
+from flakeboard.domain.cases.members import FindingKind, Member, findings_of, source_of
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import Assessment, Divergence, Impact, Share, Standing
 from flakeboard.domain.origin import Env
@@ -76,7 +76,7 @@ def last_seen(case: Case, survey: Survey) -> datetime | None:
             failures = (
                 each for each in reversed(assessment.failures) if each.standing is not Standing.OUTAGE
             )
-            counted = member.finding.kind is Kind.FLAKY and case.claimed_at is None
+            counted = member.finding.kind is FindingKind.FLAKY and case.claimed_at is None
             latest = next((f for f in failures if not counted or f.standing is Standing.COUNTED), None)
             uploads += [latest.upload] if latest else []
         elif source := source_of(member.finding, assessment):
@@ -95,10 +95,12 @@ def _is_still_found(case: Case, survey: Survey) -> bool:
 
 def _as_now_found(member: Member, survey: Survey) -> Member:
     """A difference between CI and local may turn out to be a flake, or the other way round."""
-    if member.finding.kind not in (Kind.FLAKY, Kind.FAILS):
+    if member.finding.kind not in (FindingKind.FLAKY, FindingKind.FAILS):
         return member
     found = (
-        each for each in findings_of(survey.assessment(member.test)) if each.kind in (Kind.FLAKY, Kind.FAILS)
+        each
+        for each in findings_of(survey.assessment(member.test))
+        if each.kind in (FindingKind.FLAKY, FindingKind.FAILS)
     )
     return replace(member, finding=next(found, member.finding))
 

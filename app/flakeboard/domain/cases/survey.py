@@ -11,9 +11,9 @@ from flakeboard.domain.analysis.result import Analysis, Execution
 from flakeboard.domain.cases.ancestry import Codebase, Fix, Trace
 from flakeboard.domain.cases.proof import Whereabouts
 from flakeboard.domain.findings import Assessment, Hazard, Verdict
+from flakeboard.domain.hazards.observations import parse_observation
+from flakeboard.domain.hazards.resources import hazards_of
 from flakeboard.domain.history import NO_ID, History
-from flakeboard.domain.observations import parse_observation
-from flakeboard.domain.resources import hazards_of
 from flakeboard.domain.signatures import NO_DETAILS
 
 _QUIET = Assessment(Verdict.STABLE, "")

@@ -7,7 +7,14 @@ from flakeboard.domain.cases.case import DISMISSALS, Case, Stage
 from flakeboard.domain.cases.change import Act, Change
 from flakeboard.domain.cases.dismissal import heed_allow_list, reconsider
 from flakeboard.domain.cases.grouping import connected, ties_of, ties_of_case
-from flakeboard.domain.cases.members import FAILURES, OPEN_BY_THEMSELVES, Finding, Kind, Member, findings_of
+from flakeboard.domain.cases.members import (
+    FAILURES,
+    OPEN_BY_THEMSELVES,
+    CaseFinding,
+    FindingKind,
+    Member,
+    findings_of,
+)
 from flakeboard.domain.cases.membership import joined, merge, opened
 from flakeboard.domain.cases.memory import remembering
 from flakeboard.domain.cases.renames import follow_renames
@@ -16,8 +23,8 @@ from flakeboard.domain.cases.summary import headline, summarised
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.cases.verification import follow
 from flakeboard.domain.findings import Verdict
-from flakeboard.domain.joins import Joins
 from flakeboard.domain.reading import Outcome
+from flakeboard.domain.renames.joins import Joins
 
 
 class _Docket:
@@ -105,7 +112,7 @@ def _failing_anew(docket: _Docket, novel: Sequence[Sighting]) -> list[Member]:
         # The verdict may rest on the old failures alone, and one new failure may be a plain regression.
         if len(new) > 1 or any(execution.last is Outcome.PASSED for execution in new):
             name = docket.survey.history.names[test]
-            found.append(Member(test, name, Finding(Kind.FLAKY), tuple(sorted(known))))
+            found.append(Member(test, name, CaseFinding(FindingKind.FLAKY), tuple(sorted(known))))
     return found
 
 

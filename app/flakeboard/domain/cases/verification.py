@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from zlib import crc32
 
-from flakeboard.domain.analysis.wording import WHERE
 from flakeboard.domain.cases.absence import missing_again
 from flakeboard.domain.cases.ancestry import Fix, Trace
 from flakeboard.domain.cases.case import Case, EventKind, Resolution, Stage
 from flakeboard.domain.cases.change import Act, Change, noted, open_at, revised, unclaimed
 from flakeboard.domain.cases.checks import Checked, check_function
 from flakeboard.domain.cases.hunts import failed_replay, proven_by_replays, replay_progress
-from flakeboard.domain.cases.members import FAILURES, Kind, Member
+from flakeboard.domain.cases.members import FAILURES, FindingKind, Member
 from flakeboard.domain.cases.notes import fix_name, progress_note, proof_by_replays, proof_by_runs
 from flakeboard.domain.cases.proof import Check, Verification, Whereabouts
 from flakeboard.domain.cases.record import functions_of
@@ -21,6 +20,7 @@ from flakeboard.domain.cases.stages import refuted
 from flakeboard.domain.cases.summary import last_seen
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.reading import Outcome
+from flakeboard.domain.wording import WHERE
 
 # A test that stopped running this long before the fix was not removed by it, and need not pass for it.
 RETIRED_AFTER = timedelta(days=7)
@@ -94,7 +94,7 @@ def _at_rest(case: Case, survey: Survey) -> bool:
         case.verification is None
         or case.closed_at is None
         or any(r.at >= case.closed_at for r in case.replays)
-        or any(member.finding.kind is Kind.MISSING for member in case.members)
+        or any(member.finding.kind is FindingKind.MISSING for member in case.members)
     ):
         return False
     fix, seen = case.verification.fix, last_seen(case, survey)
@@ -208,7 +208,7 @@ def _describe(case: Case, relapse: Sighting) -> str:
 def _absence(case: Case, trace: Trace, survey: Survey) -> tuple[str, int] | None:
     """What to say of a test that is missing again, and the upload that shows it."""
     for member in case.members:
-        if member.finding.kind is Kind.MISSING and (upload := missing_again(member, trace, survey)):
+        if member.finding.kind is FindingKind.MISSING and (upload := missing_again(member, trace, survey)):
             where = WHERE[upload.origin.env]
             return f"{member.name.name} does not run {where}, with {fix_name(case)} in place.", upload.id
     return None

@@ -6,14 +6,14 @@ from datetime import datetime
 
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.hunts.recipe import Recipe
-from flakeboard.domain.hunts.result import Experiment, Finding, Tally
+from flakeboard.domain.hunts.result import Experiment, HuntFinding, Tally
 from flakeboard.domain.origin import Origin
 
 
 @dataclass(frozen=True, kw_only=True)
-class Account:
+class HuntAccount:
     test: str  # a pytest node id, or the name that was given for another runner's test
-    finding: Finding
+    finding: HuntFinding
     summary: str
     polluter: str | None = None
     needs: str | None = None
@@ -33,7 +33,7 @@ class Account:
             raise InvalidError("A count is out of range. Failures are from 0 up to the number of runs.")
         if not (math.isfinite(self.seconds) and 0 <= (self.ruled_out or 0) <= 1):
             raise InvalidError("Give `seconds` as a finite number, and `ruled_out` as one from 0 to 1.")
-        reproduced = self.finding is not Finding.NOT_REPRODUCED
+        reproduced = self.finding is not HuntFinding.NOT_REPRODUCED
         if reproduced != (self.recipe is not None) or reproduced != (self.reproduced.failures > 0):
             raise InvalidError(
                 "Every finding but `not_reproduced` needs a `recipe` and a failure in `reproduced`,"
@@ -47,7 +47,7 @@ class Hunt:
 
     id: int
     test: int
-    account: Account
+    account: HuntAccount
     origin: Origin
     at: datetime
     replays: tuple["Replay", ...] = ()  # oldest first

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from flakeboard.domain.hunts.recipe import Change, Recipe
+from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
 from flakeboard.domain.hunts.result import Experiment
 from flakeboard.domain.reading import Outcome
 
@@ -41,7 +41,7 @@ class Trial:
 
 class Bench(Protocol):
     @property
-    def changes(self) -> tuple[Change, ...]:
+    def changes(self) -> tuple[EnvironmentChange, ...]:
         """The changes of environment that can be made on this machine."""
 
     def elapsed(self) -> float:

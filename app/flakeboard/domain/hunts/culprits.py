@@ -12,11 +12,11 @@ from flakeboard.domain.hunts.bisection import MOST_PIECES, Part, shrink
 from flakeboard.domain.hunts.evidence import runs_to_see
 from flakeboard.domain.hunts.lab import Lab, opposite
 from flakeboard.domain.hunts.orders import Orders
-from flakeboard.domain.hunts.recipe import ALONE, Change, Recipe, file_of
+from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment
 from flakeboard.domain.reading import Outcome
 
-CLEAN_HOME = Recipe(environment=(Change.CLEAN_HOME,))
+CLEAN_HOME = Recipe(environment=(EnvironmentChange.CLEAN_HOME,))
 LASTING_STREAK = 5  # controls in a row that must end the new way before lasting state is believed
 RECHECKS = 2  # runs that a suspect gets to repeat its effect before any time goes into bisecting it
 SURELY = 0.99  # a test stays among the culprits only if its absence was tried this thoroughly

@@ -10,7 +10,7 @@ LARGEST_HASH_SEED = 2**32 - 1  # Python refuses to start with a larger one
 NAMES_SHOWN = 3
 
 
-class Change(StrEnum):
+class EnvironmentChange(StrEnum):
     """The changes of environment that a recipe may ask for, in the order in which a hunt tries them."""
 
     CLEAN_HOME = "clean_home"
@@ -21,11 +21,11 @@ class Change(StrEnum):
 
 
 _CHANGE_PHRASES = {
-    Change.CLEAN_HOME: "with an empty HOME and temporary folder",
-    Change.TIME_ZONE_EAST: "in the time zone UTC+14",
-    Change.TIME_ZONE_WEST: "in the time zone UTC-11",
-    Change.ASCII_LOCALE: "in the ASCII locale",
-    Change.FOREIGN_LOCALE: "in a locale that is not English",
+    EnvironmentChange.CLEAN_HOME: "with an empty HOME and temporary folder",
+    EnvironmentChange.TIME_ZONE_EAST: "in the time zone UTC+14",
+    EnvironmentChange.TIME_ZONE_WEST: "in the time zone UTC-11",
+    EnvironmentChange.ASCII_LOCALE: "in the ASCII locale",
+    EnvironmentChange.FOREIGN_LOCALE: "in a locale that is not English",
 }
 
 
@@ -36,7 +36,7 @@ class Recipe:
     before: tuple[str, ...] = ()  # node ids that run first, in this order and in the same process
     imports: tuple[str, ...] = ()  # test files that are collected although none of their tests runs
     load: bool = False
-    environment: tuple[Change, ...] = ()
+    environment: tuple[EnvironmentChange, ...] = ()
     hash_seed: int | None = None
 
     @property
@@ -74,9 +74,15 @@ class Recipe:
         if seed is not None and (type(seed) is not int or not 0 <= seed <= LARGEST_HASH_SEED):
             raise InvalidError(f"In a recipe, `hash_seed` is a whole number from 0 to {LARGEST_HASH_SEED}.")
         changes = _texts(data, "environment")
-        if not set(changes) <= set(Change):
-            raise InvalidError(f"In a recipe, `environment` may hold only {', '.join(Change)}.")
-        return cls(_texts(data, "before"), _texts(data, "imports"), load, tuple(map(Change, changes)), seed)
+        if not set(changes) <= set(EnvironmentChange):
+            raise InvalidError(f"In a recipe, `environment` may hold only {', '.join(EnvironmentChange)}.")
+        return cls(
+            _texts(data, "before"),
+            _texts(data, "imports"),
+            load,
+            tuple(map(EnvironmentChange, changes)),
+            seed,
+        )
 
 
 ALONE = Recipe()

@@ -8,7 +8,7 @@ from flakeboard.domain.hunts.recipe import Recipe
 MOST_RUNS = 10_000_000  # far more processes than any budget has room for
 
 
-class Finding(StrEnum):
+class HuntFinding(StrEnum):
     ALWAYS_FAILS = "always_fails"
     FAILS_ALONE = "fails_alone"
     ORDER = "order"
@@ -74,7 +74,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Conclusion:
-    finding: Finding
+    finding: HuntFinding
     summary: str
     recipe: Recipe | None = None  # makes the test fail; None for `not_reproduced`
     reproduced: Tally = Tally()  # the runs of `recipe`

@@ -10,7 +10,7 @@ from flakeboard.domain.hunts.culprits import CLEAN_HOME, CulpritSearch
 from flakeboard.domain.hunts.evidence import lowest_rate, runs_to_see
 from flakeboard.domain.hunts.lab import Lab
 from flakeboard.domain.hunts.orders import Orders
-from flakeboard.domain.hunts.recipe import ALONE, LARGEST_HASH_SEED, Change, Recipe
+from flakeboard.domain.hunts.recipe import ALONE, LARGEST_HASH_SEED, EnvironmentChange, Recipe
 from flakeboard.domain.hunts.result import Conclusion, Experiment
 from flakeboard.domain.reading import Outcome
 
@@ -38,11 +38,11 @@ MOST_RATE_RUNS = 60
 STREAK = 3  # failures in a row that make a condition worth comparing with chance
 
 _EXPERIMENTS = {
-    Change.CLEAN_HOME: Experiment.HOME,
-    Change.TIME_ZONE_EAST: Experiment.TIME_ZONE,
-    Change.TIME_ZONE_WEST: Experiment.TIME_ZONE,
-    Change.ASCII_LOCALE: Experiment.LOCALE,
-    Change.FOREIGN_LOCALE: Experiment.LOCALE,
+    EnvironmentChange.CLEAN_HOME: Experiment.HOME,
+    EnvironmentChange.TIME_ZONE_EAST: Experiment.TIME_ZONE,
+    EnvironmentChange.TIME_ZONE_WEST: Experiment.TIME_ZONE,
+    EnvironmentChange.ASCII_LOCALE: Experiment.LOCALE,
+    EnvironmentChange.FOREIGN_LOCALE: Experiment.LOCALE,
 }
 
 

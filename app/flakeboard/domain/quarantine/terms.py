@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from flakeboard.domain.cases.case import Case
-from flakeboard.domain.cases.change import Act, count_of
+from flakeboard.domain.cases.change import Act
 from flakeboard.domain.cases.fields import LONGEST_LINE, FieldError, required_text
 from flakeboard.domain.findings import Assessment, Standing
 from flakeboard.domain.quarantine.record import Ending, Quarantine, Signature
 from flakeboard.domain.signatures import NO_DETAILS
+from flakeboard.domain.wording import plural
 
 LONGEST_REASON = 2000
 
@@ -95,7 +96,7 @@ def ended(quarantine: Quarantine, ending: Ending, act: Act) -> Quarantine:
 
 def describe(before: Quarantine | None, after: Quarantine, names: Sequence[str]) -> str:
     """`names` are those of the tests that it happened to."""
-    tests = names[0] if len(names) == 1 else count_of(len(names), "test")
+    tests = names[0] if len(names) == 1 else plural(len(names), "test")
     if after.ending:
         return {
             Ending.LIFTED: f"Lifted the quarantine of {tests}.",

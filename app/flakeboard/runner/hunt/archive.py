@@ -6,7 +6,7 @@ from typing import Any
 
 from flakeboard.client.api import Client
 from flakeboard.domain.errors import InvalidError, NotFoundError
-from flakeboard.domain.hunts.account import Account
+from flakeboard.domain.hunts.account import HuntAccount
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Tally
 from flakeboard.domain.names import TestName
@@ -33,7 +33,7 @@ class Archive:
     origin: Mapping[str, str]
     warn: Callable[[str], None]
 
-    def file(self, account: Account, names: TestName | None) -> HuntReceipt | None:
+    def file(self, account: HuntAccount, names: TestName | None) -> HuntReceipt | None:
         masked = replace(
             account,
             command=account.command and mask_credentials(account.command),

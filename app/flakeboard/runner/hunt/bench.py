@@ -7,7 +7,7 @@ from typing import Protocol
 
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.hunts.bench import Step, Suite, Trial
-from flakeboard.domain.hunts.recipe import ALONE, Change, Recipe
+from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe
 from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Outcome
 from flakeboard.runner.hunt.clock import Clock
@@ -73,7 +73,7 @@ class ProcessBench(ABC):
         self._has_run = False
 
     @property
-    def changes(self) -> tuple[Change, ...]:
+    def changes(self) -> tuple[EnvironmentChange, ...]:
         return available_changes()
 
     def elapsed(self) -> float:

@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from flakeboard.domain.errors import InvalidError
-from flakeboard.domain.hunts.recipe import Change, Recipe
+from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
 
 # Between them, these two are on another date than UTC at every hour. The second form needs no zone files.
 _ZONES = {
-    Change.TIME_ZONE_EAST: ("Pacific/Kiritimati", "LINT-14"),
-    Change.TIME_ZONE_WEST: ("Pacific/Pago_Pago", "SST11"),
+    EnvironmentChange.TIME_ZONE_EAST: ("Pacific/Kiritimati", "LINT-14"),
+    EnvironmentChange.TIME_ZONE_WEST: ("Pacific/Pago_Pago", "SST11"),
 }
 # Each writes a decimal comma, and Turkish has case rules of its own.
 _FOREIGN_LANGUAGES = ("tr_TR", "de_DE", "fr_FR", "es_ES", "pt_BR", "ru_RU")
@@ -48,10 +48,14 @@ _TOOLCHAINS = {
 }
 
 
-def available_changes() -> tuple[Change, ...]:
+def available_changes() -> tuple[EnvironmentChange, ...]:
     if os.name == "nt":  # where the time zone and the locale are not a process's to choose
-        return (Change.CLEAN_HOME,)
-    return tuple(change for change in Change if change is not Change.FOREIGN_LOCALE or _foreign_locale())
+        return (EnvironmentChange.CLEAN_HOME,)
+    return tuple(
+        change
+        for change in EnvironmentChange
+        if change is not EnvironmentChange.FOREIGN_LOCALE or _foreign_locale()
+    )
 
 
 def variables(recipe: Recipe) -> dict[str, str]:
@@ -63,9 +67,9 @@ def variables(recipe: Recipe) -> dict[str, str]:
         if change in _ZONES:
             name, rule = _ZONES[change]
             found["TZ"] = name if any(Path(root, name).is_file() for root in zoneinfo.TZPATH) else rule
-        elif change is Change.ASCII_LOCALE:
+        elif change is EnvironmentChange.ASCII_LOCALE:
             found |= {"LC_ALL": "C", "PYTHONUTF8": "0"}  # or Python would use UTF-8 regardless
-        elif change is Change.FOREIGN_LOCALE:
+        elif change is EnvironmentChange.FOREIGN_LOCALE:
             found["LC_ALL"] = _foreign_locale()
     return found
 

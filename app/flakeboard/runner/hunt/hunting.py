@@ -10,11 +10,11 @@ from contextlib import suppress
 from random import Random
 
 from flakeboard.domain.hunts import strategy
-from flakeboard.domain.hunts.account import Account
+from flakeboard.domain.hunts.account import HuntAccount
 from flakeboard.domain.hunts.bench import OutOfTimeError
 from flakeboard.domain.hunts.lab import Lab
-from flakeboard.domain.hunts.recipe import Change, Recipe
-from flakeboard.domain.hunts.result import Conclusion, Experiment, Finding
+from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
+from flakeboard.domain.hunts.result import Conclusion, Experiment, HuntFinding
 from flakeboard.runner.hunt import environments
 from flakeboard.runner.hunt.bench import Job, ProcessBench
 from flakeboard.runner.hunt.command_bench import CommandBench
@@ -32,11 +32,11 @@ def open_bench(job: Job) -> ProcessBench:
     return PytestBench(job, found) if found else CommandBench(job)
 
 
-def hunt(bench: ProcessBench, shelf: Shelf) -> Account:
+def hunt(bench: ProcessBench, shelf: Shelf) -> HuntAccount:
     lab = Lab(bench, bench.suite, bench.job.clock.budget, Random())
     was_overloaded = is_overloaded()  # asked before the hunt adds load of its own
     found = strategy.hunt(lab)
-    if was_overloaded and found.finding is Finding.FAILS_ALONE:
+    if was_overloaded and found.finding is HuntFinding.FAILS_ALONE:
         bench.note("The machine was overloaded when the hunt began, so load may be the cause even alone.")
     command = _command(bench, found, shelf)
     failed = bench.failures.get(found.recipe) if found.recipe else None
@@ -45,7 +45,7 @@ def hunt(bench: ProcessBench, shelf: Shelf) -> Account:
     if found.polluter is None and (used := bench.live_state()):
         remedy = " If that is spoilt, reset or restart it and hunt again." if found.recipe else ""
         bench.note(f"The test uses state from outside the run: {', '.join(used)}.{remedy}")
-    return Account(
+    return HuntAccount(
         test=bench.suite.test,
         finding=found.finding,
         summary=found.summary,
@@ -96,7 +96,7 @@ def _command(bench: ProcessBench, found: Conclusion, shelf: Shelf) -> str | None
 
 def _plain(bench: ProcessBench, recipe: Recipe) -> str | None:
     variables = [f"{name}={value}" for name, value in environments.variables(recipe).items()]
-    if recipe.load or Change.CLEAN_HOME in recipe.environment or (variables and os.name == "nt"):
+    if recipe.load or EnvironmentChange.CLEAN_HOME in recipe.environment or (variables and os.name == "nt"):
         return None
     try:
         words = bench.plain_command(recipe)

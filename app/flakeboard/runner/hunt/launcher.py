@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flakeboard.domain.hunts.bench import OutOfTimeError
-from flakeboard.domain.hunts.recipe import Change, Recipe
+from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
 from flakeboard.runner.hunt import environments
 from flakeboard.runner.hunt.clock import Clock
 from flakeboard.runner.hunt.load import cpu_load
@@ -41,7 +41,7 @@ def launch(
         output = stack.enter_context(tempfile.TemporaryFile())
         # An installed pytest-flakeboard must not report experiments as natural runs.
         changed = {**environ, **environments.variables(recipe), "FLAKEBOARD_AUTOMATIC": "0"}
-        if Change.CLEAN_HOME in recipe.environment:
+        if EnvironmentChange.CLEAN_HOME in recipe.environment:
             changed |= environments.empty_home(environ, folder)
         with cpu_load() if recipe.load else contextlib.nullcontext():
             process = stack.enter_context(Process(command, changed, output=output))

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from flakeboard.domain.findings import HazardKind
+from flakeboard.domain.hazards.observations import Observation, parse_observation
+from flakeboard.domain.hazards.resources import hazards_of
 from flakeboard.domain.names import TestName
-from flakeboard.domain.observations import Observation, parse_observation
-from flakeboard.domain.resources import hazards_of
 from flakeboard.probe.observer.readback import attempts_in
 
 

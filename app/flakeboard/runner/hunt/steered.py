@@ -9,7 +9,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from flakeboard.domain.hunts.recipe import Change, Recipe
+from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
 from flakeboard.runner.hunt.bench import Job
 from flakeboard.runner.hunt.launcher import Ended, launch
 from flakeboard.runner.hunt.sightings import Sightings
@@ -84,5 +84,5 @@ def run_pytest(
             events.catch_up()
         if sightings is not None:
             reports = probe.reports(crashed=events.unfinished is not None)
-            sightings.add(reports, at_home=Change.CLEAN_HOME not in recipe.environment)
+            sightings.add(reports, at_home=EnvironmentChange.CLEAN_HOME not in recipe.environment)
     return events, ended

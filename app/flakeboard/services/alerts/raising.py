@@ -12,7 +12,6 @@ from flakeboard.domain.cases.case import Case
 from flakeboard.domain.cases.change import Change
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import Verdict
-from flakeboard.domain.joins import Joins
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import Quarantine
 from flakeboard.services.backend import Backend
@@ -30,7 +29,7 @@ def announce_pass(
     this_pass = read_pass(alert_memory.find_watch(tx, project.id), survey.history.uploads, basis, survey.now)
     alert_memory.save_watch(tx, project.id, this_pass.watch)
 
-    joins = Joins(tests.joins(tx, project.id))
+    joins = tests.joins(tx, project.id)
 
     def known(topic: Topic) -> dict[int, datetime]:
         noted = alert_memory.recall(tx, project.id, topic)
@@ -58,7 +57,7 @@ def announce_expiries(backend: Backend, project: Project) -> None:
         if not _expiring(tx, project, now):
             return
     with backend.write(project) as tx:
-        joins = Joins(tests.joins(tx, project.id))
+        joins = tests.joins(tx, project.id)
         due = [(each, joins.survivor(each.test)) for each in _expiring(tx, project, now)]
         ids = [test for _, test in due]
         names, owned = tests.get_names(tx, ids), owners.owners_by_test(tx, ids)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from flakeboard.domain.cases.case import Case, Resolution, Stage
 from flakeboard.domain.cases.fields import Changes
-from flakeboard.domain.cases.members import Kind
+from flakeboard.domain.cases.members import FindingKind
 from flakeboard.domain.cases.proof import Verification
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.parameters import MAX_NUMBER
@@ -71,7 +71,7 @@ class NewCase(_Body):
     """Without `kind`, the case is for the test's most pressing finding, or else for its failures."""
 
     test: Number
-    kind: Kind | None = None
+    kind: FindingKind | None = None
     resource: str | None = None
 
 

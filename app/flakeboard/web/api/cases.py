@@ -5,11 +5,11 @@ from fastapi.responses import PlainTextResponse
 
 from flakeboard.domain.cases.case import Resolution, Stage
 from flakeboard.domain.cases.markdown import as_markdown
-from flakeboard.domain.cases.members import Kind
+from flakeboard.domain.cases.members import FindingKind
 from flakeboard.domain.findings import Cause, ClueKind
 from flakeboard.domain.parameters import MAX_NUMBER
-from flakeboard.services import cases
-from flakeboard.services.case_edits import CaseEditor
+from flakeboard.services.cases import lookup
+from flakeboard.services.cases.edits import CaseEditor
 from flakeboard.store.case_lists import CaseFilter, CaseOrder
 from flakeboard.web.api import _case_shapes as body
 from flakeboard.web.api._case_shapes import show_case
@@ -37,7 +37,7 @@ Editor = Annotated[CaseEditor, Depends(_editor)]
 async def _filter(
     stage: Annotated[tuple[Stage, ...], Query()] = (),
     resolution: Annotated[tuple[Resolution, ...], Query()] = (),
-    kind: Annotated[tuple[Kind, ...], Query()] = (),
+    kind: Annotated[tuple[FindingKind, ...], Query()] = (),
     cause: Cause | None = None,
     clue: Annotated[ClueKind | None, Query(description="The kind of its best clue.")] = None,
     assignee: str | None = None,
@@ -80,7 +80,7 @@ def list_cases(
     sort: CaseOrder = CaseOrder.ID,
 ) -> Page[wire.Case]:
     """Repeat `stage`, `resolution` or `kind` to allow several."""
-    return paged.page(cases.list_cases(backend, project, wanted, sort, paged.limit, paged.offset), show_case)
+    return paged.page(lookup.list_cases(backend, project, wanted, sort, paged.limit, paged.offset), show_case)
 
 
 @router.post("", status_code=201, responses={200: {"model": wire.Case, "description": "It has one already."}})
@@ -99,7 +99,7 @@ def edit_cases(editor: Editor, edit: body.BulkEdit) -> Page[wire.Case]:
 
 @router.get("/{case_id}")
 def get_case(backend: UsesBackend, project: AnalysedProject, case_id: Id) -> wire.Case:
-    return show_case(cases.get_case(backend, project, case_id))
+    return show_case(lookup.get_case(backend, project, case_id))
 
 
 @router.patch("/{case_id}")
@@ -113,14 +113,14 @@ def list_events(
     backend: UsesBackend, project: AnalysedProject, case_id: Id, paged: Paged
 ) -> Page[wire.CaseEvent]:
     """The timeline, oldest first."""
-    _, timeline = cases.case_with_timeline(backend, project, case_id)
+    _, timeline = lookup.case_with_timeline(backend, project, case_id)
     return paged.page(timeline[paged.offset :], lambda event: shaped(wire.CaseEvent, event))
 
 
 @router.get("/{case_id}/markdown", response_class=MarkdownResponse)
 def export_case(backend: UsesBackend, project: AnalysedProject, case_id: Id) -> str:
     """The case and its timeline, to paste into an issue or a pull request."""
-    return as_markdown(*cases.case_with_timeline(backend, project, case_id))
+    return as_markdown(*lookup.case_with_timeline(backend, project, case_id))
 
 
 @router.post("/{case_id}/comments", status_code=201)

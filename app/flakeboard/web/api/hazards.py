@@ -1,10 +1,10 @@
 from fastapi import APIRouter, Response
 
 from flakeboard.domain.findings import HazardKind
-from flakeboard.domain.resources import DEFAULT_ALLOWED
+from flakeboard.domain.hazards.resources import DEFAULT_ALLOWED
 from flakeboard.services import allowed_resources
-from flakeboard.services.behaviour import behaviour_of
-from flakeboard.services.green_but_wrong import TouchedResource, green_but_wrong
+from flakeboard.services.views.behaviour import behaviour_of
+from flakeboard.services.views.green_but_wrong import TouchedResource, green_but_wrong
 from flakeboard.web.api._paging import Paged
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from flakeboard.domain.hunts.account import Account, Hunt
+from flakeboard.domain.hunts.account import Hunt, HuntAccount
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Tally
 from flakeboard.domain.parameters import parse_origin
@@ -21,8 +21,8 @@ from flakeboard.wire.envelopes import Page
 router = APIRouter(prefix=PROJECT_API + "/hunts", tags=["hunts"])
 
 
-def _read(hunt: wire.NewHunt) -> Account:
-    return Account(
+def _read(hunt: wire.NewHunt) -> HuntAccount:
+    return HuntAccount(
         test=hunt.hunted_as,
         finding=hunt.finding,
         summary=hunt.summary,

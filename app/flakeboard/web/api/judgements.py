@@ -4,7 +4,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from flakeboard.domain.quarantine.excusing import Group
-from flakeboard.services.gate import Judged, judge_upload
+from flakeboard.services.quarantine.gate import Judged, judge_upload
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import AnalysedProject, Id, UsesBackend
 from flakeboard.web.needs import Need, needs

@@ -3,7 +3,7 @@ from dataclasses import asdict
 from fastapi import APIRouter
 
 from flakeboard.services import projects
-from flakeboard.services.analysis import catch_up
+from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.tests import count_tests
 from flakeboard.store.tests import TestFilter
 from flakeboard.web.api._paging import Paged

@@ -3,9 +3,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from flakeboard.domain.quarantine.terms import Terms
-from flakeboard.services import quarantines
-from flakeboard.services.quarantine_edits import QuarantineEditor
-from flakeboard.services.quarantines import QuarantineReport, report_quarantines
+from flakeboard.services.quarantine import lookup
+from flakeboard.services.quarantine.edits import QuarantineEditor
+from flakeboard.services.quarantine.lookup import QuarantineReport, report_quarantines
 from flakeboard.web.api._paging import Paged
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend
@@ -42,16 +42,14 @@ def list_quarantines(
     active: Annotated[bool, Query(description="`false` for those that have ended.")] = True,
 ) -> Page[wire.Quarantine]:
     """Active ones by the soonest to expire; ended ones by the latest to end."""
-    found = quarantines.list_quarantines(
-        backend, project, active=active, limit=paged.limit, offset=paged.offset
-    )
+    found = lookup.list_quarantines(backend, project, active=active, limit=paged.limit, offset=paged.offset)
     return paged.page(found, _show)
 
 
 @router.get("/tests/{test_id}/quarantine")
 def get_quarantine(backend: UsesBackend, project: AnalysedProject, test_id: Id) -> wire.Quarantine:
     """404 unless one is active."""
-    return _show(quarantines.quarantine_of(backend, project, test_id))
+    return _show(lookup.quarantine_of(backend, project, test_id))
 
 
 @router.put(

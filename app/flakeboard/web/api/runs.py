@@ -7,7 +7,7 @@ from flakeboard.domain.origin import Env
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Run, StoredUpload
 from flakeboard.services import runs
-from flakeboard.services.analysis import catch_up
+from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.backend import Backend
 from flakeboard.services.projects import last_analysis
 from flakeboard.store.runs import RunFilter

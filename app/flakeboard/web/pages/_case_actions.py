@@ -8,7 +8,7 @@ from flakeboard.domain.cases.case import Case, Resolution, Stage
 from flakeboard.domain.cases.fields import LARGEST_NUMBER, Changes, FieldError
 from flakeboard.domain.cases.stages import STAGE_EVIDENCE, evidence_for
 from flakeboard.domain.findings import Cause
-from flakeboard.services.case_edits import CaseEditor
+from flakeboard.services.cases.edits import CaseEditor
 from flakeboard.web.labels import label
 from flakeboard.web.pages._case_forms import Action, CaseForm, stored_text
 

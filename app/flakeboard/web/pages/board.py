@@ -5,10 +5,10 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from flakeboard.domain.cases.case import Stage
-from flakeboard.domain.cases.members import Kind
+from flakeboard.domain.cases.members import FindingKind
 from flakeboard.domain.findings import Cause, ClueKind
-from flakeboard.services.board_report import View, report_board
-from flakeboard.services.quarantines import quarantined_tests
+from flakeboard.services.quarantine.lookup import quarantined_tests
+from flakeboard.services.views.board import View, report_board
 from flakeboard.store.case_lists import CaseFilter
 from flakeboard.web.dependencies import NamedProject, UsesBackend
 from flakeboard.web.labels import label
@@ -32,7 +32,7 @@ class BoardQuery(PagedQuery):
     view: View = View.ACTIVE
     assignee: Words = ""
     owner: Words = ""
-    kind: Kind | None = None
+    kind: FindingKind | None = None
     clue: ClueKind | None = None
     cause: Cause | None = None
     # How far each column is unrolled. In the address, so that a refresh or the way back keeps the place.
@@ -74,7 +74,7 @@ def board_page(
         choices={
             "owner": owner_choices(backend, project, query.owner),
             "assignee": [("", "Any assignee"), (NOBODY, "Unassigned"), *((name, name) for name in people)],
-            "kind": [("", "Any kind"), *((kind, label(kind)) for kind in Kind)],
+            "kind": [("", "Any kind"), *((kind, label(kind)) for kind in FindingKind)],
             "clue": [("", "Any clue"), *((kind, label(kind)) for kind in ClueKind)],
             "cause": [("", "Any cause"), *((cause, label(cause)) for cause in Cause)],
         },

@@ -3,12 +3,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from flakeboard.domain.cases.case import Stage
-from flakeboard.domain.cases.members import Kind
+from flakeboard.domain.cases.members import FindingKind
 from flakeboard.domain.cases.notes import UNCOUNTED
 from flakeboard.domain.cases.stages import furthest_stage
-from flakeboard.services.case_edits import CaseEditor
-from flakeboard.services.case_reports import report_case
-from flakeboard.services.quarantines import case_panel
+from flakeboard.services.cases.edits import CaseEditor
+from flakeboard.services.quarantine.lookup import case_panel
+from flakeboard.services.views.cases import report_case
 from flakeboard.web.dependencies import Actor, Id, NamedProject, UsesBackend
 from flakeboard.web.pages._case_forms import Action, CaseForm, case_page
 from flakeboard.web.pages._commands import hunt_command
@@ -26,7 +26,7 @@ def open_case(
     project: NamedProject,
     actor: Actor,
     test: Annotated[Number, Form()],
-    kind: Annotated[Kind | None, Form()] = None,
+    kind: Annotated[FindingKind | None, Form()] = None,
     resource: Annotated[str | None, Form()] = None,
 ) -> Response:
     case, _ = CaseEditor(backend, project, actor).open(test, kind, resource)

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from flakeboard.domain.findings import DivergenceKind
-from flakeboard.services.divergences import browse_divergences
+from flakeboard.services.views.divergences import browse_divergences
 from flakeboard.web.dependencies import NamedProject, UsesBackend
 from flakeboard.web.pages._commands import upload_commands
 from flakeboard.web.pages._queries import PagedQuery

@@ -4,14 +4,14 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 
 from flakeboard.domain.errors import InvalidError, NotFoundError
-from flakeboard.domain.hazards import sightings_of
+from flakeboard.domain.hazards.resources import DEFAULT_ALLOWED, matches
+from flakeboard.domain.hazards.standing import sightings_of
 from flakeboard.domain.parameters import MAX_NUMBER
 from flakeboard.domain.projects import Project
-from flakeboard.domain.resources import DEFAULT_ALLOWED, matches
 from flakeboard.services import allowed_resources
 from flakeboard.services.backend import Backend
-from flakeboard.services.behaviour import behaviour_of
-from flakeboard.services.green_but_wrong import green_but_wrong
+from flakeboard.services.views.behaviour import behaviour_of
+from flakeboard.services.views.green_but_wrong import green_but_wrong
 from flakeboard.web.dependencies import Actor, Id, NamedProject, UsesBackend
 from flakeboard.web.paths import PROJECT_PAGES
 from flakeboard.web.templating import render, see_other

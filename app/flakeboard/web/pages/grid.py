@@ -5,7 +5,7 @@ from pydantic import Field
 
 from flakeboard.domain.origin import Env
 from flakeboard.domain.parameters import MAX_NUMBER
-from flakeboard.services.grid import COLUMNS, ROWS, build_grid
+from flakeboard.services.views.grid import COLUMNS, ROWS, build_grid
 from flakeboard.store.runs import RunFilter
 from flakeboard.web.dependencies import NamedProject, UsesBackend
 from flakeboard.web.pages._queries import PagedQuery, Words, search_words

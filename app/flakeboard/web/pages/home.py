@@ -1,6 +1,6 @@
 from fastapi import APIRouter, Request, Response
 
-from flakeboard.services.overview import summarise_projects
+from flakeboard.services.views.overview import summarise_projects
 from flakeboard.web.dependencies import UsesBackend
 from flakeboard.web.pages._commands import upload_commands
 from flakeboard.web.templating import render, see_other

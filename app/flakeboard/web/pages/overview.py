@@ -1,8 +1,8 @@
 from fastapi import APIRouter, Request, Response
 
-from flakeboard.services.cases import case_statistics
-from flakeboard.services.overview import report_project
+from flakeboard.services.cases.lookup import case_statistics
 from flakeboard.services.renames import suggested_renames
+from flakeboard.services.views.overview import report_project
 from flakeboard.web.dependencies import NamedProject, UsesBackend
 from flakeboard.web.pages._commands import upload_commands
 from flakeboard.web.paths import PROJECT_PAGES

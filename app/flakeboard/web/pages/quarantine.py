@@ -10,9 +10,9 @@ from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import USUAL_TERM, Quarantine
 from flakeboard.domain.quarantine.terms import Terms
 from flakeboard.services.backend import Backend
-from flakeboard.services.cases import get_case
-from flakeboard.services.quarantine_edits import QuarantineEditor
-from flakeboard.services.quarantines import (
+from flakeboard.services.cases.lookup import get_case
+from flakeboard.services.quarantine.edits import QuarantineEditor
+from flakeboard.services.quarantine.lookup import (
     LATELY,
     QuarantinePanel,
     case_panel,

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Form, Request, Response
 
 from flakeboard.domain.errors import InvalidError
 from flakeboard.services import removal
-from flakeboard.services.cases import count_cases
+from flakeboard.services.cases.lookup import count_cases
 from flakeboard.services.runs import count_runs, get_run
 from flakeboard.store.case_lists import CaseFilter
 from flakeboard.store.runs import RunFilter

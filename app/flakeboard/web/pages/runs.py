@@ -5,8 +5,8 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import Field
 
 from flakeboard.domain.origin import Env
-from flakeboard.services.run_reports import browse_runs, report_run
 from flakeboard.services.runs import get_upload, mark_outage
+from flakeboard.services.views.runs import browse_runs, report_run
 from flakeboard.store.runs import RunFilter
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
 from flakeboard.web.pages._queries import Number, PagedQuery, Words

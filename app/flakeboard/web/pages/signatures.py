@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from flakeboard.services.failure_groups import report_signature
+from flakeboard.services.views.failure_groups import report_signature
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
 from flakeboard.web.pages._queries import Number, PagedQuery
 from flakeboard.web.paths import PROJECT_PAGES

@@ -3,10 +3,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from flakeboard.domain.findings import DivergenceKind, HazardKind, Verdict
-from flakeboard.services.quarantines import quarantine_panel
+from flakeboard.services.quarantine.lookup import quarantine_panel
 from flakeboard.services.renames import suggested_renames
-from flakeboard.services.test_reports import report_test
 from flakeboard.services.tests import count_tests, list_tests
+from flakeboard.services.views.tests import report_test
 from flakeboard.store.tests import TestFilter, TestOrder
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
 from flakeboard.web.labels import label

@@ -53,9 +53,8 @@ async def _take(request: Request, backend: Backend, project: Project | None) -> 
 
     def store(body: Body) -> None:
         typed.update(body.fields)
-        # One at a time, so that a refusal half way still shows what was stored before it.
-        for receipt in _store(backend, project.name if project else typed.get("project", "").strip(), body):
-            receipts.append(receipt)
+        # They are added one at a time, so a refusal half way still shows what was stored before it.
+        receipts.extend(_store(backend, project.name if project else typed.get("project", "").strip(), body))
 
     queue: UploadQueue = request.app.state.upload_queue
     try:

@@ -5,8 +5,8 @@ import numpy as np
 from flakeboard.domain.analysis.arrays import Flags, Ints, changes, count
 from flakeboard.domain.analysis.census import SKIPPED
 from flakeboard.domain.analysis.clues.sample import LEAST_FAILURES, Lead, Sample, counts, is_strong
-from flakeboard.domain.analysis.wording import listed
 from flakeboard.domain.findings import ClueKind
+from flakeboard.domain.wording import listed
 
 # Every failure halves the suspects in a shuffled suite, so this many of each outcome are plenty.
 MOST_RUNS = 60

@@ -6,8 +6,8 @@ import numpy as np
 
 from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, count, is_any_of
 from flakeboard.domain.analysis.clues.sample import Lead, Sample, counts, is_strong, surprise
-from flakeboard.domain.analysis.wording import listed
 from flakeboard.domain.findings import ClueKind
+from flakeboard.domain.wording import listed
 
 # A clue names at most this many machines or variants.
 MOST_NAMED = 3

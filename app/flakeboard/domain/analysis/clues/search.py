@@ -15,9 +15,9 @@ from flakeboard.domain.analysis.clues.time_of_day import clocks, time_of_day
 from flakeboard.domain.analysis.clues.together import Companions
 from flakeboard.domain.analysis.pace import Pace
 from flakeboard.domain.analysis.timeline import Timeline
-from flakeboard.domain.analysis.wording import of_runs
 from flakeboard.domain.findings import Clue, ClueKind
 from flakeboard.domain.statistics import discovery_cutoff, share
+from flakeboard.domain.wording import of_runs
 
 # Of the clues of one kind that are reported, the share that chance may be expected to have made.
 FALSE_DISCOVERIES = 0.02

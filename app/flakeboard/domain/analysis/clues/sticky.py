@@ -4,8 +4,8 @@ import numpy as np
 
 from flakeboard.domain.analysis.arrays import NONE, Ints, changes, count
 from flakeboard.domain.analysis.clues.sample import Lead, Sample, counts, is_strong
-from flakeboard.domain.analysis.wording import listed
 from flakeboard.domain.findings import ClueKind
+from flakeboard.domain.wording import listed
 
 # The share of failures that the machine's next run must repeat. Below it, a bad week would pass for streaks.
 REPEATS = 0.6

@@ -6,8 +6,8 @@ import numpy as np
 
 from flakeboard.domain.analysis.arrays import Floats, Ints, numbered
 from flakeboard.domain.analysis.clues.sample import LEAST_FAILURES, Lead, Sample, counts, is_strong
-from flakeboard.domain.analysis.wording import listed
 from flakeboard.domain.findings import ClueKind
+from flakeboard.domain.wording import listed
 
 # Of the runs in which either of two tests failed, the share in which both did.
 OVERLAP = 0.4

@@ -8,10 +8,10 @@ import numpy as np
 from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, count, distinct, is_any_of
 from flakeboard.domain.analysis.divergence.sides import AMPLE_RUNS, LEAST_RUNS
 from flakeboard.domain.analysis.timeline import Timeline
-from flakeboard.domain.analysis.wording import WHERE, listed
 from flakeboard.domain.findings import Divergence, DivergenceKind
 from flakeboard.domain.origin import Env
 from flakeboard.domain.statistics import difference_p, share
+from flakeboard.domain.wording import WHERE, listed
 
 # A machine is named only if the other machines, taken together, show the trait this much less often.
 OTHERS_SPARED = 0.25

@@ -11,8 +11,8 @@ from flakeboard.domain.analysis.divergence.contrast import Pair, contrast_lately
 from flakeboard.domain.analysis.divergence.sides import Sides
 from flakeboard.domain.analysis.pace import SHORTEST
 from flakeboard.domain.analysis.series import Series
-from flakeboard.domain.analysis.wording import duration
 from flakeboard.domain.findings import Divergence, DivergenceKind
+from flakeboard.domain.wording import duration
 
 # Machines differ by more than their overall speed, in disks, cores and caches, but not by this much.
 TIMES_FASTER = 5

@@ -8,8 +8,8 @@ from flakeboard.domain.analysis.arrays import Ints, changes, median
 from flakeboard.domain.analysis.divergence.contrast import Pair, contrast_lately
 from flakeboard.domain.analysis.divergence.sides import Sides
 from flakeboard.domain.analysis.series import Series
-from flakeboard.domain.analysis.wording import plural
 from flakeboard.domain.findings import Divergence, DivergenceKind
+from flakeboard.domain.wording import plural
 
 # The shares of runs that fall short, on the hollow side and on the other.
 OFTEN = 0.5

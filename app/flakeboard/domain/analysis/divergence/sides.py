@@ -8,7 +8,7 @@ from flakeboard.domain.analysis.arrays import Flags, distinct
 from flakeboard.domain.analysis.census import Census
 from flakeboard.domain.analysis.pace import Pace
 from flakeboard.domain.analysis.timeline import Timeline
-from flakeboard.domain.analysis.wording import plural
+from flakeboard.domain.wording import plural
 
 # With fewer runs on a side, nothing is said of it.
 LEAST_RUNS = 3

@@ -1,0 +1,171 @@
+"""What tests do that they should not, and whether they still do it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import cache
+
+import numpy as np
+
+from flakeboard.domain.findings import Hazard, HazardKind
+from flakeboard.domain.hazards.observations import parse_observation
+from flakeboard.domain.hazards.resources import hazards_of
+from flakeboard.domain.history import NO_ID, History, Upload
+from flakeboard.domain.origin import Env
+from flakeboard.domain.reading import Outcome
+from flakeboard.domain.wording import WHERE
+
+# A machine that has not run a test for this long no longer speaks for it, nor does a deleted test.
+RECENT = timedelta(days=14)
+# The latest runs of a test that are weighed in each place. A hazard rarer than one in this many lapses.
+RUNS_WEIGHED = 50
+# A hazard has ceased once so long a silence would come by chance less often than this.
+CHANCE_OF_SILENCE = 0.05
+
+_GRAVEST_FIRST = (
+    HazardKind.WRITES_LIVE_STATE,
+    HazardKind.SHARED_SERVER,
+    HazardKind.LEAKS_STATE,
+    HazardKind.READS_LIVE_STATE,
+)
+_SEEN_IN = "Seen in"
+
+_Key = tuple[HazardKind, str]
+_Shown = Mapping[_Key, Hazard]
+# Live state belongs to a machine, so each developer's is judged apart. CI's machines are interchangeable.
+_Place = tuple[Env, str | None, str | None]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Run:
+    """One test's observed attempts in one upload. Tests that did the same share the object."""
+
+    upload: Upload
+    shown: _Shown
+    passed: bool
+
+
+def has_ceased(sightings: Sequence[bool]) -> bool:
+    """Whether a hazard has been absent for longer than its own rhythm explains. The newest run comes first.
+
+    What a test did every time is cleared by one run without it, and what it did one time in eight by 23.
+    """
+    silence = sightings.index(True)
+    span = len(sightings) - silence - sightings[::-1].index(True)  # from the first sighting to the last
+    rate = (sum(sightings) - 1) / (span - 1) if span > 1 else 1
+    return (1 - rate) ** silence < CHANCE_OF_SILENCE
+
+
+def gravity(kind: HazardKind) -> int:
+    """For sorting: 0 is the gravest."""
+    return _GRAVEST_FIRST.index(kind)
+
+
+def sightings_of(hazard: Hazard) -> str:
+    """The last sentence of its summary, for showing where its kind and resource go without saying."""
+    return hazard.summary[hazard.summary.rfind(_SEEN_IN) :]
+
+
+def find_hazards(
+    history: History, observations: Mapping[int, str], allowed: Sequence[str]
+) -> dict[int, tuple[Hazard, ...]]:
+    """The hazards that each test still has, by test id. `observations` holds the probe's records by id."""
+    uploads = _recent_observed(history)
+    used = {int(each) for upload in uploads for each in np.unique(_observation_ids(history, upload))}
+    shown: dict[int, _Shown] = {}
+    for observation_id in used - {NO_ID}:
+        if (observation := parse_observation(observations.get(observation_id))) is not None:
+            shown[observation_id] = {
+                (each.kind, each.resource): each for each in hazards_of(observation, allowed)
+            }
+
+    # A fixture that every test uses gives thousands of them one story, which is judged once.
+    judge = cache(_standing)
+    suspects = _runs_of_suspects(history, uploads, shown)
+    found = {test: judge(tuple(map(tuple, places.values()))) for test, places in suspects.items()}
+    return {test: hazards for test, hazards in found.items() if hazards}
+
+
+def _observation_ids(history: History, upload: Upload) -> np.ndarray:
+    column = history.attempts[upload.id].observation
+    return np.empty(0, np.int32) if column is None else column
+
+
+def _recent_observed(history: History) -> list[Upload]:
+    """Newest first."""
+    observed = [upload for upload in history.uploads if _observation_ids(history, upload).any()]
+    observed.sort(key=lambda upload: (upload.at, upload.id), reverse=True)
+    return [upload for upload in observed if observed[0].at - upload.at <= RECENT]
+
+
+def _runs_of_suspects(
+    history: History, uploads: Sequence[Upload], shown: Mapping[int, _Shown]
+) -> dict[int, dict[_Place, list[_Run]]]:
+    """The latest runs in each place, newest first, of every test that has shown a hazard."""
+    hazardous = np.array([observation for observation, hazards in shown.items() if hazards], np.int32)
+    if not len(hazardous):
+        return {}
+    is_suspect = np.zeros(max(int(history.attempts[upload.id].test.max()) for upload in uploads) + 1, bool)
+    for upload in uploads:
+        is_suspect[
+            history.attempts[upload.id].test[np.isin(_observation_ids(history, upload), hazardous)]
+        ] = True
+
+    runs: dict[int, dict[_Place, list[_Run]]] = defaultdict(lambda: defaultdict(list))
+    wanted_in: dict[_Place, np.ndarray] = defaultdict(is_suspect.copy)
+    for upload in uploads:
+        origin = upload.origin
+        place = (origin.env, origin.variant, origin.host if origin.env is Env.LOCAL else None)
+        for test, run in _runs_in(history, upload, wanted_in[place], shown):
+            latest = runs[test][place]
+            latest.append(run)
+            if len(latest) == RUNS_WEIGHED:
+                wanted_in[place][test] = False
+    return runs
+
+
+def _runs_in(
+    history: History, upload: Upload, wanted: np.ndarray, shown: Mapping[int, _Shown]
+) -> Iterator[tuple[int, _Run]]:
+    attempts = history.attempts[upload.id]
+    rows = wanted[attempts.test]
+    columns = (attempts.test, attempts.outcome, _observation_ids(history, upload))
+    run_of = cache(lambda observation, outcome: _Run(upload, shown[observation], outcome == Outcome.PASSED))
+    runs: dict[int, _Run] = {}
+    for test, outcome, observation in zip(*(column[rows].tolist() for column in columns), strict=True):
+        if observation in shown:
+            run = run_of(observation, outcome)
+            if earlier := runs.get(test):
+                run = _Run(upload, {**earlier.shown, **run.shown}, earlier.passed or run.passed)
+            runs[test] = run
+    yield from runs.items()
+
+
+def _standing(places: tuple[tuple[_Run, ...], ...]) -> tuple[Hazard, ...]:
+    every = sorted((run for runs in places for run in runs), key=lambda run: (run.upload.at, run.upload.id))
+    latest = {key: hazard for run in every for key, hazard in run.shown.items()}
+    standing = [
+        _with_evidence(latest[key], every) for key in latest if any(_stands(key, runs) for runs in places)
+    ]
+    return tuple(sorted(standing, key=lambda hazard: (gravity(hazard.kind), hazard.resource)))
+
+
+def _stands(key: _Key, runs: Sequence[_Run]) -> bool:
+    # A test that failed or was skipped may not have got that far, so only a pass can show that it stopped.
+    sightings = [key in run.shown for run in runs if run.passed or key in run.shown]
+    return any(sightings) and not has_ceased(sightings)
+
+
+def _with_evidence(hazard: Hazard, runs: Sequence[_Run]) -> Hazard:
+    showing = [run.upload for run in runs if (hazard.kind, hazard.resource) in run.shown]
+    counts: list[str] = []
+    for env, where in WHERE.items():
+        if total := sum(run.upload.origin.env is env for run in runs):
+            noun = "" if counts else " run" if total == 1 else " runs"
+            counts.append(f"{sum(upload.origin.env is env for upload in showing)} of {total}{noun} {where}")
+    return replace(
+        hazard,
+        summary=f"{hazard.summary} {_SEEN_IN} {', '.join(counts)}.",
+        uploads=tuple(upload.id for upload in showing[-RUNS_WEIGHED:]),
+    )

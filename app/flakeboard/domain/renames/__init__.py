@@ -1,0 +1,1 @@
+"""Tests under a new name: finding them, and joining their histories."""

@@ -1,0 +1,109 @@
+"""One pass of the analysis: load a project's history, judge it, and save the result."""
+
+import logging
+from collections.abc import Iterator, Mapping
+
+from flakeboard import __version__
+from flakeboard.domain.analysis.project import analyse
+from flakeboard.domain.analysis.result import Analysis
+from flakeboard.domain.analysis.verdicts import assess_quiet
+from flakeboard.domain.errors import FlakeboardError, UnavailableError
+from flakeboard.domain.findings import Assessment, Verdict
+from flakeboard.domain.projects import Project
+from flakeboard.domain.reading import Outcome
+from flakeboard.domain.records import Finding
+from flakeboard.domain.renames.turnover import suggest_renames
+from flakeboard.services.analysis.hazards import load_hazard_inputs, with_hazards
+from flakeboard.services.analysis.loading import load_history
+from flakeboard.services.backend import Backend
+from flakeboard.services.cases.upkeep import keep_cases
+from flakeboard.services.owners import assign_owners
+from flakeboard.services.quarantine.edits import keep_quarantines
+from flakeboard.store import analyses, assessments, findings, projects, runs, uploads
+from flakeboard.store.database import Lock
+
+log = logging.getLogger(__name__)
+
+
+def catch_up(backend: Backend, project: Project) -> Project:
+    """Return once the analysis reflects every write so far.
+
+    Callers that arrive during a pass wait for it and then share the next one, so any number of uploads and
+    readers cost at most two passes.
+    """
+    project = _reload(backend, project)
+    if not project.stale:
+        return project
+    with backend.database.exclusively(Lock.ANALYSIS, project.id):
+        if _reload(backend, project).analysed_version < project.data_version:
+            _analyse_or_record_failure(backend, project)
+    return _reload(backend, project)
+
+
+def _reload(backend: Backend, project: Project) -> Project:
+    with backend.database.read() as tx:
+        return projects.get_project(tx, project.id)
+
+
+def _analyse_or_record_failure(backend: Backend, project: Project) -> None:
+    try:
+        with backend.metrics.analysis_seconds.time():
+            _analyse(backend, project.id)
+    except FlakeboardError:
+        raise
+    except Exception as error:
+        log.exception("The analysis of %s failed.", project.name)
+        cause = f"{type(error).__name__}: {error}"[:300]
+        with backend.write(project) as tx:
+            projects.mark_analysis_failed(tx, project.id, cause)
+        raise UnavailableError(
+            f"The analysis failed ({cause}). Nothing is lost and it will be tried again; "
+            "the server's log has the details."
+        ) from error
+
+
+def _analyse(backend: Backend, project_id: int) -> None:
+    with backend.database.read() as tx:
+        project = projects.get_project(tx, project_id)
+        window = runs.find_window(tx, project, backend.settings.max_analysed_attempts)
+        history = load_history(tx, project, window)
+        hazard_inputs = load_hazard_inputs(tx, project, history)
+        newest_upload = uploads.newest_upload_id(tx, project.id)
+    assign_owners(backend, project)
+    analysis = with_hazards(analyse(history), history, hazard_inputs)
+    renames = suggest_renames(history)
+    now = backend.now()
+    with backend.write(project) as tx:
+        # Meanwhile a backup may have been restored or, on SQLite, another process may have got further.
+        latest = projects.get_project(tx, project.id)
+        if latest.generation != project.generation or latest.analysed_version >= project.data_version:
+            return
+        analyses.save_analysis(tx, project.id, analysis, renames, window, now)
+        analysis = keep_cases(tx, project, history, analysis, hazard_inputs, now)
+        assessments.save_assessments(tx, project.id, analysis.assessments)
+        assessments.save_verdicts(tx, project.id, _verdicts(analysis))
+        findings.save_findings(tx, project.id, _findings(analysis.assessments), newest_upload, now)
+        keep_quarantines(tx, project, now)
+        projects.mark_analysed(tx, project.id, project.data_version, __version__)
+
+
+def _verdicts(analysis: Analysis) -> dict[int, Verdict]:
+    tallies = analysis.tallies
+    has_passed = (tallies.counts[:, :, Outcome.PASSED].sum(axis=1) > 0).tolist()
+    quiet = {
+        True: assess_quiet(passed=1, skipped=0).verdict,
+        False: assess_quiet(passed=0, skipped=1).verdict,
+    }
+    verdicts = {test: quiet[passed] for test, passed in zip(tallies.test.tolist(), has_passed, strict=True)}
+    return verdicts | {test: assessment.verdict for test, assessment in analysis.assessments.items()}
+
+
+def _findings(assessed: Mapping[int, Assessment]) -> Iterator[Finding]:
+    for test, assessment in assessed.items():
+        if assessment.verdict in (Verdict.FLAKY, Verdict.BROKEN):
+            yield Finding(test, assessment.verdict.value, "", assessment.reason)
+        for divergence in assessment.divergences:
+            yield Finding(test, divergence.kind.value, divergence.side.value, divergence.summary)
+        # The first hazard of a kind speaks for the others.
+        for hazard in {hazard.kind: hazard for hazard in reversed(assessment.hazards)}.values():
+            yield Finding(test, hazard.kind.value, "", hazard.summary)

@@ -1,0 +1,41 @@
+"""Puts hunts on their cases, inside the transaction that stores them. Ask for a new analysis afterwards."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from flakeboard.domain.cases.case import CaseHunt, CaseReplay
+from flakeboard.domain.cases.change import Act
+from flakeboard.domain.cases.hunts import attach, replayed
+from flakeboard.domain.cases.members import FindingKind
+from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.projects import Project
+from flakeboard.services.alerts.raising import announce_edits
+from flakeboard.services.cases.opening import case_for
+from flakeboard.store import cases, tests
+from flakeboard.store.database import Transaction
+
+
+def attach_hunt(
+    tx: Transaction, project: Project, test_id: int, recipe: CaseHunt, actor: str | None, now: datetime
+) -> int:
+    """Returns the id of the test's case, which is opened if need be."""
+    act = Act(now, actor)
+    test = tests.joins(tx, project.id).survivor(test_id)
+    # A hunt that found nothing is no reason for a second case beside one that is finished.
+    earlier = [] if recipe.failures else cases.cases_of_test(tx, project.id, test)
+    case = earlier[0] if earlier else case_for(tx, project, test, FindingKind.FLAKY, None, act)[0]
+    change = attach(case, replace(recipe, test=test), act)
+    cases.save_changes(tx, project.id, [change], {case.id: case})
+    announce_edits(tx, project, [change], {case.id: case})
+    return case.id
+
+
+def record_replay(
+    tx: Transaction, project: Project, replay: CaseReplay, actor: str | None, now: datetime
+) -> int:
+    """Returns the id of the case that the recipe reproduced. The next analysis weighs the replay."""
+    for case in cases.unmerged_cases(tx, project.id):
+        if any(recipe.hunt == replay.recipe and recipe.failures for recipe in case.recipes):
+            cases.save_changes(tx, project.id, [replayed(case, replay, Act(now, actor))], {case.id: case})
+            return case.id
+    raise InvalidError(f"Hunt {replay.recipe} reproduced no case, so a replay proves nothing. Hunt again.")

@@ -1,0 +1,1 @@
+"""Quarantines, and the gate that excuses failures by them."""

@@ -1,0 +1,173 @@
+"""Setting, changing and ending quarantines. Each change is told on its case's timeline."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from flakeboard.domain.cases.case import Case, EventKind
+from flakeboard.domain.cases.change import Act, noted
+from flakeboard.domain.cases.members import FindingKind
+from flakeboard.domain.errors import InvalidError, NotFoundError
+from flakeboard.domain.projects import Project
+from flakeboard.domain.quarantine import terms as rules
+from flakeboard.domain.quarantine.record import Ending, Quarantine, current
+from flakeboard.domain.quarantine.terms import Terms
+from flakeboard.domain.renames.joins import Joins
+from flakeboard.services.backend import Backend
+from flakeboard.services.cases.opening import case_for
+from flakeboard.store import assessments, cases, gate_evidence, projects, quarantines, tests
+from flakeboard.store.database import Transaction
+
+
+@dataclass(frozen=True, slots=True)
+class QuarantineEditor:
+    """Let the analysis catch up before setting one: it says which signatures are the flake's."""
+
+    backend: Backend
+    project: Project
+    actor: str | None
+
+    def put(self, test_id: int, terms: Terms) -> tuple[Quarantine, bool]:
+        """The test's quarantine, and whether it is new."""
+        with self._ledger() as ledger:
+            return ledger.put(ledger.test(test_id), terms)
+
+    def put_case(self, case_id: int, terms: Terms) -> list[Quarantine]:
+        """One for each test that fails in the case today. Those that join it later get none."""
+        with self._ledger() as ledger:
+            failing = ledger.failing_tests(case_id)
+            if not failing:
+                raise InvalidError(f"Case {case_id} has no failing test, so there is nothing to excuse.")
+            return [ledger.put(test, terms)[0] for test in failing]
+
+    def lift(self, test_id: int) -> None:
+        with self._ledger() as ledger:
+            ledger.lift(ledger.test(test_id))
+
+    def lift_case(self, case_id: int) -> None:
+        with self._ledger() as ledger:
+            for test in ledger.failing_tests(case_id):
+                ledger.lift(test)
+
+    def add_signature(self, test_id: int, signature_id: int) -> Quarantine:
+        with self._ledger() as ledger:
+            signature = gate_evidence.find_signature(ledger.tx, self.project.id, signature_id)
+            if signature is None:
+                raise NotFoundError(f"The project has no signature {signature_id}. See the test's failures.")
+            return ledger.change(ledger.test(test_id), lambda active: rules.widened(active, signature))
+
+    def remove_signature(self, test_id: int, signature_id: int) -> Quarantine:
+        with self._ledger() as ledger:
+            return ledger.change(ledger.test(test_id), lambda active: rules.narrowed(active, signature_id))
+
+    @contextmanager
+    def _ledger(self) -> Iterator["_Ledger"]:
+        with self.backend.write(self.project) as tx:
+            now = self.backend.now()
+            keep_quarantines(tx, self.project, now)  # so that an expiry is told before what follows it
+            ledger = _Ledger(tx, self.project, Act(now, self.actor), tests.joins(tx, self.project.id))
+            yield ledger
+            ledger.tell()
+        self.backend.data_changed.set()  # a case may have been opened
+
+
+def keep_quarantines(tx: Transaction, project: Project, now: datetime) -> None:
+    """Writes down expiries, and ends what a verified fix has made needless. Call it after `keep_cases`."""
+    unended = quarantines.unended_quarantines(tx, project.id)
+    if not unended:
+        return
+    ledger = _Ledger(tx, project, Act(now, automatic=True), tests.joins(tx, project.id))
+    for quarantine in unended:
+        if not quarantine.is_active(now):
+            ledger.end(quarantine, Ending.EXPIRED)
+        elif ledger.is_fixed(quarantine):
+            ledger.end(quarantine, Ending.FIXED)
+    ledger.tell()
+
+
+@dataclass(slots=True)
+class _Ledger:
+    """The changes of one transaction."""
+
+    tx: Transaction
+    project: Project
+    act: Act
+    joins: Joins
+    changes: list[tuple[Quarantine | None, Quarantine]] = field(default_factory=list)
+
+    def test(self, test_id: int) -> int:
+        return self.joins.survivor(tests.get_test(self.tx, self.project.id, test_id).id)
+
+    def failing_tests(self, case_id: int) -> list[int]:
+        failing = rules.failing_tests(cases.get_case(self.tx, self.project.id, case_id))
+        return list(dict.fromkeys(map(self.joins.survivor, failing)))
+
+    def put(self, test: int, given: Terms) -> tuple[Quarantine, bool]:
+        terms = rules.checked(given, self.act.at)
+        if self._active(test):
+            return self.change(test, lambda active: rules.amended(active, terms)), False
+        if tests.get_test(self.tx, self.project.id, test).names.stand_in:
+            raise InvalidError(
+                "This is a failure to collect, build or set up, which is never excused. Mend it instead."
+            )
+        assessment = assessments.get_assessments(self.tx, [test]).get(test)
+        flaked_in = rules.uploads_of_the_flake(assessment) if assessment else set()
+        known = gate_evidence.signatures_in(self.tx, self.joins.ids_of(test), flaked_in)
+        new = quarantines.add_quarantine(self.tx, self.project.id, rules.begun(test, terms, known, self.act))
+        if self._case_of(test) is None:  # or nothing would lead to a fix
+            case_for(self.tx, self.project, test, FindingKind.FLAKY, None, self.act)
+            projects.mark_stale(self.tx, self.project.id)
+        self.changes.append((None, new))
+        return new, True
+
+    def change(self, test: int, how: Callable[[Quarantine], Quarantine]) -> Quarantine:
+        before = current(self._active(test), self.joins.survivor, self.act.at).get(test)
+        if before is None:
+            raise NotFoundError(f"Test {test} is not in quarantine. Set one first.")
+        self._save(before, after := how(before))
+        return after
+
+    def lift(self, test: int) -> None:
+        for quarantine in self._active(test):
+            self.end(quarantine, Ending.LIFTED)
+
+    def end(self, quarantine: Quarantine, ending: Ending) -> None:
+        self._save(quarantine, rules.ended(quarantine, ending, self.act))
+
+    def is_fixed(self, quarantine: Quarantine) -> bool:
+        """A fix that was verified before the quarantine was set is evidently not the one it waits for."""
+        case = self._case_of(self.joins.survivor(quarantine.test))
+        events = cases.timeline(self.tx, self.project.id, case.id) if case and case.verified else []
+        return any(event.kind is EventKind.VERIFIED and event.at > quarantine.set_at for event in events)
+
+    def tell(self) -> None:
+        """What happened alike to several tests of a case is one event."""
+        names: dict[tuple[int, str], list[str]] = defaultdict(list)
+        examples = {}
+        for before, after in self.changes:
+            test = self.joins.survivor(after.test)
+            if case := self._case_of(test):
+                key = case.id, rules.describe(before, after, [""])
+                names[key].append(tests.get_test(self.tx, self.project.id, test).names.name)
+                examples[key] = before, after
+        for key, (before, after) in examples.items():
+            case = cases.get_case(self.tx, self.project.id, key[0])
+            kind = EventKind.QUARANTINE_ENDED if after.ending else EventKind.QUARANTINED
+            event = self.act.event(kind, rules.describe(before, after, names[key]))
+            cases.save_changes(self.tx, self.project.id, [noted(case, event)], {case.id: case})
+
+    def _save(self, before: Quarantine, after: Quarantine) -> None:
+        if after != before:
+            quarantines.save_quarantine(self.tx, after)
+            self.changes.append((before, after))
+
+    def _active(self, test: int) -> Sequence[Quarantine]:
+        """More than one only where two quarantined tests were joined."""
+        found = quarantines.quarantines_of_tests(self.tx, self.project.id, self.joins.ids_of(test))
+        return [quarantine for quarantine in found if quarantine.is_active(self.act.at)]
+
+    def _case_of(self, test: int) -> Case | None:
+        its = cases.cases_of_test(self.tx, self.project.id, test)
+        return next((case for case in its if case.kind.about_failures), None)

@@ -1,0 +1,141 @@
+"""Judges the failures of one upload: how each is sorted, and whether a quarantine excuses it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from flakeboard.domain.findings import DivergenceKind, HazardKind, Verdict
+from flakeboard.domain.projects import Project
+from flakeboard.domain.quarantine.excusing import (
+    Decision,
+    Failing,
+    Group,
+    decide,
+    group_of,
+    telling_signatures,
+)
+from flakeboard.domain.quarantine.record import Quarantine, Ruling, current
+from flakeboard.domain.quarantine.showings import failed_tests, showings
+from flakeboard.domain.records import AssessedTest, Finding, Test
+from flakeboard.services.backend import Backend
+from flakeboard.services.quarantine.gate_history import LookBack
+from flakeboard.services.tests import with_assessments
+from flakeboard.store import analyses, assessments, findings, quarantines, tests, texts, uploads
+from flakeboard.store.database import Transaction
+
+_GREEN_BUT_WRONG = (DivergenceKind.HOLLOW.value, *(kind.value for kind in HazardKind))
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    test: AssessedTest
+    failing: Failing
+    group: Group
+    decision: Decision
+    quarantine: Quarantine | None  # if one is active
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    run: int
+    failures: list[Judged]  # what keeps the run red first
+    outage: str | None
+    tests_never_reached: int
+    introduced: list[tuple[Test, Finding]]
+
+
+def judge_upload(backend: Backend, project: Project, upload_id: int, *, gate: bool) -> Judgement:
+    """Let the analysis catch up first. With `gate`, each quarantine's record gains what it ruled."""
+    now = backend.now()
+    with backend.database.read() as tx:
+        upload = uploads.get_upload(tx, project.id, upload_id).upload
+        overview = analyses.last_analysis(tx, project.id).overview
+        past = LookBack(tx, project.id, upload, tests.joins(tx, project.id), overview)
+        outage = next((each.summary for each in overview.outages if each.upload == upload_id), None)
+        judged = sorted(_judge(tx, project, past, outage is not None, now), key=_concern)
+        # The probe says itself whether it got to the end.
+        unreached = 0 if uploads.probe_records(tx, [upload_id]) else past.tests_never_reached()
+        introduced = _introduced(tx, project, past)
+    rulings = [
+        Ruling(
+            each.quarantine.id,
+            upload_id,
+            each.decision.ground,
+            each.decision.why,
+            each.decision.signature,
+            now,
+        )
+        for each in judged
+        if each.quarantine and each.failing.showing.red
+    ]
+    if gate and rulings and not unreached:
+        with backend.write(project) as tx:
+            quarantines.add_rulings(tx, upload_id, rulings)
+    return Judgement(upload.run, judged, outage, unreached, introduced)
+
+
+def _concern(judged: Judged) -> tuple[bool, bool, int]:
+    return not judged.failing.showing.red, judged.decision.ground.excuses, list(Group).index(judged.group)
+
+
+def _judge(
+    tx: Transaction, project: Project, past: LookBack, in_outage: bool, now: datetime
+) -> Iterator[Judged]:
+    attempts = past.attempts()
+    failed = failed_tests(attempts)
+    if not failed:
+        return
+    assessed = {t.id: t for t in with_assessments(tx, project, list(tests.get_tests(tx, failed).values()))}
+    every_name = (each for test in failed for each in past.joins.ids_of(test))
+    held = current(quarantines.quarantines_of_tests(tx, project.id, every_name), past.joins.survivor, now)
+    active = {test: quarantine for test, quarantine in held.items() if quarantine.is_active(now)}
+    shown = {
+        place: each for place, each in showings(past.upload, attempts, failed).items() if each.signatures
+    }
+    said = texts.signature_texts(tx, {one for each in shown.values() for one in each.signatures})
+    flakes = active.keys() | {test for test in failed if assessed[test].assessment.verdict is Verdict.FLAKY}
+    streaks = past.streaks(
+        {place: each for place, each in shown.items() if place[0] in flakes and not each.passed},
+        any_failure={test for test, quarantine in active.items() if quarantine.any_failure},
+    )
+    for (test_id, variant), showing in shown.items():
+        test = assessed[test_id]
+        signatures = telling_signatures(showing, said)
+        failing = Failing(showing, variant, signatures, test.assessment, test.names.stand_in, in_outage)
+        if streak := streaks.get((test_id, variant)):
+            failing = replace(failing, streak=streak, retries=past.retries(test_id, test.assessment, streak))
+        decision = decide(failing, held.get(test_id), now)
+        yield Judged(test, failing, group_of(failing, decision), decision, active.get(test_id))
+
+
+def _introduced(tx: Transaction, project: Project, past: LookBack) -> list[tuple[Test, Finding]]:
+    """The hollow passes and hazards that this upload shows, and that are new.
+
+    One is new unless merged code has shown it before. So running a pull request again does not make it old,
+    and somebody else's does not count against this one. A hollow pass takes several runs to tell, and is
+    also new in the upload with which it comes to light.
+    """
+    here = past.upload.id
+    candidates = {finding.test for finding in findings.list_findings(tx, project.id, _GREEN_BUT_WRONG)}
+    fresh = {(f.test, f.kind) for f in findings.list_findings(tx, project.id, _GREEN_BUT_WRONG, here)}
+    shown: dict[Finding, tuple[int, ...]] = {}
+    for test, assessment in assessments.get_assessments(tx, candidates).items():
+        hollow = (each for each in assessment.divergences if each.kind is DivergenceKind.HOLLOW)
+        shown |= {
+            Finding(test, each.kind.value, each.side.value, each.summary): each.uploads for each in hollow
+        }
+        shown |= {
+            Finding(test, each.kind.value, "", each.summary): each.uploads for each in assessment.hazards
+        }
+    shown = {finding: its for finding, its in shown.items() if here in its}
+    merged = _merged_before(tx, past, shown)
+    new = [f for f, its in shown.items() if merged.isdisjoint(its) or (f.side and (f.test, f.kind) in fresh)]
+    named = tests.get_tests(tx, {finding.test for finding in new})
+    return [(named[finding.test], finding) for finding in new]
+
+
+def _merged_before(tx: Transaction, past: LookBack, shown: Mapping[Finding, tuple[int, ...]]) -> set[int]:
+    earlier = uploads.get_uploads(
+        tx, {each for its in shown.values() for each in its if each < past.upload.id}
+    )
+    return {each for each, stored in earlier.items() if past.is_merged(stored.upload)}

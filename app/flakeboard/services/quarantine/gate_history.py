@@ -1,0 +1,98 @@
+"""Looks back from an upload, reading no more packs than it takes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from flakeboard.domain.analysis.result import Overview
+from flakeboard.domain.findings import Assessment, Standing
+from flakeboard.domain.history import Attempts, Upload
+from flakeboard.domain.quarantine.plausibility import Odds, Streak, odds_of_retries
+from flakeboard.domain.quarantine.showings import (
+    Place,
+    Showing,
+    failed_tests,
+    last_to_run,
+    left_out,
+    never_reached,
+    showings,
+)
+from flakeboard.domain.renames.joins import Joins
+from flakeboard.store import gate_evidence, uploads
+from flakeboard.store.batches import batches
+from flakeboard.store.database import Transaction
+
+MOST_UPLOADS = 400  # ten runs of forty shards
+RETRIES_WEIGHED = 20  # runs
+SHARDS_COMPARED = 30
+GREEN_COMPARED = 5
+_PACKS_AT_ONCE = 10
+
+
+@dataclass(frozen=True, slots=True)
+class LookBack:
+    tx: Transaction
+    project_id: int
+    upload: Upload
+    joins: Joins
+    overview: Overview
+
+    def attempts(self) -> Attempts:
+        return next(self._packs([self.upload.id]))[1]
+
+    def is_merged(self, upload: Upload) -> bool:
+        origin = upload.origin
+        return origin.pull_request is None and origin.branch in (None, self.overview.default_branch)
+
+    def streaks(self, latest: Mapping[Place, Showing], any_failure: set[int]) -> dict[Place, Streak]:
+        """An earlier failure adds to a streak if it is of the same kind, or the test is in `any_failure`."""
+        found = {place: [showing] for place, showing in latest.items()}
+        unended = set(found)
+        outages = {outage.upload for outage in self.overview.outages}
+        ids = (
+            gate_evidence.earlier_on_branch(self.tx, self.project_id, self.upload, MOST_UPLOADS)
+            if found
+            else []
+        )
+        for upload, attempts in self._packs([each for each in ids if each not in outages]):
+            for place, showing in showings(upload, attempts, {test for test, _ in unended}).items():
+                if place not in unended:
+                    continue
+                if showing.passed:
+                    unended.remove(place)
+                elif place[0] in any_failure or set(showing.signatures) & set(latest[place].signatures):
+                    found[place].append(showing)
+            if not unended:
+                break
+        unmerged = not self.is_merged(self.upload)
+        return {place: Streak(tuple(its), unmerged and place in unended) for place, its in found.items()}
+
+    def retries(self, test: int, assessment: Assessment, streak: Streak) -> Odds | None:
+        if streak.attempts == streak.tries:
+            return None
+        began = streak.showings[-1].upload
+        counted = {
+            f.upload for f in assessment.failures if f.standing is Standing.COUNTED and f.upload < began
+        }
+        packs = self._packs(sorted(counted)[-RETRIES_WEIGHED:])
+        return odds_of_retries([each for pack in packs for each in showings(*pack, [test]).values()])
+
+    def tests_never_reached(self) -> int:
+        attempts = self.attempts()
+        if not (failed := failed_tests(attempts)):
+            return 0
+        ids = gate_evidence.earlier_of_shard(self.tx, self.project_id, self.upload, SHARDS_COMPARED)
+        green = (each for _, each in self._packs(ids) if not failed_tests(each) and failed[0] in each.test)
+        if missing := left_out(attempts, list(islice(green, GREEN_COMPARED))):
+            return missing
+        if (last := last_to_run(attempts)) is None:
+            return 0
+        counts = (never_reached(attempts, last, earlier) for _, earlier in self._packs(ids))
+        return next((count for count in counts if count is not None), 0)
+
+    def _packs(self, upload_ids: Sequence[int]) -> Iterator[tuple[Upload, Attempts]]:
+        for batch in batches(upload_ids, _PACKS_AT_ONCE):
+            stored, packs = uploads.get_uploads(self.tx, batch), dict(uploads.load_attempts(self.tx, batch))
+            yield from (
+                (stored[each].upload, self.joins.apply(packs[each])) for each in batch if each in packs
+            )

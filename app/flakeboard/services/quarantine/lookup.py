@@ -1,0 +1,134 @@
+"""Looking up quarantines, with what each has excused and refused."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from flakeboard.domain.cases.case import Case
+from flakeboard.domain.errors import NotFoundError
+from flakeboard.domain.projects import Project
+from flakeboard.domain.quarantine.record import Ending, Quarantine, Ruling, Signature, current
+from flakeboard.domain.quarantine.terms import failing_tests
+from flakeboard.domain.records import AssessedTest
+from flakeboard.domain.renames.joins import Joins
+from flakeboard.domain.signatures import NO_DETAILS
+from flakeboard.services.backend import Backend
+from flakeboard.services.tests import with_assessments
+from flakeboard.store import gate_evidence, quarantines, tests
+from flakeboard.store.database import Transaction
+
+LATELY = timedelta(days=7)
+RULINGS_SHOWN = 10
+SIGNATURES_OFFERED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class QuarantineReport:
+    quarantine: Quarantine
+    test: AssessedTest
+    ending: Ending | None  # None while it is active
+    ended_at: datetime | None
+    excused: int  # uploads
+    refused: int
+    excused_lately: int
+    refused_lately: int
+    rulings: Sequence[Ruling]  # the latest, newest first
+
+
+@dataclass(frozen=True, slots=True)
+class QuarantinePanel:
+    """Of one test, or of the failing tests of a case."""
+
+    tests: Sequence[int]
+    active: Sequence[QuarantineReport]
+    last: QuarantineReport | None  # the latest that has ended, if none is active
+    uncovered: Sequence[Signature]  # other ways in which it has failed, where there is one test
+    case: int | None = None
+
+
+def list_quarantines(
+    backend: Backend, project: Project, *, active: bool, limit: int | None = None, offset: int = 0
+) -> list[QuarantineReport]:
+    now = backend.now()
+    with backend.database.read() as tx:
+        found = quarantines.list_quarantines(tx, project.id, now, active=active, limit=limit, offset=offset)
+        return _reports(tx, project, found, now)
+
+
+def report_quarantines(
+    backend: Backend, project: Project, found: Sequence[Quarantine]
+) -> list[QuarantineReport]:
+    with backend.database.read() as tx:
+        return _reports(tx, project, found, backend.now())
+
+
+def quarantine_of(backend: Backend, project: Project, test_id: int) -> QuarantineReport:
+    with backend.database.read() as tx:
+        tests.get_test(tx, project.id, test_id)
+    if active := quarantine_panel(backend, project, [test_id]).active:
+        return active[0]
+    raise NotFoundError(f"Test {test_id} is not in quarantine. Ended ones are in /quarantines?active=false.")
+
+
+def quarantine_panel(backend: Backend, project: Project, test_ids: Sequence[int]) -> QuarantinePanel:
+    now = backend.now()
+    with backend.database.read() as tx:
+        joins = tests.joins(tx, project.id)
+        survivors = list(dict.fromkeys(map(joins.survivor, test_ids)))
+        ids = [each for test in survivors for each in joins.ids_of(test)]
+        found = current(quarantines.quarantines_of_tests(tx, project.id, ids), joins.survivor, now).values()
+        if not (active := [quarantine for quarantine in found if quarantine.is_active(now)]):
+            last = _reports(tx, project, sorted(found, key=lambda quarantine: quarantine.id)[-1:], now)
+            return QuarantinePanel(survivors, [], next(iter(last), None), [])
+        uncovered = _uncovered(tx, active[0], ids) if len(survivors) == 1 else []
+        return QuarantinePanel(
+            survivors,
+            _reports(tx, project, sorted(active, key=lambda each: each.expires_at), now),
+            None,
+            uncovered,
+        )
+
+
+def case_panel(backend: Backend, project: Project, case: Case) -> QuarantinePanel:
+    return replace(quarantine_panel(backend, project, failing_tests(case)), case=case.id)
+
+
+def quarantined_tests(backend: Backend, project: Project) -> set[int]:
+    with backend.database.read() as tx:
+        active = quarantines.active_quarantines(tx, project.id, backend.now())
+        survivor = (tests.joins(tx, project.id) if active else Joins({})).survivor
+    return {survivor(quarantine.test) for quarantine in active}
+
+
+def _uncovered(tx: Transaction, quarantine: Quarantine, test_ids: Sequence[int]) -> list[Signature]:
+    if quarantine.any_failure:
+        return []
+    seen = gate_evidence.signatures_of(tx, test_ids, SIGNATURES_OFFERED + len(quarantine.signatures) + 1)
+    return [s for s in seen if not quarantine.knows(s.text) and s.text != NO_DETAILS][:SIGNATURES_OFFERED]
+
+
+def _reports(
+    tx: Transaction, project: Project, found: Sequence[Quarantine], now: datetime
+) -> list[QuarantineReport]:
+    if not found:
+        return []
+    ids = [quarantine.id for quarantine in found]
+    survivor = tests.joins(tx, project.id).survivor
+    named = tests.get_tests(tx, {survivor(quarantine.test) for quarantine in found})
+    assessed = {test.id: test for test in with_assessments(tx, project, list(named.values()))}
+    ever, lately = quarantines.count_rulings(tx, ids), quarantines.count_rulings(tx, ids, now - LATELY)
+    rulings = quarantines.latest_rulings(tx, ids, RULINGS_SHOWN)
+    return [
+        QuarantineReport(
+            quarantine=each,
+            test=assessed[survivor(each.test)],
+            ending=None if each.is_active(now) else each.ending or Ending.EXPIRED,
+            ended_at=None if each.is_active(now) else each.ended_at or each.expires_at,
+            excused=ever[each.id, True],
+            refused=ever[each.id, False],
+            excused_lately=lately[each.id, True],
+            refused_lately=lately[each.id, False],
+            rulings=rulings.get(each.id, []),
+        )
+        for each in found
+    ]

@@ -1,0 +1,94 @@
+"""Failures grouped by signature, each group with one failure to read and the tests that share it."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from flakeboard.domain.errors import NotFoundError
+from flakeboard.domain.findings import Cause
+from flakeboard.domain.history import Upload
+from flakeboard.domain.names import TestName
+from flakeboard.domain.projects import Project
+from flakeboard.domain.records import AssessedTest, FailedAttempt
+from flakeboard.domain.signatures import suggested_cause
+from flakeboard.services.backend import Backend
+from flakeboard.services.tests import with_assessments
+from flakeboard.store import failure_groups, tests, uploads
+from flakeboard.store.database import Transaction
+from flakeboard.store.failure_groups import FailureScope, SignatureCount
+
+TESTS_NAMED = 8
+
+
+@dataclass(frozen=True, slots=True)
+class FailureGroup:
+    count: SignatureCount
+    example: FailedAttempt
+    example_names: TestName
+    upload: Upload  # the example's
+    tests: Sequence[AssessedTest] = ()
+    more_tests: int = 0
+
+    @property
+    def suggested_cause(self) -> Cause | None:
+        return suggested_cause(self.example.signature_text)
+
+
+@dataclass(frozen=True, slots=True)
+class SignatureReport:
+    group: FailureGroup
+    tests: list[AssessedTest]
+
+
+def group_failures(
+    tx: Transaction, scope: FailureScope, limit: int, offset: int = 0, preferred: Collection[int] = ()
+) -> list[FailureGroup]:
+    """Groups and examples from the `preferred` uploads come first."""
+    counts = failure_groups.count_by_signature(tx, scope, limit, offset, preferred)
+    if not counts:
+        return []
+    examples = failure_groups.examples(
+        tx, replace(scope, signatures=[c.signature for c in counts]), preferred
+    )
+    stored = uploads.get_uploads(tx, {example.upload for example in examples.values()})
+    names = tests.get_names(tx, {example.test for example in examples.values()})
+    pairs = ((count, examples[count.signature]) for count in counts)
+    return [FailureGroup(count, one, names[one.test], stored[one.upload].upload) for count, one in pairs]
+
+
+def with_tests(
+    tx: Transaction, project: Project, groups: Sequence[FailureGroup], scope: FailureScope
+) -> list[FailureGroup]:
+    """Add to each group the tests that failed its way within `scope`."""
+    if not groups:
+        return []
+    scope = replace(scope, signatures=[group.count.signature for group in groups])
+    sharing = failure_groups.tests_by_signature(tx, scope, TESTS_NAMED)
+    assessed = assessed_by_id(tx, project, (test for ids, _ in sharing.values() for test in ids))
+    completed = []
+    for group in groups:
+        ids, total = sharing.get(group.count.signature, ([], 0))
+        completed.append(replace(group, tests=[assessed[test] for test in ids], more_tests=total - len(ids)))
+    return completed
+
+
+def assessed_by_id(tx: Transaction, project: Project, test_ids: Iterable[int]) -> dict[int, AssessedTest]:
+    """An earlier name's id leads to the test that it was joined to."""
+    joins = tests.joins(tx, project.id)
+    survivors = {test: joins.survivor(test) for test in test_ids}
+    listed = list(tests.get_tests(tx, set(survivors.values())).values())
+    assessed = {test.id: test for test in with_assessments(tx, project, listed)}
+    return {test: assessed[survivor] for test, survivor in survivors.items()}
+
+
+def report_signature(
+    backend: Backend, project: Project, signature: int, run: int | None, limit: int, offset: int
+) -> SignatureReport:
+    scope = FailureScope(project.id, run=run, signatures=[signature])
+    with backend.database.read() as tx:
+        groups = group_failures(tx, scope, limit=1)
+        if not groups:
+            raise NotFoundError(
+                f"No failure here has the signature {signature}. Look it up on a test's page."
+            )
+        ids, _ = failure_groups.tests_by_signature(tx, scope, offset + limit)[signature]
+        return SignatureReport(groups[0], list(assessed_by_id(tx, project, ids[offset:]).values()))

@@ -1,0 +1,68 @@
+"""The latest history of a few tests, read from the packed attempts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from itertools import accumulate
+
+from flakeboard.domain.appearances import HISTORY_LENGTH, Appearance, HistoryEntry, appearances, judged
+from flakeboard.domain.origin import Env
+from flakeboard.domain.projects import Project
+from flakeboard.domain.records import AssessedTest
+from flakeboard.domain.renames.joins import Joins
+from flakeboard.store import upload_lists, uploads
+from flakeboard.store.batches import batches
+from flakeboard.store.database import Transaction
+
+# How far back a page looks on each side. A test that runs rarely in a large suite gets a shorter history.
+MOST_UPLOADS = 1500
+MOST_ATTEMPTS = 2_000_000
+UPLOADS_AT_ONCE = 75
+
+Histories = dict[Env, list[HistoryEntry]]  # oldest first
+
+
+def recent_histories(
+    tx: Transaction,
+    project: Project,
+    joins: Joins,
+    tests: Sequence[AssessedTest],
+    until: datetime | None = None,
+) -> dict[int, Histories]:
+    lineage = lineage_of(joins, (test.id for test in tests))
+    found = {env: _scan(tx, _within_reach(tx, project, env, until), lineage) for env in Env}
+    shown = {upload for side in found.values() for seen in side.values() for upload, _ in seen}
+    stored = uploads.get_uploads(tx, shown)
+    return {
+        test.id: {
+            env: list(judged(((stored[u].upload, seen) for u, seen in side[test.id][::-1]), test.assessment))
+            for env, side in found.items()
+        }
+        for test in tests
+    }
+
+
+def lineage_of(joins: Joins, test_ids: Iterable[int]) -> dict[int, int]:
+    """Each id that these tests have had, and the test that it belongs to now."""
+    return {earlier: test for test in test_ids for earlier in joins.ids_of(test)}
+
+
+def _within_reach(tx: Transaction, project: Project, env: Env, until: datetime | None) -> list[int]:
+    sizes = upload_lists.upload_sizes(tx, project.id, env, until, MOST_UPLOADS)
+    read_before = accumulate(sizes.values(), initial=0)
+    return [upload for upload, total in zip(sizes, read_before, strict=False) if total < MOST_ATTEMPTS]
+
+
+def _scan(
+    tx: Transaction, upload_ids: Sequence[int], lineage: Mapping[int, int]
+) -> dict[int, list[tuple[int, Appearance]]]:
+    """Each test's latest appearances with their uploads. Both those and `upload_ids` are newest first."""
+    found: dict[int, list[tuple[int, Appearance]]] = {test: [] for test in lineage.values()}
+    for batch in batches(upload_ids, UPLOADS_AT_ONCE):
+        wanted = {old: test for old, test in lineage.items() if len(found[test]) < HISTORY_LENGTH}
+        if not wanted:
+            break
+        seen = {upload: appearances(packed, wanted) for upload, packed in uploads.load_attempts(tx, batch)}
+        for upload in batch:
+            for appearance in reversed(seen[upload]):
+                found[appearance.test].append((upload, appearance))
+    return {test: seen[:HISTORY_LENGTH] for test, seen in found.items()}

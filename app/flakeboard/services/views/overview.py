@@ -1,0 +1,94 @@
+"""A project at a glance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from flakeboard.domain.analysis.result import Outage
+from flakeboard.domain.findings import Verdict
+from flakeboard.domain.history import NO_ID
+from flakeboard.domain.projects import Project
+from flakeboard.domain.records import AssessedTest
+from flakeboard.junit.advice import hidden_retries_advice
+from flakeboard.services.backend import Backend
+from flakeboard.services.tests import with_assessments
+from flakeboard.services.views.failure_groups import FailureGroup, group_failures
+from flakeboard.store import analyses, project_totals, projects, runs, tests, texts, upload_lists, uploads
+from flakeboard.store.analyses import LastAnalysis
+from flakeboard.store.database import Transaction
+from flakeboard.store.failure_groups import FailureScope
+from flakeboard.store.runs import RunFilter
+from flakeboard.store.tests import TestFilter, TestOrder
+
+TOP = 5
+# Enough to meet each of a project's runners, and to forget one that it has left.
+UPLOADS_FOR_ADVICE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectSummary:
+    project: Project
+    verdicts: dict[Verdict, int]
+    last_run_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class RecentOutage:
+    outage: Outage
+    at: datetime
+    signature: str | None  # the commonest, as text
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectReport:
+    analysis: LastAnalysis
+    runs: int  # ever
+    verdicts: dict[Verdict, int]
+    costliest: list[AssessedTest]  # of the flaky
+    broken: list[AssessedTest]
+    signatures: list[FailureGroup]  # the commonest outside outages
+    outages: list[RecentOutage]  # newest first
+    retry_advice: list[str]
+
+
+def summarise_projects(backend: Backend) -> list[ProjectSummary]:
+    with backend.database.read() as tx:
+        verdicts, latest = project_totals.verdict_counts(tx), project_totals.latest_runs(tx)
+        return [ProjectSummary(p, verdicts[p.id], latest.get(p.id)) for p in projects.all_projects(tx)]
+
+
+def report_project(backend: Backend, project: Project) -> ProjectReport:
+    with backend.database.read() as tx:
+
+        def worst(verdict: Verdict) -> list[AssessedTest]:
+            listed = tests.list_tests(tx, project.id, TestFilter(verdict), TestOrder.IMPACT, TOP)
+            return with_assessments(tx, project, listed)
+
+        analysis = analyses.last_analysis(tx, project.id)
+        outages = [outage.upload for outage in analysis.overview.outages]
+        scope = FailureScope(
+            project.id, analysis.window.start if analysis.window else None, without_uploads=outages
+        )
+        return ProjectReport(
+            analysis=analysis,
+            runs=runs.count_runs(tx, project.id, RunFilter()),
+            verdicts=tests.count_by_verdict(tx, project.id, TestFilter()),
+            costliest=worst(Verdict.FLAKY),
+            broken=worst(Verdict.BROKEN),
+            signatures=group_failures(tx, scope, TOP),
+            outages=_recent_outages(tx, analysis.overview.outages),
+            retry_advice=hidden_retries_advice(
+                upload_lists.recent_producers(tx, project.id, UPLOADS_FOR_ADVICE)
+            ),
+        )
+
+
+def _recent_outages(tx: Transaction, outages: Sequence[Outage]) -> list[RecentOutage]:
+    stored = uploads.get_uploads(tx, (outage.upload for outage in outages))
+    signatures = texts.signature_texts(tx, {outage.signature for outage in outages if outage.signature})
+    described = (
+        RecentOutage(outage, stored[outage.upload].upload.at, signatures.get(outage.signature or NO_ID))
+        for outage in outages
+        if outage.upload in stored  # its run may have been deleted since the analysis
+    )
+    return sorted(described, key=lambda recent: recent.at, reverse=True)[:TOP]
