@@ -2,6 +2,7 @@
 
 import os
 import platform
+import signal
 import sqlite3
 import sysconfig
 import time
@@ -29,6 +30,7 @@ DATABASES = {"sqlite": "SQLite", "postgres": "Postgres"}
 def main(scenarios: Sequence[str], databases: Sequence[str]) -> None:
     for name in [name for name in os.environ if name.startswith("FLAKEBOARD_")]:
         del os.environ[name]  # the servers run with the default settings
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped too
     began = time.monotonic()
     click.echo(
         f"Simulated data. {os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, "

@@ -82,7 +82,7 @@ def test_header_totals_are_not_believed():
 @pytest.mark.parametrize("report", ["<testsuites/>", sample("pytest-no-tests"), suite(tests=6)])
 def test_a_report_with_no_cases_is_accepted_with_a_warning(report):
     reading = read(report)
-    assert reading.tests == []
+    assert list(reading.tests) == []
     assert "lists no test cases" in reading.warnings[0]
 
 

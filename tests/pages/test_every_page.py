@@ -66,7 +66,7 @@ def test_more_rows_take_no_more_queries(api, backend, pages):
     def counts():
         api.tests()
         found = {}
-        for path in PROJECT_PAGES:
+        for path in (*PROJECT_PAGES, "/board", "/cases/1", "/green-but-wrong", "/quarantine"):
             with recorded_queries(backend) as queries:
                 assert api.client.get(api.pages + path).status_code == 200
             found[path] = len(queries)

@@ -1,6 +1,6 @@
 """Turns a reading's lists into the columns that are stored and analysed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +17,15 @@ def inner_variants(reading: Reading) -> list[str]:
 
 
 def attempt_columns(
-    reading: Reading, test_ids: Sequence[int], signatures: Mapping[int, int], observations: Mapping[int, int]
+    reading: Reading,
+    test_ids: NDArray[np.int32],
+    signatures: Mapping[int, int],
+    observations: Mapping[int, int],
 ) -> Attempts:
     """`test_ids` runs beside `reading.tests`. The mappings give stored ids by position."""
     size = len(reading.test)
     return Attempts(
-        test=np.array(test_ids, np.int32)[np.array(reading.test, np.intp)],
+        test=test_ids[np.array(reading.test, np.intp)],
         outcome=np.frombuffer(bytes(reading.outcome), np.uint8),
         seconds=np.array(reading.seconds, np.float32),
         retry=np.minimum(np.array(reading.retry, np.int32), _MOST_RETRIES).astype(np.uint8),

@@ -1,5 +1,6 @@
 """What the reports of one upload say. Plain lists, so that clients can read reports without numpy."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
@@ -26,6 +27,25 @@ class Identity:
     literal_key: str | None = None
 
 
+@dataclass(slots=True)
+class Identities:
+    """A list of `Identity`, kept as columns: the server knows nearly every test, and needs only its key."""
+
+    keys: list[str] = field(default_factory=list)
+    names: list[tuple[str, str, str, str | None, bool, int]] = field(default_factory=list)  # as in `TestName`
+    literal_keys: dict[int, str] = field(default_factory=dict)  # by position
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, position: int) -> Identity:
+        position = range(len(self))[position]
+        return Identity(self.keys[position], TestName(*self.names[position]), self.literal_keys.get(position))
+
+    def __iter__(self) -> Iterator[Identity]:
+        return map(self.__getitem__, range(len(self)))
+
+
 @dataclass(frozen=True, slots=True)
 class Failure:
     """What a failed attempt said: capped, free of colour codes, and with credentials masked."""
@@ -44,7 +64,7 @@ class Reading:
     an attempt's position in them, and leave out what is unknown.
     """
 
-    tests: list[Identity] = field(default_factory=list)
+    tests: Identities = field(default_factory=Identities)
 
     test: list[int] = field(default_factory=list)  # index into `tests`
     outcome: list[Outcome] = field(default_factory=list)

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from flakeboard.domain.names import TestName
-from flakeboard.domain.reading import Failure, Identity, Outcome, Reading
+from flakeboard.domain.reading import Failure, Outcome, Reading
 from flakeboard.junit.identity import UUID_MASK, distinguished, literal_key_of, suite_name_of
 from flakeboard.junit.outcomes import failing_results, failure_of, is_stand_in, outcome_of
 from flakeboard.junit.pytest_reruns import UNRECORDED, unrecorded_failure
@@ -35,7 +34,7 @@ class Columns:
     def add(self, report: Report) -> None:
         """Uses up the report's cases, so that a large upload is not held in memory twice."""
         reading, positions, cases = self._reading, self._positions, report.cases
-        tests, passed = reading.tests, Outcome.PASSED
+        keys, names, passed = reading.tests.keys, reading.tests.names, Outcome.PASSED
         suite, suite_name, variant = None, "", ""
         cases.reverse()
         while cases:
@@ -48,12 +47,14 @@ class Columns:
                 variant = suite.hostname if report.producer is Producer.PLAYWRIGHT else ""
             detail, test = case.detail, positions.get(key)
             if test is None:
-                test = len(tests)
+                test = len(keys)
                 if key in positions:
                     positions[key] = test
                 stand_in = detail is not None and is_stand_in(case)
-                names = TestName(suite_name, case.classname, case.name, case.file, stand_in, case.occurrence)
-                tests.append(Identity(key, names, self._literal_key(case) if UUID_MASK in key else None))
+                keys.append(key)
+                names.append((suite_name, case.classname, case.name, case.file, stand_in, case.occurrence))
+                if UUID_MASK in key:
+                    reading.tests.literal_keys[test] = self._literal_key(case)
             if not variant and (detail is None or detail.is_plain_pass):
                 if detail:
                     self._add_measures(len(reading.test), detail)

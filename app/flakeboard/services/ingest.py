@@ -5,7 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import BinaryIO
 
+import numpy as np
+from numpy.typing import NDArray
+
 from flakeboard.domain.columns import attempt_columns, inner_variants
+from flakeboard.domain.history import NO_ID
+from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.parameters import MAX_TEXT, fingerprint, run_key
 from flakeboard.domain.projects import check_project_name
@@ -15,8 +20,10 @@ from flakeboard.domain.signatures import signature_of
 from flakeboard.domain.window import is_misdated
 from flakeboard.junit.reader import read_reports
 from flakeboard.services.backend import Backend
+from flakeboard.services.id_cache import MOST_REMEMBERED
 from flakeboard.settings import Settings
 from flakeboard.store import failures, identities, projects, runs, texts, uploads
+from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 
 _MATRIX_COLLISION = (
@@ -126,19 +133,25 @@ def _prepare(reading: Reading, given: Origin, now: datetime, warnings: Sequence[
 
 def _test_ids(
     tx: Transaction, project_id: int, arrival: _Arrival, known: Mapping[str, int]
-) -> tuple[list[int], dict[str, int]]:
+) -> tuple[NDArray[np.int32], dict[str, int]]:
     """The id of each of the reading's tests, and those of them that are worth remembering."""
     tests = arrival.reading.tests
-    unknown = {test.key: test.names for test in tests if test.key not in known and not test.literal_key}
-    learned = identities.ids_by_key(tx, project_id, unknown, arrival.at)
-    looked_up = learned
-    if with_uuids := [test for test in tests if test.literal_key]:
-        digest = arrival.reading.digest
-        looked_up = learned | identities.ids_by_literal_key(tx, project_id, with_uuids, digest, arrival.at)
-    return [looked_up.get(test.key) or known[test.key] for test in tests], learned
+    ids = np.array([known.get(key, NO_ID) for key in tests.keys], np.int32)
+    unknown = (place for place in map(int, np.flatnonzero(ids == NO_ID)) if place not in tests.literal_keys)
+    learned: dict[str, int] = {}
+    for places in batches(unknown):
+        names = {tests.keys[place]: TestName(*tests.names[place]) for place in places}
+        found = identities.ids_by_key(tx, project_id, names, arrival.at)
+        ids[places] = [found[key] for key in names]
+        if len(tests) <= MOST_REMEMBERED:
+            learned |= found
+    if with_uuids := [tests[place] for place in tests.literal_keys]:
+        found = identities.ids_by_literal_key(tx, project_id, with_uuids, arrival.reading.digest, arrival.at)
+        ids[list(tests.literal_keys)] = [found[test.key] for test in with_uuids]
+    return ids, learned
 
 
-def _store(tx: Transaction, project_id: int, arrival: _Arrival, test_ids: Sequence[int]) -> Ingested:
+def _store(tx: Transaction, project_id: int, arrival: _Arrival, test_ids: NDArray[np.int32]) -> Ingested:
     reading, origin = arrival.reading, arrival.origin
     signature_ids = texts.intern_signatures(tx, project_id, arrival.signatures.values())
     observation_ids = texts.intern_observations(tx, project_id, reading.observed.values())

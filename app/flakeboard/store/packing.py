@@ -11,6 +11,7 @@ import json
 import struct
 import zlib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -41,11 +42,12 @@ def pack_attempts(attempts: Attempts) -> bytes:
 
 def unpack_attempts(data: bytes) -> Attempts:
     columns = unpack_columns(data)
-    microseconds = columns["microseconds"]
+    seconds = (columns["microseconds"] / 1e6).astype(np.float32)
+    seconds[seconds < 0] = np.nan
     return Attempts(
-        test=np.cumsum(columns["test"], dtype=np.int32),
+        test=columns["test"].cumsum(dtype=np.int32),
         outcome=columns["outcome"].astype(np.uint8),
-        seconds=np.where(microseconds < 0, np.nan, microseconds / 1e6).astype(np.float32),
+        seconds=seconds,
         retry=columns["retry"].astype(np.uint8),
         **{name: columns[name].astype(np.int32) for name in _OPTIONAL if name in columns},
     )
@@ -68,13 +70,22 @@ def unpack_columns(data: bytes) -> dict[str, NDArray[np.signedinteger[Any]]]:
         raise ValueError(f"pack format {data[0]} is from a newer release")
     body = zlib.decompress(data[1:])
     offset = 4 + struct.unpack_from("<I", body)[0]
-    header = json.loads(body[4:offset])
-    rows, columns = header["rows"], {}
-    for name, width, unit in header["columns"]:
-        cells = np.empty((rows, width), np.uint8)
-        for byte in range(width):
-            cells[:, byte] = np.frombuffer(body, np.uint8, rows, offset)
-            offset += rows
-        values = cells.view(f"<i{width}").reshape(rows)
+    (rows, layout), columns = _header(body[4:offset]), {}
+    for name, width, unit in layout:
+        planes = np.frombuffer(body, np.uint8, rows * width, offset)
+        offset += rows * width
+        if width == 1:
+            values = planes.view(np.int8).copy()
+        else:
+            cells = np.empty((rows, width), np.uint8)
+            for byte in range(width):
+                cells[:, byte] = planes[byte * rows : (byte + 1) * rows]
+            values = cells.view(f"<i{width}").reshape(rows)
         columns[name] = values if unit == 1 else values.astype(np.int64) * unit
     return columns
+
+
+@lru_cache(maxsize=256)
+def _header(text: bytes) -> tuple[int, tuple[tuple[str, int, int], ...]]:
+    header = json.loads(text)
+    return header["rows"], tuple(map(tuple, header["columns"]))

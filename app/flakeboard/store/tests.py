@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum
+from sys import intern
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, case, func, literal, select, update
@@ -55,8 +56,14 @@ def get_tests(tx: Transaction, test_ids: Iterable[int]) -> dict[int, Test]:
 
 def get_names(tx: Transaction, test_ids: Iterable[int]) -> dict[int, TestName]:
     query = select(tests.c.id, *_NAMES)
-    rows = (row for batch in batches(test_ids) for row in tx.execute(query.where(tests.c.id.in_(batch))))
-    return {row[0]: TestName(*row[1:]) for row in rows}
+    names = {}
+    for batch in batches(test_ids):
+        # An analysis asks for whole stretches of ids, and a range costs far less than a list of them.
+        is_stretch = batch == list(range(batch[0], batch[0] + len(batch)))
+        wanted = tests.c.id.between(batch[0], batch[-1]) if is_stretch else tests.c.id.in_(batch)
+        for test_id, suite, classname, *rest in tx.execute(query.where(wanted)).all():
+            names[test_id] = TestName(intern(suite), intern(classname), *rest)
+    return names
 
 
 def list_tests(

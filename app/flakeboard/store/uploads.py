@@ -1,12 +1,15 @@
 """Queries about uploads and their packed attempts."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
 from datetime import datetime, timedelta, timezone
+from functools import lru_cache
+from sys import intern
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, func, insert, select, update
+from sqlalchemy import JSON, ColumnElement, Text, cast, func, insert, select, update
 
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.history import Attempts, Upload
@@ -17,7 +20,13 @@ from flakeboard.store.database import Transaction
 from flakeboard.store.packing import pack_attempts, unpack_attempts
 from flakeboard.store.tables.uploads import packs, runs, uploads
 
-_UPLOADS = select(*(column for column in uploads.c if column.name not in ("fingerprint", "probe")))
+_UPLOADS = select(
+    *(
+        cast(column, Text) if isinstance(column.type, JSON) else column  # for `_decoded`
+        for column in uploads.c
+        if column.name not in ("fingerprint", "probe")
+    )
+)
 _ORIGIN_FIELDS = [field.name for field in fields(Origin)]
 _PACKS_AT_ONCE = 200
 
@@ -121,31 +130,35 @@ def mark_outage(tx: Transaction, upload_id: int, outage: bool | None) -> None:
 
 
 def _select(tx: Transaction, *conditions: ColumnElement[bool]) -> list[StoredUpload]:
-    return [_stored(row) for row in tx.execute(_UPLOADS.where(*conditions).order_by(uploads.c.id))]
+    rows = tx.execute(_UPLOADS.where(*conditions).order_by(uploads.c.id))
+    names = tuple(rows.keys())
+    return [_stored(dict(zip(names, row, strict=True))) for row in rows]
 
 
-def _stored(row: Row[*tuple[Any, ...]]) -> StoredUpload:
-    values = row._asdict()
-    if row.started_at:
-        values["started_at"] = row.started_at.astimezone(timezone(timedelta(seconds=row.utc_offset_seconds)))
-    values |= {
-        "env": Env(row.env),
-        "trigger": row.trigger and Trigger(row.trigger),
-        "ancestors": tuple(row.ancestors),
-        "merged_pull_requests": tuple(row.merged_pull_requests),
-    }
-    origin = Origin(**{name: values[name] for name in _ORIGIN_FIELDS})
+def _stored(row: dict[str, Any]) -> StoredUpload:
+    if row["started_at"] and row["utc_offset_seconds"]:
+        row["started_at"] = row["started_at"].astimezone(
+            timezone(timedelta(seconds=row["utc_offset_seconds"]))
+        )
+    row["env"] = Env(row["env"])
+    row["trigger"] = row["trigger"] and Trigger(row["trigger"])
+    row["ancestors"] = _decoded(row["ancestors"])
+    row["merged_pull_requests"] = _decoded(row["merged_pull_requests"])
     upload = Upload(
-        row.id,
-        row.run_id,
-        origin,
-        row.received_at,
-        tuple(row.inner_variants),
-        row.in_order,
-        row.marked_outage,
+        row["id"],
+        row["run_id"],
+        Origin(*[row[name] for name in _ORIGIN_FIELDS]),
+        row["received_at"],
+        _decoded(row["inner_variants"]),
+        row["in_order"],
+        row["marked_outage"],
     )
-    attempts = Counts(row.passed, row.failed, row.skipped)
-    return StoredUpload(
-        upload,
-        Contents(row.tests, attempts, row.seconds, row.files, tuple(row.producers), tuple(row.warnings)),
-    )
+    attempts = Counts(row["passed"], row["failed"], row["skipped"])
+    said = _decoded(row["producers"]), _decoded(row["warnings"])
+    return StoredUpload(upload, Contents(row["tests"], attempts, row["seconds"], row["files"], *said))
+
+
+@lru_cache(maxsize=64)
+def _decoded(json_list: str) -> tuple[Any, ...]:
+    """Shards repeat each other's lists, and commits each other's ancestors. One copy serves them all."""
+    return tuple([intern(item) if isinstance(item, str) else item for item in json.loads(json_list)])

@@ -1,6 +1,8 @@
 """Serves the application in this process."""
 
+import gc
 import socket
+import sys
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -18,6 +20,10 @@ from flakeboard.web.proxies import is_loopback
 from flakeboard.web.security import Door
 
 GRACE_SECONDS = 20  # for requests under way when the server is told to stop
+# Reading a report makes several objects for each test and no cycles, so collecting often finds nothing.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
+# A page gives up the interpreter for every row that it reads, and waits this long to get it back.
+SWITCH_SECONDS = 0.0005
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -65,5 +71,12 @@ def serve(backend: Backend, listener: socket.socket) -> None:
         server_header=False,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
+    _tune_interpreter()
     with analysing_in_background(backend), alerting_in_background(backend), keeping_house(backend):
         uvicorn.Server(config).run(sockets=[listener])
+
+
+def _tune_interpreter() -> None:
+    gc.freeze()  # what has been imported stays for ever, and need not be looked through
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    sys.setswitchinterval(SWITCH_SECONDS)
