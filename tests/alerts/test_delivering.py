@@ -52,7 +52,7 @@ def test_the_payload_is_as_published(shop):
         "type": "test.flaky",
         "timestamp": "2026-03-03T10:00:20Z",
         "title": "test_pay",
-        "summary": test["reason"],
+        "summary": f"{test['reason']} Latest failure: shop is not ready",
         "url": f"{site}/cases/1",
         "case": 1,
         "owners": [],

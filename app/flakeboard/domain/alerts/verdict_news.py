@@ -9,8 +9,9 @@ from flakeboard.domain.alerts.alert import LONGEST_SUMMARY, Alert, Topic, clippe
 from flakeboard.domain.alerts.backfill import Pass
 from flakeboard.domain.cases.case import Case, Stage
 from flakeboard.domain.cases.survey import Survey
-from flakeboard.domain.findings import Assessment, Verdict
+from flakeboard.domain.findings import Assessment, Standing, Verdict
 from flakeboard.domain.owners.cases import Owners, owners_among
+from flakeboard.domain.signatures import NO_DETAILS
 
 STALE_FAILURE = timedelta(days=7)  # a verdict that rests on nothing later was found, and did not happen
 # A flake's streaks of failures come and go. It has broken anew only after this long in between.
@@ -75,6 +76,15 @@ class VerdictNews:
 
     def _alert(self, topic: Topic, tests: Sequence[int], case: int | None) -> Alert:
         first = named((test, self.survey.history.names[test]) for test in tests)
-        summary = clipped(self.survey.assessment(tests[0]).reason, LONGEST_SUMMARY)
+        summary = clipped(self._story(self.survey.assessment(tests[0])), LONGEST_SUMMARY)
         owners = owners_among(tests, self.owners)
         return Alert(topic, self.survey.now, first[0].name, summary, first, len(tests), owners, case)
+
+    def _story(self, said: Assessment) -> str:
+        """The verdict's reason, the best clue, and how the test last failed."""
+        sentences = [said.reason, *(f"Clue: {clue.summary}" for clue in said.clues[:1])]
+        telling = [each.signature for each in said.failures if each.standing is not Standing.OUTAGE]
+        signature = self.survey.history.signatures.get(telling[-1]) if telling else None
+        if signature and signature != NO_DETAILS:
+            sentences.append(f"Latest failure: {signature}")
+        return " ".join(sentences)
