@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 
 import pytest
@@ -21,6 +22,11 @@ def pytest_configure(config):
     scratch = tempfile.TemporaryDirectory()
     config.add_cleanup(scratch.cleanup)
     set_hypothesis_home_dir(scratch.name)
+    # A suite started in the background inherits ignored signals, and would hand that on to the commands
+    # whose answer to them it tests.
+    for name in ("SIGINT", "SIGQUIT", "SIGHUP"):
+        if signal.getsignal(number := getattr(signal, name)) is signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True, scope="session")

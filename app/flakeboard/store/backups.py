@@ -87,7 +87,7 @@ def _empty(tx: Transaction, *, replace: bool) -> None:
 
 def _load(tx: Transaction, tables: Mapping[str, Table], lines: Iterator[Any]) -> RowCounts:
     counts = {}
-    line = next(lines, {})
+    line: Any = next(lines, {})
     while line.get("table") in tables:
         table, heading = tables[line["table"]], line
         loader = _Loader(tx, table, heading["columns"])
@@ -108,7 +108,7 @@ class _Loader:
         self._rows: list[dict[str, Any]] = []
         self._count = 0
         # A row may refer to a later row of its own table, so such references are filled in last.
-        self._deferred: dict[str, list[dict[str, int]]] = {
+        self._deferred: dict[str, list[dict[str, Any]]] = {
             key.parent.name: [] for key in table.foreign_keys if key.references(table)
         }
 
