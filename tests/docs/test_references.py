@@ -1,0 +1,81 @@
+"""The manual says what the code does."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from flakeboard.settings import Settings
+from tests.support.commands import every_command, options_of
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def test_every_server_setting_is_listed_with_its_default():
+    table = (ROOT / "docs/settings.md").read_text().partition("## Clients")[0]
+    listed = dict(re.findall(r"^\| `FLAKEBOARD_(\w+)` \| ([^|]*?) ?\|", table, re.MULTILINE))
+
+    assert listed.keys() == {name.upper() for name in Settings.model_fields}
+    for name, field in Settings.model_fields.items():
+        if not field.default_factory:
+            expected = "" if field.default in (None, ()) else f"`{str(field.default).lower()}`"
+            assert listed[name.upper()] == expected
+
+
+def test_every_variable_that_a_page_names_is_a_listed_setting():
+    listed = set(re.findall(r"FLAKEBOARD_[A-Z_]*[A-Z]", (ROOT / "docs/settings.md").read_text()))
+    assert {
+        name for page in PAGES for name in re.findall(r"FLAKEBOARD_[A-Z_]*[A-Z]", page.read_text())
+    } == listed
+
+
+def cli_reference():
+    sections = [
+        f"## {context.command_path}\n\n```text\n{context.get_help()}\n```\n" for context in every_command()
+    ]
+    note = (
+        "This page is each command's `--help`. `make cli-reference` writes it, and a test keeps it current."
+    )
+    return "\n".join([f"# Commands\n\n{note}\n", *sections])
+
+
+def test_the_command_reference_is_current():
+    page = ROOT / "docs/cli.md"
+    if os.environ.get("WRITE_CLI_REFERENCE"):
+        page.write_text(cli_reference())
+    assert page.read_text() == cli_reference(), "Run `make cli-reference`."
+
+
+def test_every_option_that_a_page_gives_a_command_exists():
+    options = {context.command_path: options_of(context) for context in every_command()}
+    used = {
+        (command, option)
+        for page in PAGES
+        for command, rest in re.findall(rf"({'|'.join(options)}) ([^`\n|#]*)", page.read_text())
+        for option in re.findall(r"(?<!\S)--[a-z][a-z-]*", f" {rest}".partition(" -- ")[0])
+    }
+    assert used
+    assert {(command, option) for command, option in used if option not in options[command]} == set()
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", prose(page), re.MULTILINE)
+    return {"", *(re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings)}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
