@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from benchmarks.scale.simulation import Project, Shard
 from flakeboard.domain.history import Attempts
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.parameters import run_key
+from flakeboard.domain.reading import Failure
 from flakeboard.domain.signatures import signature_of
 from flakeboard.store import projects, texts
 from flakeboard.store.batches import batches
@@ -23,56 +26,66 @@ from flakeboard.store.tables.failures import failures
 from flakeboard.store.tables.tests import tests
 from flakeboard.store.tables.uploads import packs, runs, uploads
 
-RUNS_AT_ONCE = 100
+RUNS_AT_ONCE = 50
+WRITERS = 2
 _ORIGIN_FIELDS = [field.name for field in fields(Origin)]
 
 
 def fill(database_url: str, project: Project, numbers: Iterable[int]) -> None:
     """The database holds one project, which a real upload has given its tests."""
+    work = list(batches(numbers, RUNS_AT_ONCE))
+    with ProcessPoolExecutor(WRITERS) as pool:
+        list(pool.map(partial(_write, database_url, project), [work[n::WRITERS] for n in range(WRITERS)]))
+    with closing(Database(database_url)) as database, database.write() as tx:
+        if not database.file:
+            tx.exec_driver_sql("ANALYZE")  # as autovacuum would have, over a month
+
+
+def _write(database_url: str, project: Project, work: Iterable[Sequence[int]]) -> None:
     with closing(Database(database_url)) as database:
         with database.read() as tx:
             project_id = tx.execute(select(tests.c.project_id).limit(1)).scalar_one()
             by_name = {row.name: row.id for row in tx.execute(select(tests.c.name, tests.c.id))}
         test_ids = np.array([by_name[name] for _, name in project.names], np.int32)
-        for batch in batches(numbers, RUNS_AT_ONCE):
-            with database.write() as tx:
-                _add_runs(tx, project_id, test_ids, [list(project.run(number)) for number in batch])
-                projects.mark_stale(tx, project_id)
-        if not database.file:
-            with database.write() as tx:
-                tx.exec_driver_sql("ANALYZE")  # as autovacuum would have, over a month
+        for numbers in work:
+            _add_runs(database, project_id, test_ids, [list(project.run(number)) for number in numbers])
 
 
 def _add_runs(
-    tx: Transaction, project_id: int, test_ids: NDArray[np.int32], simulated: Sequence[Sequence[Shard]]
+    database: Database, project_id: int, test_ids: NDArray[np.int32], simulated: Sequence[Sequence[Shard]]
 ) -> None:
     shards = [shard for run in simulated for shard in run]
-    run_ids = _insert(tx, runs, [_run_row(project_id, run[0].origin) for run in simulated])
-    rows = [_upload_row(project_id, id_, s) for id_, run in zip(run_ids, simulated, strict=True) for s in run]
-    upload_ids = _insert(tx, uploads, rows)
-
     said = {failure: signature_of(failure) for shard in shards for failure in shard.failures.values()}
-    signature_ids = texts.intern_signatures(tx, project_id, said.values())
-    text_ids = texts.intern_texts(tx, project_id, (part for f in said for part in (f.message, f.text)))
-    pack_rows, failure_rows = [], []
-    for upload_id, shard in zip(upload_ids, shards, strict=True):
-        signatures = {place: signature_ids[said[failure]] for place, failure in shard.failures.items()}
-        attempts = _attempts(shard, test_ids, signatures)
-        pack_rows.append({"upload_id": upload_id, "data": pack_attempts(attempts)})
-        failure_rows += [
+    with database.write() as tx:
+        projects.lock_project(tx, project_id)
+        signature_ids = texts.intern_signatures(tx, project_id, said.values())
+        text_ids = texts.intern_texts(tx, project_id, (part for f in said for part in (f.message, f.text)))
+    signatures = {failure: signature_ids[text] for failure, text in said.items()}
+    packed = [pack_attempts(_attempts(shard, test_ids, signatures)) for shard in shards]
+
+    with database.write() as tx:
+        projects.lock_project(tx, project_id)
+        run_ids = _insert(tx, runs, [_run_row(project_id, run[0].origin) for run in simulated])
+        rows = [_upload_row(project_id, n, s) for n, run in zip(run_ids, simulated, strict=True) for s in run]
+        ids = _insert(tx, uploads, rows)
+        tx.execute(
+            insert(packs), [{"upload_id": n, "data": data} for n, data in zip(ids, packed, strict=True)]
+        )
+        failure_rows = [
             {
                 "upload_id": upload_id,
                 "position": place,
-                "test_id": int(attempts.test[place]),
+                "test_id": int(test_ids[shard.tests[place]]),
                 "retry": 0,
-                "signature_id": signatures[place],
+                "signature_id": signatures[failure],
                 "message_id": text_ids[failure.message],
                 "text_id": text_ids[failure.text],
             }
+            for upload_id, shard in zip(ids, shards, strict=True)
             for place, failure in shard.failures.items()
         ]
-    tx.execute(insert(packs), pack_rows)
-    tx.execute(insert(failures), failure_rows)
+        tx.execute(insert(failures), failure_rows)
+        projects.mark_stale(tx, project_id)
 
 
 def _insert(tx: Transaction, table: Table, rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
@@ -108,13 +121,13 @@ def _upload_row(project_id: int, run_id: int, shard: Shard) -> dict[str, Any]:
     }
 
 
-def _attempts(shard: Shard, test_ids: NDArray[np.int32], signatures: Mapping[int, int]) -> Attempts:
+def _attempts(shard: Shard, test_ids: NDArray[np.int32], signatures: Mapping[Failure, int]) -> Attempts:
     signature = np.zeros(len(shard.tests), np.int32)
-    signature[list(signatures)] = list(signatures.values())
+    signature[list(shard.failures)] = [signatures[failure] for failure in shard.failures.values()]
     return Attempts(
         test=test_ids[shard.tests.start : shard.tests.stop],
         outcome=shard.outcome,
         seconds=shard.seconds.astype(np.float32),
         retry=np.zeros(len(shard.tests), np.uint8),
-        signature=signature if signatures else None,
+        signature=signature if shard.failures else None,
     )
