@@ -113,13 +113,9 @@ def huge(setting: Setting) -> Iterator[Figure]:
     [shard] = project.run(0)
     line = "INFO shop.orders: accepted an order and queued it for delivery\n"
     room = (LARGEST_UPLOAD - len(project.report(shard, " "))) // project.tests
-    tiny = (
-        '<testcase classname="tests.generated.test_table" name="test_row_of_the_table[{:06}]" time="0.001" />'
-    )
-    rows = (LARGEST_UPLOAD - len(as_report(""))) // len(tiny.format(0))
     reports = {
         "100,000 tests with their output": project.report(shard, (line * room)[:room]),
-        f"{rows:,} tiny tests": as_report("".join(map(tiny.format, range(rows)))),
+        "A million tiny passes": _largest_report(" />"),
     }
     for name, report in reports.items():
         with setting.site_for(project) as site, site.serving() as visitor:
@@ -127,9 +123,20 @@ def huge(setting: Setting) -> Iterator[Figure]:
             yield Figure("… peak memory", visitor.peak_megabytes(), " MB", MOST_MEGABYTES)
             visitor.fresh_verdicts()
             yield Figure("… peak memory, once it is analysed", visitor.peak_megabytes(), " MB")
+    with setting.site_for(project) as site, site.serving() as visitor:
+        failures = _largest_report('><failure message="assert 1 == 2" /></testcase>')
+        visitor.upload(({"env": "ci", "dry_run": "true"}, failures), expected=200)
+        measure = "690,000 tiny failures, as a dry run: peak memory"
+        yield Figure(measure, visitor.peak_megabytes(), " MB", MOST_MEGABYTES)
 
 
 SCENARIOS = {scenario.__name__: scenario for scenario in (usual, tenfold, shards, monorepo, huge)}
+
+
+def _largest_report(ending: str) -> bytes:
+    case = '<testcase classname="tests.generated.test_table" name="test_row_of_the_table[{:06}]" time="0.001"'
+    rows = (LARGEST_UPLOAD - len(as_report(""))) // len(case.format(0) + ending)
+    return as_report("".join(case.format(row) + ending for row in range(rows)))
 
 
 def _sharded_figures(stage: Stage, most_seconds: float) -> Iterator[Figure]:

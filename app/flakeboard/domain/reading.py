@@ -32,7 +32,9 @@ class Identities:
     """A list of `Identity`, kept as columns: the server knows nearly every test, and needs only its key."""
 
     keys: list[str] = field(default_factory=list)
-    names: list[tuple[str, str, str, str | None, bool, int]] = field(default_factory=list)  # as in `TestName`
+    names: list[str] = field(default_factory=list)
+    # The other fields of each `TestName`, in order. Neighbours share one tuple.
+    places: list[tuple[str, str, str | None, bool, int]] = field(default_factory=list)
     literal_keys: dict[int, str] = field(default_factory=dict)  # by position
 
     def __len__(self) -> int:
@@ -40,10 +42,14 @@ class Identities:
 
     def __getitem__(self, position: int) -> Identity:
         position = range(len(self))[position]
-        return Identity(self.keys[position], TestName(*self.names[position]), self.literal_keys.get(position))
+        return Identity(self.keys[position], self.names_at(position), self.literal_keys.get(position))
 
     def __iter__(self) -> Iterator[Identity]:
         return map(self.__getitem__, range(len(self)))
+
+    def names_at(self, position: int) -> TestName:
+        suite, classname, file, stand_in, occurrence = self.places[position]
+        return TestName(suite, classname, self.names[position], file, stand_in, occurrence)
 
 
 @dataclass(frozen=True, slots=True)

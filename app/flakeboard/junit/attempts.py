@@ -34,7 +34,8 @@ class Columns:
     def add(self, report: Report) -> None:
         """Uses up the report's cases, so that a large upload is not held in memory twice."""
         reading, positions, cases = self._reading, self._positions, report.cases
-        keys, names, passed = reading.tests.keys, reading.tests.names, Outcome.PASSED
+        keys, names, places = reading.tests.keys, reading.tests.names, reading.tests.places
+        passed = Outcome.PASSED
         suite, suite_name, variant = None, "", ""
         cases.reverse()
         while cases:
@@ -52,7 +53,9 @@ class Columns:
                     positions[key] = test
                 stand_in = detail is not None and is_stand_in(case)
                 keys.append(key)
-                names.append((suite_name, case.classname, case.name, case.file, stand_in, case.occurrence))
+                names.append(case.name)
+                place = (suite_name, case.classname, case.file, stand_in, case.occurrence)
+                places.append(places[-1] if test and places[-1] == place else place)
                 if UUID_MASK in key:
                     reading.tests.literal_keys[test] = self._literal_key(case)
             if not variant and (detail is None or detail.is_plain_pass):

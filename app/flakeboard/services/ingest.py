@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import repeat
 from typing import BinaryIO
 
 import numpy as np
@@ -10,11 +11,10 @@ from numpy.typing import NDArray
 
 from flakeboard.domain.columns import attempt_columns, inner_variants
 from flakeboard.domain.history import NO_ID
-from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.parameters import MAX_TEXT, fingerprint, run_key
 from flakeboard.domain.projects import check_project_name
-from flakeboard.domain.reading import Limits, Outcome, Reading
+from flakeboard.domain.reading import Identities, Limits, Outcome, Reading
 from flakeboard.domain.records import Contents, Counts
 from flakeboard.domain.signatures import signature_of
 from flakeboard.domain.window import is_misdated
@@ -84,6 +84,7 @@ def ingest(
         if earlier := uploads.find_by_fingerprint(tx, project.id, arrival.fingerprint):
             return Ingested(earlier.contents, True, earlier.upload.id, earlier.upload.run)
         test_ids, learned = _test_ids(tx, project.id, arrival, backend.test_ids.known(project))
+        reading.tests = Identities()  # most of a large upload's memory, and packing needs some
         stored = _store(tx, project.id, arrival, test_ids)
         projects.mark_stale(tx, project.id)
     backend.test_ids.remember(project, learned)
@@ -117,11 +118,11 @@ def _prepare(reading: Reading, given: Origin, now: datetime, warnings: Sequence[
         host=given.host or (reading.host and reading.host[:MAX_TEXT]),
         seed=given.seed or (reading.seed and reading.seed[:MAX_TEXT]),
     )
-    known_seconds = [seconds for seconds in reading.seconds if seconds is not None]
+    is_timed = any(seconds is not None for seconds in reading.seconds)
     contents = Contents(
         tests=len(reading.tests),
         attempts=Counts(*(reading.outcome.count(outcome) for outcome in Outcome)),
-        seconds=round(sum(known_seconds), 6) if known_seconds else None,
+        seconds=round(sum(filter(None, reading.seconds), 0.0), 6) if is_timed else None,
         files=reading.files,
         producers=reading.producers,
         warnings=tuple(warnings),
@@ -136,11 +137,11 @@ def _test_ids(
 ) -> tuple[NDArray[np.int32], dict[str, int]]:
     """The id of each of the reading's tests, and those of them that are worth remembering."""
     tests = arrival.reading.tests
-    ids = np.array([known.get(key, NO_ID) for key in tests.keys], np.int32)
+    ids = np.fromiter(map(known.get, tests.keys, repeat(NO_ID)), np.int32, len(tests))
     unknown = (place for place in map(int, np.flatnonzero(ids == NO_ID)) if place not in tests.literal_keys)
     learned: dict[str, int] = {}
     for places in batches(unknown):
-        names = {tests.keys[place]: TestName(*tests.names[place]) for place in places}
+        names = {tests.keys[place]: tests.names_at(place) for place in places}
         found = identities.ids_by_key(tx, project_id, names, arrival.at)
         ids[places] = [found[key] for key in names]
         if len(tests) <= MOST_REMEMBERED:
