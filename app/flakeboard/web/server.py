@@ -1,6 +1,8 @@
 """Serves the application in this process."""
 
+import ctypes
 import gc
+import platform
 import socket
 import sys
 from ipaddress import ip_address
@@ -24,6 +26,7 @@ GRACE_SECONDS = 20  # for requests under way when the server is told to stop
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
 # A page gives up the interpreter for every row that it reads, and waits this long to get it back.
 SWITCH_SECONDS = 0.0005
+_M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -80,3 +83,6 @@ def _tune_interpreter() -> None:
     gc.freeze()  # what has been imported stays for ever, and need not be looked through
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     sys.setswitchinterval(SWITCH_SECONDS)
+    if platform.libc_ver()[0] == "glibc":
+        # Otherwise each thread that has ever run an analysis keeps that much memory for itself.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

@@ -1,5 +1,6 @@
 """One pass of the analysis: load a project's history, judge it, and save the result."""
 
+import gc
 import logging
 from collections.abc import Iterator, Mapping
 
@@ -49,6 +50,7 @@ def _analyse_or_record_failure(backend: Backend, project: Project) -> None:
     try:
         with backend.metrics.analysis_seconds.time():
             _analyse(backend, project.id)
+        gc.collect(1)  # a cycle among the pass's objects would hold its whole history until the next
     except FlakeboardError:
         raise
     except Exception as error:
