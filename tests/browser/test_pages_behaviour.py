@@ -78,7 +78,7 @@ def test_a_menu_works_by_keyboard(server, page):
     api = server.project()
     api.run({"test_pay": "pass"})
     page.goto(f"{server.url}{api.pages}/settings")
-    page.get_by_text("Export").press("Enter")
+    page.locator("summary", has_text="Export").press("Enter")
     page.keyboard.press("ArrowDown")
 
     with page.expect_download() as download:

@@ -113,7 +113,7 @@ def test_failures_are_sorted_with_no_quarantine(keeper, api):
 
 def test_an_upload_counts_once_and_only_for_a_gate(keeper, api):
     keeper.quarantined()
-    upload = keeper.judge({"test_pay": "fail"}, gate=False)["upload"]
+    upload = keeper.judge({"test_pay": "fail", "test_steady": "pass"}, gate=False)["upload"]
     assert api.get(keeper.path())["excused"] == 0
     for _ in range(2):
         assert keeper.send("POST", f"/uploads/{upload}/judgement", gate=True)["excused"] == 1
