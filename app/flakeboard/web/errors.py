@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -45,6 +46,12 @@ def refusal(request: Request, status: int, detail: str, headers: Mapping[str, st
     return response
 
 
+def _explained(fault: Mapping[str, Any]) -> str:
+    where = ".".join(map(str, fault["loc"][1:] or fault["loc"]))
+    unknown = fault["type"] in ("extra_forbidden", "unexpected_keyword_argument")
+    return f"{where}: {'There is no such field' if unknown else fault['msg']}."
+
+
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(errors.FlakeboardError)
     def refused(request: Request, error: errors.FlakeboardError) -> Response:
@@ -54,8 +61,7 @@ def handle_errors(app: FastAPI) -> None:
     def malformed(request: Request, error: RequestValidationError) -> Response:
         if any(fault["loc"][0] == "path" for fault in error.errors()):
             return refusal(request, 404, _NOTHING_HERE)
-        faults = (f"{'.'.join(map(str, f['loc'][1:] or f['loc']))}: {f['msg']}." for f in error.errors()[:10])
-        return refusal(request, 422, " ".join(faults))
+        return refusal(request, 422, " ".join(map(_explained, error.errors()[:10])))
 
     @app.exception_handler(HTTPException)
     def unroutable(request: Request, error: HTTPException) -> Response:
