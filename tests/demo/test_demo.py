@@ -58,4 +58,4 @@ def test_there_is_a_case_at_every_stage(demo):
     stages = {"detected", "reproduced", "root_caused", "fixing", "verifying", "closed"}
     assert {case["stage"] for case in cases} == stages
     assert {"fixed", "hardened"} <= {case["resolution"] for case in cases}
-    assert any(case["reopened"] for case in cases)
+    assert all(any(case[field] for case in cases) for field in ("reopened", "hunts", "waiting_on"))

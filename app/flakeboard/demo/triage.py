@@ -1,23 +1,12 @@
 """What the simulated team does about its flakes, so that the board has a case at every stage."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from datetime import timedelta
+from dataclasses import dataclass
 
 from flakeboard.demo import stories
+from flakeboard.demo.actions import Action, ask, comment, edit, gate_the_runs_so_far, hunt_down, quarantine
 from flakeboard.demo.schedule import commit_of
 from flakeboard.domain.cases.case import Resolution, Stage
-from flakeboard.domain.cases.fields import Changes
 from flakeboard.domain.findings import Cause
-from flakeboard.domain.history import Upload
-from flakeboard.domain.origin import Env
-from flakeboard.domain.quarantine.terms import Terms
-from flakeboard.services.cases.edits import CaseEditor
-from flakeboard.services.quarantine.edits import QuarantineEditor
-from flakeboard.services.quarantine.gate import judge_upload
-from flakeboard.store import quarantines, uploads
-
-_Action = Callable[[CaseEditor, int], object]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,42 +14,7 @@ class Step:
     before_merge: int
     team: str  # who acts
     test: str
-    action: _Action
-
-
-def _edit(changes: Changes) -> _Action:
-    return lambda editor, case: editor.edit(case, changes)
-
-
-def _comment(text: str) -> _Action:
-    return lambda editor, case: editor.comment(case, text)
-
-
-def _ask(question: str, *options: str, owner: str) -> _Action:
-    return lambda editor, case: editor.ask(case, question, options, owner)
-
-
-def _quarantine(reason: str, days: int) -> _Action:
-    def action(editor: CaseEditor, case: int) -> object:
-        terms = Terms(reason, editor.actor or "", editor.backend.now() + timedelta(days=days))
-        return QuarantineEditor(editor.backend, editor.project, editor.actor).put_case(case, terms)
-
-    return action
-
-
-def _gate_the_runs_so_far(editor: CaseEditor, _case: int) -> None:
-    """Afterwards and all at once, since an analysis for every run would make the demo slow to load."""
-    with editor.backend.database.read() as tx:
-        active = quarantines.active_quarantines(tx, editor.project.id, editor.backend.now())
-        since = uploads.uploads_since(tx, editor.project.id, max(each.set_at for each in active))
-    for stored in since:
-        if stored.contents.attempts.failed and stored.upload.origin.env is Env.CI:
-            _gate(editor, stored.upload)
-
-
-def _gate(editor: CaseEditor, upload: Upload) -> None:
-    then = replace(editor.backend, now=lambda: upload.received_at)
-    judge_upload(then, editor.project, upload.id, gate=True)
+    action: Action
 
 
 STEPS = (
@@ -68,13 +22,13 @@ STEPS = (
         stories.EMAIL_FIXED - 6,
         "checkout",
         "test_receipt_is_sent_once",
-        _quarantine("It blocks merges while the outbox is being mended.", days=21),
+        quarantine("It blocks merges while the outbox is being mended.", days=21),
     ),
     Step(
         stories.EMAIL_FIXED - 6,
         "checkout",
         "test_receipt_is_sent_once",
-        _edit(
+        edit(
             {
                 "stage": Stage.ROOT_CAUSED,
                 "assignee": "checkout",
@@ -85,12 +39,12 @@ STEPS = (
             }
         ),
     ),
-    Step(stories.EMAIL_FIXED, "checkout", "test_receipt_is_sent_once", _gate_the_runs_so_far),
+    Step(stories.EMAIL_FIXED, "checkout", "test_receipt_is_sent_once", gate_the_runs_so_far),
     Step(
         stories.EMAIL_FIXED,
         "checkout",
         "test_receipt_is_sent_once",
-        _edit(
+        edit(
             {
                 "stage": Stage.VERIFYING,
                 "hypothesis": "Claiming the row with `FOR UPDATE SKIP LOCKED` leaves it to one worker.",
@@ -102,7 +56,7 @@ STEPS = (
         stories.SEARCH_FIX_CLAIMED,
         "platform",
         "test_routes_to_second_region",
-        _quarantine(
+        quarantine(
             "The gateway is slow to start on busy runners. Its readiness poll is being rewritten.", days=16
         ),
     ),
@@ -110,13 +64,13 @@ STEPS = (
         stories.SEARCH_FIX_CLAIMED,
         "reporting",
         "test_rows_keep_their_order",
-        _quarantine("Two rows swap now and then, which no customer's export depends on.", days=11),
+        quarantine("Two rows swap now and then, which no customer's export depends on.", days=11),
     ),
     Step(
         stories.SEARCH_FIX_CLAIMED,
         "search",
         "test_new_product_is_searchable",
-        _edit(
+        edit(
             {
                 "stage": Stage.VERIFYING,
                 "assignee": "search",
@@ -132,7 +86,7 @@ STEPS = (
         stories.SEARCH_FIX_CLAIMED,
         "checkout",
         "test_receiver_accepts_signed_event",
-        _edit(
+        edit(
             {
                 "resolution": Resolution.HARDENED,
                 "assignee": "checkout",
@@ -141,12 +95,12 @@ STEPS = (
             }
         ),
     ),
-    Step(stories.EXPORT_FIXED, "platform", "test_routes_to_second_region", _gate_the_runs_so_far),
+    Step(stories.EXPORT_FIXED, "platform", "test_routes_to_second_region", gate_the_runs_so_far),
     Step(
         stories.EXPORT_FIXED,
         "search",
         "test_new_product_is_searchable",
-        _comment(
+        comment(
             "A longer wait changed nothing, so the refresh is **lost**, not late. Who else calls `refresh()`?"
         ),
     ),
@@ -154,7 +108,7 @@ STEPS = (
         stories.EXPORT_FIXED,
         "reporting",
         "test_rows_keep_their_order",
-        _edit(
+        edit(
             {
                 "stage": Stage.VERIFYING,
                 "assignee": "reporting",
@@ -170,7 +124,7 @@ STEPS = (
         stories.EXPORT_FIXED,
         "platform",
         "test_routes_to_second_region",
-        _edit(
+        edit(
             {
                 "stage": Stage.FIXING,
                 "assignee": "platform",
@@ -181,12 +135,23 @@ STEPS = (
             }
         ),
     ),
-    Step(stories.RENAMED, "platform", "test_routes_to_second_region", _gate_the_runs_so_far),
+    Step(stories.RENAMED, "platform", "test_routes_to_second_region", gate_the_runs_so_far),
     Step(
         stories.RENAMED,
         "accounts",
         "test_welcome_template_is_found",
-        _edit(
+        hunt_down(
+            "tests/test_onboarding.py::test_welcome_template_is_found",
+            polluter="tests/test_profiles.py::test_new_profile_is_empty",
+            leaked="$HOME",
+            commit=commit_of(stories.RENAMED - 1),
+        ),
+    ),
+    Step(
+        stories.RENAMED,
+        "accounts",
+        "test_welcome_template_is_found",
+        edit(
             {
                 "stage": Stage.ROOT_CAUSED,
                 "assignee": "accounts",
@@ -200,7 +165,7 @@ STEPS = (
         stories.RENAMED,
         "catalog",
         "test_add_product",
-        _edit(
+        edit(
             {
                 "stage": Stage.REPRODUCED,
                 "assignee": "catalog",
@@ -212,7 +177,7 @@ STEPS = (
         stories.RENAMED,
         "checkout",
         "test_half_cents_round_up",
-        _ask(
+        ask(
             "The test rounds half a cent up, and the code now rounds it to even. Which is right?",
             "Half up: change the code back",
             "Half to even: change the test",
