@@ -6,10 +6,11 @@ from typing import Any, TypedDict
 from flakeboard.domain.cases.case import Resolution, Stage
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.findings import Cause
+from flakeboard.domain.parameters import MAX_NUMBER
+from flakeboard.domain.storable import storable
 
 LONGEST_LINE = 200
 LONGEST_TEXT = 20_000
-LARGEST_NUMBER = 2**31 - 1
 
 _LINES = ("title", "assignee")
 _TEXTS = ("reproduction", "mechanism", "hypothesis", "tried", "hardening", "reason")
@@ -17,7 +18,6 @@ _COMMIT = re.compile(r"(?:https?://\S+/commits?/)?([0-9a-f]{4,64})/?")
 _PULL_REQUEST = re.compile(
     r"[#!](\d{1,9})|https?://\S+/(?:pulls?|pull-?requests?|merge_requests)/(\d{1,9})\b\S*"
 )
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Changes(TypedDict, total=False):
@@ -48,7 +48,7 @@ class FieldError(InvalidError):
 
 
 def optional_text(field: str, typed: str | None, longest: int = LONGEST_TEXT) -> str | None:
-    text = _UNSTORABLE.sub("\ufffd", typed or "").replace("\r\n", "\n").lstrip("\n").rstrip()
+    text = storable(typed or "").replace("\r\n", "\n").lstrip("\n").rstrip()
     if longest == LONGEST_LINE:
         text = " ".join(text.split())
     if len(text) > longest:
@@ -71,7 +71,7 @@ def tidy(changes: Changes) -> dict[str, Any]:
     if "fix_commit" in values:
         values |= _read_fix((values["fix_commit"] or "").strip().lower())
     for field in ("fix_pull_request", "failing_run"):
-        if values.get(field) is not None and not 1 <= values[field] <= LARGEST_NUMBER:
+        if values.get(field) is not None and not 1 <= values[field] <= MAX_NUMBER:
             raise FieldError(f"`{field}` is {values[field]}. Give its number, from 1.", field)
     return values
 

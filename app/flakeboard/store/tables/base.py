@@ -1,9 +1,10 @@
 """What all tables share: the metadata, and column types that behave alike on SQLite and Postgres."""
 
-import re
 from datetime import UTC, datetime
 
 from sqlalchemy import Column, DateTime, Dialect, ForeignKey, Integer, MetaData, Text, TypeDecorator
+
+from flakeboard.domain.storable import storable
 
 metadata = MetaData(
     naming_convention={
@@ -14,17 +15,15 @@ metadata = MetaData(
     }
 )
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-
 
 class AnyText(TypeDecorator[str]):
-    """Text from anywhere. Postgres refuses NUL, and neither database takes half a surrogate pair."""
+    """Text from anywhere."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and _UNSTORABLE.sub("\ufffd", value)
+        return value and storable(value)
 
 
 class Instant(TypeDecorator[datetime]):

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from flakeboard.domain.cases.case import Case, Resolution, Stage
-from flakeboard.domain.cases.fields import LARGEST_NUMBER, Changes, FieldError
+from flakeboard.domain.cases.fields import Changes, FieldError
 from flakeboard.domain.cases.stages import STAGE_EVIDENCE, evidence_for
 from flakeboard.domain.findings import Cause
+from flakeboard.domain.parameters import MAX_NUMBER
 from flakeboard.services.cases.edits import CaseEditor
 from flakeboard.web.labels import label
 from flakeboard.web.pages._case_forms import Action, CaseForm, stored_text
@@ -152,7 +153,7 @@ def _text(form: CaseForm, name: str) -> str:
 
 def _number(name: str, typed: str) -> int:
     digits = typed.strip().removeprefix("#")
-    if not (digits.isdecimal() and len(digits) <= 10 and 1 <= int(digits) <= LARGEST_NUMBER):
+    if not (digits.isdecimal() and len(digits) <= 10 and 1 <= int(digits) <= MAX_NUMBER):
         raise FieldError(f"`{name}` is not a number. Give one such as 12.", name)
     return int(digits)
 

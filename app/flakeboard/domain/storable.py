@@ -1,0 +1,9 @@
+"""Text that both databases take. Postgres refuses NUL, and neither takes half a surrogate pair."""
+
+import re
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("\ufffd", text)
