@@ -23,6 +23,10 @@ def arrival_cutoff(retention_days: int, now: datetime) -> datetime | None:
     return None if retention_days == FOR_EVER else now - timedelta(days=retention_days)
 
 
+def linked_runs(cases: Iterable[Case]) -> set[int]:
+    return {case.failing_run for case in cases if case.failing_run}
+
+
 def cited_uploads(cases: Iterable[Case], events: Iterable[Event]) -> set[int]:
     cited = {refuted.upload for case in cases for refuted in case.refuted} | {
         event.upload for event in events

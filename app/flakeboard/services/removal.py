@@ -34,7 +34,9 @@ def remove_expired_runs(backend: Backend, project: Project) -> int:
     for batch in batches(expired, RUNS_A_TRANSACTION):
         with backend.write(project) as tx:
             # Someone may have linked one of them since.
-            removal.delete_runs(tx, project.id, set(batch) - _linked_runs(tx, project.id))
+            removal.delete_runs(
+                tx, project.id, set(batch) - retention.linked_runs(cases.all_cases(tx, project.id))
+            )
     if expired:
         _remove_leftovers(backend, project)
     return len(expired)
@@ -54,14 +56,11 @@ def delete_project(backend: Backend, project: Project, confirmation: str) -> Non
         removal.delete_project(tx, project.id)
 
 
-def _linked_runs(tx: Transaction, project_id: int) -> set[int]:
-    return {case.failing_run for case in cases.all_cases(tx, project_id) if case.failing_run}
-
-
 def _cited_runs(tx: Transaction, project_id: int) -> set[int]:
-    cited = retention.cited_uploads(cases.all_cases(tx, project_id), cases.all_events(tx, project_id))
+    every_case = cases.all_cases(tx, project_id)
+    cited = retention.cited_uploads(every_case, cases.all_events(tx, project_id))
     evidence = uploads.get_uploads(tx, cited | removal.latest_failures_of_cases(tx, project_id))
-    return _linked_runs(tx, project_id) | {stored.upload.run for stored in evidence.values()}
+    return retention.linked_runs(every_case) | {stored.upload.run for stored in evidence.values()}
 
 
 @dataclass(slots=True)
