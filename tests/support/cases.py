@@ -3,6 +3,7 @@
 from tests.support.reports import sha
 
 FIX = sha("fix")
+BRANCH_WITH_FIX = {"commit": sha("feature"), "ancestors": (FIX,), "branch": "feature"}
 DIAGNOSIS = {
     "reproduction": "Run it 50 times on a busy machine.",
     "cause": "async_wait",
