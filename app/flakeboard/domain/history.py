@@ -133,6 +133,8 @@ class History:
     signatures: Mapping[int, str] = field(default_factory=dict)  # masked text, by signature id
     default_branch: str | None = None  # None where nobody has said
     successors: Mapping[int, int] = field(default_factory=dict)  # the renames that have been applied
+    # By upload id, the tests whose results a cache restored: still in the suite, but with no attempt.
+    cached: Mapping[int, NDArray[np.int32]] = field(default_factory=dict)
 
     def fetch_names(self, tests: Iterable[int]) -> None:
         """Say which names are about to be read, so that they cost one look-up and not one each."""
