@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
+from flakeboard.domain.credentials import mask_credentials
 from flakeboard.junit import sources, texts
-from flakeboard.junit.credentials import mask_credentials
 from tests.support.readings import case, failed, read, sample, stories, suite
 
 BODY = suite(case("lists café", time=1), "\n", case("sorts", '<failure message="crème">one\ntwo</failure>'))

@@ -10,6 +10,7 @@ from enum import StrEnum
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from flakeboard.domain.credentials import mask_credentials
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.origin import Env, Origin, Trigger
 
@@ -22,6 +23,7 @@ MAX_NUMBER = 2**31 - 1
 _NOT_IDENTIFYING = ("ancestors", "merged_pull_requests", "default_branch", "load")
 
 Choice = TypeVar("Choice", bound=StrEnum)
+Value = TypeVar("Value")
 
 
 def _text(value: str, most: int = MAX_TEXT) -> str:
@@ -75,7 +77,7 @@ def _url(value: str) -> str:
     if not re.match(r"https?://[^/\s]", value, re.IGNORECASE):
         raise ValueError("a link that starts with http:// or https://")
     parts = urlsplit(_text(value, MAX_URL))
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    return mask_credentials(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
 
 
 def _time(value: str) -> datetime:
@@ -120,16 +122,24 @@ _PARSERS: Mapping[str, Callable[[str], Any]] = {
 
 def parse_origin(parameters: Mapping[str, str | None]) -> Origin:
     """An empty value is unknown, so that a CI script may pass variables that are not always set."""
-    values = {}
-    for name, parse in _PARSERS.items():
-        if given := (parameters.get(name) or "").strip():
-            try:
-                values[name] = parse(given)
-            except ValueError as error:
-                raise InvalidError(f"The parameter {name} is {given[:80]!r}, but must be {error}.") from None
+    parsed = {name: _parsed(name, parameters.get(name), parse) for name, parse in _PARSERS.items()}
+    values = {name: value for name, value in parsed.items() if value is not None}
     if "env" not in values:
         raise InvalidError("The parameter env is missing. Say where the tests ran: env=ci or env=local.")
     return Origin(**values)
+
+
+def parse_time(name: str, text: str) -> datetime | None:
+    return _parsed(name, text, _time)
+
+
+def _parsed(name: str, text: str | None, parse: Callable[[str], Value]) -> Value | None:
+    given = (text or "").strip()
+    try:
+        return parse(given) if given else None
+    except ValueError as error:
+        shown = mask_credentials(given[:MAX_URL])[:80]
+        raise InvalidError(f"The parameter {name} is {shown!r}, but must be {error}.") from None
 
 
 def fingerprint(digest: str, origin: Origin) -> bytes:

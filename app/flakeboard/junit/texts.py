@@ -4,8 +4,8 @@ import hashlib
 import re
 import sys
 
+from flakeboard.domain.credentials import mask_credentials
 from flakeboard.domain.errors import TooLargeError
-from flakeboard.junit.credentials import mask_credentials
 
 NAME_CHARS = 1000
 SHORT_CHARS = 200  # names up to this length count towards no budget

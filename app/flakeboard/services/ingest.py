@@ -68,10 +68,13 @@ def ingest(
     *,
     dry_run: bool = False,
     strip_repeats: bool = False,
+    ended_at: datetime | None = None,
     warnings: Sequence[str] = (),
 ) -> Ingested:
+    """`ended_at` dates a run that has no other date, such as one that waited in a client's spool."""
     check_project_name(project_name)
     reading = read_reports(sources, _limits(backend.settings), strip_repeats=strip_repeats)
+    reading.started_at = reading.started_at or ended_at
     arrival = _prepare(reading, origin, backend.now(), warnings)
     if dry_run:
         with backend.database.read() as tx:

@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from flakeboard.client.api import Client
+from flakeboard.domain.credentials import mask_credentials
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.hunts.account import HuntAccount
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Tally
 from flakeboard.domain.names import TestName
-from flakeboard.junit.credentials import mask_credentials
 from flakeboard.probe.reporting.transport import ServerError
 from flakeboard.runner.hunt.shelf import Kept, Shelf
 from flakeboard.wire.hunts import HuntReceipt, NewHunt, NewReplay

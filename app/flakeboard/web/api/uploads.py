@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from flakeboard.domain.parameters import parse_origin
+from flakeboard.domain.parameters import parse_origin, parse_time
 from flakeboard.domain.projects import check_project_name
 from flakeboard.services.ingest import Ingested, ingest
 from flakeboard.web.api._shapes import shaped
@@ -52,6 +52,7 @@ class UploadParameters(BaseModel):
     started_at: str = Field(
         "", description="ISO 8601; UTC unless it has an offset. By default, the report's."
     )
+    ended_at: str = Field("", description="Dates the run if neither `started_at` nor a report does.")
     seed: str = Field("", description="The seed, if the order of the tests was shuffled.")
     load: str = Field("", description="The share of the machine's CPU time that others took, 0 to 1.")
     strip_repeats: bool = Field(False, description="Read pytest-repeat's `[1-3]` as repeats of one test.")
@@ -75,6 +76,7 @@ async def upload_reports(
     """Store reports as one upload, whole or not at all. The first upload creates the project."""
     check_project_name(project)
     origin = parse_origin(parameters.model_dump())
+    ended_at = parse_time("ended_at", parameters.ended_at)
 
     def store(body: Body) -> Ingested:
         ignored = [*_unknown_parameters(request.query_params), *_misplaced_parameters(body.fields)]
@@ -85,6 +87,7 @@ async def upload_reports(
             body.files,
             dry_run=parameters.dry_run,
             strip_repeats=parameters.strip_repeats,
+            ended_at=ended_at,
             warnings=ignored[:10],
         )
 
