@@ -90,6 +90,26 @@ def test_shards_join_one_run_and_a_rerun_is_another(api):
     assert api.get(f"/runs/{first['run']}")["attempts"] == {"passed": 1, "failed": 1, "skipped": 0}
 
 
+def test_a_shard_that_comes_again_from_another_job_is_a_rerun(api):
+    sent = [("unit", 1), ("e2e", 2), ("e2e", 3), ("e2e", 3), ("e2e", 4), ("unit", 5)]
+    receipts = [
+        api.run({f"test_{number}": "pass"}, run="17", shard=shard, job=job)
+        for number, (shard, job) in enumerate(sent)
+    ]
+    assert [receipt["run"] for receipt in receipts] == [1, 1, 2, 2, 3, 2]
+    assert [upload["run_attempt"] for upload in api.get("/runs/2")["uploads"]] == [2, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("stamp", "day"), [("", "02"), ("2026-03-01T09:00:00", "02"), ("2026-03-01T09:00:00Z", "01")]
+)
+def test_its_end_dates_a_run_that_has_no_other_date(api, stamp, day):
+    body = f'<testsuite timestamp="{stamp}"><testcase name="test_pay"/></testsuite>'
+    run = api.send(body, ended_at="2026-03-02T09:00:00Z").json()["run"]
+    assert api.get(f"/runs/{run}")["uploads"][0]["started_at"] == f"2026-03-{day}T09:00:00Z"
+    assert api.send(body).json()["duplicate"]
+
+
 def test_matrix_legs_that_cannot_be_told_apart_are_warned_of(api):
     api.run({"test_pay": "pass"}, run="17", variant="linux")
 

@@ -57,3 +57,11 @@ def test_many_uploads_at_once_are_all_stored(api):
     with ThreadPoolExecutor(32) as pool:
         assert list(pool.map(send, range(32))) == [201] * 32
     assert {test["attempts"]["failed"] for test in api.tests().values()} == {32}
+
+
+def test_only_its_owner_can_read_a_new_sqlite_database(tmp_path):
+    url = f"sqlite:///{tmp_path / 'data' / 'new.db'}"
+    migrate(url)
+    with closing(Database(url)) as database, database.write():
+        modes = {file.name: file.stat().st_mode & 0o777 for file in (tmp_path / "data").iterdir()}
+    assert modes == dict.fromkeys(["new.db", "new.db-wal", "new.db-shm"], 0o600)

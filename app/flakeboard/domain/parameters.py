@@ -111,6 +111,7 @@ _PARSERS: Mapping[str, Callable[[str], Any]] = {
     "run": _text,
     "run_attempt": _number,
     "shard": _text,
+    "job": _text,
     "variant": _text,
     "host": _text,
     "url": _url,

@@ -164,7 +164,7 @@ def _test_ids(
 
 
 def _store(tx: Transaction, project_id: int, arrival: _Arrival, test_ids: NDArray[np.int32]) -> Ingested:
-    reading, origin = arrival.reading, arrival.origin
+    reading, origin = arrival.reading, runs.numbered_attempt(tx, project_id, arrival.origin)
     signature_ids = texts.intern_signatures(tx, project_id, arrival.signatures.values())
     observation_ids = texts.intern_observations(tx, project_id, reading.observed.values())
     attempts = attempt_columns(

@@ -1,7 +1,9 @@
 """Opens SQLite or Postgres with the settings that keep concurrent writes safe."""
 
+import os
 import sqlite3
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
@@ -41,6 +43,12 @@ def _open_sqlite(url: URL) -> Engine:
         max_overflow=-1,
         hide_parameters=True,
     )
+
+    @event.listens_for(engine, "do_connect")
+    def create_for_its_owner_alone(*_: object) -> None:
+        """SQLite gives its -wal and -shm files the same mode. It also explains any failure better."""
+        with suppress(OSError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -1,13 +1,15 @@
 """Queries about runs, and the window of them that is analysed."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import count
 
 from sqlalchemy import ColumnElement, bindparam, func, insert, select, update
 
 from flakeboard.domain.errors import NotFoundError
-from flakeboard.domain.origin import Env
+from flakeboard.domain.origin import Env, Origin
+from flakeboard.domain.parameters import run_key
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Run
 from flakeboard.domain.window import Window, cap_window
@@ -42,6 +44,27 @@ def join_run(
     earliest = {"at": min(at, run.at), "misdated": misdated and run.misdated}
     tx.execute(update(runs).where(runs.c.id == run.id), earliest)
     return int(run.id)
+
+
+def numbered_attempt(tx: Transaction, project_id: int, origin: Origin) -> Origin:
+    """With a `run_attempt`, if it has a `job` instead: the first at which no other job ran its shard."""
+    if not (origin.run and origin.job) or origin.run_attempt:
+        return origin
+    same_shard = (
+        select(uploads.c.id)
+        .join(runs, runs.c.id == uploads.c.run_id)
+        .where(
+            runs.c.project_id == project_id,
+            uploads.c.shard.is_not_distinct_from(origin.shard),
+            uploads.c.variant.is_not_distinct_from(origin.variant),
+        )
+    )
+    attempts = (replace(origin, run_attempt=number) for number in count(1))
+    return next(
+        attempt
+        for attempt in attempts
+        if not tx.scalar(same_shard.where(runs.c.key_hash == run_key(attempt), uploads.c.job != origin.job))
+    )
 
 
 def get_run(tx: Transaction, project_id: int, run_id: int) -> Run:

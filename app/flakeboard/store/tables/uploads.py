@@ -51,6 +51,7 @@ uploads = Table(
     Column("run", AnyText),
     Column("run_attempt", Integer),
     Column("shard", AnyText),
+    Column("job", AnyText),
     Column("variant", AnyText),
     Column("host", AnyText),
     Column("url", AnyText),

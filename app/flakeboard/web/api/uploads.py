@@ -46,6 +46,7 @@ class UploadParameters(BaseModel):
     run: str = Field("", description="A key that joins shards into one run.")
     run_attempt: str = Field("", description="From 1. A re-run of a job is a run of its own.")
     shard: str = Field("", description="A label for this part of the run.")
+    job: str = Field("", description="Without `run_attempt`, a shard under a new job id is a re-run.")
     variant: str = Field("", description="OS, runtime, browser: whatever may change an outcome.")
     host: str = Field("", description="The machine. By default, what the report says.")
     url: str = Field("", description="A link to the CI job.")
