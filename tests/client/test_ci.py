@@ -38,11 +38,12 @@ JOBS = {
         f"""GITLAB_CI=true CI_COMMIT_SHA={MERGE} CI_MERGE_REQUEST_SOURCE_BRANCH_SHA={HEAD}
         CI_MERGE_REQUEST_IID=5 CI_MERGE_REQUEST_ID=900
         CI_MERGE_REQUEST_SOURCE_BRANCH_NAME=fix CI_MERGE_REQUEST_EVENT_TYPE=merge_train
-        CI_PIPELINE_ID=7 CI_JOB_RETRY_COUNT=0 CI_JOB_NAME=test
+        CI_PIPELINE_ID=7 CI_JOB_RETRY_COUNT=0 CI_JOB_ID=9 CI_JOB_NAME=test
         CI_DEFAULT_BRANCH=main CI_JOB_URL=https://lab/9""",
         f"""commit={MERGE} head_commit={HEAD} pull_request=5 branch=fix trigger=merge_queue run=7
         run_attempt=1 shard=test default_branch=main url=https://lab/9""",
     ),
+    "GitLab before it counted retries": ("GITLAB_CI=true CI_PIPELINE_ID=7 CI_JOB_ID=91", "run=7 job=91"),
     "GitLab tag": ("GITLAB_CI=true CI_COMMIT_TAG=v1 CI_COMMIT_REF_NAME=v1", ""),
     "GitLab nightly": (
         "GITLAB_CI=true CI_PIPELINE_SOURCE=schedule CI_COMMIT_BRANCH=main",
@@ -55,6 +56,18 @@ JOBS = {
     "Jenkins pull request": (
         "JENKINS_URL=https://j BRANCH_NAME=PR-5 CHANGE_ID=5 CHANGE_BRANCH=fix BUILD_TAG=j-7 BUILD_URL=https://j/7",
         "branch=fix pull_request=5 trigger=pull_request run=j-7 url=https://j/7",
+    ),
+    "Jenkins for GitLab": (
+        "JENKINS_HOME=/j GIT_BRANCH=origin/main gitlabSourceBranch=fix gitlabMergeRequestIid=5",
+        "branch=fix pull_request=5 trigger=pull_request",
+    ),
+    "Jenkins for Gerrit": (
+        "JENKINS_HOME=/j GIT_BRANCH=main GERRIT_CHANGE_NUMBER=5 GERRIT_EVENT_TYPE=patchset-created",
+        "branch=main pull_request=5 trigger=pull_request",
+    ),
+    "Jenkins after Gerrit has merged": (
+        "JENKINS_HOME=/j GIT_BRANCH=main GERRIT_CHANGE_NUMBER=5 GERRIT_EVENT_TYPE=change-merged",
+        "branch=main",
     ),
     "CircleCI": (
         """CIRCLECI=true CIRCLE_BRANCH=fix CIRCLE_PULL_REQUEST=https://hub/pull/5 CIRCLE_WORKFLOW_ID=w

@@ -88,9 +88,10 @@ def test_another_commit_gets_its_own_ancestors_and_nothing_of_this_checkout(uplo
     assert receiver.uploads[0].parameters == {"env": "local", "commit": second, "ancestors": first}
 
 
-def test_reports_older_than_the_commit_get_a_warning(upload, repo):
+def test_a_report_that_an_earlier_build_left_is_named(upload, repo):
+    write(repo, {"fresh.xml": REPORT})
     os.utime(repo / "junit.xml", (0, 0))
-    assert "older than the commit" in upload("junit.xml").stderr
+    assert "junit.xml is older than the commit" in upload("*.xml", JENKINS_HOME="/jenkins").stderr
 
 
 def test_reports_from_another_checkout_get_a_warning(upload, tmp_path, repo):

@@ -19,7 +19,10 @@ from flakeboard.probe.reporting.upload import Upload, pack
 from flakeboard.wire.uploads import AttemptCounts, UploadReceipt
 
 FLUSH_SECONDS = 20.0  # a long backlog goes over several commands rather than hold one up
-_NO_SECRET = "The server needs credentials, and this job has no FLAKEBOARD_TOKEN, as is usual for a fork."
+_NO_SECRET = (
+    "The server needs credentials, and this job has no FLAKEBOARD_TOKEN. A fork's job gets no secrets, and "
+    "on GitLab a protected variable reaches protected branches only."
+)
 
 
 class Status(StrEnum):

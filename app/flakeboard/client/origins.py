@@ -1,6 +1,7 @@
 """Which of the facts at hand may be claimed for reports that were written earlier."""
 
 import os
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,7 +12,10 @@ _NO_COMMIT = (
     "No commit is known, so a pass and a failure cannot be shown to come from the same code. "
     "If you know the commit that was tested, pass --commit (HEAD will do for this checkout's)."
 )
-_OLDER = "The reports are older than the commit that is checked out. If they tested another, pass --commit."
+_OLDER = (
+    "{} older than the commit that is checked out, as if left by an earlier run. Delete old reports before "
+    "the tests start, or pass the commit that was tested as --commit."
+)
 _ELSEWHERE = (
     "The reports lie in the checkout {}, but the commit is taken from the current folder. "
     "Run the command there, or pass --commit."
@@ -21,17 +25,19 @@ _ELSEWHERE = (
 def of_reports(reports: Sequence[Report], given: Mapping[str, str]) -> facts.Facts:
     """One run is taken to be the one that has just ended here, unless it is of another commit."""
     folder = Path.cwd()
-    found = facts.detect(folder, os.environ, given, [path for _, path in reports])
+    found = facts.detect(folder, os.environ, given, [path for _, path in reports], ran_here=False)
     if found.here:
         runtime = None if "variant" in given else runtime_of(reports)
         found.parameters = {**facts.of_machine(runtime), **found.parameters}
     commit = found.parameters.get("commit")
-    if "commit" not in given and not found.system and (other := _other_checkout(folder, reports)):
+    is_assumed = "commit" not in given and found.here
+    if is_assumed and (other := _other_checkout(folder, reports)):
         found.warnings.append(_ELSEWHERE.format(other))
     elif commit is None:
         found.warnings.append(_NO_COMMIT)
-    elif "commit" not in given and not found.system and _predate(reports, git.committed_at(folder, commit)):
-        found.warnings.append(_OLDER)
+    elif is_assumed and (stale := _older_than(folder, commit, reports)):
+        others = f" and {len(stale) - 1:,} more are" if len(stale) > 1 else " is"
+        found.warnings.append(_OLDER.format(stale[0] + others))
     return found
 
 
@@ -48,8 +54,9 @@ def _other_checkout(folder: Path, reports: Sequence[Report]) -> str | None:
     return there if there and there != git.root(folder) else None
 
 
-def _predate(reports: Sequence[Report], moment: int | None) -> bool:
-    try:
-        return moment is not None and all(path.stat().st_mtime < moment for _, path in reports)
-    except OSError:
-        return False
+def _older_than(folder: Path, commit: str, reports: Sequence[Report]) -> list[str]:
+    """A workspace that is used again, as on Jenkins, still holds the reports of the last build."""
+    committed = git.committed_at(folder, commit)
+    if committed is None or committed > time.time():
+        return []
+    return [name for name, path in reports if path.is_file() and path.stat().st_mtime < committed]

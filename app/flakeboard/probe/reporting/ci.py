@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-import json
 import re
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import quote
+
+from . import github
 
 # Set by systems that have no rules below, and that may not set CI.
 _OTHER_SYSTEMS = ("TEAMCITY_VERSION", "CODEBUILD_BUILD_ID", "BITBUCKET_BUILD_NUMBER", "bamboo_buildKey")
 _CI_UNDER_TOX = "__TOX_ENVIRONMENT_VARIABLE_ORIGINAL_CI"
 _MERGE_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(?:.+/pr-(\d+)-)?")
+_WORKSPACES = (
+    *("GITHUB_WORKSPACE", "CI_PROJECT_DIR", "CIRCLE_WORKING_DIRECTORY", "BUILDKITE_BUILD_CHECKOUT_PATH"),
+    *("BUILD_SOURCESDIRECTORY", "WORKSPACE"),
+)
 _LONGEST_NAME = 240
 _SHAPES = {
     "commit": "[0-9a-fA-F]{7,64}",  # Buildkite may say HEAD
@@ -29,17 +33,30 @@ _SHAPES = {
 class Job:
     system: str
     parameters: dict[str, str]
+    subject: dict[str, str] | None = None  # the code that its event is about, if `parameters` name another
+    followed_run: dict[str, str] | None = None  # the parameters of an earlier run that it reports on
+    builds_branches: bool = False  # its pull request is merely one that is open from its branch
 
 
 def find_job(environ: Mapping[str, str]) -> Job | None:
     """None outside CI."""
     env = defaultdict(str, environ)
+    if is_on(env["GITHUB_ACTIONS"]):
+        event = github.Event(env)
+        subject, followed = (said and _settled(said) for said in (event.subject(), event.followed_run()))
+        return Job("GitHub Actions", _settled(event.own()), subject, followed)
     for system, signs, read in _SYSTEMS:
         if any(is_on(env[sign]) for sign in signs):
-            return Job(system, _settled(read(env)))
+            return Job(system, _settled(read(env)), builds_branches=read is _circleci)
     if any(is_on(env[sign]) for sign in ("CI", _CI_UNDER_TOX, *_OTHER_SYSTEMS)):
         return Job("CI", {})
     return None
+
+
+def workspace(environ: Mapping[str, str]) -> str | None:
+    """The folder that CI has made for this job's checkout."""
+    folder = next(filter(None, map(environ.get, _WORKSPACES)), None)
+    return folder if folder and find_job(environ) else None
 
 
 def is_on(value: str) -> bool:
@@ -69,34 +86,6 @@ def _shortened(name: str) -> str:
     return f"{name[: _LONGEST_NAME - 9]} {zlib.crc32(name.encode(errors='replace')):08x}"
 
 
-def _github(env: Mapping[str, str]) -> dict[str, str]:
-    event = _event_reader(env["GITHUB_EVENT_PATH"])
-    triggers = {
-        "push": "push",
-        "pull_request": "pull_request",
-        "pull_request_target": "pull_request",
-        "merge_group": "merge_queue",
-        "schedule": "schedule",
-    }
-    kind, ref = env["GITHUB_EVENT_NAME"], env["GITHUB_REF"]
-    on_branch = env["GITHUB_REF_TYPE"] != "tag" and not ref.startswith(("refs/tags/", "refs/pull/"))
-    branch = (env["GITHUB_REF_NAME"] or _branch_of(ref)) if on_branch else ""
-    server, repository, run = env["GITHUB_SERVER_URL"], env["GITHUB_REPOSITORY"], env["GITHUB_RUN_ID"]
-    return {
-        "commit": env["GITHUB_SHA"],
-        # pull_request_target runs on the base branch, with nothing merged into it.
-        "head_commit": "" if kind == "pull_request_target" else event("pull_request", "head", "sha"),
-        "branch": env["GITHUB_HEAD_REF"] or branch,
-        "default_branch": event("repository", "default_branch"),
-        "trigger": triggers.get(kind, ""),
-        "pull_request": _captured(r"^refs/pull/(\d+)/", ref) or event("pull_request", "number"),
-        "run": run,
-        "run_attempt": env["GITHUB_RUN_ATTEMPT"],
-        "shard": env["GITHUB_JOB"],
-        "url": repository and run and f"{server}/{repository}/actions/runs/{run}",
-    }
-
-
 def _gitlab(env: Mapping[str, str]) -> dict[str, str]:
     triggers = {"push": "push", "schedule": "schedule", "merge_request_event": "pull_request"}
     in_train = env["CI_MERGE_REQUEST_EVENT_TYPE"] == "merge_train"
@@ -112,6 +101,7 @@ def _gitlab(env: Mapping[str, str]) -> dict[str, str]:
         "pull_request": env["CI_MERGE_REQUEST_IID"] or env["CI_EXTERNAL_PULL_REQUEST_IID"],
         "run": env["CI_PIPELINE_ID"],
         "run_attempt": _from_one(env["CI_JOB_RETRY_COUNT"]),
+        "job": "" if env["CI_JOB_RETRY_COUNT"] else env["CI_JOB_ID"],  # GitLab counts retries from 19.3 on
         "shard": env["CI_JOB_NAME"] or env["CI_NODE_INDEX"],  # a parallel job's name ends in its index
         "url": env["CI_JOB_URL"] or env["CI_PIPELINE_URL"],
     }
@@ -119,12 +109,15 @@ def _gitlab(env: Mapping[str, str]) -> dict[str, str]:
 
 def _jenkins(env: Mapping[str, str]) -> dict[str, str]:
     tracked = re.sub(r"^(refs/remotes/[^/]+|refs/heads|origin)/", "", env["GIT_BRANCH"])
-    branch = env["CHANGE_BRANCH"] or env["BRANCH_NAME"] or env["GIT_LOCAL_BRANCH"] or tracked
+    # Multibranch jobs, then the plugins for GitHub's pull requests, GitLab and Gerrit.
+    source = env["CHANGE_BRANCH"] or env["ghprbSourceBranch"] or env["gitlabSourceBranch"]
+    in_review = "" if env["GERRIT_EVENT_TYPE"] == "change-merged" else env["GERRIT_CHANGE_NUMBER"]
+    branch = source or env["BRANCH_NAME"] or env["GIT_LOCAL_BRANCH"] or tracked
     return {
         "commit": env["GIT_COMMIT"],
         "branch": "" if env["TAG_NAME"] else branch,
         "default_branch": branch if is_on(env["BRANCH_IS_PRIMARY"]) else "",
-        "pull_request": env["CHANGE_ID"],
+        "pull_request": env["CHANGE_ID"] or env["ghprbPullId"] or env["gitlabMergeRequestIid"] or in_review,
         "run": env["BUILD_TAG"] or (env["BUILD_NUMBER"] and f"{env['JOB_NAME']}-{env['BUILD_NUMBER']}"),
         "shard": env["STAGE_NAME"],
         "url": env["BUILD_URL"],
@@ -182,30 +175,12 @@ def _azure(env: Mapping[str, str]) -> dict[str, str]:
 
 
 _SYSTEMS: tuple[tuple[str, tuple[str, ...], Callable[[Mapping[str, str]], dict[str, str]]], ...] = (
-    ("GitHub Actions", ("GITHUB_ACTIONS",), _github),
     ("GitLab", ("GITLAB_CI",), _gitlab),
     ("CircleCI", ("CIRCLECI",), _circleci),
     ("Buildkite", ("BUILDKITE",), _buildkite),
     ("Azure Pipelines", ("TF_BUILD",), _azure),
     ("Jenkins", ("JENKINS_URL", "JENKINS_HOME"), _jenkins),
 )
-
-
-def _event_reader(path: str) -> Callable[..., str]:
-    """Looks values up in GitHub's event payload, which may be missing, empty or of another shape."""
-    try:
-        with open(path, encoding="utf-8") as file:
-            payload = json.load(file)
-    except (OSError, ValueError):
-        payload = None
-
-    def look_up(*keys: str) -> str:
-        value: Any = payload
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return str(value) if isinstance(value, (str, int)) else ""
-
-    return look_up
 
 
 def _branch_of(ref: str) -> str:

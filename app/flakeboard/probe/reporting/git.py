@@ -9,6 +9,8 @@ import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from .ci import workspace
+
 ANCESTORS = 100  # as many as the server takes
 _PATIENCE = 20  # seconds for one git command, after which its fact is unknown
 
@@ -47,6 +49,19 @@ def default_branch(folder: Path) -> str | None:
 
 def root(folder: Path) -> str | None:
     return _ask(folder, "rev-parse", "--show-toplevel")
+
+
+def is_refused_as_foreign(folder: Path) -> bool:
+    """Whether git will not read the checkout because another user owns it."""
+    try:
+        _git(folder, "rev-parse", "--git-dir")
+    except GitError as error:
+        return b"safe.directory" in (getattr(error.__cause__, "stderr", None) or b"")
+    return False
+
+
+def is_on_remote_branch(folder: Path, commit: str, name: str) -> bool:
+    return _ask(folder, "merge-base", commit, f"refs/remotes/origin/{name}") == commit
 
 
 def remote_url(folder: Path) -> str | None:
@@ -168,9 +183,14 @@ def _ask(folder: Path, *arguments: str) -> str | None:
 
 
 def _git(folder: Path, *arguments: str, feed: bytes = b"", environ: Mapping[str, str] | None = None) -> bytes:
+    settings = ["core.fsmonitor=", "log.showSignature=false"]
+    # In a job's container, the workspace belongs to the user outside it. The job runs its code anyway.
+    if trusted := workspace(os.environ):
+        trusted = os.path.realpath(trusted)
+        settings += [f"safe.directory={trusted}", f"safe.directory={trusted}/*"]
     try:
         return subprocess.run(
-            ["git", "-c", "core.fsmonitor=", "-c", "log.showSignature=false", *arguments],
+            ["git", *(word for setting in settings for word in ("-c", setting)), *arguments],
             cwd=folder,
             # Without this, `git status` rewrites the index.
             env={**os.environ, "GIT_OPTIONAL_LOCKS": "0", **(environ or {})},
