@@ -1,8 +1,9 @@
 """What is looked up to set a quarantine, or to judge a failure by one."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from flakeboard.domain.history import Upload
 from flakeboard.domain.quarantine.record import Signature
@@ -23,10 +24,17 @@ def signatures_in(tx: Transaction, test_ids: Sequence[int], upload_ids: Iterable
     ]
 
 
-def signatures_of(tx: Transaction, test_ids: Sequence[int], limit: int) -> list[Signature]:
-    """Those that the project met last come first."""
-    query = _SIGNATURES.where(failures.c.test_id.in_(test_ids)).order_by(signatures.c.id.desc())
-    return [Signature(*row) for row in tx.execute(query.limit(limit))]
+def signatures_first_seen(tx: Transaction, test_ids: Sequence[int]) -> dict[Signature, datetime]:
+    """When each way in which these tests have failed first arrived. The latest comes first."""
+    first = func.min(uploads.c.received_at)
+    query = (
+        select(signatures.c.id, signatures.c.text, first)
+        .select_from(failures.join(signatures).join(uploads, uploads.c.id == failures.c.upload_id))
+        .where(failures.c.test_id.in_(test_ids))
+        .group_by(signatures.c.id)
+        .order_by(first.desc(), signatures.c.id)
+    )
+    return {Signature(its_id, text): at for its_id, text, at in tx.execute(query)}
 
 
 def find_signature(tx: Transaction, project_id: int, signature_id: int) -> Signature | None:

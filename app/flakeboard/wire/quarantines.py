@@ -18,6 +18,16 @@ class QuarantineTerms(Strict):
 
 
 @dataclass(frozen=True)
+class QuarantineChanges(Strict):
+    """What is left out stays as it is."""
+
+    reason: str | None = None
+    owner: str | None = None
+    expires_at: datetime | None = None
+    any_failure: bool | None = None
+
+
+@dataclass(frozen=True)
 class ExcusedSignature:
     id: int
     text: str

@@ -1,8 +1,10 @@
 """Setting, changing and ending a quarantine, each with the words for its case's timeline."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from enum import StrEnum
+from functools import reduce
 
 from flakeboard.domain.cases.case import Case
 from flakeboard.domain.cases.change import Act
@@ -17,23 +19,40 @@ LONGEST_REASON = 2000
 
 @dataclass(frozen=True, slots=True)
 class Terms:
-    reason: str
-    owner: str
-    expires_at: datetime
-    any_failure: bool | None = None  # None leaves it as it is: off, for a new quarantine
+    """None leaves a term as it is. A new quarantine needs the first three."""
+
+    reason: str | None = None
+    owner: str | None = None
+    expires_at: datetime | None = None
+    any_failure: bool | None = None
+
+
+class Advice(StrEnum):
+    """Whether a quarantine should excuse one of its test's signatures, and if not, why."""
+
+    EXCUSE = "excuse"
+    REFUSED_BEFORE = "refused_before"
+    NOT_THE_FLAKE = "not_the_flake"
+    NOT_EXCUSED_NOW = "not_excused_now"
 
 
 def checked(terms: Terms, now: datetime) -> Terms:
-    reason = required_text("reason", terms.reason, LONGEST_REASON)
-    owner = required_text("owner", terms.owner, LONGEST_LINE)
+    return Terms(
+        None if terms.reason is None else required_text("reason", terms.reason, LONGEST_REASON),
+        None if terms.owner is None else required_text("owner", terms.owner, LONGEST_LINE),
+        terms.expires_at and _checked_expiry(terms.expires_at, now),
+        terms.any_failure,
+    )
+
+
+def _checked_expiry(given: datetime, now: datetime) -> datetime:
     try:
-        given = terms.expires_at
         expires_at = given.astimezone(UTC) if given.tzinfo else given.replace(tzinfo=UTC)
     except OverflowError:
         raise FieldError("`expires_at` is out of range. Give a nearer time.", "expires_at") from None
     if expires_at <= now:
         raise FieldError("`expires_at` has passed. Give a time in the future.", "expires_at")
-    return Terms(reason, owner, expires_at, terms.any_failure)
+    return expires_at
 
 
 def failing_tests(case: Case) -> list[int]:
@@ -53,24 +72,52 @@ def uploads_of_the_flake(assessment: Assessment) -> set[int]:
     return set()
 
 
-def begun(test: int, terms: Terms, known: Iterable[Signature], act: Act) -> Quarantine:
-    signatures = tuple(signature for signature in known if signature.text != NO_DETAILS)
+def advice_on_signatures(
+    first_seen: Mapping[Signature, datetime],
+    flakes: Collection[Signature],
+    last: Quarantine | None,
+    now: datetime,
+) -> dict[Signature, Advice]:
+    """For a test's active quarantine, or else for the one that would follow `last`.
+
+    A signature that the last one left out stays out, however often it has recurred since.
+    """
+
+    def advice(signature: Signature) -> Advice:
+        if last and last.is_active(now):
+            return Advice.NOT_EXCUSED_NOW
+        left_out = last and not last.any_failure and not last.knows(signature.text)
+        if last and left_out and first_seen[signature] <= (last.ended_at or last.expires_at):
+            return Advice.REFUSED_BEFORE
+        return Advice.EXCUSE if signature in flakes else Advice.NOT_THE_FLAKE
+
+    advised = {signature: advice(signature) for signature in first_seen if signature.text != NO_DETAILS}
+    if last and last.is_active(now):
+        others = {signature: its for signature, its in advised.items() if not last.knows(signature.text)}
+        return dict.fromkeys(last.signatures, Advice.EXCUSE) | others
+    return advised
+
+
+def begun(test: int, terms: Terms, signatures: Iterable[Signature], act: Act) -> Quarantine:
+    if not (terms.reason and terms.owner and terms.expires_at):
+        missing = [name for name in ("reason", "owner", "expires_at") if not getattr(terms, name)]
+        raise FieldError(f"`{missing[0]}` is needed for a new quarantine.", *missing)
     any_failure = bool(terms.any_failure)
-    return Quarantine(
-        0, test, terms.reason, terms.owner, act.at, terms.expires_at, act.actor, any_failure, signatures
-    )
+    new = Quarantine(0, test, terms.reason, terms.owner, act.at, terms.expires_at, act.actor, any_failure)
+    return reduce(widened, signatures, new)
 
 
 def amended(quarantine: Quarantine, terms: Terms) -> Quarantine:
     """More time never means more signatures."""
-    any_failure = quarantine.any_failure if terms.any_failure is None else terms.any_failure
-    return replace(
-        quarantine,
-        reason=terms.reason,
-        owner=terms.owner,
-        expires_at=terms.expires_at,
-        any_failure=any_failure,
-    )
+    return replace(quarantine, **{name: value for name, value in asdict(terms).items() if value is not None})
+
+
+def amended_together(quarantines: Sequence[Quarantine], terms: Terms) -> list[Quarantine]:
+    """Extending the soonest expiry does not shorten one that is later still."""
+    expiry = terms.expires_at
+    if expiry is None or expiry < min(each.expires_at for each in quarantines):
+        return [amended(each, terms) for each in quarantines]
+    return [amended(each, replace(terms, expires_at=max(expiry, each.expires_at))) for each in quarantines]
 
 
 def widened(quarantine: Quarantine, signature: Signature) -> Quarantine:

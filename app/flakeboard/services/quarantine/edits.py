@@ -1,24 +1,28 @@
 """Setting, changing and ending quarantines. Each change is told on its case's timeline."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import reduce
 
 from flakeboard.domain.cases.case import Case, EventKind
 from flakeboard.domain.cases.change import Act, noted
 from flakeboard.domain.cases.members import FindingKind
-from flakeboard.domain.errors import InvalidError, NotFoundError
+from flakeboard.domain.errors import ConflictError, InvalidError, NotFoundError
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine import terms as rules
-from flakeboard.domain.quarantine.record import Ending, Quarantine, current
-from flakeboard.domain.quarantine.terms import Terms
+from flakeboard.domain.quarantine.record import Ending, Quarantine, Signature, current
+from flakeboard.domain.quarantine.terms import Advice, Terms
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend
 from flakeboard.services.cases.opening import case_for
-from flakeboard.store import assessments, cases, gate_evidence, projects, quarantines, tests
+from flakeboard.services.quarantine.lookup import advised_signatures
+from flakeboard.store import cases, gate_evidence, projects, quarantines, tests
 from flakeboard.store.database import Transaction
+
+Chosen = Collection[tuple[int, int]]  # pairs of a test and a signature
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,20 +46,43 @@ class QuarantineEditor:
                 raise InvalidError(f"Case {case_id} has no failing test, so there is nothing to excuse.")
             return [ledger.put(test, terms)[0] for test in failing]
 
+    def begin(self, test_ids: Sequence[int], terms: Terms, chosen: Chosen) -> None:
+        """Sets new ones that excuse what a person chose, and nothing that has turned up since."""
+        with self._ledger() as ledger:
+            for test in map(ledger.test, test_ids):
+                if ledger.active(test):
+                    raise ConflictError("Somebody has set a quarantine meanwhile.")
+                ledger.begin(test, terms, ledger.signatures(test, chosen))
+
+    def amend(
+        self, quarantine_ids: Sequence[int], terms: Terms, added: Chosen = (), removed: Chosen = ()
+    ) -> list[Quarantine]:
+        """Changes only what is given. One that has ended is not brought back."""
+        with self._ledger() as ledger:
+            active = {
+                q.id: q for q in quarantines.active_quarantines(ledger.tx, self.project.id, ledger.act.at)
+            }
+            if not quarantine_ids or not active.keys() >= set(quarantine_ids):
+                raise ConflictError(
+                    "The quarantine has ended meanwhile. Set a new one if it is still needed."
+                )
+            before = [active[each] for each in quarantine_ids]
+            amended = rules.amended_together(before, rules.checked(terms, ledger.act.at))
+            return [ledger.choose(old, new, added, removed) for old, new in zip(before, amended, strict=True)]
+
     def lift(self, test_id: int) -> None:
         with self._ledger() as ledger:
             ledger.lift(ledger.test(test_id))
 
-    def lift_case(self, case_id: int) -> None:
+    def lift_cases(self, case_ids: Sequence[int]) -> None:
         with self._ledger() as ledger:
-            for test in ledger.failing_tests(case_id):
-                ledger.lift(test)
+            for case_id in case_ids:
+                for test in ledger.failing_tests(case_id):
+                    ledger.lift(test)
 
     def add_signature(self, test_id: int, signature_id: int) -> Quarantine:
         with self._ledger() as ledger:
-            signature = gate_evidence.find_signature(ledger.tx, self.project.id, signature_id)
-            if signature is None:
-                raise NotFoundError(f"The project has no signature {signature_id}. See the test's failures.")
+            signature = ledger.signature(signature_id)
             return ledger.change(ledger.test(test_id), lambda active: rules.widened(active, signature))
 
     def remove_signature(self, test_id: int, signature_id: int) -> Quarantine:
@@ -104,33 +131,54 @@ class _Ledger:
         failing = rules.failing_tests(cases.get_case(self.tx, self.project.id, case_id))
         return list(dict.fromkeys(map(self.joins.survivor, failing)))
 
+    def signature(self, signature_id: int) -> Signature:
+        signature = gate_evidence.find_signature(self.tx, self.project.id, signature_id)
+        if signature is None:
+            raise NotFoundError(f"The project has no signature {signature_id}. See the test's failures.")
+        return signature
+
+    def signatures(self, test: int, chosen: Chosen) -> list[Signature]:
+        return [self.signature(signature) for its, signature in sorted(chosen) if its == test]
+
     def put(self, test: int, given: Terms) -> tuple[Quarantine, bool]:
-        terms = rules.checked(given, self.act.at)
-        if self._active(test):
+        if self.active(test):
+            terms = rules.checked(given, self.act.at)
             return self.change(test, lambda active: rules.amended(active, terms)), False
+        advised = advised_signatures(self.tx, self.project, self.joins, test, self.act.at)
+        known = [signature for signature, advice in advised.items() if advice is Advice.EXCUSE]
+        return self.begin(test, given, sorted(known, key=lambda signature: signature.id)), True
+
+    def begin(self, test: int, given: Terms, signatures: Sequence[Signature]) -> Quarantine:
+        terms = rules.checked(given, self.act.at)
         if tests.get_test(self.tx, self.project.id, test).names.stand_in:
             raise InvalidError(
                 "This is a failure to collect, build or set up, which is never excused. Mend it instead."
             )
-        assessment = assessments.get_assessments(self.tx, [test]).get(test)
-        flaked_in = rules.uploads_of_the_flake(assessment) if assessment else set()
-        known = gate_evidence.signatures_in(self.tx, self.joins.ids_of(test), flaked_in)
-        new = quarantines.add_quarantine(self.tx, self.project.id, rules.begun(test, terms, known, self.act))
+        begun = rules.begun(test, terms, signatures, self.act)
+        new = quarantines.add_quarantine(self.tx, self.project.id, begun)
         if self._case_of(test) is None:  # or nothing would lead to a fix
             case_for(self.tx, self.project, test, FindingKind.FLAKY, None, self.act)
             projects.mark_stale(self.tx, self.project.id)
         self.changes.append((None, new))
-        return new, True
+        return new
+
+    def choose(self, before: Quarantine, after: Quarantine, added: Chosen, removed: Chosen) -> Quarantine:
+        """Saves `after`, with those signatures of its test added and removed."""
+        test = self.joins.survivor(before.test)
+        after = reduce(rules.widened, self.signatures(test, added), after)
+        after = reduce(rules.narrowed, [signature for its, signature in removed if its == test], after)
+        self._save(before, after)
+        return after
 
     def change(self, test: int, how: Callable[[Quarantine], Quarantine]) -> Quarantine:
-        before = current(self._active(test), self.joins.survivor, self.act.at).get(test)
+        before = current(self.active(test), self.joins.survivor, self.act.at).get(test)
         if before is None:
             raise NotFoundError(f"Test {test} is not in quarantine. Set one first.")
         self._save(before, after := how(before))
         return after
 
     def lift(self, test: int) -> None:
-        for quarantine in self._active(test):
+        for quarantine in self.active(test):
             self.end(quarantine, Ending.LIFTED)
 
     def end(self, quarantine: Quarantine, ending: Ending) -> None:
@@ -163,7 +211,7 @@ class _Ledger:
             quarantines.save_quarantine(self.tx, after)
             self.changes.append((before, after))
 
-    def _active(self, test: int) -> Sequence[Quarantine]:
+    def active(self, test: int) -> Sequence[Quarantine]:
         """More than one only where two quarantined tests were joined."""
         found = quarantines.quarantines_of_tests(self.tx, self.project.id, self.joins.ids_of(test))
         return [quarantine for quarantine in found if quarantine.is_active(self.act.at)]

@@ -1,5 +1,6 @@
 """Looking up quarantines, with what each has excused and refused."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -8,18 +9,23 @@ from flakeboard.domain.cases.case import Case
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import Ending, Quarantine, Ruling, Signature, current
-from flakeboard.domain.quarantine.terms import failing_tests
+from flakeboard.domain.quarantine.terms import (
+    Advice,
+    advice_on_signatures,
+    failing_tests,
+    uploads_of_the_flake,
+)
 from flakeboard.domain.records import AssessedTest
 from flakeboard.domain.renames.joins import Joins
-from flakeboard.domain.signatures import NO_DETAILS
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import with_assessments
-from flakeboard.store import gate_evidence, quarantines, tests
+from flakeboard.store import assessments, gate_evidence, quarantines, tests
 from flakeboard.store.database import Transaction
 
 LATELY = timedelta(days=7)
 RULINGS_SHOWN = 10
 SIGNATURES_OFFERED = 5
+CHOICES_OFFERED = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +50,19 @@ class QuarantinePanel:
     last: QuarantineReport | None  # the latest that has ended, if none is active
     uncovered: Sequence[Signature]  # other ways in which it has failed, where there is one test
     case: int | None = None
+
+    @property
+    def active_ids(self) -> list[int]:
+        return [report.quarantine.id for report in self.active]
+
+
+@dataclass(frozen=True, slots=True)
+class SignatureChoice:
+    """One tick box of the form."""
+
+    signature: Signature
+    advice: Advice
+    tests: Sequence[int]
 
 
 def list_quarantines(
@@ -80,7 +99,7 @@ def quarantine_panel(backend: Backend, project: Project, test_ids: Sequence[int]
         if not (active := [quarantine for quarantine in found if quarantine.is_active(now)]):
             last = _reports(tx, project, sorted(found, key=lambda quarantine: quarantine.id)[-1:], now)
             return QuarantinePanel(survivors, [], next(iter(last), None), [])
-        uncovered = _uncovered(tx, active[0], ids) if len(survivors) == 1 else []
+        uncovered = _uncovered(tx, active[0], ids, now) if len(survivors) == 1 else []
         return QuarantinePanel(
             survivors,
             _reports(tx, project, sorted(active, key=lambda each: each.expires_at), now),
@@ -99,11 +118,45 @@ def quarantined_tests(tx: Transaction, project: Project, now: datetime) -> set[i
     return {survivor(quarantine.test) for quarantine in active}
 
 
-def _uncovered(tx: Transaction, quarantine: Quarantine, test_ids: Sequence[int]) -> list[Signature]:
-    if quarantine.any_failure:
+def count_quarantined(backend: Backend, project: Project, cases: Sequence[Case]) -> int:
+    """How many of these cases' failing tests are in quarantine."""
+    with backend.database.read() as tx:
+        survivor = tests.joins(tx, project.id).survivor
+        failing = {survivor(test) for case in cases for test in failing_tests(case)}
+        return len(failing & quarantined_tests(tx, project, backend.now()))
+
+
+def signature_choices(backend: Backend, project: Project, test_ids: Sequence[int]) -> list[SignatureChoice]:
+    """The advised ones first. Tests that share a signature, and the advice on it, share a choice."""
+    now = backend.now()
+    sharing = defaultdict(list)
+    with backend.database.read() as tx:
+        joins = tests.joins(tx, project.id)
+        for test in test_ids:
+            for choice in advised_signatures(tx, project, joins, test, now).items():
+                sharing[choice].append(test)
+    choices = [SignatureChoice(signature, advice, its) for (signature, advice), its in sharing.items()]
+    advised = [choice for choice in choices if choice.advice is Advice.EXCUSE]
+    return advised + [choice for choice in choices if choice.advice is not Advice.EXCUSE][:CHOICES_OFFERED]
+
+
+def advised_signatures(
+    tx: Transaction, project: Project, joins: Joins, test: int, now: datetime
+) -> dict[Signature, Advice]:
+    ids = joins.ids_of(test)
+    assessment = assessments.get_assessments(tx, [test]).get(test)
+    flakes = gate_evidence.signatures_in(tx, ids, uploads_of_the_flake(assessment) if assessment else ())
+    last = current(quarantines.quarantines_of_tests(tx, project.id, ids), joins.survivor, now).get(test)
+    return advice_on_signatures(gate_evidence.signatures_first_seen(tx, ids), set(flakes), last, now)
+
+
+def _uncovered(
+    tx: Transaction, active: Quarantine, test_ids: Sequence[int], now: datetime
+) -> list[Signature]:
+    if active.any_failure:
         return []
-    seen = gate_evidence.signatures_of(tx, test_ids, SIGNATURES_OFFERED + len(quarantine.signatures) + 1)
-    return [s for s in seen if not quarantine.knows(s.text) and s.text != NO_DETAILS][:SIGNATURES_OFFERED]
+    advised = advice_on_signatures(gate_evidence.signatures_first_seen(tx, test_ids), (), active, now)
+    return [each for each, advice in advised.items() if advice is not Advice.EXCUSE][:SIGNATURES_OFFERED]
 
 
 def _reports(

@@ -4,9 +4,11 @@ from fastapi import APIRouter, Query, Response
 
 from flakeboard.domain.quarantine.record import Ruling
 from flakeboard.domain.quarantine.terms import Terms
+from flakeboard.services.cases.lookup import get_case
 from flakeboard.services.quarantine import lookup
 from flakeboard.services.quarantine.edits import QuarantineEditor
 from flakeboard.services.quarantine.lookup import QuarantineReport, report_quarantines
+from flakeboard.services.tests import get_test
 from flakeboard.web.api._paging import Key, Paged, moment_key
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend
@@ -41,7 +43,7 @@ def _key(report: QuarantineReport) -> Key:
     return end, quarantine.id
 
 
-def _terms(body: wire.QuarantineTerms) -> Terms:
+def _terms(body: wire.QuarantineTerms | wire.QuarantineChanges) -> Terms:
     return Terms(body.reason, body.owner, body.expires_at, body.any_failure)
 
 
@@ -79,10 +81,20 @@ def quarantine_test(
     body: wire.QuarantineTerms,
     response: Response,
 ) -> wire.Quarantine:
-    """A new quarantine excuses the signatures known now. Changing an active one adds none."""
+    """A new one excuses the signatures known now, but those that the last left out. A change adds none."""
     quarantine, is_new = QuarantineEditor(backend, project, actor).put(test_id, _terms(body))
     response.status_code = 201 if is_new else 200
     return _show(report_quarantines(backend, project, [quarantine])[0])
+
+
+@router.patch("/tests/{test_id}/quarantine")
+def change_quarantine(
+    backend: UsesBackend, project: NamedProject, actor: Actor, test_id: Id, body: wire.QuarantineChanges
+) -> wire.Quarantine:
+    """Change only what is given. 409 unless one is active."""
+    panel = lookup.quarantine_panel(backend, project, [get_test(backend, project, test_id).id])
+    changed = QuarantineEditor(backend, project, actor).amend(panel.active_ids, _terms(body))
+    return _show(report_quarantines(backend, project, changed)[0])
 
 
 @router.delete("/tests/{test_id}/quarantine", status_code=204)
@@ -117,7 +129,17 @@ def quarantine_case(
     return Page([_show(report) for report in report_quarantines(backend, project, made)], None)
 
 
+@router.patch("/cases/{case_id}/quarantine")
+def change_case_quarantine(
+    backend: UsesBackend, project: NamedProject, actor: Actor, case_id: Id, body: wire.QuarantineChanges
+) -> Page[wire.Quarantine]:
+    """Change only what is given, in each that is active. An extension shortens none. 409 if none is."""
+    panel = lookup.case_panel(backend, project, get_case(backend, project, case_id))
+    changed = QuarantineEditor(backend, project, actor).amend(panel.active_ids, _terms(body))
+    return Page([_show(report) for report in report_quarantines(backend, project, changed)], None)
+
+
 @router.delete("/cases/{case_id}/quarantine", status_code=204)
 def lift_case_quarantine(backend: UsesBackend, project: NamedProject, actor: Actor, case_id: Id) -> None:
     """Lift the quarantines of all its tests."""
-    QuarantineEditor(backend, project, actor).lift_case(case_id)
+    QuarantineEditor(backend, project, actor).lift_cases([case_id])

@@ -10,6 +10,7 @@ from flakeboard.domain.cases.stages import STAGE_EVIDENCE, evidence_for
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.parameters import MAX_NUMBER
 from flakeboard.services.cases.edits import CaseEditor
+from flakeboard.services.quarantine.edits import QuarantineEditor
 from flakeboard.web.labels import label
 from flakeboard.web.pages._case_forms import Action, CaseForm, stored_text
 
@@ -37,7 +38,13 @@ def _close(editor: CaseEditor, form: CaseForm) -> Done:
     # The form also holds the fields of the resolutions that were not chosen.
     changes = _changes(form, evidence_for(Stage.CLOSED, resolution))
     changes["resolution"] = resolution
-    return _edit(editor, form, changes, f"closed as {label(resolution).lower()}")
+    done = _edit(editor, form, changes, f"closed as {label(resolution).lower()}")
+    if "lift_quarantine" not in form.typed:
+        return done
+    QuarantineEditor(editor.backend, editor.project, editor.actor).lift_cases(
+        [case.id for case in form.cases]
+    )
+    return Done(done.case, f"{done.message}, and the quarantine lifted")
 
 
 def _diagnose(editor: CaseEditor, form: CaseForm) -> Done:

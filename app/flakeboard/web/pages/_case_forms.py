@@ -14,6 +14,7 @@ from flakeboard.domain.findings import Cause
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Run
 from flakeboard.services.backend import Backend
+from flakeboard.services.quarantine.lookup import count_quarantined
 from flakeboard.services.views import case_forms
 
 MOST_CASES_EXPLAINED = 5
@@ -123,6 +124,9 @@ class CaseForm:
 
     def failing_runs(self) -> list[Run]:
         return case_forms.failing_runs(self.backend, self.project, self.case) if self.single else []
+
+    def quarantined(self) -> int:
+        return count_quarantined(self.backend, self.project, self.cases)
 
     def assignees(self) -> list[str]:
         return case_forms.assignees(self.backend, self.project)

@@ -1,26 +1,30 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Query, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Json, StringConstraints
 
 from flakeboard.domain.cases.fields import FieldError
+from flakeboard.domain.errors import ConflictError
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import USUAL_TERM, Quarantine
-from flakeboard.domain.quarantine.terms import Terms
+from flakeboard.domain.quarantine.terms import Advice, Terms
 from flakeboard.services.backend import Backend
 from flakeboard.services.cases.lookup import get_case
 from flakeboard.services.quarantine.edits import QuarantineEditor
 from flakeboard.services.quarantine.lookup import (
     LATELY,
     QuarantinePanel,
+    SignatureChoice,
     case_panel,
     list_quarantines,
     quarantine_panel,
+    signature_choices,
 )
 from flakeboard.services.tests import get_test
 from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend
+from flakeboard.web.errors import status_of
 from flakeboard.web.pages._queries import Number
 from flakeboard.web.paths import PROJECT_PAGES, project_page
 from flakeboard.web.templating import render, see_other
@@ -32,11 +36,32 @@ ENDED_SHOWN = 30
 Kind = Literal["tests", "cases"]
 
 
-class Typed(BaseModel):
+# A signature, and the tests in which to excuse it.
+TickBox = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,9}:[0-9]{1,9}(,[0-9]{1,9})*$")]
+
+
+class Fields(BaseModel):
     reason: str = ""
     owner: str = ""
     expires_at: str = ""
     any_failure: bool = False
+    excuse: list[TickBox] = []
+
+    @property
+    def chosen(self) -> set[tuple[int, int]]:
+        boxes = (box.split(":") for box in self.excuse)
+        return {(int(test), int(signature)) for signature, tests in boxes for test in tests.split(",")}
+
+
+class Shown(Fields):
+    """What the form held when it was loaded. A field in which the tests differ is blank."""
+
+    quarantines: list[Number] = []  # to change
+    tests: list[Number] = []  # or else to set one for
+
+
+class Typed(Fields):
+    shown: Json[Shown] | None = None
 
 
 class SignatureForm(BaseModel):
@@ -52,12 +77,8 @@ class Subject:
     page: str
     form: str
     name: str
-    assignee: str | None
-    panel: QuarantinePanel
-
-    @property
-    def active(self) -> Quarantine | None:
-        return self.panel.active[0].quarantine if self.panel.active else None
+    choices: list[SignatureChoice]
+    shown: Shown
 
 
 @router.get("/quarantine")
@@ -80,16 +101,17 @@ def quarantine_page(
 
 @router.get("/quarantine/tests/{test_id}")
 def quarantine_test_form(
-    request: Request, backend: UsesBackend, project: NamedProject, test_id: Id
+    request: Request, backend: UsesBackend, project: AnalysedProject, test_id: Id
 ) -> Response:
-    return _form(request, backend, _subject(backend, project, "tests", test_id))
+    return _form(request, _subject(backend, project, "tests", test_id))
 
 
 @router.get("/quarantine/cases/{case_id}")
 def quarantine_case_form(
-    request: Request, backend: UsesBackend, project: NamedProject, case_id: Id
+    request: Request, backend: UsesBackend, project: AnalysedProject, case_id: Id, others: bool = False
 ) -> Response:
-    return _form(request, backend, _subject(backend, project, "cases", case_id))
+    """With `others`, the form is for those of its tests that are not in quarantine."""
+    return _form(request, _subject(backend, project, "cases", case_id, others=others))
 
 
 @router.post("/quarantine/tests/{test_id}")
@@ -118,17 +140,23 @@ def quarantine_case(
 
 @router.post("/quarantine/tests/{test_id}/lift")
 def lift_test(
-    request: Request, backend: UsesBackend, project: NamedProject, actor: Actor, test_id: Id
+    request: Request,
+    backend: UsesBackend,
+    project: NamedProject,
+    actor: Actor,
+    test_id: Id,
+    from_list: Annotated[bool, Form()] = False,
 ) -> Response:
     QuarantineEditor(backend, project, actor).lift(test_id)
-    return see_other(request, _page(project, "tests", test_id))
+    back = project_page(project.name, "/quarantine") if from_list else _page(project, "tests", test_id)
+    return see_other(request, back)
 
 
 @router.post("/quarantine/cases/{case_id}/lift")
 def lift_case(
     request: Request, backend: UsesBackend, project: NamedProject, actor: Actor, case_id: Id
 ) -> Response:
-    QuarantineEditor(backend, project, actor).lift_case(case_id)
+    QuarantineEditor(backend, project, actor).lift_cases([case_id])
     return see_other(request, _page(project, "cases", case_id))
 
 
@@ -151,64 +179,108 @@ def _page(project: Project, kind: Kind, its_id: int) -> str:
     return project_page(project.name, f"/{kind}/{its_id}")
 
 
-def _subject(backend: Backend, project: Project, kind: Kind, its_id: int) -> Subject:
-    page, form = _page(project, kind, its_id), project_page(project.name, f"/quarantine/{kind}/{its_id}")
+def _subject(backend: Backend, project: Project, kind: Kind, its_id: int, *, others: bool = False) -> Subject:
     if kind == "cases":
         case = get_case(backend, project, its_id)
-        return Subject(page, form, case.name, case.assignee, case_panel(backend, project, case))
-    test = get_test(backend, project, its_id)
-    assignee = get_case(backend, project, test.case).assignee if test.case else None
-    return Subject(page, form, test.names.name, assignee, quarantine_panel(backend, project, [test.id]))
+        name, assignee, panel = case.name, case.assignee, case_panel(backend, project, case)
+    else:
+        test = get_test(backend, project, its_id)
+        name, panel = test.names.name, quarantine_panel(backend, project, [test.id])
+        assignee = get_case(backend, project, test.case).assignee if test.case else None
+    covered = [report.test.id for report in panel.active]
+    uncovered = [test for test in panel.tests if test not in covered]
+    if covered and not (others and uncovered):
+        shown = _shown_to_change([report.quarantine for report in panel.active])
+    else:
+        shown = _shown_to_set(uncovered, panel, assignee, backend.now())
+    choices = signature_choices(backend, project, shown.tests or covered)
+    shown.excuse = [_tick_box(choice) for choice in choices if choice.advice is Advice.EXCUSE]
+    form = project_page(project.name, f"/quarantine/{kind}/{its_id}")
+    return Subject(_page(project, kind, its_id), form, name, choices, shown)
+
+
+def _shown_to_set(tests: list[int], panel: QuarantinePanel, assignee: str | None, now: datetime) -> Shown:
+    like = next(iter(panel.active), panel.last)
+    return Shown(
+        reason=like.quarantine.reason if like else "",
+        owner=like.quarantine.owner if like else assignee or "",
+        expires_at=(now + USUAL_TERM).date().isoformat(),
+        tests=tests,
+    )
+
+
+def _shown_to_change(active: list[Quarantine]) -> Shown:
+    reasons, owners = {each.reason for each in active}, {each.owner for each in active}
+    return Shown(
+        reason=reasons.pop() if len(reasons) == 1 else "",
+        owner=owners.pop() if len(owners) == 1 else "",
+        expires_at=min(each.expires_at for each in active).date().isoformat(),
+        any_failure=all(each.any_failure for each in active),
+        quarantines=[each.id for each in active],
+    )
+
+
+def _tick_box(choice: SignatureChoice) -> str:
+    return f"{choice.signature.id}:{','.join(map(str, choice.tests))}"
 
 
 def _form(
     request: Request,
-    backend: Backend,
     subject: Subject,
-    typed: Typed | None = None,
-    refusal: FieldError | None = None,
+    typed: Fields | None = None,
+    refusal: FieldError | ConflictError | None = None,
 ) -> Response:
+    fields = refusal.fields if isinstance(refusal, FieldError) else ()
+    errors = {name: str(refusal).replace(f"`{fields[0]}`", "This") for name in fields}
     return render(
         request,
         "quarantine/form.html",
-        status_code=422 if refusal else 200,
+        status_code=status_of(refusal) if refusal else 200,
         subject=subject,
-        typed=typed or _suggested(subject, backend.now()),
-        errors=dict.fromkeys(refusal.fields, _in_words(refusal)) if refusal else {},
-    )
-
-
-def _in_words(refusal: FieldError) -> str:
-    return str(refusal).replace(f"`{refusal.fields[0]}`", "This")
-
-
-def _suggested(subject: Subject, now: datetime) -> Typed:
-    active = subject.active
-    last = active or (subject.panel.last.quarantine if subject.panel.last else None)
-    return Typed(
-        reason=last.reason if last else "",
-        owner=last.owner if last else subject.assignee or "",
-        expires_at=(active.expires_at if active else now + USUAL_TERM).date().isoformat(),
-        any_failure=bool(active) and all(each.quarantine.any_failure for each in subject.panel.active),
+        typed=typed or subject.shown,
+        boxes={_tick_box(choice): choice for choice in subject.choices},
+        errors=errors,
+        conflict=refusal if isinstance(refusal, ConflictError) else None,
     )
 
 
 def _save(request: Request, editor: QuarantineEditor, kind: Kind, its_id: int, typed: Typed) -> Response:
-    subject = _subject(editor.backend, editor.project, kind, its_id)
+    backend, project = editor.backend, editor.project
+    if typed.shown is None:
+        typed.shown = _subject(backend, project, kind, its_id).shown
+        typed.excuse = typed.excuse or typed.shown.excuse
+    shown = typed.shown
     try:
-        terms = Terms(typed.reason, typed.owner, _expiry(typed.expires_at, subject.active), typed.any_failure)
-        (editor.put_case if kind == "cases" else editor.put)(its_id, terms)
+        if shown.quarantines:
+            added, removed = typed.chosen - shown.chosen, shown.chosen - typed.chosen
+            editor.amend(shown.quarantines, _changes(typed, shown), added, removed)
+        else:
+            terms = Terms(typed.reason, typed.owner, _expiry(typed.expires_at), typed.any_failure)
+            editor.begin(shown.tests, terms, typed.chosen)
     except FieldError as refusal:
-        return _form(request, editor.backend, subject, typed, refusal)
-    return see_other(request, f"{subject.page}#quarantine")
+        subject = _subject(backend, project, kind, its_id, others=bool(shown.tests))
+        return _form(request, replace(subject, shown=shown), typed, refusal)
+    except ConflictError as conflict:
+        subject = _subject(backend, project, kind, its_id)
+        # Whoever set one meanwhile must not have their terms typed over by a second click.
+        kept = typed.model_copy(update={"excuse": subject.shown.excuse}) if subject.shown.tests else None
+        return _form(request, subject, kept, conflict)
+    return see_other(request, f"{_page(project, kind, its_id)}#quarantine")
 
 
-def _expiry(typed: str, active: Quarantine | None) -> datetime:
-    """The end of that day, unless it is the day that was set already."""
+def _changes(typed: Fields, shown: Fields) -> Terms:
+    """A browser sends line ends in its own way, which is no change."""
+    return Terms(
+        typed.reason if typed.reason.split() != shown.reason.split() else None,
+        typed.owner if typed.owner.split() != shown.owner.split() else None,
+        _expiry(typed.expires_at) if typed.expires_at != shown.expires_at else None,
+        typed.any_failure if typed.any_failure != shown.any_failure else None,
+    )
+
+
+def _expiry(typed: str) -> datetime:
+    """The end of that day."""
     try:
-        day = date.fromisoformat(typed)
+        return datetime.combine(date.fromisoformat(typed), time(23, 59, 59), UTC)
     except ValueError:
         raise FieldError("This is not a date. Write one like 2027-01-15.", "expires_at") from None
-    if active and active.expires_at.date() == day:
-        return active.expires_at
-    return datetime.combine(day, time(23, 59, 59), UTC)
