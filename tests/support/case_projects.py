@@ -53,6 +53,7 @@ class SimulatedProject:
 
     def runs(self, marks, *, says="timed out", assertions=None, wrote=None, outage=None, others=5, **origin):
         """`marks` is a string of p, f, s, r (retried) and - (absent), or one for each test, in order."""
+        seconds = origin.pop("seconds", 0.25)
         by_test = {"test_pay": marks} if isinstance(marks, str) else marks
         signature = self.signatures.setdefault(says, len(self.signatures) + 1)
         observed = None if wrote is None else json.dumps({"v": VERSION, "written": wrote})
@@ -70,7 +71,7 @@ class SimulatedProject:
             attempts = Attempts(
                 test.astype(np.int32),
                 outcome.astype(np.uint8),
-                np.full(len(rows), 0.25, np.float32),
+                np.full(len(rows), seconds, np.float32),
                 retry.astype(np.uint8),
                 signature=np.where(outcome == Outcome.FAILED, signature, NO_ID).astype(np.int32),
             )

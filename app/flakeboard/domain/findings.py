@@ -1,10 +1,10 @@
 """What the analysis says of one test. Plain values, stored as JSON and shown on pages as they are."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 
-from flakeboard.domain.origin import Env
+from flakeboard.domain.origin import Env, Origin
 
 
 class Verdict(StrEnum):
@@ -130,6 +130,33 @@ class Divergence:
 
 
 @dataclass(frozen=True, slots=True)
+class RunCondition:
+    """The load or the hours that a clue names, in a form that later runs can be held to. One is set."""
+
+    slowdown: float | None = None  # the other tests ran at least so many times slower than usual
+    busy: float | None = None  # other processes took at least this share of the machine
+    hours: tuple[int, ...] = ()  # in which the run started, in order
+    local_time: bool = False  # the hours are those of the machine's clock, and not of UTC
+
+    def met_by(self, origin: Origin, slowdown: float | None) -> bool:
+        """A run whose start or load is unknown does not meet it."""
+        if self.slowdown is not None:
+            return (slowdown or 0) >= self.slowdown
+        if self.busy is not None:
+            return (origin.load or 0) >= self.busy
+        start = origin.started_at
+        return start is not None and (start if self.local_time else start.astimezone(UTC)).hour in self.hours
+
+    def __str__(self) -> str:
+        if self.slowdown is not None:
+            return f"when the other tests ran at least {self.slowdown:g} times slower than usual"
+        if self.busy is not None:
+            return f"when other processes took at least {self.busy:.0%} of the machine"
+        clock = "local time" if self.local_time else "UTC"
+        return f"started between {self.hours[0]:02}:00 and {(self.hours[-1] + 1) % 24:02}:00 {clock}"
+
+
+@dataclass(frozen=True, slots=True)
 class Clue:
     kind: ClueKind
     summary: str
@@ -142,6 +169,7 @@ class Clue:
     condition: str = ""  # the host, variant or hours
     tests: tuple[int, ...] = ()  # the companions for `together`, the suspects for `order`
     uploads: tuple[int, ...] = ()  # the latest uploads that show it
+    run_condition: RunCondition | None = None  # for `load` and `time_of_day`
 
 
 @dataclass(frozen=True, slots=True)

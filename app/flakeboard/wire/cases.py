@@ -29,11 +29,22 @@ class Place:
 
 
 @dataclass(frozen=True)
+class RunCondition:
+    """The least `slowdown` of the other tests, the least `busy` share, or the `hours` of the start."""
+
+    slowdown: float | None
+    busy: float | None
+    hours: list[int]
+    local_time: bool
+
+
+@dataclass(frozen=True)
 class Company:
-    """Whether a clean run must be shuffled, and how many tests it must hold."""
+    """Whether a clean run must be shuffled, how many tests it must hold, and its load and hours."""
 
     shuffled: bool
     fewest_tests: int
+    run_conditions: list[RunCondition]
 
 
 @dataclass(frozen=True)
@@ -73,6 +84,7 @@ class ReplayProgress:
     needed: int
     clean: int
     without_fix: int
+    other_conditions: int
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from flakeboard.domain.analysis.divergence.sides import advice, take_sides
 from flakeboard.domain.analysis.impact import blame, weigh
 from flakeboard.domain.analysis.judgement import judge
 from flakeboard.domain.analysis.outages import describe_outage, find_outages
-from flakeboard.domain.analysis.pace import measure_pace
+from flakeboard.domain.analysis.pace import Pace, measure_pace
 from flakeboard.domain.analysis.result import Analysis, Day, Execution, Overview, Tallies
 from flakeboard.domain.analysis.rhythm import find_stopped
 from flakeboard.domain.analysis.series import each_series, series_of
@@ -34,7 +34,8 @@ def analyse(history: History) -> Analysis:
     timeline = lay_out(history)
     census = take_census(timeline)
     outage = find_outages(timeline, census)
-    assessments, days = _assess_all(timeline, census, outage)
+    pace = measure_pace(timeline, census, outage)
+    assessments, days = _assess_all(timeline, census, outage, pace)
     return Analysis(
         assessments=assessments,
         tallies=Tallies(timeline.tests.astype(np.int32), census.counts),
@@ -47,13 +48,13 @@ def analyse(history: History) -> Analysis:
             divergence_advice=advice(timeline),
         ),
         executions=partial(_executions, timeline, outage),
+        slowdown=dict(zip((each.id for each in timeline.uploads), np.exp(pace.load).tolist(), strict=True)),
     )
 
 
 def _assess_all(
-    timeline: Timeline, census: Census, outage: Flags
+    timeline: Timeline, census: Census, outage: Flags, pace: Pace
 ) -> tuple[dict[int, Assessment], tuple[Day, ...]]:
-    pace = measure_pace(timeline, census, outage)
     sides = take_sides(timeline, census, outage, pace)
     search = DivergenceSearch(sides, census) if sides else None
     failed = _failed_outside(timeline, outage)

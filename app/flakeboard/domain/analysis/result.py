@@ -78,3 +78,4 @@ class Analysis:
     tallies: Tallies
     overview: Overview
     executions: Callable[[int], Sequence[Execution]]  # of any test, oldest first; worked out when asked
+    slowdown: Mapping[int, float]  # by upload id: how many times slower than usual it ran, or NaN

@@ -94,6 +94,7 @@ class CaseReplay:
     passes: int
     failures: int
     at: datetime
+    under_load: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -93,9 +93,9 @@ def _record(
     old_code = [each for each in sightings if each.execution.upload.id not in trace.uploads]
     before = [each for each in old_code if seen_at is None or each.execution.upload.at <= seen_at]
     last_fix_at = case.refuted[-1].fix_seen_at if case.refuted else None
-    record = record_of(members, before, survey, last_fix_at)
-
     remembered = kept_record(case.records, members)
+    record = record_of(members, before, survey, (kept, remembered), last_fix_at)
+
     slid = kept is not None and kept.failures > 0 and kept.since is not None and kept.since < survey.start
     stored = kept if slid or (kept and kept.failures and not remembered) else remembered
     # Once a test passes where it never did, the analysis reads its old failures there as unfinished work.
@@ -107,7 +107,7 @@ def _record(
         )
     elif not record.failures and any(each.sight is Sight.SHOWN for each in old_code):
         # It has failed only on branches that lack the fix, since the fix was first seen.
-        record = record_of(members, old_code, survey)
+        record = record_of(members, old_code, survey, (kept, remembered))
 
     # Code without the fix goes on showing how the old failure can read.
     known = {*record.signatures, *_signatures(old_code, Sight.SHOWN)} or _signatures(before, Sight.DOUBTFUL)

@@ -1,12 +1,13 @@
 """What hunts add to a case: a reproduction before the fix, and proof after it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from flakeboard.domain.cases.case import DISMISSALS, Case, CaseHunt, CaseReplay, EventKind, Stage
 from flakeboard.domain.cases.change import Act, Change, noted, open_at, revised
 from flakeboard.domain.cases.odds import clean_runs_needed
-from flakeboard.domain.cases.proof import ReplayProgress
+from flakeboard.domain.cases.proof import Record, ReplayProgress
+from flakeboard.domain.findings import RunCondition
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.wording import plural
 
@@ -30,23 +31,34 @@ def replayed(case: Case, replay: CaseReplay, act: Act) -> Change:
     return noted(replace(case, replays=(*case.replays, replay)), replace(event, hunt=replay.hunt))
 
 
-def replay_progress(case: Case, holds_fix: Callable[[Origin], bool]) -> list[ReplayProgress]:
+def replay_progress(
+    case: Case, records: Sequence[Record], holds_fix: Callable[[Origin], bool]
+) -> list[ReplayProgress]:
     """For each recipe that reproduced the failure, the nearest to proving the fix first."""
     progress = []
     for hunt in case.hunts:
         if not hunt.failures:
             continue
-        clean = without_fix = 0
+        conditions = [c for r in records if hunt.test in r.tests for c in r.conditions.company.run_conditions]
+        clean = without_fix = other_conditions = 0
         for replay in (each for each in case.replays if each.hunt == hunt.id):
             if holds_fix(replay.origin) and replay.failures:
                 clean = 0
-            elif holds_fix(replay.origin) and not replay.origin.dirty:
+            elif not holds_fix(replay.origin) or replay.origin.dirty:
+                without_fix += replay.passes  # on a dirty tree, it may be the changes that made it pass
+            elif all(_meets(replay, condition) for condition in conditions):
                 clean += replay.passes
             else:
-                without_fix += replay.passes  # on a dirty tree, it may be the changes that made it pass
+                other_conditions += replay.passes
         needed = clean_runs_needed(hunt.failures, hunt.runs)
-        progress.append(ReplayProgress(hunt.id, needed, min(clean, needed), without_fix))
+        progress.append(ReplayProgress(hunt.id, needed, min(clean, needed), without_fix, other_conditions))
     return sorted(progress, key=lambda each: each.needed - each.clean)
+
+
+def _meets(replay: CaseReplay, condition: RunCondition) -> bool:
+    if not condition.hours:
+        return bool(replay.under_load)
+    return condition.met_by(replace(replay.origin, started_at=replay.origin.started_at or replay.at), None)
 
 
 def proven_by_replays(case: Case, progress: Iterable[ReplayProgress]) -> set[int]:

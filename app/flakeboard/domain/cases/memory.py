@@ -28,23 +28,23 @@ def remembering(case: Case, was: Case | None, survey: Survey) -> Case:
     if case.claimed_at is not None or (same_tests and not seen_again):
         return case
     records = (
-        _rough_record(members, survey) or kept_record(case.records, members)
+        _rough_record(members, survey, kept_record(case.records, members))
         for members in functions_of(case.members)
     )
     return replace(case, records=tuple(filter(None, records)))
 
 
-def _rough_record(members: Sequence[Member], survey: Survey) -> Record | None:
+def _rough_record(members: Sequence[Member], survey: Survey, earlier: Record | None) -> Record | None:
     shown = [each for member in members for each in _shown(member, survey)]
     if not shown:
-        return None
+        return earlier
     in_streaks = has_clue(members, ClueKind.STICKY, survey)
     # With no passes to show where a streak ends, a day's failures are taken for one.
     failures = len({up.at.date() if in_streaks else (up.run, variant) for _, up, variant, _ in shown})
     shares = (share_of(member, survey.assessment(member.test)) for member in members)
     places = {Place(upload.origin.env, variant) for _, upload, variant, _ in shown}
     finding = members[0].finding
-    company = company_in([upload for _, upload, _, _ in shown], members, survey)
+    company = company_in([upload for _, upload, _, _ in shown], members, survey, [earlier])
     hosts = {env: finding.hosts if finding.side is env else () for env in Env}
     return Record(
         topic=finding.topic,

@@ -12,6 +12,8 @@ UNCOUNTED = {
     Uncounted.WITHOUT_SUITE: "without the rest of the suite",
     Uncounted.NOT_SHUFFLED: "not shuffled",
     Uncounted.BEFORE_POLLUTER: "not after the suspected polluter",
+    Uncounted.WITHOUT_LOAD: "not under load",
+    Uncounted.OTHER_HOURS: "at other hours",
     Uncounted.SKIPPED: "skipped",
     Uncounted.HOLLOW: "hollow",
     Uncounted.OUTAGE: "in an outage",
@@ -33,6 +35,8 @@ def progress_note(case: Case, check: Check, fix: Whereabouts, replays: ReplayPro
         note += f" {replays.clean:,} of {plural(replays.needed, 'clean replay')} of hunt {replays.hunt}"
         others = f"; {replays.without_fix:,} more ran on a dirty tree, or on code not known to hold the fix."
         note += others if replays.without_fix else "."
+    if replays and replays.other_conditions:
+        note += f" {plural(replays.other_conditions, 'replay')} lacked the load or the hours of the failures."
     return note
 
 

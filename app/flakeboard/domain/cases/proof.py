@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 
+from flakeboard.domain.findings import RunCondition
 from flakeboard.domain.origin import Env
 
 # Past this, a hunt or closing by hand serves better than waiting.
@@ -23,6 +24,7 @@ class Company:
     shuffled: bool = False
     fewest_tests: int = 1
     in_order: bool = False  # its reports all gave the order in which the tests ran
+    run_conditions: tuple[RunCondition, ...] = ()  # of its `load` and `time_of_day` clues
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +52,8 @@ class Conditions:
                     + (f" ({variants})" if variants else "")
                     + (f" on {', '.join(hosts)}" if hosts else "")
                 )
-        return (" or ".join(sides) or "anywhere") + (", shuffled" if self.company.shuffled else "")
+        kinds = [*["shuffled"] * self.company.shuffled, *map(str, self.company.run_conditions)]
+        return ", ".join([" or ".join(sides) or "anywhere", *kinds])
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +92,8 @@ class Uncounted(StrEnum):
     WITHOUT_SUITE = "without_suite"
     NOT_SHUFFLED = "not_shuffled"
     BEFORE_POLLUTER = "before_polluter"
+    WITHOUT_LOAD = "without_load"
+    OTHER_HOURS = "other_hours"
     SKIPPED = "skipped"
     HOLLOW = "hollow"
     OUTAGE = "outage"
@@ -118,6 +123,7 @@ class ReplayProgress:
     needed: int
     clean: int
     without_fix: int = 0  # passes of code that is not known to hold the fix
+    other_conditions: int = 0  # passes without the load, or outside the hours, that a clue names
 
 
 @dataclass(frozen=True, slots=True)

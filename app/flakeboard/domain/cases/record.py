@@ -48,12 +48,16 @@ def kept_record(records: Iterable[Record], members: Sequence[Member]) -> Record 
 
 
 def record_of(
-    members: Sequence[Member], before: Sequence[Sighting], survey: Survey, last_fix_at: datetime | None = None
+    members: Sequence[Member],
+    before: Sequence[Sighting],
+    survey: Survey,
+    earlier: Sequence[Record | None],
+    last_fix_at: datetime | None = None,
 ) -> Record:
     """The record in these sightings. `last_fix_at` is when an earlier fix, since refuted, arrived."""
     finding = members[0].finding
     shown = [each for each in before if each.sight is Sight.SHOWN]
-    company = company_in([each.execution.upload for each in shown], members, survey)
+    company = company_in([each.execution.upload for each in shown], members, survey, earlier)
     trials = _trials(before, company, survey)
     conditions = replace(_conditions(trials, members, survey), company=company)
     here = [t for t in trials if conditions.include(t.place.env, t.place.variant or "", t.host)]

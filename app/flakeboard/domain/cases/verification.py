@@ -124,7 +124,7 @@ def _verification(
     new_signatures = tuple(sorted(signatures))
     if case.verified and case.verification:
         return replace(case.verification, fix=trace.whereabouts, new_signatures=new_signatures)
-    progress = replay_progress(case, trace.holds)
+    progress = replay_progress(case, [each.check.record for each in checked], trace.holds)
     replayed, replays = proven_by_replays(case, progress), next(iter(progress), None)
     checks = sorted((_with_replays(each.check, replayed) for each in checked), key=_runs_to_go, reverse=True)
     note = progress_note(case, checks[0], trace.whereabouts, replays)

@@ -8,7 +8,7 @@ import numpy as np
 from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, changes, combined, count, rows_where
 from flakeboard.domain.analysis.judgement import Judgement
 from flakeboard.domain.analysis.timeline import Timeline
-from flakeboard.domain.findings import ClueKind
+from flakeboard.domain.findings import ClueKind, RunCondition
 from flakeboard.domain.statistics import Table, excess_p
 
 LEAST_FAILURES = 3
@@ -53,6 +53,7 @@ class Lead:
     condition: str = ""
     tests: tuple[int, ...] = ()
     by_chance: float = BY_CHANCE
+    run_condition: RunCondition | None = None
 
 
 def sample_of(test: int, judgement: Judgement) -> Sample:

@@ -95,4 +95,5 @@ def _clue(sample: Sample, lead: Lead, p_value: float) -> Clue:
         condition=lead.condition,
         tests=lead.tests,
         uploads=sample.timeline.latest_ids(sample.upload[sample.failed & lead.within]),
+        run_condition=lead.run_condition,
     )

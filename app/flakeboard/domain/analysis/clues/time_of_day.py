@@ -8,7 +8,7 @@ import numpy as np
 from flakeboard.domain.analysis.arrays import NONE, Ints, count, distinct
 from flakeboard.domain.analysis.clues.sample import Lead, Sample, counts, is_strong, surprise
 from flakeboard.domain.analysis.timeline import DAY, Timeline
-from flakeboard.domain.findings import ClueKind
+from flakeboard.domain.findings import ClueKind, RunCondition
 
 # One bad afternoon is not a time of day.
 LEAST_DAYS = 3
@@ -56,13 +56,15 @@ def time_of_day(sample: Sample, by: list[Clock]) -> Lead | None:
         return None
     start, length = _SPANS[span]
     times = f"{start:02}:00", f"{(start + length) % 24:02}:00 {by[clock].name}"
+    during = RunCondition(hours=tuple((start + n) % 24 for n in range(length)), local_time=clock > 0)
     return Lead(
         kind=ClueKind.TIME_OF_DAY,
         within=within,
         outside=dated & ~within,
         like_with_like=(sample.local,),
         tried=INDEPENDENT_SPANS * len(by),
-        phrase=(f"that started between {times[0]} and {times[1]}", "at other hours"),
+        phrase=(f"that {during}", "at other hours"),
         explains=within,
         condition="–".join(times),
+        run_condition=during,
     )
