@@ -84,7 +84,6 @@ class ReplayProgress:
     needed: int
     clean: int
     without_fix: int
-    other_conditions: int
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from flakeboard.domain.projects import Project
 from flakeboard.services.alerts.raising import announce_edits
 from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.backend import Backend
+from flakeboard.services.cases.fix_commit import check_fix_commit
 from flakeboard.services.cases.opening import case_for
 from flakeboard.store import cases, projects, runs, tests
 from flakeboard.store.database import Transaction
@@ -68,6 +69,9 @@ class CaseEditor:
 
     def edit_many(self, versions: Versions, changes: Changes) -> list[Case]:
         """All of them, or none if any is refused."""
+        if changes.get("fix_commit"):
+            with suppress(UnavailableError):  # it is checked against the latest runs
+                catch_up(self.backend, self.project)
 
         def step(draft: _Draft, act: Act) -> None:
             for case_id in versions:
@@ -131,6 +135,8 @@ class CaseEditor:
         change = stages.edit(case, changes, act)
         if change.case.failing_run is not None and change.case.failing_run != case.failing_run:
             self._check_run(draft.tx, case, change.case.failing_run)
+        if _names_a_fix(case, change.case):
+            check_fix_commit(draft.tx, self.project.id, change.case, act.at)
         draft.add(change)
         if case.duplicate_of is not None and change.case.duplicate_of is None:
             holder = draft.get(case.duplicate_of)
@@ -192,6 +198,11 @@ def cases_after_analysis(backend: Backend, project: Project, case_ids: Sequence[
         catch_up(backend, project)
     with backend.database.read() as tx:
         return cases.get_cases(tx, project.id, case_ids)
+
+
+def _names_a_fix(before: Case, after: Case) -> bool:
+    newly_claimed = before.claimed_at is None and after.claimed_at is not None
+    return after.fix_commit is not None and (after.fix_commit != before.fix_commit or newly_claimed)
 
 
 def _needs_analysis(before: Case | None, after: Case) -> bool:
