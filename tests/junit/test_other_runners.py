@@ -1,7 +1,7 @@
 import pytest
 
 from flakeboard.domain.names import TestName
-from flakeboard.junit.advice import hidden_retries_advice
+from flakeboard.domain.runners import hidden_retries_advice
 from tests.support.readings import case, failed, keys, read, stories, suite
 
 RAISED = '<failure message="no">Traceback (most recent call last):\nAssertionError: no</failure>'

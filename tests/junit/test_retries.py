@@ -1,7 +1,7 @@
 import pytest
 
+from flakeboard.domain.runners import hidden_retries_advice
 from flakeboard.domain.signatures import NO_DETAILS, signature_of
-from flakeboard.junit.advice import hidden_retries_advice
 from tests.support.readings import case, failed, positions, read, sample, stories, story, suite
 
 

@@ -4,8 +4,9 @@ import shlex
 
 import pytest
 
+from flakeboard.domain.runners.jest import SUITE_ERRORS as JEST_SUITE_ERRORS
 from flakeboard.junit.reader import read_reports
-from flakeboard.runner.doubts import JEST_SUITE_ERRORS, doubt_about_command, doubt_about_reading
+from flakeboard.runner.doubts import doubt_about_command, doubt_about_reading
 from tests.support.checkouts import write
 
 

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from flakeboard.domain.runners import exit_codes
 from flakeboard.wire.quarantines import Judgement
-
-# Most runners exit 1 when tests fail, and with something else when they could not run them.
-_TESTS_FAILED = {"nextest": 100, "ctest": 8}
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ def _gate(result: Result) -> Exit:
         return Exit(code or 1, _not_excused(failed - excused, failed))
     if not failed:
         return Exit(code, "No failed test explains the exit code." if code else None)
-    if code and code not in _codes_for_failures(result.producers, failed):
+    if code and code not in exit_codes(result.producers, failed):
         return Exit(code, "Nothing is excused: this is not the code that failed tests give.", overrules=True)
     if code and (unreached := sum(each.tests_never_reached for each in judgements)):
         return Exit(
@@ -79,12 +77,6 @@ def _not_excused(refused: int, failed: int) -> str:
             else f"None of the {failed:,} failures is excused."
         )
     return f"{refused:,} of {failed:,} failures {'is' if refused == 1 else 'are'} not excused."
-
-
-def _codes_for_failures(producers: frozenset[str], failed: int) -> set[int]:
-    if producers == {"mocha"}:
-        return {1, min(failed, 255)}  # it exits with their number
-    return {_TESTS_FAILED.get(producer, 1) for producer in producers} or {1}
 
 
 def _offences(result: Result, policy: Policy) -> list[str]:

@@ -9,17 +9,11 @@ from typing import BinaryIO
 
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.reading import Reading
+from flakeboard.domain.runners import RUNNERS
 from flakeboard.probe.reporting import machine
 
 Report = tuple[str, Path]  # the name to show, and the file
 _REPORT_ENDINGS = (".xml", ".xml.gz")
-_SIGNS_OF_A_RUNTIME = {
-    b'name="pytest': "python",
-    b"jest tests": "node",
-    b"vitest tests": "node",
-    b'"utf-8"?>\n<testsuites>\n\t<test': "node",  # node --test names itself nowhere
-    b"surefire": "java",
-}
 
 
 def find_runs(patterns: Sequence[str], each: bool) -> dict[str, list[Report]]:
@@ -94,7 +88,7 @@ def runtime_of(reports: Sequence[Report]) -> str | None:
     if can_be_read_again(reports[:1]):
         with contextlib.suppress(OSError), path.open("rb") as file:
             start = file.read(1024)
-    name = next((runtime for sign, runtime in _SIGNS_OF_A_RUNTIME.items() if sign in start), None)
+    name = next((each.runtime for each in RUNNERS if each.runtime and each.runtime_sign in start), None)
     return machine.project_runtime(Path.cwd(), name)
 
 

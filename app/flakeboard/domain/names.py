@@ -2,23 +2,8 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
-# Each keeps, as its first group, the name of the function that was parametrised.
-_PARAMETRISED = tuple(
-    re.compile(pattern, re.DOTALL)
-    for pattern in (
-        r"((?:Test|Benchmark|Example|Fuzz)\w*)/.*",  # Go subtests
-        r"([\w.$]+)(?:\(.*\)|\{.*\})?\[.*",  # pytest, JUnit
-        r"([\w.$<>]+)\(.*\)",  # JUnit 5, .NET
-        r"(\w+)/\w+",  # GoogleTest
-        r"(test\w*) [(\[].*[)\]]",  # unittest subtests
-        r"(.+?) with data set [#\"].*",  # PHPUnit
-        r"(.+?) \(outline example : .*",  # Cucumber
-        r"(.+?) (?:- (?:.+ - )?(?:Example )?#|-- @)\d+\.\d+(?:[: ].*)?",  # Cucumber's newer reporter, behave
-        r"(.+?) \[[^\[]*#\d+\]",  # Spock
-        r"(.+)::case_\d+\w*",  # rstest
-    )
-)
 _TYPE_INDEX = re.compile(r"/\d+$")  # GoogleTest's typed suites
 _XDIST_GROUP = re.compile(r"@[^\[\]]*$")
 _PYTEST_MODULE = re.compile(r"(?:^|\.)(?:test_\w*|\w+_test)(?:\.[A-Z]\w*)*$")
@@ -39,8 +24,8 @@ class TestName:
     @property
     def family(self) -> tuple[str, str, str]:
         """What the parametrisations of one function have in common, as do a Go test and its subtests."""
-        matches = (pattern.fullmatch(self.name) for pattern in _PARAMETRISED)
-        function = next((match[1] for match in matches if match), self.name)
+        matches = (pattern.fullmatch(self.name) for pattern in _parametrised())
+        function = min((match[1] for match in matches if match), key=len, default=self.name)
         if self.classname == self.name:  # CTest repeats the name, parameters and all
             return self.suite, function, function
         return _TYPE_INDEX.sub("", self.suite), _TYPE_INDEX.sub("", self.classname), function
@@ -88,3 +73,10 @@ class TestName:
 def without_xdist_group(name: str) -> str:
     """xdist's `loadgroup` appends `@group`. An `@` inside the brackets belongs to a parameter."""
     return _XDIST_GROUP.sub("", name)
+
+
+@cache
+def _parametrised() -> list[re.Pattern[str]]:
+    from flakeboard.domain.runners import RUNNERS  # which import this module
+
+    return [re.compile(pattern, re.DOTALL) for runner in RUNNERS for pattern in runner.parametrised]

@@ -1,8 +1,13 @@
-"""Counts as they are written in sentences."""
+"""Counts and names as they are written in sentences."""
+
+import re
 
 from flakeboard.domain.origin import Env
 
 WHERE = {Env.CI: "in CI", Env.LOCAL: "locally"}
+
+_LABEL_CHARS = 200
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def plural(number: int, noun: str, nouns: str | None = None) -> str:
@@ -27,3 +32,10 @@ def duration(seconds: float) -> str:
     if seconds < 0.001:
         return "under 1 ms"
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
+
+
+def label(text: str) -> str:
+    """A name from outside, made fit to quote in a one-line message."""
+    if len(text) > _LABEL_CHARS:
+        text = f"{text[: _LABEL_CHARS // 2]}…{text[-_LABEL_CHARS // 2 :]}"
+    return _UNPRINTABLE.sub("\ufffd", text)

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from flakeboard.domain.reading import Failure, Outcome, Reading
-from flakeboard.junit.identity import UUID_MASK, distinguished, literal_key_of, suite_name_of
-from flakeboard.junit.outcomes import failing_results, failure_of, is_stand_in, outcome_of
-from flakeboard.junit.pytest_reruns import UNRECORDED, unrecorded_failure
-from flakeboard.junit.report import Case, Detail, Followers, Producer, Report, Result
+from flakeboard.domain.report import UNRECORDED, Case, Detail, Followers, Report, Result
+from flakeboard.domain.runners import is_stand_in
+from flakeboard.junit.identity import UUID_MASK, distinguished, literal_key_of
 from flakeboard.junit.sources import past_limit
+from flakeboard.junit.texts import TEXT_CHARS, capped, capped_name, cleaned
 
 _REMEMBERED_FAILURES = 10_000
 _MAX_RETRY = 255  # stored in one byte
@@ -44,8 +44,8 @@ class Columns:
             if not key:
                 continue
             if case.suite is not suite:
-                suite, suite_name = case.suite, suite_name_of(case.suite)
-                variant = suite.hostname if report.producer is Producer.PLAYWRIGHT else ""
+                suite, variant = case.suite, case.suite.variant
+                suite_name = capped_name(report.runner.suite_name(suite))
             detail, test = case.detail, positions.get(key)
             if test is None:
                 test = len(keys)
@@ -126,24 +126,36 @@ class Columns:
 
 def _attempts_of(case: Case, detail: Detail) -> Iterator[_Attempt]:
     """In order of time. Reruns follow the failure that caused them, wherever they are written."""
-    outcome = outcome_of(case)
+    outcome = case.outcome
     failure = _main_failure(case, detail) if outcome is Outcome.FAILED else None
     later = [result for result in detail.retries if failure and result.tag.startswith("rerun")]
     earlier = [result for result in detail.retries if not (failure and result.tag.startswith("rerun"))]
     yield from map(_failed_attempt, earlier)
     if detail.invocations > 1 and not detail.retries and outcome is not Outcome.SKIPPED:
-        yield from [_failed_attempt(unrecorded_failure(case))] * (detail.invocations - 1)
+        yield from [_failed_attempt(case.unrecorded_failure())] * (detail.invocations - 1)
     yield _Attempt(outcome, case.seconds, failure, is_main=True)
     yield from map(_failed_attempt, later)
 
 
 def _main_failure(case: Case, detail: Detail) -> Failure:
-    results = failing_results(case)
-    failure = failure_of(results, detail.output)
+    results = case.failures
+    failure = _failure_of(results, detail.output)
     if results and results[0].tag == UNRECORDED:
         return replace(failure, output=f"{results[0].output}\n{failure.output}".rstrip())
     return failure
 
 
 def _failed_attempt(result: Result) -> _Attempt:
-    return _Attempt(Outcome.FAILED, result.seconds, failure_of([result], result.output))
+    return _Attempt(Outcome.FAILED, result.seconds, _failure_of([result], result.output))
+
+
+def _failure_of(results: list[Result], output: str) -> Failure:
+    """One attempt's failure. The first result that says anything leads: later ones tend to follow from it."""
+    telling = [result for result in results if result.message or result.text.strip()] or results
+    if not telling:
+        return Failure("", "", "", cleaned(output))
+    first = telling[0]
+    text = first.text
+    if len(telling) > 1:
+        text = capped("\n\n".join(result.text.strip() or result.message for result in telling), TEXT_CHARS)
+    return Failure(first.type, cleaned(first.message), cleaned(text), cleaned(output))

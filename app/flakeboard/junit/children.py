@@ -4,14 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from flakeboard.junit.report import Case, Detail, Producer, Report, Result
-from flakeboard.junit.texts import MESSAGE_CHARS, TEXT_CHARS, Excerpt, TextBudget, capped_name, label
+from flakeboard.domain.report import Case, Detail, Report, Result
+from flakeboard.domain.runners import RUNNERS, any_of
+from flakeboard.domain.wording import label
+from flakeboard.junit.texts import MESSAGE_CHARS, TEXT_CHARS, Excerpt, TextBudget, capped_name
 from flakeboard.junit.values import count_of, seconds_of
 
 RETRY_TAGS = frozenset({"flakyFailure", "flakyError", "rerunFailure", "rerunError"})
 _RESULT_TAGS = frozenset({"failure", "error", "skipped"})
 _OUTPUT_TAGS = frozenset({"system-out", "system-err"})
 _SEED_PROPERTIES = frozenset({"seed", "random-seed", "random_seed", "RandomSeed", "randomly-seed"})
+
+_MARKS = frozenset(mark for runner in RUNNERS for mark in runner.marks)
+_HARMLESS_FAILURE = any_of(runner.harmless_failure for runner in RUNNERS)
 
 _RESULTS_OF_A_KIND = 5  # a case with hundreds of failed subtests is told well enough by its first few
 _MAX_RETRIES = 255
@@ -55,8 +60,8 @@ class Children:
     def _read_property(self, name: str, value: str, case: Case | None) -> None:
         """All others are dropped: JVM runners list the whole environment, secrets included."""
         if case is None:
-            if name == "go.version":
-                self._report.marks.add(Producer.GO)
+            if name in _MARKS:
+                self._report.marks.add(name)
             elif name in _SEED_PROPERTIES:
                 self._report.seed = label(value) or None
         elif name == "invocations":
@@ -68,6 +73,8 @@ class Children:
         get, keep = attributes.get, self._budget.keep
         if tag in RETRY_TAGS:
             is_wanted = len(detail.retries) < _MAX_RETRIES
+        elif _HARMLESS_FAILURE.search(get("type", "")):
+            is_wanted = False
         else:
             is_wanted = sum(result.tag == tag for result in detail.results) < _RESULTS_OF_A_KIND
         result = self._open_result = Result(tag)

@@ -6,30 +6,13 @@ from itertools import chain, pairwise
 from typing import TypeVar
 
 from flakeboard.domain.reading import Outcome
-from flakeboard.junit.go_tests import settle_go
+from flakeboard.domain.report import Case, Report, Suite
+from flakeboard.domain.runners import is_stand_in
+from flakeboard.domain.wording import label
 from flakeboard.junit.identity import UUID_MASK, distinguished, without_run_suffix
-from flakeboard.junit.outcomes import JOINED_RESULTS, is_jest_load_failure, is_stand_in, outcome_of
 from flakeboard.junit.paths import split_checkout
-from flakeboard.junit.pytest_reruns import settle_pytest
-from flakeboard.junit.report import Case, Producer, Report, Suite
-from flakeboard.junit.texts import label
 
 _Key = TypeVar("_Key", bound=Hashable)
-
-# Runners that never give two tests one name, so that a name seen again is the same test.
-_UNIQUE_NAMES = frozenset(
-    {Producer.PROBE, Producer.PYTEST, Producer.GO, Producer.PLAYWRIGHT, Producer.NEXTEST, Producer.GOOGLETEST}
-)
-# Runners whose suites are titles, which several files may share.
-_TITLED_SUITES = frozenset({Producer.JEST, Producer.MOCHA, Producer.NODE})
-_RETRY_RULES: dict[Producer, Callable[[Sequence[Case], Sequence[list[Case]]], None]] = {
-    Producer.PYTEST: settle_pytest,
-    Producer.GO: settle_go,
-}
-_TWIN_REMEDIES = {
-    Producer.JEST: "Give them different titles, and set JEST_JUNIT_ADD_FILE_ATTRIBUTE=true.",
-    Producer.UNKNOWN: "Give them different names. For retries under Gradle, set `mergeReruns = true`.",
-}
 
 
 def drop_copied_suites(reports: Sequence[Report]) -> None:
@@ -39,7 +22,7 @@ def drop_copied_suites(reports: Sequence[Report]) -> None:
         copies = set()
         for suite, cases in _grouped(report.every_case(), lambda case: case.suite).items():
             if suite.timestamp:
-                content = tuple((case.classname, case.name, case.seconds, outcome_of(case)) for case in cases)
+                content = tuple((case.classname, case.name, case.seconds, case.outcome) for case in cases)
                 fingerprint = hash((suite.path, suite.timestamp, suite.hostname, suite.file, content))
                 if owners.setdefault(fingerprint, report) is not report:
                     copies.add(suite)
@@ -65,11 +48,10 @@ def settle_duplicates(reports: Sequence[Report]) -> set[str]:
     for report, duplicates in _grouped(shared, lambda case: case.suite.report).items():
         for group in _repeated(duplicates):
             _join_pieces(group)
-        if report.producer not in _UNIQUE_NAMES:
+        if not report.runner.unique_names:
             _separate_twins(report, _repeated(duplicates), suites)
-        if rule := _RETRY_RULES.get(report.producer):
-            for suite, members in _grouped(duplicates, lambda case: case.suite).items():
-                rule(suites[suite], _repeated(members))
+        for suite, members in _grouped(duplicates, lambda case: case.suite).items():
+            report.runner.mark_retries(suites[suite], _repeated(members))
     _warn_of_disagreeing_reports(_repeated(shared))
     return {case.key for case in shared}
 
@@ -111,18 +93,10 @@ def _separate_masked(group: list[Case]) -> None:
 
 
 def _join_pieces(group: list[Case]) -> None:
-    """jest-junit writes one load failure twice, and xcpretty writes a case for each failed assertion."""
     whole = group[0]
     for before, case in pairwise(group):
-        is_assertion = case.suite.report.producer is Producer.XCODE and case.seconds is None
-        is_piece = is_assertion or is_jest_load_failure(case)
-        if (
-            is_piece
-            and case.suite is before.suite
-            and outcome_of(before) is outcome_of(case) is Outcome.FAILED
-        ):
-            whole.detailed().results = (*whole.results, *case.results)[:JOINED_RESULTS]
-            case.key = ""
+        if case.runner.is_piece(case) and case.suite is before.suite and before.failed and case.failed:
+            whole.absorb(case)
         else:
             whole = case
 
@@ -140,8 +114,7 @@ def _separate_twins(report: Report, groups: list[list[Case]], suites: dict[Suite
     if twins:
         report.warnings.append(
             f"{report.name} gives one name to several cases, such as “{label(twins[0].name)}”. They are read "
-            "as different tests, told apart by position, and not as retries. "
-            + _TWIN_REMEDIES.get(report.producer, "Give them different names.")
+            "as different tests, told apart by position, and not as retries. " + report.runner.namesake_advice
         )
 
 
@@ -155,9 +128,8 @@ def _stable_ranks(groups: list[list[Case]], suites: dict[Suite, list[Case]]) -> 
 def _suites_are_repeats(group: list[Case]) -> bool:
     """Whether a suite that appears again is the same suite run again, as opposed to a namesake."""
     first = group[0]
-    producer = first.suite.report.producer
-    if producer in _UNIQUE_NAMES or producer in _TITLED_SUITES:
-        return producer in _UNIQUE_NAMES
+    if first.runner.unique_names or first.runner.titled_suites:
+        return first.runner.unique_names
     is_a_class = [without_run_suffix(name) for name in first.suite.path[-1:]] == [first.classname]
     return is_a_class or any(case.suite.path != first.suite.path for case in group)
 
@@ -174,8 +146,8 @@ def _number(cases: list[Case]) -> list[Case]:
 def _warn_of_disagreeing_reports(groups: list[list[Case]]) -> None:
     for group in groups:
         last = {case.suite.report: case for case in group}.values()
-        ends = {outcome_of(case): case.suite.report for case in last}
-        is_variant = group[0].suite.report.producer is Producer.PLAYWRIGHT
+        ends = {case.outcome: case.suite.report for case in last}
+        is_variant = any(case.suite.variant for case in group)
         if Outcome.FAILED in ends and Outcome.PASSED in ends and not is_variant:
             ends[Outcome.FAILED].warnings.append(
                 f"“{label(group[0].name)}” failed in {ends[Outcome.FAILED].name} and passed in "

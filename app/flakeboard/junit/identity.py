@@ -8,13 +8,11 @@ import re
 from collections.abc import Iterable
 from operator import add
 
-from flakeboard.domain.names import without_xdist_group
-from flakeboard.junit.outcomes import failing_results, is_stand_in
+from flakeboard.domain.report import Case, Followers, Report, Suite
+from flakeboard.domain.runners import is_stand_in
+from flakeboard.domain.runners.pytest import PytestNames, without_repeat_suffix
 from flakeboard.junit.paths import portable_path, project_path
-from flakeboard.junit.report import Case, Followers, Producer, Report, Suite
 from flakeboard.junit.texts import capped_name
-
-PYTEST_FAMILY = (Producer.PYTEST, Producer.PROBE)
 
 _SEPARATOR = "\x1f"  # XML cannot hold it, so no name does
 _KEY_CHARS = 200
@@ -33,7 +31,6 @@ _JVM_HASH = re.compile(r"((?<![\w$])(?:[A-Z][\w$]*+;?|(?<=\[L)[\w$]++;))@[0-9a-f
 _EMBEDDED_PATH = re.compile(
     r"(?<![\w/.])(?:/(?:home|Users|root|builds|__w|workspace|var/lib|tmp)/|[A-Z]:[\\/])[^\s\]\"',)]+"
 )
-_PYTEST_TEMPORARY = re.compile(r"pytest-of-[^/\\]+[/\\]+pytest-\d+(?:[/\\]+popen-gw\d+)?")
 _SOURCE_PATH = re.compile(
     r"(?:file://|/|[A-Za-z]:[\\/]).*\.(?:[cm]?[jt]sx?|phpt?|py|rb|exs|t|bats|feature|dll|xml(?:\.dist)?)"
 )
@@ -41,7 +38,6 @@ _RUN_SUFFIX = re.compile(r"-20\d{12}$|@stress-\d+$")
 _BROWSER_VERSION = re.compile(r"(?<=[A-Za-z])\.\d+(?:_\d+)+(?=\.)")  # WebdriverIO: `chrome.123_0_6312.linux`
 _PERL_ENDINGS = ("_t", ".t")
 _PERL_POSITION = re.compile(r"^(?:\d+ - )?(?:L\d+: )?")
-_REPEAT_SUFFIX = re.compile(r"(?:(\[)|-)(\d{1,9})-(\d{1,9})\]$")
 _UNSTABLE_MARKS = ("@", "/", "\\", "&", "0x")
 _UUID_MIDDLE = re.compile(r"-[0-9a-fA-F]{4}-")
 _VERSION_END = re.compile(r"_\d+\.")
@@ -49,12 +45,12 @@ _VERSION_END = re.compile(r"_\d+\.")
 
 def assign_keys(report: Report, *, strip_repeats: bool) -> None:
     """Gives each case the key that its own names imply. Cases that end up sharing one are settled later."""
-    if report.producer not in PYTEST_FAMILY:
+    if report.runner.file_in_key:
         _even_out_files(report)
-    elif strip_repeats:
+    if strip_repeats and isinstance(report.runner, PytestNames):
         report.spell_out()
         for case in report.cases:
-            case.name = _without_repeat_suffix(case.name)
+            case.name = without_repeat_suffix(case.name)
     _assign_keys(report.cases)
 
 
@@ -110,15 +106,8 @@ def distinguished(key: str, difference: str) -> str:
     return f"{key}{_SEPARATOR}{difference}"
 
 
-def suite_name_of(suite: Suite) -> str:
-    if suite.report.producer is Producer.PHPUNIT and suite.path:
-        return suite.path[-1].partition("::")[0]
-    return capped_name(" › ".join(suite.path))
-
-
 def _suites_part(suite: Suite) -> str:
-    # PHPUnit's outer suites say how it was invoked, and its class names are unique without them.
-    path = () if suite.report.producer is Producer.PHPUNIT else suite.path
+    path = suite.report.runner.suite_path(suite)
     return "\x1d".join(_stable_container(without_run_suffix(name), suite.report) for name in path)
 
 
@@ -127,17 +116,12 @@ def _class_part(case: Case) -> str:
 
 
 def _file_part(case: Case) -> str:
-    """pytest's classname already holds the file, which only some of its formats write."""
-    return portable_path(case.file) if case.file and case.suite.report.producer not in PYTEST_FAMILY else ""
+    return portable_path(case.file) if case.file and case.runner.file_in_key else ""
 
 
 def _name_part(case: Case) -> str:
-    name, producer = case.name, case.suite.report.producer
-    if producer in PYTEST_FAMILY:
-        name = _PYTEST_TEMPORARY.sub("pytest-of", without_xdist_group(name))
-    elif producer is Producer.NODE:
-        name = name.replace("&quot;", '"')
-    elif _is_perl(case):
+    name = case.runner.stable_name(case.name)
+    if _is_perl(case) and not isinstance(case.runner, PytestNames):
         name = _PERL_POSITION.sub("", name)
     if _SOURCE_PATH.fullmatch(name) and is_stand_in(case):
         return portable_path(name)
@@ -157,7 +141,7 @@ def _may_be_unstable(text: str) -> bool:
 def _stable_container(name: str, report: Report) -> str:
     if not _may_be_unstable(name):
         return name
-    is_title = report.producer in (Producer.JEST, Producer.MOCHA)  # which may be a route, such as `/app.js`
+    is_title = report.runner.routes_as_titles
     if not is_title and (_SOURCE_PATH.fullmatch(name) or _EMBEDDED_PATH.fullmatch(name)):
         return portable_path(name)
     name = _stable_text(name if is_title else _BROWSER_VERSION.sub("", name))
@@ -192,23 +176,12 @@ def _is_perl(case: Case) -> bool:
     return case.classname.endswith(_PERL_ENDINGS) or "".join(case.suite.path[-1:]).endswith(_PERL_ENDINGS)
 
 
-def _without_repeat_suffix(name: str) -> str:
-    """pytest-repeat makes `test[2-3]` of `test`, and `test[x-2-3]` of `test[x]`."""
-    suffix = _REPEAT_SUFFIX.search(name)
-    if suffix is None or not 1 <= int(suffix[2]) <= int(suffix[3]):
-        return name
-    return name[: suffix.start()] + ("" if suffix[1] else "]")
-
-
 def _even_out_files(report: Report) -> None:
     """Some runners write `file` only on failure, or move it to the failure. A key must not follow suit."""
-    if report.producer is Producer.XCODE:
-        for case in report.cases:
-            case.file = None
-    failed = [case for case in report.cases if case.detail and failing_results(case)]
+    failed = [case for case in report.cases if case.detail and case.failures]
     passed = next((case for case in report.cases if not case.results), None)
     if not failed or passed is None:
         return
     passes_have_files = any(case.file for case in report.cases if not case.results)
     for case in failed:
-        case.file = (case.file or failing_results(case)[0].file) if passes_have_files else case.suite.file
+        case.file = (case.file or case.failures[0].file) if passes_have_files else case.suite.file

@@ -5,21 +5,19 @@ from xml.parsers import expat
 
 from flakeboard.domain.errors import TooLargeError
 from flakeboard.domain.reading import Limits
+from flakeboard.domain.report import SUITE_ERROR, Case, Detail, Report, Result, Suite
+from flakeboard.domain.runners import RUNNERS, UNKNOWN, any_of, recognise
 from flakeboard.junit import refusals
 from flakeboard.junit.children import RETRY_TAGS, Capture, Children
 from flakeboard.junit.decoding import clean_chunks
 from flakeboard.junit.feeding import feed
 from flakeboard.junit.plain_passes import stretches
-from flakeboard.junit.producers import producer_of, signature_in_comment
-from flakeboard.junit.report import Case, Detail, Report, Result, Suite
 from flakeboard.junit.sources import past_limit
 from flakeboard.junit.texts import NAME_CHARS, SHORT_CHARS, TextBudget, capped_name
 from flakeboard.junit.values import count_of, seconds_of, seconds_readings
 
-SUITE_ERROR = "(suite error)"
-
-# It fails the run, yet Node writes only a comment if another test of the file has failed.
-_NODE_LATE_ERROR = "generated asynchronous activity after the test ended"
+_MARKS = tuple(mark for runner in RUNNERS for mark in runner.marks)
+_ERROR_COMMENT = any_of(runner.error_comment for runner in RUNNERS)
 _ROOTS = ("testsuites", "testsuite")
 _TEXT_BUFFER_BYTES = 1 << 16
 _REMEMBERED_TIMES = 50_000
@@ -41,7 +39,7 @@ class Parser:
         except expat.ExpatError as error:
             raise refusals.ill_formed(name, error, has_root=bool(document.report.root_tag)) from error
         self.cases_left -= document.size
-        document.report.producer = producer_of(document.report)
+        document.report.runner = recognise(document.report)
         return document.report
 
 
@@ -49,7 +47,7 @@ class _Document:
     """The handlers for one document. `_start` and `_end` run for every case, so they avoid calls."""
 
     def __init__(self, name: str, upload: Parser) -> None:
-        self.report = Report(name)
+        self.report = Report(name, UNKNOWN)
         self._upload = upload
         self._max_depth = upload.limits.depth
         self._children = Children(self.report, upload.budget)
@@ -254,9 +252,9 @@ class _Document:
             )
 
     def _comment(self, text: str) -> None:
-        if producer := signature_in_comment(text):
-            self.report.marks.add(producer)
-        elif text.startswith(" Error: ") and _NODE_LATE_ERROR in text:
+        if text.startswith(_MARKS):
+            self.report.marks.update(filter(text.startswith, _MARKS))
+        elif _ERROR_COMMENT.match(text):
             detail = Detail(results=(Result("error", message=capped_name(text.strip())),))
             self.report.cases.append(Case(self._suite, "", SUITE_ERROR, None, None, detail))
 

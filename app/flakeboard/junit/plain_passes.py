@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from flakeboard.junit.report import Followers
+from flakeboard.domain.report import Followers
 from flakeboard.junit.texts import SHORT_CHARS
 
 _FEWEST_FOLLOWERS = 4  # fewer are read as quickly one by one

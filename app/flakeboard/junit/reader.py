@@ -7,21 +7,19 @@ from typing import BinaryIO
 
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.reading import Limits, Reading
+from flakeboard.domain.report import Report, Suite
+from flakeboard.domain.wording import label
 from flakeboard.junit.attempts import Columns
 from flakeboard.junit.duplicates import drop_copied_suites, settle_duplicates
-from flakeboard.junit.go_tests import explain_parents
 from flakeboard.junit.identity import assign_keys
 from flakeboard.junit.parser import Parser
-from flakeboard.junit.producers import ran_in_order
 from flakeboard.junit.refusals import CompanionError
-from flakeboard.junit.report import Producer, Report, Suite
 from flakeboard.junit.sources import Unpacker
-from flakeboard.junit.texts import label
-from flakeboard.junit.unittest_subtests import fold_subtests
 from flakeboard.junit.values import count_of, moment_of
 
 _DEFAULT_LIMITS = Limits()
 _MAX_WARNINGS = 20
+_ROUNDING_ALLOWANCE = 1.2
 _PLACEHOLDER_HOSTS = frozenset({"", "localhost", "tbd", "unknown", "hostname"})
 
 
@@ -40,11 +38,8 @@ def read_reports(
         drop_copied_suites(reports)
     _describe_run(reports, reading)
     for report in reports:
-        if report.producer is Producer.UNKNOWN:
-            fold_subtests(report)
+        report.runner.prepare(report)
         assign_keys(report, strip_repeats=strip_repeats)
-        if report.producer is Producer.GO:
-            explain_parents(report)
     shared_keys = settle_duplicates(reports)
     columns = Columns(reading, shared_keys, limits.cases)
     for number, report in enumerate(reports, start=1):
@@ -112,24 +107,39 @@ def _missing_cases(reports: Sequence[Report]) -> Iterator[str]:
 
 def _describe_run(reports: Sequence[Report], reading: Reading) -> None:
     suites = [suite for report in reports for suite in dict.fromkeys(case.suite for case in report.cases)]
-    hosts = {suite.hostname for suite in suites if suite.report.producer is not Producer.PLAYWRIGHT}
+    hosts = {suite.hostname for suite in suites if suite.report.runner.hostname_is_host}
     hosts -= _PLACEHOLDER_HOSTS
     seeds = (
         report.first_suite.get("seed") or report.root.get("random_seed") or report.seed for report in reports
     )
-    reading.producers = tuple(sorted({report.producer.value for report in reports if report.cases}))
+    reading.producers = tuple(sorted({report.runner.name for report in reports if report.cases}))
     reading.started_at = min(filter(None, map(_start_of, suites)), default=None)
     reading.host = label(hosts.pop()) if len(hosts) == 1 else None
     reading.seed = next((label(seed) for seed in seeds if seed), None)
     reading.probe = next((report.observed for report in reports if report.observed), None)
-    reading.in_order = all(map(ran_in_order, reports))
+    reading.in_order = all(map(_ran_in_order, reports))
+
+
+def _ran_in_order(report: Report) -> bool:
+    """Whether the cases are written in the order in which one process ran them."""
+    if "flakeboard" in report.first_suite or not report.cases:  # the probe names each case's process
+        return True
+    if not report.runner.writes_in_order:
+        return False
+    first, last = report.cases[0].suite, report.cases[-1].suite
+    if first is not last or not first.seconds:
+        return True
+    # Tests that took longer in sum than their suite did ran side by side, as under xdist.
+    total = sum(case.seconds or 0 for case in report.cases)
+    total += sum(sum(case.followers.seconds) for case in report.cases if case.followers)
+    return total <= first.seconds * _ROUNDING_ALLOWANCE
 
 
 def _start_of(suite: Suite) -> datetime | None:
     report = suite.report
     return moment_of(
         suite.timestamp or report.root.get("timestamp", ""),
-        zoneless_is_utc=report.producer in (Producer.JEST, Producer.MOCHA),
+        zoneless_is_utc=report.runner.writes_utc,
     )
 
 

@@ -3,7 +3,7 @@
 from xml.parsers import expat
 
 from flakeboard.domain.errors import InvalidError
-from flakeboard.junit.texts import label
+from flakeboard.domain.wording import label
 
 _DOTNET_LOGGER = "add the JunitXml.TestLogger package and run `dotnet test --logger junit`"
 _OTHER_FORMATS = {

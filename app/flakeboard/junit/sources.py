@@ -11,7 +11,7 @@ from typing import IO, BinaryIO, cast
 
 from flakeboard.domain.errors import InvalidError, TooLargeError
 from flakeboard.domain.reading import Limits
-from flakeboard.junit.texts import label
+from flakeboard.domain.wording import label
 
 # expat scans an unfinished tag again with each chunk, so small chunks make a long attribute quadratic.
 CHUNK_BYTES = 1 << 20

@@ -11,7 +11,6 @@ NAME_CHARS = 1000
 SHORT_CHARS = 200  # names up to this length count towards no budget
 MESSAGE_CHARS = 2000
 TEXT_CHARS = 12_000
-_LABEL_CHARS = 200
 _LONGEST_WORD = 200
 
 # As an upload's texts pass each size in bytes, later ones are cut to that many characters.
@@ -24,7 +23,6 @@ _COLOUR = re.compile(
     r"(?:#x1B|&(?:amp)?#27;|\\u001[bB]|[␛\ufffd])\[[0-9;?]{0,30}[A-Za-z]"
     r"|\[(?:0?[0-9]|2[1-9]|[349][0-9]|10[0-7])(?:;[0-9]{1,3}){0,9}m(?!s?\])"
 )
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _LAST_WORD = re.compile(rf"(?<=\s)\S{{1,{_LONGEST_WORD}}}\Z")
 _FIRST_WORD = re.compile(rf"\A\S{{1,{_LONGEST_WORD}}}(?=\s)")
 
@@ -128,10 +126,3 @@ def cleaned(text: str) -> str:
     if "[" in text:
         text = _COLOUR.sub("", text)
     return mask_credentials(text.replace("\r\n", "\n")).strip("\n").rstrip()
-
-
-def label(text: str) -> str:
-    """A name from outside, made fit to quote in a one-line message."""
-    if len(text) > _LABEL_CHARS:
-        text = f"{text[: _LABEL_CHARS // 2]}…{text[-_LABEL_CHARS // 2 :]}"
-    return _UNPRINTABLE.sub("\ufffd", text)

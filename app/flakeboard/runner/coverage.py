@@ -4,36 +4,17 @@ import json
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
+from flakeboard.domain.runners import RUNNERS
+from flakeboard.domain.runners.base import Coverage
 from flakeboard.runner.scripts import Step, package_json
 
-
-class _Signs(NamedTuple):
-    """Settings are often code, so they are searched as text, along with the command."""
-
-    settings: tuple[str, ...]  # files
-    threshold: str
-    measuring: str = ""
-
-
-_JEST = _Signs(
-    ("jest.config.*",),
-    r"coverage-?[Tt]hreshold",
-    r"--(collect-?)?[Cc]overage(?![\w-]|[= ]false)|collectCoverage\W*:(?!\s*false)",
-)
-_NYC = _Signs((".nycrc*", "nyc.config.*", ".c8rc*"), r"--100\b|check-?[Cc]overage(?!\W*false)")
-_BY_PROGRAM = {
-    "jest": _JEST,
-    "react-scripts": _JEST,
-    "vitest": _Signs(
-        ("vitest.config.*", "vite.config.*"),
-        r"\bthresholds\b",
-        r"--coverage(\.enabled)?(?![\w.-]|[= ]false)|\benabled\W*:(?!\s*false)",
-    ),
-    "nyc": _NYC,
-    "c8": _NYC,
-    "node": _Signs((), r"--test-coverage-(lines|branches|functions)"),
+_NYC = Coverage((".nycrc*", "nyc.config.*", ".c8rc*"), r"--100\b|check-?[Cc]overage(?!\W*false)")
+_BY_PROGRAM = {"nyc": _NYC, "c8": _NYC} | {
+    program: runner.coverage
+    for runner in RUNNERS
+    if runner.coverage
+    for program in runner.programs + runner.tools
 }
 _SWITCHED_OFF = re.compile(r"--no-coverage\b|--coverage(\.enabled)?[= ]false")
 
@@ -44,14 +25,14 @@ def has_threshold(step: Step) -> bool:
         return False
     for program in _BY_PROGRAM.keys() & step.names:
         signs = _BY_PROGRAM[program]
-        in_package = package_json(step.folder, "jest" if signs is _JEST else program)
+        in_package = package_json(step.folder, signs.package_key or program)
         text = "\n".join([command, json.dumps(in_package), *map(_text, _settings_files(step, signs))])
         if re.search(signs.threshold, text) and re.search(signs.measuring, text):
             return True
     return False
 
 
-def _settings_files(step: Step, signs: _Signs) -> list[Path]:
+def _settings_files(step: Step, signs: Coverage) -> list[Path]:
     named = re.findall(r"(?:^| )(?:--config|-c)[= ](\S+)", " ".join(step.words))
     usual = [path for pattern in signs.settings for path in step.folder.glob(pattern)]
     return [*usual, *(step.folder / name for name in named)]

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from flakeboard.client.reports import Report
 from flakeboard.domain.hazards.observations import RunRecord
-from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.reading import Reading
+from flakeboard.domain.runners import named
 from flakeboard.probe.reporting import git
 from flakeboard.runner.coverage import has_threshold
 from flakeboard.runner.scripts import PYTEST, TASK_RUNNERS, package_json, steps_of
 
-# Without it, jest-junit says nothing of a test file that does not compile or load.
-JEST_SUITE_ERRORS = "JEST_JUNIT_REPORT_TEST_SUITE_ERRORS"
 CLOCK_SKEW_SECONDS = 60  # between the machine that made a commit and the one that tests it
 
 # By what probe/exit_witness.py notes.
@@ -69,16 +68,9 @@ def doubt_about_command(command: Sequence[str], sessions: int, folder: Path) -> 
 
 def doubt_about_reading(reading: Reading, environ: Mapping[str, str], folder: Path) -> str | None:
     """What a runner's report is known to leave out."""
-    if "jest" in reading.producers and not _jest_reports_suite_errors(environ, folder):
-        return (
-            "Jest's report leaves out a test file that fails to load. "
-            f"Set {JEST_SUITE_ERRORS}=true for the tests and for this step"
-        )
-    if reading.producers == ("vitest",) and (Outcome.PASSED, 0) in zip(
-        reading.outcome, reading.seconds, strict=True
-    ):
-        return "Vitest wrote a test as passed in no time at all, as it does when a worker dies"
-    return None
+    package = package_json(folder)
+    doubts = (runner.doubt(reading, environ, package) for runner in named(reading.producers))
+    return next(filter(None, doubts), None)
 
 
 def doubt_about_age(reports: Sequence[Report], folder: Path) -> str | None:
@@ -89,8 +81,3 @@ def doubt_about_age(reports: Sequence[Report], folder: Path) -> str | None:
         return None
     stale = (name for name, path in reports if path.stat().st_mtime < committed - CLOCK_SKEW_SECONDS)
     return next((f"{name} is older than the commit, so an earlier build left it" for name in stale), None)
-
-
-def _jest_reports_suite_errors(environ: Mapping[str, str], folder: Path) -> bool:
-    configured = package_json(folder, "jest-junit").get("reportTestSuiteErrors")
-    return environ.get(JEST_SUITE_ERRORS, configured) == "true"

@@ -15,6 +15,7 @@ from flakeboard.client.reports import Report, ReportWatch, read_here, runtime_of
 from flakeboard.domain.errors import FlakeboardError
 from flakeboard.domain.hazards.observations import RunRecord, parse_run_record
 from flakeboard.domain.reading import Reading
+from flakeboard.domain.runners import RUNNERS, started_by
 from flakeboard.probe.reporting import facts, machine
 from flakeboard.probe.reporting.config import SWITCH
 from flakeboard.runner import doubts
@@ -64,7 +65,9 @@ def execute(plan: Plan, seed: str | None, stopped_by: Callable[[], int | None]) 
     """
     watch = ReportWatch(plan.report_patterns)
     plugins = doubts.witness_plugin() if plan.gate else None
-    environ = {**os.environ, SWITCH: "0", **({doubts.JEST_SUITE_ERRORS: "true"} if plan.gate else {})}
+    environ = {**os.environ, SWITCH: "0"}
+    if plan.gate:
+        environ.update(pair for runner in RUNNERS for pair in runner.report_variables)
     with inject(environ, seed=seed, observe=plan.observe, plugins=plugins) as probe:
         started_at, meter = datetime.now(UTC), machine.LoadMeter(_cpu_seconds)
         with relaying() as relay:
@@ -89,6 +92,9 @@ def execute(plan: Plan, seed: str | None, stopped_by: Callable[[], int | None]) 
                 "The command gave no report, so there is nothing to upload. For a runner other than pytest, "
                 "or a pytest that PYTHONPATH does not reach (as in a container), have it write JUnit XML "
                 "and pass --report GLOB."
+                + "".join(
+                    f" For {each.title}: {each.setup}." for each in started_by(plan.command) if each.setup
+                )
             )
         execution.doubt = _doubt(plan, execution, environ, doubts.witnessed(probe.folder))
         yield execution

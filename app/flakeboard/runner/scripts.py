@@ -9,18 +9,17 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path, PurePath
 
-PYTEST = frozenset({"pytest", "py.test", "pytest-3", "-mpytest"})
+from flakeboard.domain.runners import RUNNERS, pytest
+
+PYTEST = frozenset(pytest.RUNNER.programs)
 TASK_RUNNERS = frozenset().union(
     ("tox", "nox", "make", "just"), ("npm-run-all", "run-s", "run-p", "turbo", "lerna", "nx")
 )
 
-_RUNNERS = PYTEST.union(
-    ("tox", "nox", "xmlrunner", "jest", "vitest", "mocha", "ava", "jasmine", "karma", "cypress"),
-    ("ctest", "gotestsum", "nextest", "rspec", "phpunit", "pest", "bats"),
-)
-_TOOLS_THAT_TEST = frozenset().union(
-    ("node", "bun", "deno", "playwright", "react-scripts", "ng"),
-    ("go", "mvn", "mvnw", "gradle", "gradlew", "dotnet", "manage.py"),
+# Besides those whose reports we know.
+_RUNNERS = frozenset({"tox", "nox", "ava", "jasmine", "karma", "bats"}).union(*(r.programs for r in RUNNERS))
+_TOOLS_THAT_TEST = (
+    frozenset({"bun", "deno", "ng", "dotnet"}).union(*(r.tools for r in RUNNERS)) - TASK_RUNNERS
 )
 _TEST_VERBS = frozenset({"test", "--test"})
 _ONLY_MENTION = frozenset({"install", "cd", "echo", "mkdir", "rm", "chmod", "shellcheck"})
@@ -99,10 +98,11 @@ def steps_of(command: Sequence[str], folder: Path) -> list[Step]:
     return list(_expanded(Step(command, folder), _DEEPEST))
 
 
-def package_json(folder: Path, key: str) -> dict[str, object]:
-    """One table of it. Empty if there is none to read."""
+def package_json(folder: Path, key: str | None = None) -> dict[str, object]:
+    """All of it, or one table. Empty if there is none to read."""
     try:
-        return dict(json.loads((folder / "package.json").read_bytes())[key])
+        package = json.loads((folder / "package.json").read_bytes())
+        return dict(package[key] if key else package)
     except (OSError, ValueError, LookupError, TypeError):
         return {}
 

@@ -1,6 +1,5 @@
 """Sorts one test's failure in an upload, and says whether a quarantine excuses it."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,24 +15,11 @@ from flakeboard.domain.quarantine.plausibility import (
 )
 from flakeboard.domain.quarantine.record import Ground, Quarantine, Signature
 from flakeboard.domain.quarantine.showings import Showing
+from flakeboard.domain.runners import RUNNERS, any_of
 from flakeboard.domain.signatures import NO_DETAILS
 
 # A process that died, or never started, is no flake and may have taken other tests with it.
-_CRASH = re.compile(
-    "|".join(
-        [
-            "ended abruptly while this test",  # the probe
-            "crashed while running",  # xdist
-            "^panic: |^fatal error: ",  # Go
-            "forked VM terminated",  # Surefire
-            "[Jj]est worker (?:encountered|process)",
-            "worker process exited unexpectedly",  # Playwright
-            "^test abort|process aborted with signal",  # nextest
-            "^(?:SEGFAULT|ILLEGAL|NUMERICAL|Subprocess aborted|Subprocess killed)",  # CTest
-            "^Unable to find executable",  # CTest
-        ]
-    )
-)
+_CRASH = any_of(runner.crash for runner in RUNNERS)
 
 
 class Group(StrEnum):

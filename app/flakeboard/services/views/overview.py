@@ -9,7 +9,7 @@ from flakeboard.domain.findings import Verdict
 from flakeboard.domain.history import NO_ID
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest
-from flakeboard.junit.advice import hidden_retries_advice
+from flakeboard.domain.runners import hidden_retries_advice
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import worst_tests
 from flakeboard.services.views.failure_groups import FailureGroup, group_failures

@@ -1,30 +1,20 @@
-"""A report as it was written, before any runner's dialect is applied."""
+"""A parsed report: its suites and cases, which a runner's rules then turn into attempts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from typing import TYPE_CHECKING
 
+from flakeboard.domain.reading import Outcome
 
-class Producer(StrEnum):
-    """The runner that wrote a report. The values are stored: never change one."""
+if TYPE_CHECKING:
+    from flakeboard.domain.runners.base import Runner
 
-    PROBE = "flakeboard"
-    PYTEST = "pytest"
-    GO = "go"
-    JEST = "jest"
-    VITEST = "vitest"
-    MOCHA = "mocha"
-    NODE = "node"
-    PLAYWRIGHT = "playwright"
-    NEXTEST = "nextest"
-    CTEST = "ctest"
-    GOOGLETEST = "googletest"
-    SUREFIRE = "surefire"
-    TESTNG = "testng"
-    PHPUNIT = "phpunit"
-    CUCUMBER = "cucumber"
-    XCODE = "xcode"
-    UNKNOWN = "unknown"
+SUITE_ERROR = "(suite error)"  # the name that we give to a failure outside any case
+UNRECORDED = "unrecorded"  # the tag of a failure that the report implies but does not describe
+
+_JOINED_RESULTS = 10  # kept of an attempt that was written in pieces
+_SKIPPED_STATUSES = frozenset({"notrun", "disabled", "skipped", "suppressed", "ignored", "pending"})
+_FAILED_STATUSES = frozenset({"fail", "failed", "failure", "error", "errored", "timedout", "panicked"})
 
 
 @dataclass(slots=True)
@@ -77,6 +67,7 @@ class Suite:
     timestamp: str = ""
     declared_tests: int | None = None
     seconds: float | None = None
+    variant: str = ""  # such as a browser
 
 
 @dataclass(slots=True)
@@ -107,6 +98,45 @@ class Case:
     def results(self) -> tuple[Result, ...]:
         return self.detail.results if self.detail else ()
 
+    @property
+    def runner(self) -> "Runner":
+        return self.suite.report.runner
+
+    @property
+    def failures(self) -> list[Result]:
+        return [result for result in self.results if result.tag != "skipped"]
+
+    @property
+    def outcome(self) -> Outcome:
+        detail = self.detail
+        if detail is None:
+            return Outcome.PASSED
+        skips = [result for result in detail.results if result.tag == "skipped"]
+        # A todo is run and its failure written, but that does not fail the run.
+        if len(skips) < len(detail.results) and all(skip.type != "todo" for skip in skips):
+            return Outcome.FAILED
+        if skips or detail.status in _SKIPPED_STATUSES:
+            return Outcome.SKIPPED
+        return Outcome.FAILED if detail.status in _FAILED_STATUSES else Outcome.PASSED
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome is Outcome.FAILED
+
+    def absorb(self, piece: "Case") -> None:
+        """Takes in a further case that describes the same attempt."""
+        self.detailed().results = (*self.results, *piece.results)[:_JOINED_RESULTS]
+        if piece.seconds is not None:
+            self.seconds = (self.seconds or 0) + piece.seconds
+        piece.key = ""
+
+    def unrecorded_failure(self) -> Result:
+        """For an earlier attempt. It most likely failed as this one did, and says that this is assumed."""
+        for known in self.failures:
+            note = "[The report describes only the last attempt of this test. That failure is shown here.]"
+            return Result(UNRECORDED, known.type, known.message, known.text, output=note)
+        return Result(UNRECORDED, output="[The report shows that this attempt was retried, but not why.]")
+
     def detailed(self) -> Detail:
         """Its own, to be changed."""
         if self.detail is None:
@@ -127,15 +157,20 @@ class Case:
 @dataclass(slots=True, eq=False)
 class Report:
     name: str
+    runner: "Runner"
     cases: list[Case] = field(default_factory=list)  # without their followers, until `spell_out`
-    producer: Producer = Producer.UNKNOWN
     root_tag: str = ""
     root: dict[str, str] = field(default_factory=dict)  # attributes
     first_suite: dict[str, str] = field(default_factory=dict)  # attributes
-    marks: set[Producer] = field(default_factory=set)  # runners that signed with a property or a comment
+    marks: set[str] = field(default_factory=set)  # those of `Runner.marks` that it holds
     seed: str | None = None
     observed: str | None = None
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def first_case(self) -> Case:
+        """An empty one if there is none."""
+        return self.cases[0] if self.cases else Case(Suite(self), "", "", None, None)
 
     def every_case(self) -> Iterator[Case]:
         """Followers included, to be looked at only."""

@@ -1,18 +1,71 @@
-"""pytest's repeated cases: a teardown error, a rerun that looks like a pass, or a real repeat."""
+"""pytest. A case that comes again is a teardown error, a rerun that looks like a pass, or a real repeat."""
 
+import re
 from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
 
-from flakeboard.domain.reading import Outcome
-from flakeboard.junit.outcomes import failing_results, outcome_of
-from flakeboard.junit.report import Case, Result
-from flakeboard.junit.texts import label
+from flakeboard.domain.names import without_xdist_group
+from flakeboard.domain.report import Case, Report
+from flakeboard.domain.runners.base import Match, Runner, by_habit
+from flakeboard.domain.wording import label
 
-UNRECORDED = "unrecorded"  # the tag of a failure that the report implies but does not describe
-
+_HEADER = ["name", "errors", "failures", "skipped", "tests", "time", "timestamp", "hostname"]
+_MODULE = re.compile(r"(?:^|\.)(?:test_\w*|\w+_test|tests)(?:\.|$)")
+_STAND_INS = ("collection failure", "collection skipped", "internal error")
+_TEMPORARY_FOLDER = re.compile(r"pytest-of-[^/\\]+[/\\]+pytest-\d+(?:[/\\]+popen-gw\d+)?")
+_REPEAT_SUFFIX = re.compile(r"(?:(\[)|-)(\d{1,9})-(\d{1,9})\]$")
 # The `flaky` plugin writes about zero for a failed attempt, however long it took.
 _UNTIMED_SECONDS = 0.0015
+
+
+class PytestNames(Runner):
+    """What pytest's own report and the probe's have in common."""
+
+    unique_names = True
+    file_in_key = False  # the classname holds it, and only some formats write it
+    writes_in_order = True
+
+    def stable_name(self, name: str) -> str:
+        return _TEMPORARY_FOLDER.sub("pytest-of", without_xdist_group(name))
+
+    def is_stand_in(self, case: Case) -> bool:
+        return case.results[0].message in _STAND_INS
+
+
+class Pytest(PytestNames):
+    name = title = "pytest"
+    root_name = "pytest tests"
+    runtime, runtime_sign = "python", b'name="pytest'
+    parametrised = (r"([\w.$]+)(?:\(.*\)|\{.*\})?\[.*",)  # JUnit's too
+    crash = "crashed while running"  # under xdist
+    programs = ("pytest", "py.test", "pytest-3", "-mpytest")
+    setup = "`--junitxml=junit.xml`, or none under `flakeboard run`"
+    retry_advice = (
+        "pytest's report hides retries made by pytest-retry or by pytest-rerunfailures before 16.6.1, and "
+        "never says why a retried attempt failed. `flakeboard run -- pytest` records every attempt."
+    )
+
+    def match_habits(self, report: Report, first: Case) -> Match:
+        if first.suite.path[-1:] == ("pytest",):
+            return Match.HABIT
+        return by_habit(
+            list(report.first_suite) == _HEADER and bool(_MODULE.search(first.classname or first.name))
+        )
+
+    def mark_retries(self, suite: Sequence[Case], repeated: Sequence[list[Case]]) -> None:
+        _find_reruns(suite, repeated)
+
+
+RUNNER = Pytest()
+
+
+def without_repeat_suffix(name: str) -> str:
+    """pytest-repeat makes `test[2-3]` of `test`, and `test[x-2-3]` of `test[x]`."""
+    suffix = _REPEAT_SUFFIX.search(name)
+    if suffix is None or not 1 <= int(suffix[2]) <= int(suffix[3]):
+        return name
+    return name[: suffix.start()] + ("" if suffix[1] else "]")
 
 
 class _Childless(Enum):
@@ -23,8 +76,7 @@ class _Childless(Enum):
     UNSURE = auto()
 
 
-def settle_pytest(cases_of_suite: Sequence[Case], repeated: Sequence[list[Case]]) -> None:
-    """`repeated` has the cases of each test that occurs more than once in the suite."""
+def _find_reruns(cases_of_suite: Sequence[Case], repeated: Sequence[list[Case]]) -> None:
     suite = cases_of_suite[0].suite
     joined = [_join_teardown_errors(cases) for cases in repeated]
     tests = [cases for cases in joined if len(cases) > 1]
@@ -49,10 +101,7 @@ def _join_teardown_errors(cases: list[Case]) -> list[Case]:
     kept = cases[:1]
     for before, case in pairwise(cases):
         if _failed_on_teardown(case) and before.key and _failed_in_body(before):
-            before.detailed().results += case.results
-            if before.seconds is not None and case.seconds is not None:
-                before.seconds += case.seconds
-            case.key = ""
+            before.absorb(case)
         else:
             kept.append(case)
     return kept
@@ -88,7 +137,7 @@ def _mark_reruns(cases: list[Case], *, also_before_a_pass: bool) -> None:
         if not case.results and case is not cases[-1]:
             waiting.append(case)
             continue
-        if also_before_a_pass or outcome_of(case) is Outcome.FAILED:
+        if also_before_a_pass or case.failed:
             for retry, attempt in enumerate([*waiting, case]):
                 attempt.detailed().retry = retry
             for attempt in waiting:
@@ -97,14 +146,6 @@ def _mark_reruns(cases: list[Case], *, also_before_a_pass: bool) -> None:
 
 
 def _mark_failed(attempt: Case, last: Case) -> None:
-    attempt.detailed().results = (unrecorded_failure(last),)
+    attempt.detailed().results = (last.unrecorded_failure(),)
     if attempt.seconds is not None and attempt.seconds < _UNTIMED_SECONDS:
         attempt.seconds = None
-
-
-def unrecorded_failure(last: Case) -> Result:
-    """For an attempt before `last`. It most likely failed as `last` did, and says that this is assumed."""
-    for known in failing_results(last):
-        note = "[The report describes only the last attempt of this test. That failure is shown here.]"
-        return Result(UNRECORDED, known.type, known.message, known.text, output=note)
-    return Result(UNRECORDED, output="[The report shows that this attempt was retried, but not why.]")

@@ -1,0 +1,140 @@
+"""What we may know of a test runner or build tool. The defaults suit a runner of which we know nothing."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from flakeboard.domain.reading import Reading
+from flakeboard.domain.report import Case, Report, Suite
+
+SCRIPT_FILE = re.compile(r"\.[cm]?[jt]sx?$")
+
+
+class Match(IntEnum):
+    """How sure it is that a runner wrote a report. The surest runner is taken."""
+
+    NONE = 0
+    HINT = 1  # others write the same
+    HABIT = 2  # the way it names things, or orders its attributes
+    NAME = 3  # its default name for the root, which users can change
+    MARK = 4  # something that only this runner writes
+
+
+@dataclass(frozen=True)
+class Cache:
+    """How to make a tool run tests whose results it has cached."""
+
+    flag: str  # as a person would type it
+    # That do the same, and get through any wrapper. `{}` is the value that one already has.
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Signs of a coverage threshold. Settings are often code, so they are searched as text."""
+
+    settings: tuple[str, ...]  # globs of files
+    threshold: str
+    measuring: str = ""
+    package_key: str = ""  # its table in package.json
+
+
+class Runner:
+    name = "unknown"  # stored with each upload: never change one
+    title = ""
+
+    # Recognising its reports.
+    root_name: str | None = None
+    marks: tuple[str, ...] = ()  # names of suite properties, and starts of comments, that only it writes
+    runtime: str | None = None
+    runtime_sign = b""  # in the first lines of a report, for commands that must not parse it
+
+    # Reading them.
+    unique_names = False  # a name that comes again is the same test
+    titled_suites = False  # suites are titles, which several files may share, and not classes or paths
+    routes_as_titles = False  # a classname such as `/app.js` is a title, and no path to be made portable
+    file_in_key = True
+    writes_in_order = False  # of execution
+    writes_utc = False  # in time stamps that have no zone
+    hostname_is_host = True
+    namesake_advice = "Give them different names."
+
+    # Regular expressions that are tried on every report, since a runner is not always recognised.
+    stand_in_name = ""  # of a failed case that stands for tests which could not be loaded or set up
+    stand_in_class = ""
+    harmless_failure = ""  # the type of a `failure` that is written for a test which passed
+    error_comment = ""  # a comment that reports an error
+    parametrised: tuple[str, ...] = ()  # whole names; the first group is the function's
+    crash = ""  # in the signature of a process that died or never started
+
+    # Its command.
+    programs: tuple[str, ...] = ()  # that always run tests
+    tools: tuple[str, ...] = ()  # that run them when given `test`
+    report_variables: tuple[tuple[str, str], ...] = ()  # that make its report whole
+    coverage: Coverage | None = None
+    cache: Cache | None = None
+
+    # Advice.
+    setup = ""  # how to get a report
+    retry_advice = ""  # how to reveal the retries that its reports hide
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def match(self, report: Report) -> Match:
+        if not report.marks.isdisjoint(self.marks):
+            return Match.MARK
+        if self.root_name and report.root.get("name") == self.root_name:
+            return Match.NAME
+        return self.match_habits(report, report.first_case) if report.cases else Match.NONE
+
+    def match_habits(self, report: Report, first: Case) -> Match:
+        return Match.NONE
+
+    def prepare(self, report: Report) -> None:
+        """Puts what it writes in its own way into the common form, before cases get their keys."""
+
+    def suite_path(self, suite: Suite) -> tuple[str, ...]:
+        """The names of suites that are part of a test's key."""
+        return suite.path
+
+    def suite_name(self, suite: Suite) -> str:
+        return " › ".join(suite.path)
+
+    def stable_name(self, name: str) -> str:
+        """A case's name without what this runner changes from one run to the next."""
+        return name
+
+    def is_stand_in(self, case: Case) -> bool | None:
+        """Asked of a case with results. None leaves it to `stand_in_name` and `stand_in_class`."""
+        return None
+
+    def is_piece(self, case: Case) -> bool:
+        """Whether a failed case that follows a failed one of the same name describes the same attempt."""
+        return False
+
+    def mark_retries(self, suite: Sequence[Case], repeated: Sequence[list[Case]]) -> None:
+        """`repeated` has the cases of each test that occurs more than once in the suite."""
+
+    def exit_codes(self, failed: int) -> set[int]:
+        """Those with which it ends when that many tests failed, and nothing else went wrong."""
+        return {1}
+
+    def doubt(
+        self, reading: Reading, environ: Mapping[str, str], package: Mapping[str, object]
+    ) -> str | None:
+        """Why its reports may leave out a failure. `package` is what package.json holds."""
+        return None
+
+    def without_cache(self, command: Sequence[str]) -> Sequence[str]:
+        """A command that starts with this tool, changed so that it runs every test."""
+        return command
+
+
+def by_habit(holds: bool) -> Match:
+    return Match.HABIT if holds else Match.NONE
+
+
+def is_named_after_script(case: Case) -> bool:
+    return case.suite.path == (case.classname,) and bool(SCRIPT_FILE.search(case.classname or case.name))

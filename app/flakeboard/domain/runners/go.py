@@ -1,0 +1,55 @@
+"""Go, through gotestsum or `go test -json`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from flakeboard.domain.report import Case, Report, Suite
+from flakeboard.domain.runners.base import Cache, Runner
+
+_ONLY_PROGRESS = re.compile(r"(?:\s*+(?:=== [A-Z]+|--- [A-Z]+:) .*+)*+\s*")
+
+
+class Go(Runner):
+    name, title = "go", "Go"
+    marks = ("go.version",)
+    unique_names = True
+    stand_in_name = r"^\[(?:build|setup) failed\]$"
+    parametrised = (r"((?:Test|Benchmark|Example|Fuzz)\w*)/.*",)
+    crash = "^panic: |^fatal error: "
+    programs, tools = ("gotestsum",), ("go",)
+    cache = Cache("-count=1", {"GOFLAGS": "-count=1 {}"})
+    setup = "`gotestsum --junitfile junit.xml`"
+
+    def prepare(self, report: Report) -> None:
+        _explain_parents(report)
+
+    def is_stand_in(self, case: Case) -> bool | None:
+        return True if case.failures and case.name in ("TestMain", "Failure") else None
+
+    def mark_retries(self, suite: Sequence[Case], repeated: Sequence[list[Case]]) -> None:
+        """`--rerun-fails` stops at a test's first pass, whereas `-count` runs every test again regardless."""
+        stops_at_a_pass = [all(case.failed for case in cases[:-1]) for cases in repeated]
+        if sum(map(len, repeated)) == len(suite) and not all(stops_at_a_pass):
+            return
+        for cases, is_rerun in zip(repeated, stops_at_a_pass, strict=True):
+            if is_rerun:
+                for retry, case in enumerate(cases):
+                    case.detailed().retry = retry
+
+
+RUNNER = Go()
+
+
+def _explain_parents(report: Report) -> None:
+    """A parent with nothing of its own to say shows its subtest's failure, so that the two are one cause."""
+    failed = [case for case in report.cases if case.detail and case.failures]
+    silent = [case for case in failed if _ONLY_PROGRESS.fullmatch(case.results[0].text)]
+    leaves: dict[tuple[Suite, str], Case] = {}
+    for case in sorted(set(failed) - set(silent), key=lambda case: (case.name, case.results[0].text)):
+        parent = case.name
+        while parent := parent.rpartition("/")[0]:
+            leaves.setdefault((case.suite, parent), case)
+    for case in silent:
+        if leaf := leaves.get((case.suite, case.name)):
+            case.detailed().results = (replace(case.results[0], text=leaf.results[0].text),)

@@ -1,0 +1,32 @@
+"""Mocha, and Cypress, which reports through it."""
+
+from flakeboard.domain.report import Case, Report
+from flakeboard.domain.runners.base import Match, Runner, by_habit
+
+
+class Mocha(Runner):
+    name, title = "mocha", "Mocha"
+    root_name = "Mocha Tests"
+    titled_suites = True
+    routes_as_titles = True
+    writes_in_order = True
+    writes_utc = True
+    stand_in_name = r'"(?:before|after) (?:each|all)" hook'
+    programs = ("mocha", "cypress")
+    setup = (
+        "`--reporter xunit --reporter-option output=junit.xml`. For Cypress, `--reporter junit "
+        "--reporter-options 'mochaFile=results/[hash].xml'`: without `[hash]`, each spec overwrites the last"
+    )
+    retry_advice = (
+        "Mocha and Cypress write only the last attempt of a retried test, and no setting changes that. Set "
+        "`retries` to 0, and upload each re-run of the job."
+    )
+
+    def match_habits(self, report: Report, first: Case) -> Match:
+        return by_habit(report.first_suite.get("name") == "Root Suite")
+
+    def exit_codes(self, failed: int) -> set[int]:
+        return {1, min(failed, 255)}  # it exits with their number
+
+
+RUNNER = Mocha()

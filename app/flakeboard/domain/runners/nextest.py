@@ -1,0 +1,27 @@
+"""cargo-nextest."""
+
+from flakeboard.domain.report import Case, Report
+from flakeboard.domain.runners.base import Match, Runner, by_habit
+
+
+class Nextest(Runner):
+    name = title = "nextest"
+    root_name = "nextest-run"
+    unique_names = True
+    harmless_failure = "^flaky failure$"  # when it is told to fail a pass on retry
+    parametrised = (r"(.+)::case_\d+\w*",)  # rstest
+    crash = "^test abort|process aborted with signal"
+    programs = ("nextest",)
+    setup = (
+        '`path = "junit.xml"` under `[profile.ci.junit]` in its configuration, and `--profile ci`. '
+        "The report lands in `target/nextest/ci/`"
+    )
+
+    def match_habits(self, report: Report, first: Case) -> Match:
+        return by_habit("uuid" in report.root)
+
+    def exit_codes(self, failed: int) -> set[int]:
+        return {100}
+
+
+RUNNER = Nextest()

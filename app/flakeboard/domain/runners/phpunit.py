@@ -1,0 +1,28 @@
+"""PHPUnit, and Pest, which is built on it."""
+
+from flakeboard.domain.report import Case, Report, Suite
+from flakeboard.domain.runners.base import Match, Runner, by_habit
+
+
+class PhpUnit(Runner):
+    name, title = "phpunit", "PHPUnit"
+    writes_in_order = True
+    harmless_failure = "RiskyTest(?:Error)?$"
+    parametrised = (r"(.+?) with data set [#\"].*",)
+    programs = ("phpunit", "pest")
+    setup = "`--log-junit junit.xml`"
+
+    def match_habits(self, report: Report, first: Case) -> Match:
+        return by_habit("assertions" in report.first_suite and (first.file or "").endswith((".php", ".phpt")))
+
+    def suite_path(self, suite: Suite) -> tuple[str, ...]:
+        return ()  # its outer suites say how it was invoked, and class names are unique without them
+
+    def suite_name(self, suite: Suite) -> str:
+        return suite.path[-1].partition("::")[0] if suite.path else ""
+
+    def exit_codes(self, failed: int) -> set[int]:
+        return {1, 2}  # 2 when a test throws
+
+
+RUNNER = PhpUnit()

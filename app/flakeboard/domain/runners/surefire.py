@@ -1,0 +1,20 @@
+"""Maven's Surefire and Failsafe."""
+
+from flakeboard.domain.report import Case, Report
+from flakeboard.domain.runners.base import Match, Runner, by_habit
+
+
+class Surefire(Runner):
+    name, title = "surefire", "Maven"
+    runtime, runtime_sign = "java", b"surefire"
+    stand_in_name = "^$"
+    parametrised = (r"([\w.$<>]+)\(.*\)",)  # JUnit 5, and .NET too
+    crash = "forked VM terminated"
+    tools = ("mvn", "mvnw")
+    setup = "`target/surefire-reports/` holds them"
+
+    def match_habits(self, report: Report, first: Case) -> Match:
+        return by_habit(any("surefire" in value for value in report.root.values()))
+
+
+RUNNER = Surefire()

@@ -1,0 +1,41 @@
+"""Vitest."""
+
+from collections.abc import Mapping
+
+from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.report import Case, Report
+from flakeboard.domain.runners.base import Coverage, Match, Runner, is_named_after_script
+
+
+class Vitest(Runner):
+    name, title = "vitest", "Vitest"
+    root_name = "vitest tests"
+    runtime, runtime_sign = "node", b"vitest tests"
+    programs = ("vitest",)
+    coverage = Coverage(
+        ("vitest.config.*", "vite.config.*"),
+        r"\bthresholds\b",
+        r"--coverage(\.enabled)?(?![\w.-]|[= ]false)|\benabled\W*:(?!\s*false)",
+    )
+    setup = "`--reporter=junit --outputFile=junit.xml`"
+    retry_advice = (
+        "Vitest writes a test that passed on `retry` as a plain pass, and no setting changes that. Set "
+        "`retry: 0`, and upload each re-run of the job."
+    )
+
+    def match_habits(self, report: Report, first: Case) -> Match:
+        return Match.HINT if "hostname" in report.first_suite and is_named_after_script(first) else Match.NONE
+
+    def is_stand_in(self, case: Case) -> bool:
+        return bool(case.failures) and case.classname in (case.name, "vitest unhandled errors")
+
+    def doubt(
+        self, reading: Reading, environ: Mapping[str, str], package: Mapping[str, object]
+    ) -> str | None:
+        attempts = zip(reading.outcome, reading.seconds, strict=True)
+        if reading.producers == (self.name,) and (Outcome.PASSED, 0) in attempts:
+            return "Vitest wrote a test as passed in no time at all, as it does when a worker dies"
+        return None
+
+
+RUNNER = Vitest()
