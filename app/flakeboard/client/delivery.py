@@ -7,21 +7,21 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from flakeboard.client.api import receipt_from
+from flakeboard.client.answers import shaped
 from flakeboard.client.reports import Report, can_be_read_again, read_here
 from flakeboard.domain.errors import FlakeboardError
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.probe.reporting import sending
 from flakeboard.probe.reporting.config import Destination, state_folder
 from flakeboard.probe.reporting.spool import Spool
-from flakeboard.probe.reporting.transport import ServerError, UnreachableError
+from flakeboard.probe.reporting.transport import InvalidRequestError, ServerError, UnreachableError
 from flakeboard.probe.reporting.upload import Upload, pack
 from flakeboard.wire.uploads import AttemptCounts, UploadReceipt
 
 FLUSH_SECONDS = 20.0  # a long backlog goes over several commands rather than hold one up
 _NO_SECRET = (
-    "The server needs credentials, and this job has no FLAKEBOARD_TOKEN. A fork's job gets no secrets, and "
-    "on GitLab a protected variable reaches protected branches only."
+    "The server needs credentials, and this job has no FLAKEBOARD_TOKEN, as is usual for a fork. "
+    "On GitLab, a protected variable reaches protected branches only."
 )
 
 
@@ -59,6 +59,7 @@ class Courier:
         self._back_off = sending.BACK_OFF if retry and not dry_run else ()
         self._obstacle: ServerError | None = None
         self._sending = False
+        self._has_sent = False
 
     def flush(self, seconds: float = FLUSH_SECONDS) -> sending.Flushed:
         if self._dry_run or self._obstacle:
@@ -95,16 +96,21 @@ class Courier:
                 self._sending = False
         except _Stopped:
             pass
+        except InvalidRequestError as error:
+            return _refused(str(error))
         except ServerError as error:
-            if sending.is_hopeless(error):
-                return _refused(str(error))
             self._obstacle = error
         assert self._obstacle is not None
         return self._hold(upload, reports, self._obstacle)
 
     def _send(self, upload: Upload, pause: Callable[[float], None]) -> Delivery:
+        if self._has_sent:  # so that a server which works can take any number of runs
+            self.destination.deadline.restart()
+        self._has_sent = True
         try:
-            receipt = receipt_from(sending.send(self.destination, upload, self._back_off, pause))
+            receipt = shaped(UploadReceipt, sending.send(self.destination, upload, self._back_off, pause))
+        except ValueError:
+            raise sending.no_receipt(self.destination) from None
         except KeyboardInterrupt:
             if not self._dry_run:
                 with contextlib.suppress(OSError):

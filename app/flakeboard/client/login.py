@@ -11,6 +11,7 @@ from flakeboard.domain.access.secrets import confirmation_code, digest_of, new_t
 from flakeboard.domain.access.tokens import MAX_TOKEN_NAME
 from flakeboard.domain.errors import InvalidError
 from flakeboard.probe.reporting.config import Destination
+from flakeboard.probe.reporting.deadline import DEFAULT_SECONDS, Deadline
 from flakeboard.probe.reporting.transport import RefusedError, UnreachableError, exchange
 
 PATIENCE_SECONDS = 600
@@ -42,11 +43,12 @@ def apply(destination: Destination) -> Application | None:
 
 def await_approval(application: Application, pause: Callable[[float], None] = time.sleep) -> str:
     """Returns the name of the account that approved."""
-    for _ in range(PATIENCE_SECONDS // _ASK_EVERY_SECONDS):
+    destination = replace(application.destination, deadline=Deadline(PATIENCE_SECONDS))
+    while destination.deadline.left > 0:
         with suppress(UnreachableError):
-            if answer := _answer(application.destination):
+            if answer := _answer(destination):
                 return str(answer.get("account"))
-        pause(_ASK_EVERY_SECONDS)
+        destination.deadline.pause(_ASK_EVERY_SECONDS, pause)
     raise InvalidError(f"Nobody approved the login in {PATIENCE_SECONDS // 60} minutes. Run it again.")
 
 
@@ -60,7 +62,7 @@ def revoke(destination: Destination) -> None:
 
 def _answer(destination: Destination) -> dict[str, object] | None:
     try:
-        answer = exchange(destination, "GET", _ROUTE)
+        answer = exchange(destination, "GET", _ROUTE, timeout=DEFAULT_SECONDS)
     except RefusedError as error:
         if error.status == 401:
             return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import os
 import shutil
 import sys
@@ -19,7 +20,6 @@ from .spool import MOST_DAYS, Spool, discard
 from .upload import pack
 
 _LABEL = "label.json"  # where the report goes, and with which parameters
-_FLUSH_SECONDS = 300.0
 _ABANDONED_SECONDS = 600  # after the end of its run; a living sender needs a moment
 
 
@@ -46,7 +46,7 @@ def _report(folder: Path, state: Path) -> str | None:
     load = meter.read(also_ours=_read(folder / ENDED)) if (folder / ENDED).exists() else None
     _spool(folder, state, load)
     adopt_abandoned(folder.parent, state)
-    flushed = sending.flush(destination, Spool(state, destination.url), _FLUSH_SECONDS)
+    flushed = sending.flush(destination, Spool(state, destination.url), math.inf)
     if flushed.obstacle:
         return f"earlier runs are waiting to be sent. {flushed.obstacle}"
     return " ".join(flushed.warnings[:1]) or None

@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from . import git, logins
+from .deadline import DEFAULT_SECONDS, Deadline
 
 DEFAULT_URL = "http://127.0.0.1:8750"
 SWITCH = "FLAKEBOARD_AUTOMATIC"  # 0 turns the pytest plugin's own reporting off
@@ -29,6 +30,7 @@ class Destination:
     url: str
     project: str
     token: str | None = field(default=None, repr=False)
+    deadline: Deadline = field(default_factory=Deadline, repr=False, compare=False)
 
 
 def find_destination(
@@ -53,7 +55,11 @@ def destination_from(
     if not re.fullmatch(r"[!-~]*", token):
         raise ConfigError("FLAKEBOARD_TOKEN holds characters that no token has. Copy it again.")
     url = _checked_url(url)
-    return Destination(url, project, token or logins.kept_token(state_folder(environ), url))
+    seconds = environ.get("FLAKEBOARD_TIMEOUT", "").strip() or str(DEFAULT_SECONDS)
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", seconds) or not float(seconds):
+        raise ConfigError(f"FLAKEBOARD_TIMEOUT is {seconds!r}, but must be a number of seconds above 0.")
+    kept = token or logins.kept_token(state_folder(environ), url)
+    return Destination(url, project, kept, Deadline(float(seconds)))
 
 
 def find_table(folder: Path) -> dict[str, Any] | None:

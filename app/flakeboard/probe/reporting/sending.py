@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 import time
 from collections.abc import Callable, Sequence
@@ -10,14 +11,12 @@ from typing import Any
 
 from . import spool
 from .config import Destination
-from .transport import RefusedError, ServerError, UnreachableError, exchange
+from .transport import InvalidRequestError, RefusedError, ServerError, UnreachableError, exchange
 from .upload import Upload
 
 BACK_OFF = (0.5, 1.0, 2.0)  # seconds before each retry: enough to ride out a restart
-RETRY_SECONDS = 45.0  # no retry starts later than this
 _PATIENCE = 20.0  # seconds for a receipt, plus the time that a busy server takes to read the body
 _SLOWEST_READING = 100_000  # compressed bytes a second
-_ABOUT_THE_UPLOAD = (400, 413, 422)  # no other token or address would help
 
 
 @dataclass
@@ -35,61 +34,76 @@ def send(
     sleep: Callable[[float], None] = time.sleep,
 ) -> dict[str, Any]:
     """Returns the server's receipt. Retrying is safe, since the server recognises what it already has."""
-    deadline = time.monotonic() + RETRY_SECONDS
+    deadline = destination.deadline
+    deadline.left += _reading_seconds(upload)
     for pause in back_off:
         try:
             return _post(destination, upload)
         except UnreachableError as error:
             # The jitter keeps a job's shards from coming back all at once.
             wait = (error.retry_after or 0) + pause * random.uniform(0.75, 1.25)
-            if time.monotonic() + wait > deadline:
+            if wait >= deadline.left:
                 raise
-            sleep(wait)
+            deadline.pause(wait, sleep)
     return _post(destination, upload)
 
 
-def is_hopeless(error: ServerError) -> bool:
-    return isinstance(error, RefusedError) and error.status in _ABOUT_THE_UPLOAD
-
-
 def flush(destination: Destination, waiting: spool.Spool, seconds: float) -> Flushed:
-    """Sends what waits for this server, oldest first, and starts on no more after `seconds`."""
-    flushed = Flushed()
-    deadline = time.monotonic() + seconds
+    """Sends what waits for this server, oldest first, and starts on no more after `seconds`.
+
+    Given `math.inf` it sends everything, and each upload that is stored restarts the deadline.
+    """
+    flushed, deadline = Flushed(), destination.deadline
+    # A backlog must leave most of the time to the upload that the command is there for.
+    share = seconds if seconds == math.inf else min(seconds, deadline.left / 3)
+    end = time.monotonic() + share
     barred = set()
     for entry in waiting.entries():
-        if time.monotonic() > deadline:
+        if time.monotonic() > end:
             break
         try:
             upload = spool.load(entry)
             if upload.project in barred:
                 continue
-            _post(destination, upload)
+            deadline.left += _reading_seconds(upload)
+            _post(destination, upload, max(share, deadline.seconds / 3) + _reading_seconds(upload))
             flushed.sent += 1
+            if seconds == math.inf:
+                deadline.restart()
         except OSError:
             continue  # another process has sent it
         except ValueError as error:
             flushed.warnings.append(f"A damaged upload was dropped from the spool: {error}.")
-        except ServerError as error:
-            if not is_hopeless(error):
-                flushed.obstacle = error
-                if isinstance(error, RefusedError):
-                    barred.add(upload.project)  # a token is good for one project
-                elif error.status != 500:  # a 500 may be about this upload, which must not block the rest
-                    break
-                continue
+        except InvalidRequestError as error:
             flushed.warnings.append(f"An upload from the spool was refused, and dropped: {error}")
+        except ServerError as error:
+            flushed.obstacle = error
+            if isinstance(error, RefusedError):
+                barred.add(upload.project)  # a token is good for one project
+            elif error.status != 500:  # a 500 may be about this upload, which must not block the rest
+                break
+            continue
         spool.discard(entry)
     flushed.waiting = len(waiting.entries())
     return flushed
 
 
-def _post(destination: Destination, upload: Upload) -> dict[str, Any]:
+def no_receipt(destination: Destination) -> UnreachableError:
+    return UnreachableError(f"{destination.url} answered, but not with a receipt. Check the address.", 200)
+
+
+def _reading_seconds(upload: Upload) -> float:
+    return len(upload.body) / _SLOWEST_READING
+
+
+def _post(destination: Destination, upload: Upload, timeout: float = math.inf) -> dict[str, Any]:
     path = f"/api/v1/projects/{upload.project}/uploads"
-    patience = _PATIENCE + len(upload.body) / _SLOWEST_READING
+    silence = _PATIENCE + _reading_seconds(upload)
     receipt = exchange(
-        destination, "POST", path, upload.parameters, upload.body, upload.content_type, patience
+        destination, "POST", path, upload.parameters, upload.body, upload.content_type, timeout, silence
     )
-    if not isinstance(receipt, dict) or "attempts" not in receipt:
-        raise UnreachableError(f"{destination.url} answered, but not with a receipt. Check the address.", 200)
+    if not isinstance(receipt, dict) or not isinstance(receipt.get("attempts"), dict):
+        raise no_receipt(destination)
+    if type(receipt.get("id")) is not int and "dry_run" not in upload.parameters:
+        raise no_receipt(destination)
     return receipt

@@ -8,6 +8,7 @@ import json
 import os
 import tempfile
 import time
+from datetime import datetime, timezone
 from pathlib import Path
 
 from .upload import Upload
@@ -15,6 +16,7 @@ from .upload import Upload
 MOST_UPLOADS = 500
 MOST_BYTES = 200_000_000
 MOST_DAYS = 30
+_YEAR_2001 = 978_307_200  # archives and reproducible builds give files dates before this
 
 
 class Spool:
@@ -37,6 +39,7 @@ class Spool:
             "parameters": dict(upload.parameters),
             "content_type": upload.content_type,
             "size": len(upload.body),
+            "written": upload.written,
         }
         content = json.dumps(head, sort_keys=True).encode() + b"\n" + upload.body
         if len(content) > MOST_BYTES:
@@ -82,13 +85,18 @@ class Spool:
 
 
 def load(entry: Path) -> Upload:
-    """Raises OSError if the entry has gone, and ValueError if it is damaged."""
+    """Dated by its run, since it arrives late. Raises OSError if it has gone, ValueError if it is damaged."""
     line, _, body = entry.read_bytes().partition(b"\n")
     try:
         head = json.loads(line)
         if head["size"] != len(body):
             raise ValueError("it is cut short")
-        return Upload(head["project"], head["parameters"], head["content_type"], body)
+        spooled, written = int(entry.name.partition("-")[0]) / 1e9, head.get("written") or 0
+        ended = datetime.fromtimestamp(written if _YEAR_2001 < written < spooled else spooled, timezone.utc)
+        parameters = {**head["parameters"]}
+        if "started_at" not in parameters:
+            parameters["ended_at"] = ended.astimezone().isoformat()
+        return Upload(head["project"], parameters, head["content_type"], body)
     except (KeyError, TypeError) as error:
         raise ValueError("its first line is not the spool's") from error
 

@@ -6,6 +6,7 @@ import contextlib
 import http.client
 import ipaddress
 import json
+import math
 import time
 import urllib.request
 from collections.abc import Mapping
@@ -16,8 +17,8 @@ from urllib.parse import urlencode, urlsplit
 from .config import Destination
 
 CONNECT_SECONDS = 5.0
-ANSWER_SECONDS = 60.0  # of silence, so a slow line is no reason to give up
 _LONGEST_ANSWER = 50_000_000
+_LONGEST_DETAIL = 2000
 _TRY_LATER = (408, 425, 429)
 _UNTRUSTED = " If its certificate is your own, set SSL_CERT_FILE to that of its authority."
 _TOO_LARGE = "Raise the limit of the proxy in front of it, such as nginx's client_max_body_size."
@@ -35,6 +36,10 @@ class RefusedError(ServerError):
     """The server said no, and would say so again."""
 
 
+class InvalidRequestError(RefusedError):
+    """What was sent is at fault, so no other token or address would help."""
+
+
 class UnreachableError(ServerError):
     """No usable answer came. The same request may succeed later."""
 
@@ -50,20 +55,30 @@ def exchange(
     query: Mapping[str, str] | None = None,
     body: bytes | None = None,
     content_type: str = "application/json",
-    timeout: float = ANSWER_SECONDS,
+    timeout: float = math.inf,
+    silence: float = math.inf,
 ) -> Any:
-    """Returns the answer's JSON, or None if it has no body."""
+    """Returns the answer's JSON, or None if it has no body.
+
+    It ends at the destination's deadline, after `timeout` seconds, or once nothing has moved for `silence`.
+    """
     address = destination.url + path + ("?" + urlencode(query, errors="replace") if query else "")
     headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "flakeboard"}
     if destination.token:
         headers["Authorization"] = f"Bearer {destination.token}"
     request = urllib.request.Request(address, body, headers, method=method)
+    # A request that was given up on closes its socket a little later.
+    silence = min(silence, min(timeout, destination.deadline.left) + 1)
+
+    def ask() -> tuple[http.client.HTTPResponse, bytes]:
+        with _opener(destination.url).open(request, timeout=silence) as response:
+            return response, response.read(_LONGEST_ANSWER)
+
     try:
-        with _opener(destination.url).open(request, timeout=timeout) as response:
-            content = response.read(_LONGEST_ANSWER)
+        response, content = destination.deadline.wait_for(ask, timeout)
     except (OSError, http.client.HTTPException, ValueError) as error:
         cause = getattr(error, "reason", error)
-        why = getattr(cause, "strerror", None) or cause
+        why = str(getattr(cause, "strerror", None) or cause)[:_LONGEST_DETAIL]
         remedy = _UNTRUSTED if getattr(cause, "verify_code", None) else ""
         raise UnreachableError(f"{destination.url} cannot be reached ({why}).{remedy}") from error
     return _understood(destination.url, response, content)
@@ -73,7 +88,7 @@ def _understood(url: str, response: http.client.HTTPResponse, content: bytes) ->
     status = response.status
     try:
         answer = json.loads(content)
-    except ValueError:
+    except (ValueError, RecursionError):
         answer = None
     if status < 300:
         if content and answer is None:
@@ -84,12 +99,15 @@ def _understood(url: str, response: http.client.HTTPResponse, content: bytes) ->
         target = response.headers.get("Location", "another address").partition("?")[0]
         raise RefusedError(f"{url} redirects to {target}. Set the server's own address.", status)
     detail = answer.get("detail") if isinstance(answer, dict) else None
+    detail = str(detail)[:_LONGEST_DETAIL] if detail else None
     plain = f"{url} answered {status} {response.reason}"
     if status >= 500 or status in _TRY_LATER:
         wait = _seconds_until(response.headers.get("Retry-After", ""))
         raise UnreachableError(f"{plain}: {detail}" if detail else f"{plain}.", status, wait)
     remedy = _TOO_LARGE if status == 413 else "Check the address."
-    raise RefusedError(str(detail) if detail else f"{plain}. {remedy}", status)
+    # A 400 with no detail is not Flakeboard's: a proxy answers so to plain HTTP on its secure port.
+    is_invalid = status == 413 or (status in (400, 422) and detail)
+    raise (InvalidRequestError if is_invalid else RefusedError)(detail or f"{plain}. {remedy}", status)
 
 
 def _seconds_until(retry_after: str) -> float | None:
@@ -97,7 +115,7 @@ def _seconds_until(retry_after: str) -> float | None:
         return float(retry_after)
     try:
         return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return None
 
 

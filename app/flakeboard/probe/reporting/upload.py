@@ -19,22 +19,26 @@ class Upload:
     parameters: Mapping[str, str]
     content_type: str
     body: bytes
+    written: float | None = None  # when its newest report was, in seconds since 1970
 
 
 def pack(project: str, parameters: Mapping[str, str], reports: Iterable[tuple[str, Path]]) -> Upload:
     """A form with one compressed part for each report, so that a refusal can name the file."""
-    parts = []
+    parts, times = [], []
     digest = hashlib.sha256()
     for name, path in reports:
         plain_name = re.sub(r'["\x00-\x1f]', "_", name.replace("\\", "/"))
         head = f'Content-Disposition: form-data; name="reports"; filename="{plain_name}"\r\n\r\n'
         parts.append(head.encode(errors="replace") + _compressed(path))
         digest.update(parts[-1])
+        times.append(path.stat().st_mtime)
     # No content holds its own hash.
     boundary = digest.hexdigest()[:40]
     rule = f"--{boundary}".encode()
     body = b"".join(piece for part in parts for piece in (rule, b"\r\n", part, b"\r\n")) + rule + b"--\r\n"
-    return Upload(project, parameters, f"multipart/form-data; boundary={boundary}", body)
+    return Upload(
+        project, parameters, f"multipart/form-data; boundary={boundary}", body, max(times, default=None)
+    )
 
 
 def _compressed(path: Path) -> bytes:
