@@ -124,7 +124,7 @@ def test_thousands_of_reruns_of_one_commit_find_rare_and_streaky_flakes():
 
 def test_a_test_that_turns_red_for_days_on_unchanged_code_is_no_flake():
     subject = Story(every=timedelta(days=1), commit="a").series("ppppffffff").subject
-    assert subject.verdict == "suspect"
+    assert (subject.verdict, subject.breakage.from_outside) == ("broken", True)
     assert "outside the code" in subject.reason
 
 

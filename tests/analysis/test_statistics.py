@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from flakeboard.domain import statistics
+from flakeboard.domain.analysis.streaks import Odds
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 
@@ -61,11 +62,11 @@ def test_strata_add_up_as_independent_draws(pairs):
 
 
 @quick
-@given(st.integers(2, 200), st.floats(0.1, 50), st.floats(0.1, 50))
-def test_streaks_are_beta_geometric(length, continued, ended):
-    # The first `length - 1` chances to continue must all be taken.
-    expected = stats.betabinom.pmf(length - 1, length - 1, continued, ended)
-    assert statistics.streak_p(length, continued, ended) == pytest.approx(expected, rel=1e-6)
+@given(st.integers(1, 200), st.integers(0, 50), st.integers(0, 50))
+def test_streaks_are_beta_geometric(length, failures, passes):
+    # The prior is one failure in twenty, with the weight of four runs.
+    expected = stats.betabinom.pmf(length, length, failures + 0.2, passes + 3.8)
+    assert Odds(failures, failures + passes).of(length) == pytest.approx(expected, rel=1e-6)
 
 
 @quick

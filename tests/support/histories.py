@@ -23,7 +23,10 @@ def sha(label):
 
 @dataclass(frozen=True)
 class Did:
-    """One execution. `attempts` is a letter for each: "fp" failed and then passed on retry."""
+    """One execution. `attempts` is a letter for each: "fp" failed and then passed on retry.
+
+    "c" is a result that a cache restored.
+    """
 
     attempts: str = "p"
     seconds: float | None = 0.1
@@ -94,7 +97,7 @@ class Story:
 
 def history_of(parts, default_branch=None, stand_ins=()):
     """Ids are handed out in order of arrival, as a server would."""
-    tests, signatures, runs, uploads, attempts = {}, {}, {}, [], {}
+    tests, signatures, runs, uploads, attempts, cached = {}, {}, {}, [], {}, {}
     for number, part in enumerate(parts, start=1):
         variants = tuple(dict.fromkeys(did.variant for _, did in part.results if did.variant))
         rows = [
@@ -113,7 +116,10 @@ def history_of(parts, default_branch=None, stand_ins=()):
             )
             for name, did in part.results
             for retry, letter in enumerate(did.attempts)
+            if letter != "c"
         ]
+        if restored := [name for name, did in part.results if did.attempts == "c"]:
+            cached[number] = np.array([tests.setdefault(name, len(tests) + 1) for name in restored], np.int32)
         types = "int32", "uint8", "float32", "uint8", "int32", "int32", "int32", "int32", "int32"
         attempts[number] = Attempts(
             *(np.array([row[n] for row in rows], kind) for n, kind in enumerate(types))
@@ -125,7 +131,8 @@ def history_of(parts, default_branch=None, stand_ins=()):
         test: TestName("suite", name.rpartition("::")[0] or "module", name, stand_in=name in stand_ins)
         for name, test in tests.items()
     }
-    return History(uploads, attempts, names, {key: text for text, key in signatures.items()}, default_branch)
+    texts = {key: text for text, key in signatures.items()}
+    return History(uploads, attempts, names, texts, default_branch, cached=cached)
 
 
 def in_shards(parts, shards):
@@ -150,7 +157,7 @@ class Findings:
 
     def __getitem__(self, name):
         test, tallies = self.ids[name], self.analysis.tallies
-        counts = tallies.counts[np.searchsorted(tallies.test, test)].sum(axis=0).tolist()
+        counts = tallies.counts[tallies.test == test].sum(axis=(0, 1)).tolist()
         return self.analysis.assessments.get(test) or assess_quiet(
             counts[Outcome.PASSED], counts[Outcome.SKIPPED]
         )

@@ -99,11 +99,39 @@ class FlakeRate:
 
 
 @dataclass(frozen=True, slots=True)
+class RecentRate:
+    """The chance that the next first attempt fails on good code, beside the counts of the latest runs."""
+
+    value: float
+    failures: int
+    runs: int
+
+
+@dataclass(frozen=True, slots=True)
+class VariantRate:
+    variant: str
+    recent: RecentRate
+    failures: int  # in the whole window
+    runs: int
+
+
+@dataclass(frozen=True, slots=True)
+class Onset:
+    """When a test began to flake, or to flake clearly more."""
+
+    at: datetime  # of the first failure
+    last_good: str | None  # it very likely began after this commit
+    first_bad: str | None
+    before: Share
+    since: Share
+
+
+@dataclass(frozen=True, slots=True)
 class Impact:
     red_runs: int = 0
     retries: int = 0
     seconds_lost: float = 0.0
-    score: float = 0.0  # for ranking only; one ordinary CI run turned red is worth 1
+    score: float = 0.0  # for ranking only: the window's cost at the recent rate, a red CI run being 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,6 +215,7 @@ class Breakage:
     since: datetime
     last_good: str | None
     first_bad: str | None
+    from_outside: bool = False  # it began on code that had passed
 
 
 @dataclass(frozen=True, slots=True)
@@ -215,4 +244,9 @@ class Assessment:
     recent_local: str = ""
     last_failed_at: datetime | None = None
     last_run_at: datetime | None = None
-    stopped_running: bool = False  # absent for longer than its own rhythm explains
+    stopped_running: bool = False  # absent for far longer than it usually is
+    recent_rate: RecentRate | None = None  # None without a counted failure, like `variants`
+    variants: tuple[VariantRate, ...] = ()  # those that still run it, worst first
+    stopped_variants: tuple[str, ...] = ()  # in which it failed, and no longer runs
+    onset: Onset | None = None
+    stopped_flaking: bool = False  # it was flaky, and has passed for too long since for that to be luck

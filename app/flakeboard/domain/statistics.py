@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,18 +54,13 @@ def difference_p(count: int, runs: int, other_count: int, other_runs: int) -> fl
     return min(1.0, 2 * float(min(chances[count - least :].sum(), chances[: count - least + 1].sum())))
 
 
-def streak_p(length: int, continued: float, ended: float) -> float:
-    """The chance that a streak reaches `length`, given how often others continued and ended.
-
-    The chance of continuing is itself uncertain, so this is the tail of a beta-geometric distribution.
-    """
-    steps = length - 1
-    return math.exp(
-        math.lgamma(continued + steps)
-        - math.lgamma(continued)
-        + math.lgamma(continued + ended)
-        - math.lgamma(continued + ended + steps)
-    )
+def surprise(
+    failures: NDArray[Any], runs: NDArray[Any], all_failures: int, all_runs: int
+) -> NDArray[np.float64]:
+    """For picking among conditions: standard deviations by which each one's failures exceed its share."""
+    part = runs / all_runs
+    excess = failures - all_failures * part
+    return np.asarray(excess / np.sqrt(np.maximum(all_failures * part * (1 - part), 1e-9)), np.float64)
 
 
 def discovery_cutoff(p_values: Sequence[float], compared: int, false_share: float) -> float:

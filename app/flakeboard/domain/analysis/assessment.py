@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import count, rows_where
+from flakeboard.domain.analysis.arrays import Ints, count, rows_where
 from flakeboard.domain.analysis.census import FAILED
 from flakeboard.domain.analysis.judgement import STANDINGS, Judgement
-from flakeboard.domain.analysis.rates import flake_rate, trend
+from flakeboard.domain.analysis.rates import flake_rate, onset_of, recent_rates, trend
 from flakeboard.domain.analysis.result import Execution
-from flakeboard.domain.analysis.rhythm import has_stopped
+from flakeboard.domain.analysis.stopped import Attendance
 from flakeboard.domain.analysis.strips import STRIP_LENGTH, mark_all
 from flakeboard.domain.analysis.timeline import Timeline
-from flakeboard.domain.analysis.verdicts import verdict_of, verdict_of_stand_in
-from flakeboard.domain.findings import Assessment, JudgedFailure
+from flakeboard.domain.analysis.verdicts import no_longer_run_on, verdict_of, verdict_of_stand_in
+from flakeboard.domain.findings import Assessment, JudgedFailure, Verdict
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts
 from flakeboard.domain.reading import Outcome
 
@@ -23,12 +23,13 @@ def is_stand_in(timeline: Timeline, test: int) -> bool:
     return names is not None and names.stand_in
 
 
-def assess(test: int, judgement: Judgement) -> Assessment:
+def assess(test: int, judgement: Judgement, attendance: Attendance, cached: Ints) -> Assessment:
     series, trail, sample = judgement.series, judgement.trail, judgement.sample
     timeline = trail.timeline
     # Some runners report a package's set-up when it passes too, and then it is a test like any other.
     stand_in = is_stand_in(timeline, test) and len(trail) > 0 and not series.passed.any()
-    verdict, reason, breakage = verdict_of_stand_in(judgement) if stand_in else verdict_of(judgement)
+    onset = onset_of(judgement)
+    verdict, reason, breakage = verdict_of_stand_in(judgement) if stand_in else verdict_of(judgement, onset)
     executed = series.upload[series.failed | series.passed]
     failures = rows_where(series.failed)[-FAILURES_KEPT:]
     rate = flake_rate(count(trail.failed & sample), count(sample), len(executed) - count(sample))
@@ -36,6 +37,8 @@ def assess(test: int, judgement: Judgement) -> Assessment:
     in_ci, locally = rows_where(~local)[-STRIP_LENGTH:], rows_where(local)[-STRIP_LENGTH:]
     recent = np.concatenate([in_ci, locally])
     marks = mark_all(series.failed[recent], series.passed[recent], judgement.standing[recent])
+    recent_rate, variants = (None, ()) if stand_in else recent_rates(judgement)
+    stopped_running = not stand_in and attendance.has_stopped(np.sort(np.append(executed, cached)))
 
     columns = series.upload, series.variant, series.signature, judgement.standing
     return Assessment(
@@ -56,7 +59,12 @@ def assess(test: int, judgement: Judgement) -> Assessment:
         recent_local=marks[len(in_ci) :],
         last_failed_at=timeline.uploads[series.upload[failures[-1]]].at if len(failures) else None,
         last_run_at=timeline.uploads[executed[-1]].at if len(executed) else None,
-        stopped_running=not stand_in and has_stopped(timeline, executed),
+        stopped_running=stopped_running,
+        recent_rate=recent_rate,
+        variants=variants,
+        stopped_variants=() if stand_in or stopped_running else no_longer_run_on(judgement),
+        onset=onset,
+        stopped_flaking=verdict is Verdict.STABLE and judgement.period.ended is not None,
     )
 
 

@@ -1,6 +1,5 @@
 """Mass failures that keep picking on the same tests: a cluster of flakes, and no outage."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,24 +9,21 @@ import numpy as np
 from flakeboard.domain.analysis.arrays import Ints
 from flakeboard.domain.analysis.census import Census
 from flakeboard.domain.analysis.mass_failures import MassFailure
+from flakeboard.domain.analysis.thresholds import (
+    AGREEMENT,
+    ANY_SHARE,
+    BY_CHANCE,
+    FAR_MORE,
+    HABIT_OCCASIONS,
+    MANY_OCCASIONS,
+    MANY_TESTS,
+    NEARLY_ALL,
+    OCCASIONS,
+    ROUTINE_SHARE,
+    TWICE,
+)
 from flakeboard.domain.analysis.timeline import Timeline
-
-# Two mass failures pick on the same tests if their overlap goes this far from chance towards complete,
-# and lies this many standard deviations above chance.
-AGREEMENT = 0.25
-DEVIATIONS = 4
-# A cluster may lie within what an outage takes down, so they must be of a size too.
-TIMES_LARGER = 3
-# The same tests failing together on this many separate occasions are flaky, if the occasions share their
-# code or the tests are few. So are any that do it so often that it is no longer an event.
-CLUSTER_OCCASIONS = 3
-FEW_TESTS, FEW_SHARE_OF_SUITE = 50, 0.2
-ROUTINE_OCCASIONS, ROUTINE_SHARE_OF_RUNS = 5, 0.1
-MANY_OCCASIONS, MOST_TESTS = 20, 500
-# Where one commit is run over and over, coming back once is enough.
-RERUN_OCCASIONS = 2
-# Hitting and sparing nearly all the same tests needs no statistics, for which a suite may be too small.
-NEARLY_ALL = 0.9
+from flakeboard.domain.statistics import excess_p
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +43,7 @@ def outside_clusters(timeline: Timeline, census: Census, events: list[Victims]) 
     """The mass failures that no cluster of flakes accounts for."""
     left: list[Victims] = []
     flaky = 0
-    for family in _families(events, _pick_alike, CLUSTER_OCCASIONS):
+    for family in _families(events, _pick_alike, OCCASIONS):
         if _is_cluster(timeline, census, family):
             for event in family:
                 flaky |= event.failed
@@ -67,8 +63,8 @@ def outside_clusters(timeline: Timeline, census: Census, events: list[Victims]) 
         else:
             outages.append(event)
     for some in reruns.values():
-        for family in _families(some, _pick_alike_in_reruns, RERUN_OCCASIONS):
-            if len(_occasions(timeline, family)) < RERUN_OCCASIONS:
+        for family in _families(some, _pick_alike_in_reruns, TWICE):
+            if len(_occasions(timeline, family)) < TWICE:
                 outages += family
     return outages
 
@@ -106,8 +102,9 @@ def _families(
 
 def _pick_alike(one: Victims, other: Victims) -> bool:
     """Whether both picked on the same tests and spared the same others. An outage is not choosy."""
+    # A cluster may lie within what an outage takes down, so they must be of a size too.
     smaller, larger = sorted((len(one.mass.failed), len(other.mass.failed)))
-    if one.mass.wiped_out or other.mass.wiped_out or larger > TIMES_LARGER * smaller:
+    if one.mass.wiped_out or other.mass.wiped_out or larger > FAR_MORE * smaller:
         return False
     return _are_twins(one, other) or _agree(one, other)
 
@@ -119,6 +116,7 @@ def _pick_alike_in_reruns(one: Victims, other: Victims) -> bool:
 
 
 def _are_twins(one: Victims, other: Victims) -> bool:
+    """Hitting and sparing nearly the same tests needs no statistics, for which a suite may be too small."""
     shared = one.executed & other.executed
     hit = one.failed & shared, other.failed & shared
     spared = shared & ~one.failed, shared & ~other.failed
@@ -135,27 +133,30 @@ def _agree(one: Victims, other: Victims) -> bool:
     if not 0 < mine < tests or not 0 < theirs < tests:
         return False
     by_chance = mine * theirs / tests
-    deviation = math.sqrt(by_chance * (tests - mine) * (tests - theirs) / (tests * (tests - 1)))
-    surplus = (one.failed & other.failed).bit_count() - by_chance
-    return surplus >= AGREEMENT * (min(mine, theirs) - by_chance) and surplus >= DEVIATIONS * deviation
+    both = (one.failed & other.failed).bit_count()
+    return (
+        both - by_chance >= AGREEMENT * (min(mine, theirs) - by_chance)
+        and excess_p([(both, mine, theirs - both, tests - mine)]) < BY_CHANCE
+    )
 
 
 def _is_cluster(timeline: Timeline, census: Census, family: list[Victims]) -> bool:
-    if len(family) < CLUSTER_OCCASIONS:
+    """The occasions must share their code, or the tests be few, or it be too frequent to be an event."""
+    if len(family) < OCCASIONS:
         return False
     occasions = _occasions(timeline, family)
-    if np.bincount(timeline.lineage.code[occasions]).max() >= CLUSTER_OCCASIONS:
+    if np.bincount(timeline.lineage.code[occasions]).max() >= OCCASIONS:
         return True
     firsts = [event.mass.uploads[0] for event in family]
     suite = np.median(np.bincount(timeline.job, census.size)[timeline.job[firsts]])
     tests = np.median([len(event.mass.failed) for event in family])
-    if tests <= min(FEW_TESTS, FEW_SHARE_OF_SUITE * suite):
-        return len(occasions) >= CLUSTER_OCCASIONS
-    enough = CLUSTER_OCCASIONS if timeline.lineage.may_be_reruns else MANY_OCCASIONS
-    if tests <= MOST_TESTS and len(occasions) >= enough:
+    if tests <= min(MANY_TESTS, ANY_SHARE * suite):
+        return len(occasions) >= OCCASIONS
+    enough = OCCASIONS if timeline.lineage.may_be_reruns else MANY_OCCASIONS
+    if len(occasions) >= enough:
         return True
     jobs = len(_jobs_like(timeline, occasions))
-    return len(occasions) >= ROUTINE_OCCASIONS and len(family) >= ROUTINE_SHARE_OF_RUNS * jobs
+    return len(occasions) >= HABIT_OCCASIONS and len(family) >= ROUTINE_SHARE * jobs
 
 
 def _occasions(timeline: Timeline, family: list[Victims]) -> Ints:

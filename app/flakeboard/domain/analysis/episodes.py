@@ -4,17 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, distinct, rows_where, streaks
-from flakeboard.domain.analysis.timeline import DAY
+from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, rows_where, streaks
+from flakeboard.domain.analysis.thresholds import BURST_SHARE, STALE_COMMITS, STALE_SECONDS
 from flakeboard.domain.analysis.trail import Trail
-
-# Where its ancestors are unknown, a branch may hold any code that the default branch had this recently
-# when the branch first ran: in time or in commits, whichever reaches further.
-STALE_SECONDS = 3 * DAY
-STALE_COMMITS = 10
-# A regression amid unnamed branches lasts up to this long, and for this share of a test's runs,
-# of which this share fail.
-SPELL_SECONDS, SPELL_SHARE, SPELL_DENSITY = 7 * DAY, 0.25, 0.3
 
 
 @dataclass(slots=True)
@@ -66,15 +58,13 @@ def count_separate(found: list[Episode]) -> int:
     return number
 
 
-def is_one_bad_spell(trail: Trail) -> bool:
-    """Whether all the failures look like one regression, broken up by runs of branches that nobody named."""
-    if trail.timeline.default_branch is not None or not trail.unsure.any():
+def is_one_burst(trail: Trail) -> bool:
+    """Whether all the failures may be one regression, broken up by runs of branches that nobody named."""
+    unnamed = trail.timeline.lineage.unnamed[trail.upload]
+    if not (unnamed & trail.unsure).any() or (trail.failed & trail.passed_since).any():
         return False
-    rows = np.flatnonzero(trail.red & trail.on_trunk)
-    if not len(rows) or (trail.failed & trail.cell_passed).any() or distinct(trail.signature[rows]) > 1:
-        return False
-    longest = min(SPELL_SHARE * len(trail), len(rows) / SPELL_DENSITY)
-    return bool(np.ptp(rows) <= longest and np.ptp(trail.at[rows]) <= SPELL_SECONDS)
+    rows = rows_where(trail.red & trail.on_trunk)
+    return bool(len(rows) and unnamed[rows].all() and np.ptp(rows) <= BURST_SHARE * len(trail))
 
 
 def may_inherit(trail: Trail, episode: Episode) -> Flags:

@@ -11,8 +11,9 @@ from flakeboard.domain.analysis.census import Census
 from flakeboard.domain.analysis.default_branch import is_queued
 from flakeboard.domain.analysis.judgement import COUNTED, Judgement
 from flakeboard.domain.analysis.result import Day
-from flakeboard.domain.analysis.timeline import DAY, HOUR, Timeline
-from flakeboard.domain.findings import Impact, Verdict
+from flakeboard.domain.analysis.thresholds import DAY, HOUR
+from flakeboard.domain.analysis.timeline import Timeline
+from flakeboard.domain.findings import Assessment, Impact, Verdict
 
 # Weights in the score, against 1 for an ordinary CI run turned red.
 QUEUE_WEIGHT = 5.0  # it throws out a finished change and restarts everything behind it
@@ -33,16 +34,20 @@ class Blame:
     seconds_red: Floats  # of the last attempt, if that failed
     flaky: bool
     red_anyway: Ints  # the uploads that it turned red other than by flaking
+    lately: float  # its recent rate against that of the whole window
 
 
-def blame(judgement: Judgement, verdict: Verdict) -> Blame:
+def blame(judgement: Judgement, assessment: Assessment) -> Blame:
     trail, series = judgement.trail, judgement.trail.series
     answers = trail.failed & (judgement.trail_standing == COUNTED)
     for episode in judgement.ongoing:
         answers[episode.rows] = True
-    flaky = verdict == Verdict.FLAKY
+    flaky = (
+        judgement.proof is not None and assessment.verdict != Verdict.BROKEN
+    )  # even if it has stopped since
     red, seconds = ~series.passed[answers], series.seconds[answers]
     seconds_red = np.where(red & ~np.isnan(seconds), seconds, 0).astype(np.float64)
+    recent, rate = assessment.recent_rate, assessment.flake_rate
     return Blame(
         upload=series.upload[answers],
         red=red,
@@ -51,6 +56,7 @@ def blame(judgement: Judgement, verdict: Verdict) -> Blame:
         seconds_red=seconds_red,
         flaky=flaky,
         red_anyway=trail.upload[trail.red & ~(answers & flaky)],
+        lately=recent.value / rate.value if flaky and recent and rate else 1.0,
     )
 
 
@@ -90,7 +96,9 @@ def weigh(
         seconds += float(share[runs].sum())
         score = float((weight_of_flake if each.flaky else weight)[runs].sum())
         score += RETRY_WEIGHT * each.retries + HOUR_WEIGHT * seconds / HOUR
-        impacts[test] = Impact(count(in_ci[runs]), each.retries, round(seconds, 3), round(score, 4))
+        impacts[test] = Impact(
+            count(in_ci[runs]), each.retries, round(seconds, 3), round(score * each.lately, 4)
+        )
 
     day = (timeline.at[firsts] // DAY).astype(np.intp)
     run_ids = np.array([timeline.uploads[row].run for row in firsts], np.intp)

@@ -12,15 +12,18 @@ from flakeboard.domain.analysis.arrays import (
     any_in_group,
     combined,
     count,
+    distinct,
     is_any_of,
     rows_where,
 )
 from flakeboard.domain.analysis.episodes import Episode
 from flakeboard.domain.analysis.lineage import BRANCH, QUEUE
 from flakeboard.domain.analysis.machines import always_fails_here, stuck_on_a_runner
+from flakeboard.domain.analysis.periods import Period, find_period
 from flakeboard.domain.analysis.regressions import find_regressions
 from flakeboard.domain.analysis.scatter import scattered_occasions
 from flakeboard.domain.analysis.series import Series
+from flakeboard.domain.analysis.thresholds import PERSISTENT_FAILURES, UNLIKELY
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.analysis.trail import Trail
 from flakeboard.domain.findings import Standing
@@ -29,11 +32,6 @@ from flakeboard.domain.statistics import excess_p
 # Columns hold a standing as its place in this tuple.
 STANDINGS = tuple(Standing)
 COUNTED, OUTAGE, WORK_IN_PROGRESS, REGRESSION, ALWAYS_FAILS_HERE = range(len(STANDINGS))
-
-# Branches join a flake's sample unless they fail at a rate this unlike the default branch's.
-UNLIKE_TRUNK = 0.01
-# A branch on which the test failed this often, and never passed, broke it.
-BROKEN_BRANCH_RUNS = 3
 
 
 class Evidence(Enum):
@@ -59,17 +57,37 @@ class Judgement:
     trail_standing: Ints
     sample: Flags  # the rows of the trail that the flake rate is estimated from
     proof: Proof | None
-    ongoing: list[Episode]  # regressions that nothing has mended
-    turned: bool  # it has failed ever since some moment, with no change of code
+    period: Period
+    ongoing: list[Episode]  # regressions that nothing has mended, in variants that still run the test
+    abandoned: list[Episode]  # those in variants that no longer do
+    stopped_variants: frozenset[int]
+    from_outside: Flags  # rows of the trail in breakages that began with no change of code
+    brought: Flags  # rows of the trail on an unmerged change that seems to have brought a flake
 
 
-def judge(timeline: Timeline, outage: Flags, series: Series) -> Judgement:
+def judge(
+    timeline: Timeline, outage: Flags, series: Series, stopped_variants: frozenset[int] = frozenset()
+) -> Judgement:
     in_outage = outage[series.upload]
     speaks = rows_where((series.failed | series.passed) & ~in_outage)
     trail = Trail(timeline, series if len(speaks) == len(series) else series[speaks])
     standing = np.where(in_outage, OUTAGE, COUNTED)
     if not trail.failed.any():
-        return Judgement(series, standing, trail, standing[speaks], trail.passed, None, [], False)
+        none = trail.failed
+        return Judgement(
+            series,
+            standing,
+            trail,
+            standing[speaks],
+            ~none,
+            None,
+            Period(0, len(trail)),
+            [],
+            [],
+            stopped_variants,
+            none,
+            none,
+        )
 
     hopeless = always_fails_here(trail)
     stuck = stuck_on_a_runner(trail)
@@ -77,9 +95,10 @@ def judge(timeline: Timeline, outage: Flags, series: Series) -> Judgement:
     among = ~hopeless & ~regressions.covered
     contradicted = same_code.contradicted(trail, among)
     requeued = same_code.passed_on_requeue(trail, among)
-    turned = bool(contradicted.any()) and same_code.has_turned(trail, among)
-    proof = None if turned else _proof(trail, among, contradicted, requeued, stuck & among)
     proven = contradicted | requeued | (stuck & among)
+    brought = _brought_by_a_change(trail, among, proven)
+    among, proven = among & ~brought, proven & ~brought
+    proof = _proof(trail, among, contradicted & among, requeued, stuck & among)
     sample = _sample(trail, among, proven, flaky=proof is not None)
 
     trail_standing = np.where(sample | (among & any_in_group(trail.cell, proven)), COUNTED, WORK_IN_PROGRESS)
@@ -89,7 +108,47 @@ def judge(timeline: Timeline, outage: Flags, series: Series) -> Judgement:
         trail_standing[regressions.covered] = REGRESSION
         trail_standing[regressions.covered & never_here & ~trail.local] = ALWAYS_FAILS_HERE
     standing[speaks] = trail_standing
-    return Judgement(series, standing, trail, trail_standing, sample, proof, regressions.ongoing, turned)
+    return Judgement(
+        series=series,
+        standing=standing,
+        trail=trail,
+        trail_standing=trail_standing,
+        sample=sample,
+        proof=proof,
+        period=find_period(trail, sample, trail.failed & (trail_standing == COUNTED))
+        if proof
+        else Period(0, len(trail)),
+        ongoing=[each for each in regressions.ongoing if each.lane not in stopped_variants],
+        abandoned=[each for each in regressions.ongoing if each.lane in stopped_variants],
+        stopped_variants=stopped_variants,
+        from_outside=regressions.from_outside,
+        brought=brought,
+    )
+
+
+def _brought_by_a_change(trail: Trail, among: Flags, proven: Flags) -> Flags:
+    """The executions of each unmerged change that flakes in a way that nothing else does."""
+    brought = np.zeros(len(trail), np.bool_)
+    lineage = trail.timeline.lineage
+    unmerged = among & (trail.line == BRANCH)
+    if not (suspects := proven & unmerged).any():
+        return brought
+    suspects &= ~(lineage.merged[trail.upload] & lineage.tip[trail.upload])
+    flaked = proven | (among & trail.failed & (trail.on_trunk | (trail.line == QUEUE)))
+    lone = np.zeros(len(trail), np.bool_)
+    for signature in set(trail.signature[suspects].tolist()):
+        alike = flaked & (trail.signature == signature)
+        if suspects[alike].all() and distinct(trail.branch[alike]) == 1:
+            lone |= alike
+    branches = set(trail.branch[lone].tolist())
+    if len(branches) > 1 and not (flaked & ~lone).any():
+        return brought  # one flake whose message varies is likelier than a new one in each change
+    for branch in branches:
+        own = unmerged & (trail.branch == branch)
+        trunk = among & trail.on_trunk & is_any_of(trail.lane, trail.lane[own & lone])
+        if excess_p([(count(own & lone), count(own), 0, count(trunk))]) < UNLIKELY:
+            brought |= own
+    return brought
 
 
 def _proof(trail: Trail, among: Flags, contradicted: Flags, requeued: Flags, stuck: Flags) -> Proof | None:
@@ -132,7 +191,7 @@ def _fail_alike(trail: Trail, branches: Flags, landed: Flags, proven: Flags) -> 
         on_trunk = count(side & landed & trail.failed), count(side & landed)
         more.append((count(failures & ~proven), runs, *on_trunk))
         fewer.append((*on_trunk, count(failures), runs))
-    return min(excess_p(more), excess_p(fewer)) >= UNLIKE_TRUNK
+    return min(excess_p(more), excess_p(fewer)) >= UNLIKELY
 
 
 def _conflicts(trail: Trail, proven: Flags) -> Flags:
@@ -151,6 +210,6 @@ def _broken_by_branch(trail: Trail, trusted: Flags) -> Flags:
     known = trail.signature[trusted & trail.failed]
     known = known[~is_any_of(known, np.array(trail.timeline.mute))]
     strange = trail.red & ~trail.cell_passed & ~is_any_of(trail.signature, known) & (len(known) > 0)
-    often = np.bincount(trail.branch, trail.red)[trail.branch] >= BROKEN_BRANCH_RUNS
+    often = np.bincount(trail.branch, trail.red)[trail.branch] >= PERSISTENT_FAILURES
     broken: Flags = (strange | (often & ~any_in_group(trail.branch, trail.passed))) & ~trusted
     return broken

@@ -9,14 +9,12 @@ import numpy as np
 
 from flakeboard.domain.analysis.arrays import NONE, Flags, Floats, Ints, any_in_group, numbered
 from flakeboard.domain.analysis.default_branch import is_proposal, is_queued
+from flakeboard.domain.analysis.thresholds import MANY_RERUNS
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Env, Origin
 
 # The line of work that an upload belongs to.
 TRUNK, QUEUE, BRANCH, DIRTY = range(4)
-
-# Nobody runs the same code this often by hand, with time to start and stop services in between.
-MANY_RERUNS = 30
 
 _QUEUED_PULL_REQUEST = re.compile(r"^gh-readonly-queue/.*/pr-(\d{1,18})-")
 
@@ -30,6 +28,7 @@ class Lineage:
     much_rerun: Flags
     line: Ints
     unsure: Flags  # taken for the default branch for want of facts, though it may be work in progress
+    unnamed: Flags  # from before CI began to name its branches
     adrift: Flags  # a local run that names no commit, beside a CI that is more surely up to date
     position: Ints  # of the code along the default branch, or NONE
     base: Ints  # the position of the newest code of the default branch that it is known to hold, or NONE
@@ -52,18 +51,21 @@ def trace(uploads: Sequence[Upload], at: Floats, default: str | None) -> Lineage
     moved_on = np.append(landed[1:], [np.inf, np.inf])  # the spare last place is NONE's
     branch = numbered(_branch(origin, number) for origin, number in zip(origins, code.tolist(), strict=True))
     last_code = dict(zip(branch.tolist(), code.tolist(), strict=True))
-    merged = {number for origin in origins for number in origin.merged_pull_requests}
+    merged = {number for origin in origins for number in _merged(origin)}
     in_ci = np.array([origin.env == Env.CI for origin in origins], np.bool_)
     adrift = ~in_ci & np.array([origin.commit is None for origin in origins], np.bool_) & in_ci.any()
     base = np.where(position != NONE, position, np.maximum(checked_out, _bases(origins, line, commits)))
     worked_on = _is_worked_on(origins)
-    silent = [origin.dirty is None if origin.env == Env.LOCAL else default is None for origin in origins]
+    unnamed = _before_any([origin.env == Env.CI and bool(origin.branch) for origin in origins])
+    unnamed &= in_ci.any() or default is None
+    silent = np.where(in_ci, unnamed, np.array([origin.dirty is None for origin in origins], np.bool_))
     return Lineage(
         code=code,
         may_be_reruns=not worked_on and not any(origin.commit or origin.tree for origin in origins),
         much_rerun=_much_rerun(uploads, code),
         line=line,
-        unsure=(line == TRUNK) & np.array(silent, np.bool_) & worked_on,
+        unsure=(line == TRUNK) & silent & worked_on,
+        unnamed=unnamed,
         adrift=adrift,
         position=position,
         base=np.where(adrift, NONE, base),
@@ -111,15 +113,20 @@ def _is_worked_on(origins: Sequence[Origin]) -> bool:
     )
 
 
-def _lines(origins: Sequence[Origin], code: Ints, default: str | None) -> Ints:
-    named = any(o.branch and o.branch == default and o.env == Env.CI for o in origins)
+def _before_any(flags: Sequence[bool]) -> Flags:
+    return ~np.logical_or.accumulate(np.array(flags, np.bool_))
 
-    def claims_trunk(origin: Origin) -> bool:
+
+def _lines(origins: Sequence[Origin], code: Ints, default: str | None) -> Ints:
+    # Once CI names the default branch, a commit with no branch is something else. Earlier runs stand.
+    named = ~_before_any([bool(o.branch) and o.branch == default and o.env == Env.CI for o in origins])
+
+    def claims_trunk(origin: Origin, named: bool) -> bool:
         if origin.dirty or is_proposal(origin):
             return False
         return origin.branch == default if origin.branch else not (named and origin.commit)
 
-    claimed = np.array([claims_trunk(origin) for origin in origins], np.bool_)
+    claimed = np.array(list(map(claims_trunk, origins, named.tolist())), np.bool_)
     in_ci = np.array([origin.env == Env.CI for origin in origins], np.bool_)
     committed = np.array([origin.commit is not None for origin in origins], np.bool_)
     if (claimed & in_ci & committed).any():
@@ -156,6 +163,11 @@ def _bases(origins: Sequence[Origin], line: Ints, positions: dict[str, int]) -> 
         if origin.ancestors and not on_trunk and origin.commit not in bases:
             bases[origin.commit] = max(positions.get(commit, NONE) for commit in origin.ancestors)
     return np.array([bases.get(origin.commit, NONE) for origin in origins], np.intp)
+
+
+def _merged(origin: Origin) -> set[int]:
+    """The message of a trial merge names its own pull request, which is not merged for that."""
+    return set(origin.merged_pull_requests) - {_pull_request(origin) if is_proposal(origin) else None}
 
 
 def _pull_request(origin: Origin) -> int | None:

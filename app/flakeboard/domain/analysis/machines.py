@@ -13,36 +13,28 @@ from flakeboard.domain.analysis.arrays import (
     streaks,
 )
 from flakeboard.domain.analysis.lineage import DIRTY
+from flakeboard.domain.analysis.streaks import Odds
+from flakeboard.domain.analysis.thresholds import SEVERAL_COMMITS, SHORTEST_STREAK, STUCK_RUNS, UNLIKELY
 from flakeboard.domain.analysis.trail import Trail
-
-# A machine is at fault once the test's failure rate elsewhere would rarely give so many failures in a row.
-BY_CHANCE = 0.05
-LEAST_FAILURES = 2
-# A developer can keep a test red through one piece of work, but hardly through several.
-DIRTY_RUNS = 5
-DIRTY_COMMITS = 3
-# Failures in a row on one runner, and passes on others meanwhile, that bad code would hardly ever give.
-STUCK_RUNS = 4
-STUCK_CODES = 3
 
 
 def always_fails_here(trail: Trail) -> Flags:
     """Executions on a developer's machine where the test never passes, though it does elsewhere."""
     found = np.zeros(len(trail), np.bool_)
     hopeless = trail.local & ~any_in_group(trail.place, trail.passed)
-    if count(hopeless) < LEAST_FAILURES or not trail.passed.any():
+    if count(hopeless) < SHORTEST_STREAK or not trail.passed.any():
         return found
     elsewhere = ~hopeless & trail.cell_passed
-    rate = (count(trail.failed & elsewhere) + 1) / (count(elsewhere) + 2)
+    odds = Odds(count(trail.failed & elsewhere), count(elsewhere))
     # Where CI fails on the same code as well, the machine is not to blame.
     excused = any_in_group(trail.code, trail.red & ~trail.local) & ~trail.code_passed
     for place in np.unique(trail.place[hopeless]):
         here = trail.place == place
         clean = count(here & ~excused & (trail.line != DIRTY) & (trail.on_trunk | trail.code_passed))
         commits = {trail.timeline.uploads[row].origin.commit for row in trail.upload[here & ~excused]}
-        lasting = count(here & ~excused) >= DIRTY_RUNS and len(commits) >= DIRTY_COMMITS
-        failures = count(here & ~excused) if lasting else clean
-        if failures >= LEAST_FAILURES and rate**failures < BY_CHANCE:
+        # A developer can keep a test red through one piece of work, but hardly through several.
+        failures = count(here & ~excused) if len(commits) >= SEVERAL_COMMITS else clean
+        if failures >= SHORTEST_STREAK and odds.of(failures) < UNLIKELY:
             found |= here
     return found
 
@@ -64,7 +56,7 @@ def stuck_on_a_runner(trail: Trail) -> Flags:
         others = ~trail.local[meanwhile] & (trail.host[meanwhile] != trail.host[streak[0]])
         meanwhile = meanwhile[others & is_any_of(trail.variant[meanwhile], trail.variant[streak])]
         # One branch may simply be broken, and may keep landing on the runner that has its cache.
-        varied = distinct(trail.code[streak]) >= STUCK_CODES and (
+        varied = distinct(trail.code[streak]) >= SEVERAL_COMMITS and (
             distinct(trail.branch[streak]) > 1 or trail.on_trunk[streak].all()
         )
         if varied and len(meanwhile) >= STUCK_RUNS and not trail.failed[meanwhile].any():

@@ -8,20 +8,23 @@ import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, any_in_group
 from flakeboard.domain.analysis.census import FAILED, SKIPPED, Census
+from flakeboard.domain.analysis.thresholds import (
+    ALIKE_SHARE,
+    ANY_SHARE,
+    FAR_MORE,
+    FEWEST_TESTS,
+    LEAST_PEERS,
+    MANY_TESTS,
+    MASS_TESTS,
+    MOST,
+    NEARLY_ALL,
+)
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.history import NO_ID
 
 # Tests, and share of the tests executed, that make a failure massive. Any one pair will do.
-WITH_ONE_SIGNATURE = ((4, 0.5), (8, 0.1), (50, 0.01))
-WITH_ANY_SIGNATURES = ((5, 0.8), (10, 0.2))
-# It must also be this many times what the failure rates of those very tests predict.
-TIMES_USUAL = 3
-# A test that fails more often than this is expected to, and is left out on both sides.
-HABITUAL = 0.5
-# With fewer other runs of its own place and variant, an upload is compared with the whole project.
-LEAST_PEERS = 3
-# A shard is spared if it was hit this much less than its run was.
-SPARED = 0.25
+WITH_ONE_SIGNATURE = ((FEWEST_TESTS, MOST), (MASS_TESTS, ALIKE_SHARE), (MANY_TESTS, 0))
+WITH_ANY_SIGNATURES = ((FEWEST_TESTS, NEARLY_ALL), (MASS_TESTS, ANY_SHARE))
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +32,12 @@ class MassFailure:
     uploads: tuple[int, ...]  # the shards of one job that were hit
     failed: Ints  # slots of the tests that failed against expectation
     executed: Ints
+    signature: int  # the commonest that says something, or NO_ID
     wiped_out: bool  # some shard has next to nothing left
 
 
 @dataclass(frozen=True, slots=True)
-class _Toll:
+class _Counts:
     failed: Ints
     signatures: Ints
     executed: Ints
@@ -58,12 +62,12 @@ def find_mass_failures(timeline: Timeline, census: Census) -> list[MassFailure]:
         among = timeline.peers == peers
         if len(np.unique(timeline.job[among])) <= LEAST_PEERS:
             among = np.ones(len(timeline), np.bool_)
-        usual = _counts(timeline, np.flatnonzero(among))
+        usual = _per_test(timeline, np.flatnonzero(among))
         while pending:
             judged = [(rows, _judge_job(timeline, rows, usual)) for rows in pending]
             hit = [mass for _, mass in judged if mass]
             found += hit
-            usual -= _counts(timeline, np.array([row for mass in hit for row in mass.uploads], np.intp))
+            usual -= _per_test(timeline, np.array([row for mass in hit for row in mass.uploads], np.intp))
             pending = [rows for rows, mass in judged if not mass] if hit else []
     return sorted(found, key=lambda mass: mass.uploads)
 
@@ -82,7 +86,7 @@ def _reaches(thresholds: Sequence[tuple[int, float]], failed: Ints | int, execut
     return np.asarray(np.any(reached, axis=0))
 
 
-def _counts(timeline: Timeline, rows: Ints) -> Ints:
+def _per_test(timeline: Timeline, rows: Ints) -> Ints:
     """By slot: failed attempts, then executed attempts."""
     counts = np.zeros((2, len(timeline.tests)), np.intp)
     for batch in timeline.batches(rows):
@@ -93,26 +97,33 @@ def _counts(timeline: Timeline, rows: Ints) -> Ints:
 
 
 def _judge_job(timeline: Timeline, rows: list[int], usual: Ints) -> MassFailure | None:
-    failures, runs = usual - _counts(timeline, np.array(rows))
+    failures, runs = usual - _per_test(timeline, np.array(rows))
     rate = np.where(runs > 0, failures / np.maximum(runs, 1), 1.0)  # nothing is usual for a test never seen
-    tolls = {row: _toll(timeline, row, rate) for row in rows}
-    whole = _joined(list(tolls.values()))
+    shards = {row: _upload_counts(timeline, row, rate) for row in rows}
+    whole = _joined(list(shards.values()))
     if _is_massive(whole):
-        hit = [row for row, toll in tolls.items() if toll.share >= SPARED * whole.share]
+        hit = [row for row, part in shards.items() if part.share * FAR_MORE >= whole.share]
     else:
-        hit = [row for row, toll in tolls.items() if _is_massive(toll)]
+        hit = [row for row, part in shards.items() if _is_massive(part)]
     if not hit:
         return None
-    toll = _joined([tolls[row] for row in hit])
+    part = _joined([shards[row] for row in hit])
     least, share = WITH_ANY_SIGNATURES[0]
-    wiped_out = any(tolls[row].share >= share and len(tolls[row].failed) >= least for row in hit)
-    return MassFailure(tuple(hit), toll.failed, toll.executed, wiped_out)
+    wiped_out = any(shards[row].share >= share and len(shards[row].failed) >= least for row in hit)
+    return MassFailure(
+        tuple(hit),
+        part.failed,
+        part.executed,
+        int(np.bincount(part.signatures, minlength=1).argmax()),
+        wiped_out,
+    )
 
 
-def _toll(timeline: Timeline, row: int, rate: Floats) -> _Toll:
+def _upload_counts(timeline: Timeline, row: int, rate: Floats) -> _Counts:
     attempts = timeline.attempts[row]
     slots = timeline.slot.take(attempts.test)
-    telling: Flags = (rate[slots] <= HABITUAL) & (attempts.outcome != SKIPPED)
+    # A test that mostly fails is expected to, and is left out on both sides.
+    telling: Flags = (rate[slots] <= MOST) & (attempts.outcome != SKIPPED)
     places = np.flatnonzero(telling & (attempts.outcome == FAILED))
     failed, firsts = np.unique(slots[places], return_index=True)
     signatures = (
@@ -120,21 +131,21 @@ def _toll(timeline: Timeline, row: int, rate: Floats) -> _Toll:
     )
     executed = np.flatnonzero(np.bincount(slots[telling]))
     said = signatures[~np.isin(signatures, timeline.mute)]
-    return _Toll(failed, said, executed, float(np.minimum(rate[slots[telling]], 1).sum()))
+    return _Counts(failed, said, executed, float(np.minimum(rate[slots[telling]], 1).sum()))
 
 
-def _joined(tolls: list[_Toll]) -> _Toll:
-    return _Toll(
-        np.concatenate([toll.failed for toll in tolls]),
-        np.concatenate([toll.signatures for toll in tolls]),
-        np.concatenate([toll.executed for toll in tolls]),
-        sum(toll.expected for toll in tolls),
+def _joined(shards: list[_Counts]) -> _Counts:
+    return _Counts(
+        np.concatenate([part.failed for part in shards]),
+        np.concatenate([part.signatures for part in shards]),
+        np.concatenate([part.executed for part in shards]),
+        sum(part.expected for part in shards),
     )
 
 
-def _is_massive(toll: _Toll) -> bool:
-    failed, executed = len(toll.failed), len(toll.executed)
-    alike = int(np.unique(toll.signatures, return_counts=True)[1].max(initial=0))
-    return failed >= TIMES_USUAL * toll.expected and bool(
+def _is_massive(part: _Counts) -> bool:
+    failed, executed = len(part.failed), len(part.executed)
+    alike = int(np.unique(part.signatures, return_counts=True)[1].max(initial=0))
+    return failed >= FAR_MORE * part.expected and bool(
         _reaches(WITH_ONE_SIGNATURE, alike, executed) or _reaches(WITH_ANY_SIGNATURES, failed, executed)
     )

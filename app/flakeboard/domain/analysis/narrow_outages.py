@@ -14,32 +14,25 @@ import numpy as np
 from flakeboard.domain.analysis.arrays import Flags, count, distinct
 from flakeboard.domain.analysis.census import FAILED, PASSED, Census
 from flakeboard.domain.analysis.lineage import TRUNK
-from flakeboard.domain.analysis.timeline import HOUR, Timeline
-from flakeboard.domain.causes import suggested_cause
-from flakeboard.domain.findings import Cause
-
-# Before this many runs, nobody knows which tests fail in that way anyhow.
-LEAST_JOBS = 10
-# A strike fails tests in this many classes or files in one way. One strike must reach the larger number.
-STRIKE_PLACES, WIDE_STRIKE_PLACES = 3, 5
-# A test that failed in that way this often outside strikes does so by itself.
-OWN_FAILURES = 2
-# Strikes are blind if they hit this share of the number of tests that blind chance would.
-BLIND = 0.8
-# A spell is strikes in a row within this time.
-SPELL_SECONDS = 6 * HOUR
-# The code is cleared once this share of the victims has passed on it.
-CLEARED = 0.8
-# With no such pass, it takes this many spells on the default branch, or fewer that blame the machinery.
-TRUNK_SPELLS, MACHINERY_SPELLS = 3, 2
-MACHINERY = (Cause.NETWORK, Cause.INFRASTRUCTURE, Cause.RESOURCES)
+from flakeboard.domain.analysis.thresholds import (
+    INCIDENT_SECONDS,
+    LEAST_JOBS,
+    NARROW_PLACES,
+    NEARLY_ALL,
+    OCCASIONS,
+    TWICE,
+    WIDE_PLACES,
+)
+from flakeboard.domain.analysis.timeline import Timeline
 
 # The tests that failed in one way in one job, each with its upload.
-_Strike = dict[int, int]
+_Burst = dict[int, int]
 
 
 @dataclass(frozen=True, slots=True)
-class _Spell:
+class _Incident:
+    """Bursts in a row."""
+
     uploads: list[int]
     victims: set[int]
 
@@ -50,15 +43,15 @@ def find_narrow_outages(timeline: Timeline, census: Census, massive: Flags) -> I
         return
     suite = np.bincount(timeline.job, census.size)
     for signature, failures in _widespread(timeline, massive).items():
-        spells = _spells(timeline, _strikes(timeline, failures))
-        if not any(_places(timeline, spell.victims) >= WIDE_STRIKE_PLACES for spell in spells):
+        incidents = _incidents(timeline, _bursts(timeline, failures))
+        if not any(_places(timeline, incident.victims) >= WIDE_PLACES for incident in incidents):
             continue
-        tests = max(suite[timeline.job[spell.uploads]].max() for spell in spells)
-        if _are_blind(spells, tests):
-            yield from _not_the_codes_doing(timeline, spells, signature)
+        tests = max(suite[timeline.job[incident.uploads]].max() for incident in incidents)
+        if _are_blind(incidents, tests):
+            yield from _not_the_codes_doing(timeline, incidents, signature)
 
 
-def _widespread(timeline: Timeline, massive: Flags) -> dict[int, list[_Strike]]:
+def _widespread(timeline: Timeline, massive: Flags) -> dict[int, list[_Burst]]:
     """For each signature that ever failed enough tests at once, its failures by job, oldest first."""
     failures = timeline.failures
     # Whoever re-runs one commit dozens of times is looking for just such rare failures.
@@ -67,20 +60,21 @@ def _widespread(timeline: Timeline, massive: Flags) -> dict[int, list[_Strike]]:
         column[telling].astype(np.intp) for column in (failures.signature, failures.test, failures.upload)
     )
     pairs, sizes = np.unique(signatures * len(timeline) + timeline.job[rows], return_counts=True)
-    chosen = np.isin(signatures, np.setdiff1d(pairs[sizes >= STRIKE_PLACES] // len(timeline), timeline.mute))
+    chosen = np.isin(signatures, np.setdiff1d(pairs[sizes >= NARROW_PLACES] // len(timeline), timeline.mute))
     timeline.history.fetch_names(np.unique(tests[chosen]).tolist())
-    found: dict[int, dict[int, _Strike]] = defaultdict(lambda: defaultdict(dict))
+    found: dict[int, dict[int, _Burst]] = defaultdict(lambda: defaultdict(dict))
     columns = signatures, timeline.job[rows], tests, rows
     for signature, job, test, row in zip(*(column[chosen].tolist() for column in columns), strict=True):
         found[signature][job][test] = row
     return {signature: list(jobs.values()) for signature, jobs in found.items()}
 
 
-def _strikes(timeline: Timeline, failures: list[_Strike]) -> list[_Strike]:
-    own = Counter(test for some in failures if len(some) < STRIKE_PLACES for test in some)
-    wide = (some for some in failures if len(some) >= STRIKE_PLACES)
-    strange = ({test: row for test, row in some.items() if own[test] < OWN_FAILURES} for some in wide)
-    return [some for some in strange if _places(timeline, set(some)) >= STRIKE_PLACES]
+def _bursts(timeline: Timeline, failures: list[_Burst]) -> list[_Burst]:
+    """Without the tests that have failed that way by themselves more than once."""
+    own = Counter(test for some in failures if len(some) < NARROW_PLACES for test in some)
+    wide = (some for some in failures if len(some) >= NARROW_PLACES)
+    strange = ({test: row for test, row in some.items() if own[test] < TWICE} for some in wide)
+    return [some for some in strange if _places(timeline, set(some)) >= NARROW_PLACES]
 
 
 def _places(timeline: Timeline, tests: set[int]) -> int:
@@ -88,54 +82,61 @@ def _places(timeline: Timeline, tests: set[int]) -> int:
     return len({each.file or each.container for each in names})
 
 
-def _spells(timeline: Timeline, strikes: list[_Strike]) -> list[_Spell]:
-    spells: list[_Spell] = []
-    latest: dict[int, _Spell] = {}
-    for strike in strikes:
-        uploads = sorted(set(strike.values()))
+def _incidents(timeline: Timeline, bursts: list[_Burst]) -> list[_Incident]:
+    incidents: list[_Incident] = []
+    latest: dict[int, _Incident] = {}
+    for burst in bursts:
+        uploads = sorted(set(burst.values()))
         place = int(timeline.place[uploads[0]])
         if place not in latest or not _goes_on(timeline, latest[place], uploads[0]):
-            latest[place] = _Spell([], set())
-            spells.append(latest[place])
+            latest[place] = _Incident([], set())
+            incidents.append(latest[place])
         latest[place].uploads.extend(uploads)
-        latest[place].victims.update(strike)
-    return spells
+        latest[place].victims.update(burst)
+    return incidents
 
 
-def _goes_on(timeline: Timeline, spell: _Spell, row: int) -> bool:
-    last = spell.uploads[-1]
-    if timeline.at[row] - timeline.at[spell.uploads[0]] > SPELL_SECONDS:
+def _goes_on(timeline: Timeline, incident: _Incident, row: int) -> bool:
+    last = incident.uploads[-1]
+    if timeline.at[row] - timeline.at[incident.uploads[0]] > INCIDENT_SECONDS:
         return False
     jobs = timeline.job[last:row][timeline.peers[last:row] == timeline.peers[row]]
     return set(jobs.tolist()) <= {timeline.job[last], timeline.job[row]}
 
 
-def _are_blind(spells: list[_Spell], tests: float) -> bool:
-    spared = math.prod(1 - min(len(spell.victims) / tests, 1) for spell in spells)
-    return len(set().union(*(spell.victims for spell in spells))) >= BLIND * tests * (1 - spared)
+def _are_blind(incidents: list[_Incident], tests: float) -> bool:
+    """Whether they hit nearly as many different tests as blind chance would."""
+    spared = math.prod(1 - min(len(incident.victims) / tests, 1) for incident in incidents)
+    return len(set().union(*(incident.victims for incident in incidents))) >= NEARLY_ALL * tests * (
+        1 - spared
+    )
 
 
-def _not_the_codes_doing(timeline: Timeline, spells: list[_Spell], signature: int) -> list[int]:
+def _not_the_codes_doing(timeline: Timeline, incidents: list[_Incident], signature: int) -> list[int]:
     lineage = timeline.lineage
-    cleared = [spell for spell in spells if _is_cleared(timeline, spell)]
+    cleared = [incident for incident in incidents if _is_cleared(timeline, incident)]
     # What outlasted a change of code, and never passed on any of it, is a regression.
-    brief = [spell for spell in spells if spell in cleared or distinct(lineage.code[spell.uploads]) == 1]
-    on_trunk = count(lineage.line[[spell.uploads[0] for spell in brief]] == TRUNK)
-    machinery = suggested_cause(timeline.history.signatures.get(signature, "")) in MACHINERY
-    if cleared or on_trunk >= TRUNK_SPELLS or (machinery and len(brief) >= MACHINERY_SPELLS):
-        return [row for spell in brief for row in spell.uploads]
+    brief = [
+        incident
+        for incident in incidents
+        if incident in cleared or distinct(lineage.code[incident.uploads]) == 1
+    ]
+    on_trunk = count(lineage.line[[incident.uploads[0] for incident in brief]] == TRUNK)
+    infrastructure = timeline.blames_infrastructure(signature)
+    if cleared or on_trunk >= OCCASIONS or (infrastructure and len(brief) >= TWICE):
+        return [row for incident in brief for row in incident.uploads]
     return []
 
 
-def _is_cleared(timeline: Timeline, spell: _Spell) -> bool:
+def _is_cleared(timeline: Timeline, incident: _Incident) -> bool:
     cell = timeline.lineage.code * len(timeline) + timeline.peers
-    victims = np.array(sorted(spell.victims))
+    victims = np.array(sorted(incident.victims))
     cleared = np.zeros(len(victims), np.bool_)
-    for key in np.unique(cell[spell.uploads]):
+    for key in np.unique(cell[incident.uploads]):
         some = [timeline.attempts[row] for row in np.flatnonzero(cell == key).tolist()]
         failed, passed = (
             np.isin(victims, np.concatenate([each.test[each.outcome == outcome] for each in some]))
             for outcome in (FAILED, PASSED)
         )
         cleared |= failed & passed
-    return count(cleared) >= CLEARED * len(victims)
+    return count(cleared) >= NEARLY_ALL * len(victims)

@@ -1,24 +1,19 @@
 """Which mass failures are outages, as opposed to a cluster of flakes or a wide breakage."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, distinct
-from flakeboard.domain.analysis.census import FAILED, SKIPPED, Census
+from flakeboard.domain.analysis.arrays import Flags, count, distinct
+from flakeboard.domain.analysis.census import FAILED, PASSED, SKIPPED, Census
 from flakeboard.domain.analysis.clusters import Victims, outside_clusters, victims_of
 from flakeboard.domain.analysis.lineage import TRUNK
 from flakeboard.domain.analysis.mass_failures import find_mass_failures
 from flakeboard.domain.analysis.narrow_outages import find_narrow_outages
 from flakeboard.domain.analysis.result import Outage
-from flakeboard.domain.analysis.timeline import HOUR, Timeline
+from flakeboard.domain.analysis.thresholds import INCIDENT_SECONDS, MASS_TESTS, NEARLY_ALL, SEVERAL_COMMITS
+from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.wording import plural
-
-# The same tests still failing on the default branch are broken after this many commits and this long,
-# or after many commits however fast they came.
-LASTING_COMMITS, LASTING_SECONDS = 3, 6 * HOUR
-MANY_COMMITS = 10
-SAME_TESTS = 0.8
 
 
 def find_outages(timeline: Timeline, census: Census) -> Flags:
@@ -27,6 +22,7 @@ def find_outages(timeline: Timeline, census: Census) -> Flags:
     events = [victims_of(mass) for mass in masses]
     for breakage in _lasting(timeline, events):
         events = [event for event in events if not (_overlap(event, breakage) and _since(event, breakage))]
+    events = _not_following_the_code(timeline, events)
     outage, massive = np.zeros(len(timeline), np.bool_), np.zeros(len(timeline), np.bool_)
     outage[[row for event in outside_clusters(timeline, census, events) for row in event.mass.uploads]] = True
     massive[[row for mass in masses for row in mass.uploads]] = True
@@ -57,8 +53,32 @@ def describe_outage(timeline: Timeline, row: int) -> Outage:
     )
 
 
+def _not_following_the_code(timeline: Timeline, events: list[Victims]) -> list[Victims]:
+    """Without those that fail the same tests in every variant that runs them on some code: a regression.
+
+    A whole suite that fails, or an error that blames the infrastructure, is an outage even so.
+    """
+    by_code = defaultdict(list)
+    for event in events:
+        if not event.mass.wiped_out and not timeline.blames_infrastructure(event.mass.signature):
+            by_code[int(timeline.lineage.code[event.mass.uploads[0]])].append(event.mass)
+    regressions = set()
+    for code, masses in by_code.items():
+        if len({timeline.uploads[mass.uploads[0]].origin.variant for mass in masses}) == 1:
+            continue
+        passed = np.zeros(len(timeline.tests), np.bool_)
+        for row in np.flatnonzero(timeline.lineage.code == code).tolist():
+            attempts = timeline.attempts[row]
+            passed[timeline.slot[attempts.test[attempts.outcome == PASSED]]] = True
+        for mass in masses:
+            spared_elsewhere = passed[mass.failed]
+            if count(spared_elsewhere) < MASS_TESTS and np.mean(~spared_elsewhere) >= NEARLY_ALL:
+                regressions.add(mass.uploads)
+    return [event for event in events if event.mass.uploads not in regressions]
+
+
 def _overlap(one: Victims, other: Victims) -> bool:
-    return (one.failed & other.failed).bit_count() >= SAME_TESTS * (one.failed | other.failed).bit_count()
+    return (one.failed & other.failed).bit_count() >= NEARLY_ALL * (one.failed | other.failed).bit_count()
 
 
 def _since(event: Victims, start: Victims) -> bool:
@@ -71,15 +91,13 @@ def _lasting(timeline: Timeline, events: list[Victims]) -> list[Victims]:
     starts = []
     for peers in sorted({int(timeline.peers[event.mass.uploads[0]]) for event in events}):
         rows = np.flatnonzero((timeline.peers == peers) & (timeline.lineage.line == TRUNK))
-        spell: list[Victims] = []
+        streak: list[Victims] = []
         for job in dict.fromkeys(timeline.job[rows[::-1]].tolist()):
-            if job not in by_job or (spell and not _overlap(by_job[job], spell[0])):
+            if job not in by_job or (streak and not _overlap(by_job[job], streak[0])):
                 break
-            spell.append(by_job[job])
-        firsts = [event.mass.uploads[0] for event in spell]
+            streak.append(by_job[job])
+        firsts = [event.mass.uploads[0] for event in streak]
         commits = distinct(timeline.lineage.code[firsts])
-        if commits >= MANY_COMMITS or (
-            commits >= LASTING_COMMITS and np.ptp(timeline.at[firsts]) >= LASTING_SECONDS
-        ):
-            starts.append(spell[-1])
+        if commits >= SEVERAL_COMMITS and np.ptp(timeline.at[firsts]) >= INCIDENT_SECONDS:
+            starts.append(streak[-1])
     return starts

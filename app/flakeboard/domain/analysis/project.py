@@ -22,8 +22,8 @@ from flakeboard.domain.analysis.judgement import judge
 from flakeboard.domain.analysis.outages import describe_outage, find_outages
 from flakeboard.domain.analysis.pace import Pace, measure_pace
 from flakeboard.domain.analysis.result import Analysis, Day, Execution, Overview, Tallies
-from flakeboard.domain.analysis.rhythm import find_stopped
 from flakeboard.domain.analysis.series import each_series, series_of
+from flakeboard.domain.analysis.stopped import Attendance, find_stopped
 from flakeboard.domain.analysis.timeline import Timeline, lay_out
 from flakeboard.domain.analysis.verdicts import assess_quiet
 from flakeboard.domain.findings import Assessment, Verdict
@@ -60,16 +60,17 @@ def _assess_all(
     failed = _failed_outside(timeline, outage)
     examined = failed | (search.nominated if search else False)
     timeline.history.fetch_names(timeline.tests[examined].tolist())
+    attendance, cached = Attendance(timeline), timeline.cached_rows(timeline.tests[examined])
 
     assessments, blames, samples = {}, {}, {}
     for test, series in each_series(timeline, np.flatnonzero(examined), census.counts.sum(axis=(1, 2))):
-        judgement = judge(timeline, outage, series)
-        assessments[test] = assess(test, judgement)
-        blames[test] = blame(judgement, assessments[test].verdict)
+        judgement = judge(timeline, outage, series, attendance.stopped_variants(series, cached[test]))
+        assessments[test] = assess(test, judgement, attendance, cached[test])
+        blames[test] = blame(judgement, assessments[test])
         if assessments[test].verdict == Verdict.FLAKY:
             samples[test] = sample_of(test, judgement)
         if search and not is_stand_in(timeline, test):
-            search.examine(test, judgement)
+            search.examine(test, judgement, cached[test])
 
     impacts, days = weigh(timeline, census, outage, blames)
     clues = find_clues(timeline, pace, samples)
@@ -83,16 +84,19 @@ def _assess_all(
     }
     bystanders = np.flatnonzero(census.counts[:, :, FAILED].any(axis=1) & ~examined)
     assessments |= assess_bystanders(timeline, census, outage, bystanders)
-    return assessments | _stopped_quietly(timeline, census, assessments, ~failed), days
+    return assessments | _stopped_quietly(timeline, census, attendance, assessments, ~failed), days
 
 
 def _stopped_quietly(
-    timeline: Timeline, census: Census, assessed: dict[int, Assessment], quiet: Flags
+    timeline: Timeline, census: Census, attendance: Attendance, assessed: dict[int, Assessment], quiet: Flags
 ) -> dict[int, Assessment]:
-    """A test can drop out of the suite without ever failing, and then it guards nothing."""
+    """A test can drop out of the suite without ever failing, and then it guards nothing.
+
+    A name that only one run holds is left alone: some suites make up hundreds in every run.
+    """
     stopped = {}
     ever_executed = census.counts[:, :, [PASSED, FAILED]].any(axis=(1, 2))
-    last_runs = find_stopped(timeline, np.flatnonzero(quiet & ever_executed))
+    last_runs = find_stopped(timeline, attendance, np.flatnonzero(quiet & ever_executed & census.recurring))
     timeline.history.fetch_names(last_runs)
     for test, last_run_at in last_runs.items():
         if not is_stand_in(timeline, test):

@@ -1,133 +1,220 @@
-"""Which streaks on the default branch were the code's fault, as opposed to a flake's bad luck."""
+"""Which streaks on the default branch were breakages, as opposed to a flake's bad luck."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, count, distinct, is_any_of
-from flakeboard.domain.analysis.episodes import (
-    Episode,
-    count_separate,
-    episodes,
-    is_one_bad_spell,
-    may_inherit,
+from flakeboard.domain.analysis.arrays import (
+    NONE,
+    Flags,
+    any_in_group,
+    count,
+    distinct,
+    is_any_of,
+    rows_where,
+)
+from flakeboard.domain.analysis.episodes import Episode, count_separate, episodes, is_one_burst, may_inherit
+from flakeboard.domain.analysis.streaks import Odds, weighed
+from flakeboard.domain.analysis.thresholds import (
+    BY_CHANCE,
+    HABIT_OCCASIONS,
+    INCIDENT_SECONDS,
+    OCCASIONS,
+    PERSISTENT_FAILURES,
+    PRIOR_RATE,
+    SHORTEST_STREAK,
 )
 from flakeboard.domain.analysis.trail import Trail
-from flakeboard.domain.statistics import streak_p
-
-# One failure proves nothing. For a test that has not failed otherwise, a second in a row does.
-LEAST_FAILURES = 2
-# A test that has flaked is held to its own record, unless it now fails in a way that it never did.
-NEW_WAY_FAILURES = 3
-BY_CHANCE = 0.002
-# Every failure of an established flake could start such a streak, so its streaks must be rarer still.
-ESTABLISHED_FAILURES = 3
-BY_CHANCE_IF_ESTABLISHED = 0.0002
-# Before anything is known of a flake, one failure in twenty is taken to be followed by another.
-PRIOR_CONTINUED, PRIOR_ENDED = 0.2, 3.8
-# Nobody breaks and mends one test in one way this often: such streaks are the flake's habit.
-HABIT = 4
-# Where nothing shows that the code changes, nothing says that anybody mended it, and fewer will do.
-HABIT_IN_RERUNS = 3
 
 
 @dataclass(frozen=True, slots=True)
 class Regressions:
     covered: Flags  # executions of the bad code
+    from_outside: Flags  # those of them in breakages that began with no change of code
     ongoing: list[Episode]
 
 
 def find_regressions(trail: Trail, among: Flags, stuck: Flags) -> Regressions:
     # CI is the judge of the default branch. Developers' machines stand in only where CI never runs the test.
     in_ci = among & ~trail.local
-    judged = in_ci if (in_ci & trail.on_trunk).any() else among
+    judged = (in_ci if (in_ci & trail.on_trunk).any() else among) & trail.on_trunk
     found = episodes(trail, judged, trail.variant)
-    covered = np.zeros(len(trail), np.bool_)
-    confirmed: list[Episode] = []
     # The pieces of one regression are no record of flaking to hold each other to.
-    one_spell = is_one_bad_spell(trail)
-    unusual, record = (found, []) if one_spell else (_unusual(found, _habit(trail)), found)
-    for episode in sorted(unusual, key=lambda episode: len(episode.rows)):
-        if not stuck[episode.rows].all() and _is_regression(trail, episode, record, covered, stuck):
+    one_burst = is_one_burst(trail) and distinct(trail.signature[trail.red & trail.on_trunk]) == 1
+    court = _Court(trail, among, judged, stuck, ignore_record=one_burst)
+
+    everywhere = np.zeros(len(trail), np.bool_)
+    if distinct(trail.variant[judged & trail.red]) > 1:
+        joint = episodes(trail, judged, np.zeros_like(trail.variant))
+        for episode in court.candidates(joint):
+            if _is_in_every_variant(trail, judged, episode) and court.is_breakage(episode, joint):
+                everywhere[episode.rows] = court.covered[episode.rows] = True
+    confirmed = [episode for episode in found if everywhere[episode.rows[-1]]]
+    for episode in confirmed:
+        court.set_aside(episode)
+    for episode in court.candidates(found):
+        if not everywhere[episode.rows[-1]] and court.is_breakage(episode, found):
             confirmed.append(episode)
-            covered |= among & _bad_code(trail, episode)
-    if one_spell and confirmed:
+            court.set_aside(episode)
+
+    covered, from_outside = court.covered, np.zeros(len(trail), np.bool_)
+    if one_burst and confirmed:
         covered |= among & trail.red & trail.on_trunk
-    return Regressions(covered, [episode for episode in confirmed if episode.after == NONE])
+    for episode in _not_mended(trail, judged, confirmed):
+        covered[_during(trail, episode)] = False
+    for episode in confirmed:
+        if began_outside(trail, episode):
+            from_outside |= _bad_code(trail, episode)
+    return Regressions(covered, from_outside, [episode for episode in confirmed if episode.after == NONE])
 
 
-def _habit(trail: Trail) -> int:
-    return HABIT_IN_RERUNS if trail.timeline.lineage.may_be_reruns else HABIT
+def began_outside(trail: Trail, episode: Episode) -> bool:
+    """Whether it began or ended with no change of code, as when a dependency or the date is to blame."""
+    first = episode.rows[0]
+    return bool(
+        trail.cell_passed[first] and not trail.passed_since[first] and not trail.unsure[first]
+    ) or bool(trail.passed_since[episode.rows[-1]])
 
 
-def _unusual(found: list[Episode], habit: int) -> list[Episode]:
-    """All but those that the same failure has matched or outlasted often enough to be a habit."""
-    alike: dict[tuple[int, int], list[Episode]] = defaultdict(list)
-    for episode in found:
-        alike[episode.lane, episode.signature].append(episode)
-    unusual = []
-    for group in alike.values():
-        lengths = sorted((len(episode.rows) for episode in group), reverse=True)
-        usual = lengths[habit - 1] if len(group) >= habit else 0
-        unusual += [episode for episode in group if len(episode.rows) > usual]
-    return unusual
+class _Court:
+    """Holds each streak of one test to the record of its others."""
+
+    def __init__(
+        self, trail: Trail, among: Flags, judged: Flags, stuck: Flags, *, ignore_record: bool
+    ) -> None:
+        self.covered = np.zeros(len(trail), np.bool_)
+        self._trail, self._among, self._judged, self._stuck = trail, among, judged, stuck
+        self._ignore_record = ignore_record
+        # Where nothing shows that the code changes, nothing says that anybody mended it.
+        self._habit = OCCASIONS if trail.timeline.lineage.may_be_reruns else HABIT_OCCASIONS
+
+    def set_aside(self, episode: Episode) -> None:
+        self.covered |= self._among & _bad_code(self._trail, episode)
+
+    def candidates(self, found: list[Episode]) -> list[Episode]:
+        """Shortest first, without those that the same failure has matched often enough to be a habit."""
+        alike: dict[tuple[int, int], list[Episode]] = defaultdict(list)
+        for episode in found:
+            if len(episode.rows) >= SHORTEST_STREAK:
+                alike[episode.lane, episode.signature].append(episode)
+        unusual = []
+        for group in alike.values():
+            lengths = sorted((len(episode.rows) for episode in group), reverse=True)
+            usual = lengths[self._habit - 1] if len(group) >= self._habit and not self._ignore_record else 0
+            unusual += [episode for episode in group if len(episode.rows) > usual]
+        return sorted(unusual, key=lambda episode: len(episode.rows))
+
+    def is_breakage(self, episode: Episode, found: list[Episode]) -> bool:
+        trail, rows = self._trail, episode.rows
+        failures = _telling_failures(trail, episode)
+        if failures < SHORTEST_STREAK or self._stuck[rows].all():
+            return False
+        record = [] if self._ignore_record else self._record(episode, found)
+        # Flakes that no streak of the default branch holds: saved by a retry, or proven somewhere else.
+        flaked = trail.failed & (trail.passed | (~trail.on_trunk & (trail.passed_since | self._stuck)))
+        known = {other.signature for other in record} | set(trail.signature[flaked].tolist())
+        if not known:
+            return True
+        if trail.cell_passed[rows[-1]] and trail.timeline.lineage.much_rerun[trail.upload[rows[-1]]]:
+            return False  # it has both passed and failed before, on code that is run over and over
+        ways = set(trail.signature[rows[-PERSISTENT_FAILURES:]].tolist())
+        is_new_way = (
+            len(ways) == 1 and ways.isdisjoint(known) and (known | ways).isdisjoint(trail.timeline.mute)
+        )
+        if is_new_way and failures >= PERSISTENT_FAILURES:
+            return True
+        return self._chance(episode, failures, record, flaked) < BY_CHANCE
+
+    def _chance(self, episode: Episode, failures: int, record: list[Episode], flaked: Flags) -> float:
+        """That a flake with this record, having failed once, keeps it up for so long.
+
+        Flakes come and go, so the runs around that time say most.
+        """
+        trail, variants = self._trail, self._trail.variant[episode.rows]
+        failed, continued = flaked.copy(), np.zeros_like(flaked)
+        for other in record:
+            failed[other.rows] = continued[other.rows[1:]] = True
+        sound = (self._judged | trail.passed | flaked) & ~self.covered
+        sound[episode.rows] = False
+        rows = rows_where(sound & is_any_of(trail.variant, variants))
+        away = np.abs(np.arange(len(rows)) - rows.searchsorted(episode.rows[0])) / distinct(variants)
+        here, anywhere = weighed(failed[rows], away), Odds(count(failed), count(sound))
+        rate = max(PRIOR_RATE, here.rate, anywhere.rate)
+        return Odds(weighed(continued[rows], away).failures, here.failures, prior=rate).of(failures - 1)
+
+    def _record(self, episode: Episode, found: list[Episode]) -> list[Episode]:
+        """The other streaks that show how this test behaves when it merely flakes."""
+        others = [
+            other
+            for other in found
+            if other is not episode
+            and (other.lane == episode.lane or not other.overlaps(episode))
+            and not self.covered[other.rows[-1]]
+        ]
+        if (
+            count_separate([each for each in others if each.signature == episode.signature]) + 1
+            >= self._habit
+        ):
+            return others
+        # Until it is a habit, a streak as long as this one may have been a regression too.
+        passed_since = self._trail.passed_since
+        return [each for each in others if len(each.rows) < len(episode.rows) or passed_since[each.rows[-1]]]
 
 
-def _is_regression(
-    trail: Trail, episode: Episode, found: list[Episode], explained: Flags, stuck: Flags
-) -> bool:
-    if episode.after != NONE and trail.cell_passed[episode.rows[-1]]:
-        return False  # it ended with no change of code
-    failures = count(~trail.cell_passed[episode.rows])
-    if not failures or (failures < LEAST_FAILURES and not _is_seconded(trail, episode)):
-        return False
+def _telling_failures(trail: Trail, episode: Episode) -> int:
+    """Those of its failures that speak of a breakage.
 
-    record = _record(trail, episode, found, explained)
-    # Flakes that no streak of the default branch holds: saved by a retry, or proven somewhere else.
-    others = trail.failed & (trail.passed | (~trail.on_trunk & (trail.cell_passed | stuck)))
-    known = {other.signature for other in record} | set(trail.signature[others].tolist())
-    if not known:
-        return True
-    latest = trail.signature[episode.rows[-NEW_WAY_FAILURES:]]
-    new_way = episode.signature not in known and (known | {episode.signature}).isdisjoint(trail.timeline.mute)
-    if new_way and failures >= NEW_WAY_FAILURES and distinct(latest) == 1:
-        return True
-    continued, ended = sum(len(other.rows) - 1 for other in record), len(record) + count(others)
-    by_chance = BY_CHANCE_IF_ESTABLISHED if ended >= ESTABLISHED_FAILURES else BY_CHANCE
-    return streak_p(failures, PRIOR_CONTINUED + continued, PRIOR_ENDED + ended) < by_chance
+    On code that also passed, they must be more than a bad moment: repeated in every variant, or lasting.
+    If that code then passed again, they must be both.
+    """
+    rows = episode.rows
+    if not trail.cell_passed[rows[-1]]:
+        on_new_code = count(~trail.cell_passed[rows])
+        return count(~trail.passed_since[rows]) if on_new_code > 1 or len(rows) >= PERSISTENT_FAILURES else 1
+    if len(rows) < PERSISTENT_FAILURES or trail.unsure[rows[-1]]:
+        return 0
+    lasts, spreads = np.ptp(trail.at[rows]) >= INCIDENT_SECONDS, distinct(trail.variant[rows]) > 1
+    if trail.passed_since[rows[-1]]:
+        return len(rows) if lasts and spreads else 0
+    return count(~trail.passed_since[rows]) if lasts or spreads else 0
 
 
-def _is_seconded(trail: Trail, episode: Episode) -> bool:
-    """Whether the same code failed in the same way somewhere else, and passed nowhere."""
-    seconded = (trail.position >= episode.first) & (trail.position <= episode.last) & ~trail.code_passed
-    seconded[episode.rows] = False
-    return bool((seconded & (trail.signature == episode.signature)).any())
+def _is_in_every_variant(trail: Trail, judged: Flags, episode: Episode) -> bool:
+    variants = distinct(trail.variant[episode.rows])
+    return variants > 1 and variants == distinct(trail.variant[judged & _during(trail, episode)])
 
 
-def _record(trail: Trail, episode: Episode, found: list[Episode], explained: Flags) -> list[Episode]:
-    """The other streaks that show how this test behaves when it merely flakes."""
-    others = [
-        other
-        for other in found
-        if other is not episode
-        and (other.lane == episode.lane or not other.overlaps(episode))
-        and not explained[other.rows[-1]]
-    ]
-    if count_separate([other for other in others if other.signature == episode.signature]) + 1 >= _habit(
-        trail
-    ):
-        return others
-    # Until it is a habit, a streak as long as this one may have been a regression too.
-    shorter = max(len(episode.rows), LEAST_FAILURES)
-    return [other for other in others if len(other.rows) < shorter or trail.cell_passed[other.rows[-1]]]
+def _during(trail: Trail, episode: Episode) -> Flags:
+    during: Flags = (trail.position >= episode.first) & (trail.position <= episode.last)
+    return during
+
+
+def _not_mended(trail: Trail, judged: Flags, confirmed: list[Episode]) -> list[Episode]:
+    """A test that broke again counts as mended only once it has passed more often than it has failed."""
+    by_lane = defaultdict(list)
+    for episode in confirmed:
+        by_lane[episode.lane].append(episode)
+    doubted = []
+    for lane, group in by_lane.items():
+        if len(group) > 1 and all(episode.after != NONE for episode in group):
+            since = judged & (trail.variant == lane) & (trail.position >= min(each.first for each in group))
+            doubted += group * (count(since & trail.red) > count(since & ~trail.red))
+    return doubted
 
 
 def _bad_code(trail: Trail, episode: Episode) -> Flags:
-    """The episode, and the same code wherever else it failed: other lanes and stale branches."""
+    """The episode, and the same failure wherever else it showed: other lanes and stale branches."""
     last = trail.position.max() if episode.after == NONE else episode.last
     during = (trail.position >= episode.first) & (trail.position <= last)
-    covered = during & ~any_in_group(trail.lane, during & trail.passed)
+    covered: Flags = during & ~any_in_group(trail.lane, during & trail.passed)
     covered[episode.rows] = True
-    alike = is_any_of(trail.signature, trail.signature[episode.rows]) & ~trail.cell_passed
-    return covered | (may_inherit(trail, episode) & trail.red & alike)
+    alike = trail.red & is_any_of(trail.signature, trail.signature[episode.rows])
+    # If the cause lies outside the code, it has since broken all code that lacks the remedy, however old.
+    base = trail.timeline.lineage.base[trail.upload]
+    mended = len(trail.timeline.lineage.landed) if episode.after == NONE else trail.position[episode.after]
+    since = trail.at[episode.rows[0] if episode.before == NONE else episode.before]
+    older = (base != NONE) & (base < mended) & (trail.at >= since)
+    inherited = (may_inherit(trail, episode) | older) & ~trail.passed_since
+    covered[alike & inherited] = True
+    return covered

@@ -1,7 +1,7 @@
 """The facts of a project's uploads as columns, oldest first. Rules refer to an upload by its row here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +12,13 @@ from flakeboard.domain.analysis.default_branch import default_branch
 from flakeboard.domain.analysis.failures import Failures, list_failures
 from flakeboard.domain.analysis.lineage import Lineage, trace
 from flakeboard.domain.analysis.ordering import in_order
-from flakeboard.domain.history import NO_ID, Attempts, History, Upload, presence
+from flakeboard.domain.causes import suggested_cause
+from flakeboard.domain.findings import Cause
+from flakeboard.domain.history import NO_ID, Attempts, History, Integers, Upload, presence
 from flakeboard.domain.origin import Env
 from flakeboard.domain.signatures import NO_DETAILS
 
 CI_PLACE = 0
-HOUR = 3600.0
-DAY = 24 * HOUR
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,7 @@ class Timeline:
     history: History
     uploads: Sequence[Upload]
     attempts: Sequence[Attempts]
+    cached: Mapping[int, Integers]  # by row: the tests whose results a cache restored
     alike: Sequence[list[int]]  # the rows of uploads that share one column of tests
     failures: Failures
     default_branch: str | None
@@ -45,8 +46,8 @@ class Timeline:
 
     mute: Sequence[int]  # the signatures of failures that said nothing, and so are like no other
 
-    tests: Ints  # ids, ascending
-    slot: Ints  # from a test's id to its place in `tests`
+    tests: Ints  # the ids of those with an attempt, ascending
+    slot: Ints  # from a test's id to its place in `tests`, or NONE
 
     def __len__(self) -> int:
         return len(self.uploads)
@@ -54,9 +55,27 @@ class Timeline:
     def batches(self, rows: Ints) -> Iterator[Batch]:
         return in_batches(self.attempts, rows)
 
+    def cached_rows(self, tests: Ints) -> Mapping[int, Ints]:
+        """For each of these tests, the uploads in which a cache restored its result."""
+        wanted = np.zeros(len(self.slot), np.bool_)
+        wanted[tests] = True
+        found: dict[int, Ints] = defaultdict(lambda: np.zeros(0, np.intp))
+        if parts := [some[wanted.take(some)] for some in self.cached.values()]:
+            test = np.concatenate(parts)
+            order = test.argsort(kind="stable")
+            rows = np.repeat(list(self.cached), list(map(len, parts)))[order]
+            keys, starts = np.unique(test[order], return_index=True)
+            found.update(zip(keys.tolist(), np.split(rows, starts)[1:], strict=True))
+        return found
+
     def name(self, test: int) -> str:
         names = self.history.names.get(test)
         return names.name if names else f"test {test}"
+
+    def blames_infrastructure(self, signature: int) -> bool:
+        """Whether a failure's wording points away from the code."""
+        cause = suggested_cause(self.history.signatures.get(signature, ""))
+        return cause in (Cause.NETWORK, Cause.INFRASTRUCTURE, Cause.RESOURCES)
 
     def sort_key(self, test: int) -> tuple[str, ...]:
         """For breaking ties between tests, since their ids depend on arrival."""
@@ -77,11 +96,13 @@ def lay_out(history: History) -> Timeline:
     place = np.where(local, host - NONE + 1, CI_PLACE)
     variants, variant_numbers = _variants(uploads)
     default = default_branch(history.default_branch, uploads)
-    tests, slot = _tests(attempts)
+    cached = {row: history.cached[each.id] for row, each in enumerate(uploads) if each.id in history.cached}
+    tests, slot = _tests(attempts, cached)
     return Timeline(
         history=history,
         uploads=uploads,
         attempts=attempts,
+        cached=cached,
         alike=_alike(attempts),
         failures=list_failures(attempts),
         default_branch=default,
@@ -128,9 +149,9 @@ def _alike(attempts: Sequence[Attempts]) -> list[list[int]]:
     return list(rows.values())
 
 
-def _tests(attempts: Sequence[Attempts]) -> tuple[Ints, Ints]:
+def _tests(attempts: Sequence[Attempts], cached: Mapping[int, Integers]) -> tuple[Ints, Ints]:
     seen = presence(some.test for some in attempts)
     tests = np.flatnonzero(seen)
-    slot = np.zeros(len(seen), np.intp)
+    slot = np.full(max(len(seen), len(presence(cached.values()))), NONE, np.intp)
     slot[tests] = np.arange(len(tests))
     return tests, slot

@@ -2,7 +2,9 @@
 
 from functools import cached_property
 
-from flakeboard.domain.analysis.arrays import Flags, Ints, any_in_group, combined
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, any_in_group, combined
 from flakeboard.domain.analysis.lineage import TRUNK
 from flakeboard.domain.analysis.series import Series
 from flakeboard.domain.analysis.timeline import Timeline
@@ -53,6 +55,14 @@ class Trail:
     @cached_property
     def cell_passed(self) -> Flags:
         return any_in_group(self.cell, self.passed)
+
+    @cached_property
+    def passed_since(self) -> Flags:
+        """Whether the same code passed in its lane in this run or a later one."""
+        latest = np.full(self.cell.max(initial=0) + 1, NONE)
+        np.maximum.at(latest, self.cell[self.passed], self.run[self.passed])
+        passed: Flags = latest[self.cell] >= self.run
+        return passed
 
     @cached_property
     def code_passed(self) -> Flags:

@@ -5,14 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from flakeboard.domain.analysis.streaks import Odds
+from flakeboard.domain.analysis.thresholds import IMPLAUSIBLE, PERSISTENT_FAILURES
 from flakeboard.domain.findings import Assessment, Standing, Verdict
-from flakeboard.domain.quarantine.plausibility import (
-    IMPLAUSIBLE,
-    RUNS_WITHOUT_A_PASS,
-    Odds,
-    Streak,
-    chance_of,
-)
+from flakeboard.domain.quarantine.plausibility import Streak, chance_of
 from flakeboard.domain.quarantine.record import Ground, Quarantine, Signature
 from flakeboard.domain.quarantine.showings import Showing
 from flakeboard.domain.runners import RUNNERS, any_of
@@ -119,19 +115,21 @@ def _refuse_unknown(
 def too_persistent(failing: Failing) -> tuple[Ground, str] | None:
     streak, rate = failing.streak, _rate_before_streak(failing)
     runs = len(streak.showings)
-    if streak.never_passed_on_branch and runs >= RUNS_WITHOUT_A_PASS:
+    if streak.never_passed_on_branch and runs >= PERSISTENT_FAILURES:
         return Ground.STREAK, f"It has failed {runs:,} runs of this branch, and never passed on it."
     if not runs or chance_of(streak, rate, failing.retries) >= IMPLAUSIBLE:
         return None
-    unlike = f"too many for a test that had failed {rate.failures:,} of {rate.trials:,} runs"
+    unlike = f"too many for a test that had failed {rate.failures:,} of its last {rate.trials:,} runs"
     if runs == 1:
         return Ground.EVERY_RETRY, f"It failed all {streak.attempts:,} attempts: {unlike}."
     return Ground.STREAK, f"It has failed {streak.attempts:,} times in {runs:,} runs in a row here: {unlike}."
 
 
 def _rate_before_streak(failing: Failing) -> Odds:
-    """A streak must not vouch for itself by raising the rate."""
-    rate = failing.assessment.flake_rate
+    """Its latest runs in this variant. A streak must not vouch for itself by raising the rate."""
+    assessment = failing.assessment
+    here = (each.recent for each in assessment.variants if each.variant == failing.variant)
+    rate = next(here, assessment.recent_rate or assessment.flake_rate)
     if rate is None:
         return Odds()
     uploads = {showing.upload for showing in failing.streak.showings}

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from flakeboard.domain.analysis.result import Overview
+from flakeboard.domain.analysis.streaks import Odds
 from flakeboard.domain.findings import Assessment, Standing
 from flakeboard.domain.history import Attempts, Upload
-from flakeboard.domain.quarantine.plausibility import Odds, Streak, odds_of_retries
+from flakeboard.domain.quarantine.plausibility import Streak, odds_of_retries
 from flakeboard.domain.quarantine.showings import (
     Place,
     Showing,

@@ -12,9 +12,9 @@ from flakeboard.domain.analysis.clues.sample import (
     Sample,
     counts,
     is_strong,
-    surprise,
 )
 from flakeboard.domain.findings import ClueKind
+from flakeboard.domain.statistics import surprise
 from flakeboard.domain.wording import listed
 
 # A clue names at most this many machines or variants.

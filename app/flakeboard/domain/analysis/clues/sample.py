@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, changes, combined, count, rows_where
+from flakeboard.domain.analysis.arrays import Flags, Ints, changes, combined, count, rows_where
 from flakeboard.domain.analysis.judgement import Judgement
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.findings import ClueKind, RunCondition
@@ -58,7 +58,9 @@ class Lead:
 
 def sample_of(test: int, judgement: Judgement) -> Sample:
     trail = judgement.trail
-    rows = rows_where(judgement.sample)
+    # Passes from before it began, or after it was fixed, would speak for whatever was usual then.
+    period = judgement.period
+    rows = period.start + rows_where(judgement.sample[period.start : period.stop])
     if not (is_new := changes(trail.run[rows], trail.variant[rows])).all():
         occasion = np.cumsum(is_new)
         order = np.lexsort((~trail.failed[rows], occasion))  # a failure stands for its repeats
@@ -92,10 +94,3 @@ def chance(failed: Flags, lead: Lead, held: Sequence[Ints | Flags] = ()) -> floa
     tables = np.array([np.bincount(stratum[mask], minlength=stratum.max() + 1) for mask in masks]).T
     telling = (tables[:, 1] > 0) & (tables[:, 3] > 0) & (tables[:, 0] + tables[:, 2] > 0)
     return min(1.0, lead.tried * excess_p(sorted(map(tuple, tables[telling].tolist()))))
-
-
-def surprise(failures: Ints | Floats, runs: Ints | Floats, all_failures: int, all_runs: int) -> Floats:
-    """For picking among conditions: standard deviations by which each one's failures exceed its share."""
-    share = runs / all_runs
-    excess = failures - all_failures * share
-    return np.asarray(excess / np.sqrt(np.maximum(all_failures * share * (1 - share), 1e-9)), np.float64)

@@ -6,9 +6,11 @@ from datetime import UTC
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import NONE, Ints, count, distinct
-from flakeboard.domain.analysis.clues.sample import Lead, Sample, counts, is_strong, surprise
-from flakeboard.domain.analysis.timeline import DAY, Timeline
+from flakeboard.domain.analysis.clues.sample import Lead, Sample, counts, is_strong
+from flakeboard.domain.analysis.thresholds import DAY
+from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.findings import ClueKind, RunCondition
+from flakeboard.domain.statistics import surprise
 
 # One bad afternoon is not a time of day.
 LEAST_DAYS = 3

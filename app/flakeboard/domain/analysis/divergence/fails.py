@@ -9,7 +9,7 @@ from flakeboard.domain.analysis.arrays import Flags, any_in_group, changes, coun
 from flakeboard.domain.analysis.divergence.contrast import Pair, contrast
 from flakeboard.domain.analysis.judgement import ALWAYS_FAILS_HERE, REGRESSION, Judgement
 from flakeboard.domain.analysis.same_code import may_be_edits
-from flakeboard.domain.analysis.timeline import DAY
+from flakeboard.domain.analysis.thresholds import DAY
 from flakeboard.domain.analysis.trail import Trail
 from flakeboard.domain.findings import Divergence, DivergenceKind
 from flakeboard.domain.origin import Env
@@ -24,7 +24,10 @@ FEW_CLEAN_RUNS = 40
 
 def fails(judgement: Judgement) -> list[Divergence]:
     trail, standing = judgement.trail, judgement.trail_standing
-    eligible = judgement.sample | (standing == ALWAYS_FAILS_HERE)
+    eligible = judgement.sample.copy()
+    if (ended := judgement.period.ended) is not None:
+        eligible[: ended + 1] = False
+    eligible |= standing == ALWAYS_FAILS_HERE
     # Broken on one side alone is a difference between the sides. Broken on both is not.
     if (regressed := standing == REGRESSION).any():
         for side in (trail.local, ~trail.local):

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, changes, distinct
+from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, any_in_group, changes, distinct
 from flakeboard.domain.analysis.divergence.contrast import Pair, contrast
 from flakeboard.domain.analysis.divergence.sides import Sides
 from flakeboard.domain.analysis.lineage import TRUNK
@@ -16,10 +16,10 @@ from flakeboard.domain.origin import Env
 ROUTINE = 0.5
 
 
-def missing(sides: Sides, series: Series) -> list[Divergence]:
+def missing(sides: Sides, series: Series, cached: Ints) -> list[Divergence]:
     timeline = sides.timeline
     held = np.zeros(len(timeline), np.bool_)
-    held[series.upload] = True
+    held[series.upload] = held[cached] = True
     if not (held & ~timeline.local).any() and not _is_shared(sides, held):
         return []
     # Before a test was written, and after it was deleted, it is not missing.

@@ -15,7 +15,7 @@ from flakeboard.domain.analysis.divergence.sides import AMPLE_RUNS, LEAST_RUNS, 
 from flakeboard.domain.analysis.pace import timed_passes
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.findings import DivergenceKind
-from flakeboard.domain.history import presence
+from flakeboard.domain.history import Integers, presence
 
 ADJUSTED_GAP, CLOCK_GAP = math.log(2.5), math.log(1.4)
 ASSERTION_GAP = 0.01
@@ -35,6 +35,8 @@ def screen(sides: Sides, census: Census) -> Nominees:
     skipped = on_both & (skips >= LEAST_RUNS) & (skips < in_ci + locally)
     ci_assertions = _mean_assertions(timeline, np.flatnonzero(sides.sound & ~timeline.local))
     missing = (in_ci == 0) & (locally >= LEAST_RUNS)
+    if missing.any():
+        missing &= ~_present(timeline, np.flatnonzero(~timeline.local))
     faster = _differs_in_time(sides, _latest(sides, sides.timed & ~timeline.local))
     hollow = np.zeros(len(timeline.tests), np.bool_)
 
@@ -48,6 +50,7 @@ def screen(sides: Sides, census: Census) -> Nominees:
         faster |= _differs_in_time(sides, _latest(sides, group & sides.timed))
         hollow |= np.abs(_mean_assertions(timeline, rows) - ci_assertions) >= ASSERTION_GAP
 
+    missing &= census.recurring
     return Nominees(
         by_kind={
             DivergenceKind.SKIPPED: skipped,
@@ -74,10 +77,9 @@ def _latest(sides: Sides, uploads: Flags) -> Ints:
 
 
 def _present(timeline: Timeline, rows: Ints) -> Flags:
-    held = presence(timeline.attempts[row].test for row in rows.tolist())
-    present = np.zeros(len(timeline.tests), np.bool_)
-    present[timeline.slot[np.flatnonzero(held)]] = True
-    return present
+    columns: list[Integers] = [timeline.attempts[row].test for row in rows.tolist()]
+    columns += [timeline.cached[row] for row in rows.tolist() if row in timeline.cached]
+    return np.isin(timeline.tests, np.flatnonzero(presence(columns)))
 
 
 def _differs_in_time(sides: Sides, rows: Ints) -> Flags:

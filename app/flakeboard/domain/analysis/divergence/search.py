@@ -1,10 +1,11 @@
 """Puts nominated tests to the rules, and keeps what is unlikely to be chance among so many comparisons."""
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, count
+from flakeboard.domain.analysis.arrays import Flags, Ints, count
 from flakeboard.domain.analysis.census import Census
 from flakeboard.domain.analysis.divergence.fails import LEAST_FAILURES, fails
 from flakeboard.domain.analysis.divergence.faster import faster
@@ -24,7 +25,6 @@ _RULES = {
     DivergenceKind.HOLLOW: hollow,
     DivergenceKind.FASTER: faster,
     DivergenceKind.SKIPPED: skipped,
-    DivergenceKind.MISSING: missing,
 }
 
 
@@ -42,12 +42,12 @@ class DivergenceSearch:
         """By slot, the tests to examine even if they never failed."""
         return np.asarray(np.any(list(self._nominees.by_kind.values()), axis=0))
 
-    def examine(self, test: int, judgement: Judgement) -> None:
+    def examine(self, test: int, judgement: Judgement, cached: Ints) -> None:
         found = []
         if count(judgement.trail.failed & (judgement.trail_standing != WORK_IN_PROGRESS)) >= LEAST_FAILURES:
             self._compared[DivergenceKind.FAILS] += 1
             found += fails(judgement)
-        for kind, rule in _RULES.items():
+        for kind, rule in (_RULES | {DivergenceKind.MISSING: partial(missing, cached=cached)}).items():
             if self._nominees.by_kind[kind][self._sides.timeline.slot[test]]:
                 found += rule(self._sides, judgement.series)
         for divergence in found:
@@ -55,7 +55,7 @@ class DivergenceSearch:
 
     def discoveries(self) -> dict[int, tuple[Divergence, ...]]:
         kept: dict[int, tuple[Divergence, ...]] = defaultdict(tuple)
-        for kind in (DivergenceKind.FAILS, *_RULES):
+        for kind in (DivergenceKind.FAILS, *_RULES, DivergenceKind.MISSING):
             p_values = [divergence.p_value or 0 for _, divergence in self._found[kind]]
             cutoff = discovery_cutoff(p_values, self._compared[kind], FALSE_DISCOVERIES)
             for (test, divergence), p_value in zip(self._found[kind], p_values, strict=True):

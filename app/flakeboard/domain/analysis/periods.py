@@ -1,0 +1,89 @@
+"""When a test flaked: whether it began lately, and whether it has stopped."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import (
+    NONE,
+    Flags,
+    Ints,
+    any_in_group,
+    changes,
+    combined,
+    count,
+    distinct,
+    rows_where,
+)
+from flakeboard.domain.analysis.thresholds import BY_CHANCE, OCCASIONS, QUIET_RUNS
+from flakeboard.domain.analysis.trail import Trail
+from flakeboard.domain.statistics import excess_p, surprise
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    """Rows of a trail."""
+
+    start: int  # the span in which it flaked, with a margin in which it may have
+    stop: int
+    onset: int | None = None  # the failure with which a clearly higher rate began
+    ended: int | None = None  # the last failure, if it has stopped flaking since
+
+
+def find_period(trail: Trail, sample: Flags, counted: Flags) -> Period:
+    """`counted` flags every failure that counts against the test, whether or not it is in the sample."""
+    if count(sample & trail.failed) < OCCASIONS:
+        return Period(0, len(trail))
+    rows = _chances(trail, sample)
+    hits = rows_where(trail.failed[rows])
+    if len(hits) < OCCASIONS:
+        return Period(0, len(trail))
+
+    first = _rise(trail, rows, hits)
+    onset = None if first is None else int(rows[hits[first]])
+    hits = hits[first:]
+    margin = (hits[-1] - hits[0]) // (len(hits) - 1)  # its usual gap
+    start = int(rows[hits[0] - margin]) if hits[0] > margin else 0
+    stop = int(rows[hits[-1] + margin + 1]) if hits[-1] + margin + 1 < len(rows) else len(trail)
+
+    last = int(rows_where(counted)[-1])
+    since = rows[rows > last]
+    flaking = len(rows) - len(since) - (int(hits[0]) if onset else 0)
+    has_ended = len(since) >= QUIET_RUNS and _has_ended(trail, since, len(hits), flaking)
+    return Period(start, stop, onset, last if has_ended else None)
+
+
+def _chances(trail: Trail, sample: Flags) -> Ints:
+    """The runs in which a streak could begin, in the variants and on the sides where the test fails."""
+    rows = rows_where(sample & any_in_group(combined(trail.variant, trail.local), sample & trail.failed))
+    failed, host = trail.failed[rows], trail.host[rows]
+    goes_on = _repeated_failures(failed, combined(trail.variant[rows], host))
+    if (known := host != NONE).any():  # what lingers on a machine may reach all its variants
+        goes_on |= known & _repeated_failures(failed, host)
+    return rows[~goes_on]
+
+
+def _repeated_failures(failed: Flags, lane: Ints) -> Flags:
+    order, repeated = lane.argsort(kind="stable"), np.zeros(len(lane), np.bool_)
+    repeated[order] = failed[order] & ~changes(lane[order], failed[order])
+    return repeated
+
+
+def _rise(trail: Trail, rows: Ints, hits: Ints) -> int | None:
+    """Which of the failures began a higher rate, if chance does not explain it."""
+    later, runs = len(hits) - np.arange(len(hits)), len(rows) - hits
+    best = int(surprise(later, runs, len(hits), len(rows))[: 1 - OCCASIONS].argmax())
+    table = int(later[best]), int(runs[best]), best, int(hits[best])
+    tries = len(hits) if best else 1  # the first failure is no choice
+    is_sure = excess_p([table]) * tries < BY_CHANCE
+    return best if is_sure and distinct(trail.run[rows[hits[best:]]]) >= OCCASIONS else None
+
+
+def _has_ended(trail: Trail, since: Ints, failures: int, runs: int) -> bool:
+    """Only other code can have ended a flake. On the same code it has merely been lucky."""
+    passes = count(~any_in_group(trail.code, trail.failed)[since])
+    return (
+        passes >= QUIET_RUNS
+        and not trail.timeline.lineage.may_be_reruns
+        and excess_p([(failures, runs, 0, passes)]) < BY_CHANCE
+    )

@@ -1,0 +1,122 @@
+"""Whether a test has stopped running, judged by how often it used to: some tests run only at night."""
+
+from datetime import datetime
+from functools import cache
+
+import numpy as np
+
+from flakeboard.domain.analysis.arrays import Flags, Ints, changes, distinct, rows_where
+from flakeboard.domain.analysis.census import SKIPPED
+from flakeboard.domain.analysis.lineage import TRUNK
+from flakeboard.domain.analysis.series import Series, picks_of
+from flakeboard.domain.analysis.thresholds import (
+    FAR_MORE,
+    LOCAL_ABSENCE_SECONDS,
+    LONGEST_GAP_SECONDS,
+    MISSED_RUNS,
+    USUAL_GAP,
+)
+from flakeboard.domain.analysis.timeline import Timeline
+
+
+class Attendance:
+    """Tests that ran in the same uploads get the same answer, so each is worked out once."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._known: dict[tuple[bytes, int | None], bool] = {}
+        self._holds = np.zeros((len(timeline.variants), len(timeline)), np.bool_)  # by variant and upload
+        for row, variants in enumerate(timeline.variant_numbers):
+            self._holds[variants, row] = True
+
+    def stopped_variants(self, series: Series, cached: Ints) -> frozenset[int]:
+        """The variants in which the test was executed, and no longer is."""
+        executed = series.failed | series.passed
+        stopped = []
+        for variant in rows_where(np.bincount(series.variant[executed]) > 0).tolist():
+            present = series.upload[executed & (series.variant == variant)]
+            if len(cached):
+                present = np.union1d(present, cached[self._holds[variant, cached]])
+            if self.has_stopped(present, variant):
+                stopped.append(variant)
+        return frozenset(stopped)
+
+    def has_stopped(self, present: Ints, variant: int | None = None) -> bool:
+        """`present` holds the uploads in which the test passed, failed or was cached, oldest first."""
+        if not len(present):
+            return False
+        # What CI no longer runs guards nothing, whatever developers still run.
+        timeline = self._timeline
+        local = timeline.local[present]
+        present = present[local == local.all()]
+        if timeline.run[-1] - timeline.run[present[-1]] < MISSED_RUNS:
+            return False
+        key = present.tobytes(), variant
+        if key not in self._known:
+            self._known[key] = self._is_overdue(present) or (
+                variant is not None and self._is_left_out(present, variant)
+            )
+        return self._known[key]
+
+    def _is_overdue(self, present: Ints) -> bool:
+        timeline = self._timeline
+        local = timeline.local[present[0]]
+        side = timeline.local == local
+        if not _misses_runs(timeline, present, side):
+            return False
+        absent = timeline.at[side].max() - timeline.at[present[-1]]
+        gaps = np.diff(timeline.at[present[changes(timeline.run[present])]])
+        patience = FAR_MORE * np.quantile(gaps, USUAL_GAP) if len(gaps) else LONGEST_GAP_SECONDS
+        return bool(absent >= max(patience, LOCAL_ABSENCE_SECONDS if local else 0))
+
+    def _is_left_out(self, present: Ints, variant: int) -> bool:
+        """Whether the variant has tested the default branch without it, in however short a time."""
+        timeline = self._timeline
+        peers = self._holds[variant] & ~timeline.local & (timeline.lineage.line == TRUNK)
+        present = present[peers[present]]
+        return distinct(timeline.run[present]) > 1 and _misses_runs(timeline, present, peers)
+
+
+def _misses_runs(timeline: Timeline, present: Ints, among: Flags) -> bool:
+    runs = np.unique(timeline.run[among])
+    places = runs.searchsorted(np.unique(timeline.run[present]))
+    missed = len(runs) - 1 - places[-1]
+    return bool(
+        missed >= MISSED_RUNS
+        and (len(places) == 1 or missed > FAR_MORE * np.quantile(np.diff(places), USUAL_GAP))
+    )
+
+
+def find_stopped(timeline: Timeline, attendance: Attendance, slots: Ints) -> dict[int, datetime]:
+    """Those of these tests that have stopped running, each with when it last ran."""
+    absent = np.zeros(len(timeline.slot), np.bool_)
+    absent[timeline.tests[slots]] = True
+    side = np.flatnonzero(timeline.local == timeline.local.all())
+    latest = np.unique(timeline.run[side])[-MISSED_RUNS:]
+    for row in side[np.isin(timeline.run[side], latest)].tolist():
+        attempts = timeline.attempts[row]
+        absent[attempts.test[attempts.outcome != SKIPPED]] = False
+        absent[timeline.cached.get(row, [])] = False
+    if not absent.any():
+        return {}
+
+    tests = np.flatnonzero(absent)
+    ran = np.zeros((len(tests), -(-len(timeline) // 8)), np.uint8)
+    place = np.cumsum(absent) - 1
+    for row, found in picks_of(timeline, timeline.slot[tests]):
+        attempts = timeline.attempts[row]
+        if len(executed := found[attempts.outcome[found] != SKIPPED]):
+            ran[place[attempts.test[executed]], row // 8] |= 128 >> row % 8
+    cached = timeline.cached_rows(tests)
+
+    @cache
+    def last_run(uploads: bytes, restored: bytes) -> datetime | None:
+        executed = np.flatnonzero(np.unpackbits(np.frombuffer(uploads, np.uint8)))
+        present = np.union1d(executed, np.frombuffer(restored, np.intp))
+        return timeline.uploads[executed[-1]].at if attendance.has_stopped(present) else None
+
+    return {
+        test: at
+        for test, bits in zip(tests.tolist(), ran, strict=True)
+        if (at := last_run(bits.tobytes(), cached[test].tobytes()))
+    }

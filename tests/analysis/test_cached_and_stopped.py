@@ -1,0 +1,55 @@
+"""A test that a run holds without executing it, and one that runs no longer hold."""
+
+from datetime import timedelta
+
+import pytest
+
+from tests.support.histories import Story, steady
+
+
+@pytest.mark.parametrize("before", ["ppppp", "pfpfp"])
+@pytest.mark.parametrize(("instead", "stopped"), [({"subject": "c"}, False), ({}, True)])
+def test_a_cached_test_has_not_stopped_running(before, instead, stopped):
+    story = Story(commit="a").series(before)
+    for _ in range(20):
+        story.run({"other": "p", **instead})
+    assert story.subject.stopped_running == stopped
+
+
+def test_a_test_can_stop_running_after_it_was_cached():
+    story = Story().series("p" + "c" * 10)
+    for _ in range(10):
+        story.run({"other": "p"})
+    assert (story.subject.stopped_running, story.subject.last_run_at) == (
+        True,
+        story.parts[0].origin.started_at,
+    )
+
+
+def test_cached_results_add_nothing_to_rates_streaks_or_impact():
+    plain, cached = (Story(commit="a").series(letters).subject for letters in ("pfpfp", "pccfccpcfcccp"))
+    assert (cached.verdict, cached.flake_rate, cached.impact) == ("flaky", plain.flake_rate, plain.impact)
+    assert Story().series("pppfccccc").subject.verdict == "suspect"
+
+
+def test_a_history_of_nothing_but_cached_results_judges_nothing():
+    assert Story().series("cccccc").subject.verdict == "unknown"
+
+
+@pytest.mark.parametrize("side", ["ci", "local"])
+def test_a_cached_test_is_not_missing_and_its_run_is_of_the_whole_suite(side):
+    story = Story()
+    for n in range(15):
+        cached, whole = steady(20, "c") | {"never_ran": "c"}, steady(20) | {"absent": "p"}
+        story.run(cached if side == "ci" else whole, commit=n)
+        story.local(whole if side == "ci" else cached, commit=n)
+    assert story.analysed().divergences() == {("absent", "missing", side)}
+
+
+def test_names_that_are_new_in_every_run_get_no_assessment():
+    story = Story(every=timedelta(hours=4))
+    for n in range(30):
+        for variant in "abc":
+            story.run(steady(20) | steady(5, prefix=f"run {n}"), shard_of=n, commit=n, variant=variant)
+        story.local(steady(20) | steady(5, prefix=f"local {n}"), commit=n, shard_of=f"local {n}")
+    assert story.analysed().analysis.assessments == {}
