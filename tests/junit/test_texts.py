@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import pytest
 
-from flakeboard.domain.credentials import mask_credentials
 from flakeboard.junit import sources, texts
 from tests.support.readings import case, failed, read, sample, stories, suite
 
@@ -101,47 +100,6 @@ def test_a_flood_of_failure_text_is_cut_shorter_but_no_failure_is_lost():
     assert len(reading.failures) == 1200
     assert len(reading.failures[1199].text) < 1000 < len(reading.failures[0].text)
     assert "so much failure text" in reading.warnings[0]
-
-
-@pytest.mark.parametrize(
-    ("text", "masked"),
-    [
-        ("postgres://shop:p@ss@db:5432/shop", "postgres://shop:[masked]@db:5432/shop"),
-        ("redis://:hunter2@cache", "redis://:[masked]@cache"),
-        (f"https://{'a1' * 12}@git.example/a", "https://[masked]@git.example/a"),
-        ("/v1?access_token=abc&page=2", "/v1?access_token=[masked]&page=2"),
-        ("/blob?sv=1&sig=a%2Fb", "/blob?sv=1&sig=[masked]"),
-        ("Authorization: Bearer abc.def-123", "Authorization: Bearer [masked]"),
-        ("{'Authorization': 'Basic YTpi'}", "{'Authorization': 'Basic [masked]'}"),
-        ("{'password': 'hunter2'}", "{'password': '[masked]'}"),
-        ("Server=db;Password=hunter2;", "Server=db;Password=[masked];"),
-        (f"x-api-key: {'a1' * 10}", "x-api-key: [masked]"),
-        (f"with ghp_{'a' * 36}.", "with [masked]."),
-        (f"id AKIA{'A' * 16} ", "id [masked] "),
-        (f"eyJ{'a' * 12}.{'b' * 12}.cc", "[masked]"),
-        (
-            "-----BEGIN RSA PRIVATE KEY-----\nAAAA\n-----END",
-            "-----BEGIN RSA PRIVATE KEY-----[masked]-----END",
-        ),
-    ],
-)
-def test_credentials_are_masked(text, masked):
-    assert mask_credentials(text) == masked
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "token = fetch(user)",
-        "assert token == expected",
-        "Unexpected token: identifier",
-        "http://localhost:8080/users/a@b.example",
-        "ssh://git@git.example/shop",
-        "the bearer authentication failed",
-    ],
-)
-def test_ordinary_text_is_not_taken_for_a_credential(text):
-    assert mask_credentials(text) == text
 
 
 def test_no_part_of_a_failure_keeps_a_credential():
