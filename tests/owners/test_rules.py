@@ -69,6 +69,22 @@ def test_only_gitlab_matches_a_relative_path_at_any_depth():
     assert found == [(), ("@api",)]
 
 
+@pytest.mark.parametrize(
+    ("pattern", "owned", "other"),
+    [
+        ("/spec/models", "spec/models", "spec/models/cart_spec.rb"),
+        ("/spec/models/", "spec/models/deep/cart_spec.rb", "old/spec/models/cart_spec.rb"),
+        ("/docs/**", "docs/a.md", "docs/deep/a.md"),
+        ("/docs/**/*.md", "docs/a.md", "docs/deep/a.txt"),
+        ("*test*", "deep/.test_a.py", "tests/a.py"),
+        ("[!a-c]?\\*.py", "deep/dd*.py", "deep/bd*.py"),
+    ],
+)
+def test_on_gitlab_a_pattern_matches_the_whole_path(pattern, owned, other):
+    rules = Rules(f"{pattern} @team", Syntax.GITLAB)
+    assert [rules.owners_of(owned), rules.owners_of(other)] == [("@team",), ()]
+
+
 @pytest.mark.parametrize("line", ["*a" * 40 + "b @slow", "/[unclosed @x", "/[z-a] @x", "\\"])
 def test_a_line_that_cannot_be_used_spoils_no_other(line):
     assert Rules(f"* @all\n{line}", Syntax.GITLAB).owners_of("a" * 200) == ("@all",)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from codeowners import path_to_regex
@@ -14,6 +14,7 @@ MOST_OWNERS = 50  # of one file
 
 _SECTION = re.compile(r"\^?\[([^\]]+)\](?:\[\s*\d*\s*\])?(?:\s+(.*))?")
 _ENTRY = re.compile(r"((?:\\.|[^\s\\])+)(.*)")
+_GLOB_PART = re.compile(r"(?<![^/])\*\*/|\*+|\[(?:\\.|[^\]\\])*+\]|\\?.")
 _OWNER = re.compile(r"@@?[\w.-]{1,60}(?:/[\w.-]{1,60}){0,8}|[\w.+'-]{1,64}@[\w.-]{1,200}")
 
 
@@ -49,8 +50,7 @@ def _github_rules(lines: Sequence[str]) -> Iterator[tuple[str, _Rule | None]]:
         named = entry[2].partition("#")[0]
         owners = _owners(named)
         if len(owners) == len(named.split()) and not entry[1].startswith("!"):
-            # GitHub has no character ranges.
-            yield "", _rule(re.sub(r"(?<!\\)([\[\]])", r"\\\1", entry[1]), owners)
+            yield "", _rule(_github_pattern, entry[1], owners)
 
 
 def _gitlab_rules(lines: Sequence[str]) -> Iterator[tuple[str, _Rule | None]]:
@@ -61,18 +61,43 @@ def _gitlab_rules(lines: Sequence[str]) -> Iterator[tuple[str, _Rule | None]]:
             section, defaults = heading[1].lower(), _owners(heading[2] or "")
         elif entry := _ENTRY.fullmatch(line):
             path = entry[1].removeprefix("!")
-            anywhere = path if path.startswith(("/", "**/")) else f"**/{path}"
-            yield section, _rule(anywhere, _owners(entry[2]) or defaults, excludes=path != entry[1])
+            yield (
+                section,
+                _rule(_gitlab_pattern, path, _owners(entry[2]) or defaults, excludes=path != entry[1]),
+            )
+
+
+def _github_pattern(path: str) -> re.Pattern[str]:
+    without_ranges = re.sub(r"(?<!\\)([\[\]])", r"\\\1", path)
+    return path_to_regex("**" if path == "/" else without_ranges)
+
+
+def _gitlab_pattern(path: str) -> re.Pattern[str]:
+    """As Ruby's `File.fnmatch`, on the whole path: only a final slash takes in what a folder holds."""
+    start = r"\A" if path.startswith("/") else r"(?<![^/])"
+    parts = _GLOB_PART.findall(path.removeprefix("/"))
+    return re.compile(start + "".join(map(_glob_part, parts)) + ("" if path.endswith("/") else r"\Z"))
+
+
+def _glob_part(part: str) -> str:
+    if part.startswith("*"):
+        return "(?:[^/]+/)*" if part == "**/" else "[^/]*"
+    if part.startswith("["):  # one that is never closed makes no pattern, and the line is skipped
+        members = re.sub(r"\\?(.)", lambda one: one[0] if one[0] in "-]" else re.escape(one[1]), part[1:])
+        return "(?!/)[" + re.sub(r"^(!|\\\^)", "^", members)
+    return "[^/]" if part == "?" else re.escape(part[-1])
 
 
 def _owners(text: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in text.split() if _OWNER.fullmatch(word))
 
 
-def _rule(pattern: str, owners: tuple[str, ...], excludes: bool = False) -> _Rule | None:
+def _rule(
+    translate: Callable[[str], re.Pattern[str]], pattern: str, owners: tuple[str, ...], excludes: bool = False
+) -> _Rule | None:
     if len(pattern) > LONGEST_PATH or "***" in pattern or len(re.findall(r"\*+", pattern)) > MOST_WILDCARDS:
         return None
     try:
-        return _Rule(path_to_regex("**" if pattern == "/" else pattern), owners, excludes)
+        return _Rule(translate(pattern), owners, excludes)
     except (ValueError, re.error):
         return None
