@@ -90,9 +90,10 @@ def test_retry_after_holds_back_that_message_and_all_later_ones(shop):
 
 
 @sqlite_only
-def test_gone_pauses_the_destination_until_it_is_resumed(shop):
+@pytest.mark.parametrize("gone", [(410, {}, b""), (404, {}, b"no_service")])
+def test_gone_pauses_the_destination_until_it_is_resumed(shop, gone):
     shop.add()
-    shop.inbox.answers = [(410, {}, b"")]
+    shop.inbox.answers = [gone]
     raise_one(shop)
     shop.messages()
     raise_one(shop, "cart")

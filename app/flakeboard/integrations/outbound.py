@@ -117,12 +117,13 @@ async def _check_before_proxy(host: str) -> None:
 async def _answer(response: httpx2.Response, url: httpx2.URL) -> Answer:
     status = response.status_code
     result = f"{status} {responses.get(status, '')}".strip()
+    code = None
     async with aclosing(response):
         if 300 <= status < 400:
             result += ". Redirects are not followed: give the final address."
         elif status >= 400 and (code := await _error_code(response)) and code not in str(url):
             result += f": {code}"
-    return Answer(result, status, response.headers.get("Retry-After"))
+    return Answer(result, status, response.headers.get("Retry-After"), code)
 
 
 async def _error_code(response: httpx2.Response) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from http import HTTPStatus
 
 from flakeboard.domain.alerts.alert import Alert, Topic
 from flakeboard.domain.owners.names import NOBODY, goes_by
@@ -64,6 +65,9 @@ class Delivery:
     result: str = ""  # of the last attempt
 
 
+_GONE_FROM_SLACK = ("no_service", "no_service_id", "no_active_hooks", "no_team", "team_disabled")
+
+
 @dataclass(frozen=True, slots=True)
 class Answer:
     """What came of one attempt. `result` never holds the address."""
@@ -71,3 +75,9 @@ class Answer:
     result: str
     status: int | None = None
     retry_after: str | None = None
+    error_code: str | None = None  # as Slack gives one
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether the address will take no message ever again."""
+        return self.status == HTTPStatus.GONE or self.error_code in _GONE_FROM_SLACK

@@ -8,7 +8,6 @@ import logging
 import random
 from dataclasses import replace
 from datetime import datetime, timedelta
-from http import HTTPStatus
 
 from flakeboard.domain.alerts.alert import Topic
 from flakeboard.domain.alerts.destinations import Answer, Delivery, Destination, Format, State
@@ -24,7 +23,6 @@ from flakeboard.store.database import Transaction
 LEASE = timedelta(minutes=2)  # after which a message that a dead server had taken is tried again
 LOG_LENGTH = 100
 LOG_AGE = timedelta(days=30)
-GONE = "It answered 410 Gone, which asks for no more messages."
 
 log = logging.getLogger(__name__)
 
@@ -69,8 +67,8 @@ def send_next(backend: Backend, project: Project, destination_id: int) -> None:
         outbox.save_delivery(tx, taken, tried)
         outbox.prune_deliveries(tx, destination_id, LOG_LENGTH, now - LOG_AGE)
         current = destinations.get_destination(tx, project.id, destination_id)
-        if answer.status == HTTPStatus.GONE and current.url == destination.url:
-            pause(tx, current, GONE)
+        if answer.is_gone and current.url == destination.url:
+            pause(tx, current, f"It answered {answer.result}, which means that it takes no more messages.")
 
 
 def send_now(backend: Backend, project: Project, destination_id: int, *, digest: bool = False) -> Delivery:
