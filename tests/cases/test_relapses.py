@@ -103,6 +103,16 @@ def test_a_new_signature_refutes_nothing_and_gets_its_own_case(any_pace):
     assert any_pace.case(2).stage is Stage.DETECTED
 
 
+@pytest.mark.parametrize(("clean", "reopened"), [(3, 1), (10, 0)])
+def test_the_old_error_from_an_edited_line_refutes_a_fix_until_it_is_proven(any_pace, clean, reopened):
+    any_pace.claimed_flake(says="TimeoutError · at: wait(1)")
+
+    any_pace.runs("p" * clean, commit=FIX)
+    any_pace.runs("r", commit=FIX, says="TimeoutError · at: wait(5)")
+
+    assert any_pace.case().reopened == reopened
+
+
 def test_each_of_a_tests_cases_answers_only_for_its_own_signature(project):
     project.claimed_flake()
     project.runs("pr" * 10, commit=FIX, says="disk full")

@@ -1,9 +1,8 @@
 import pytest
 
-from flakeboard.domain.causes import suggested_cause
-from flakeboard.domain.findings import Cause
+from flakeboard.domain.failure_text import message_of
 from flakeboard.domain.reading import Failure
-from flakeboard.domain.signatures import NO_DETAILS, signature_of
+from flakeboard.domain.signatures import NO_DETAILS, error_of, shared_reasons, signature_of
 from tests.support.readings import positions, read, sample
 
 
@@ -33,6 +32,12 @@ def signature(message="", text="", kind="", output=""):
             "assert 'a' in 'first line of it...st line again'",
         ),
         ('failed on setup with "OSError: busy"', "OSError: busy"),
+        ("asyncio.exceptions.TimeoutError", "TimeoutError"),
+        ("concurrent.futures._base.CancelledError: a", "asyncio.exceptions.CancelledError: a"),
+        ("AssertionError: assert False", "assert False"),
+        ("no data/prices/a.json", "no data\\prices\\a.json"),
+        ("no PosixPath('data/a.json')", "no WindowsPath('data\\\\a.json')"),
+        ("no /tmp/a/db", "no C:\\Users\\dev\\AppData\\Local\\Temp\\b\\db"),
     ],
 )
 def test_one_way_of_failing_has_one_signature(one, other):
@@ -47,6 +52,7 @@ def test_one_way_of_failing_has_one_signature(one, other):
         ("Http404Error: no", "Http500Error: no"),
         ("[Errno 111] cannot connect", "[Errno 113] cannot connect"),
         ("exit status 1", "exit status 137"),
+        ("redis.exceptions.TimeoutError: slow", "TimeoutError: slow"),
         ("HTTP 503", "HTTP 404"),
         ("ORA-00060", "ORA-12170"),
         ("assert 503 == 200", "assert 404 == 200"),
@@ -71,7 +77,7 @@ def test_the_exception_type_is_kept_once():
 @pytest.mark.parametrize("before", ["    def test_a():\n>       ", "test_a.py:2: in test_a\n    "])
 def test_a_bare_assertion_is_told_apart_by_its_source_in_either_style_of_traceback(before):
     text = f"{before}assert len(rows) == 3\nE       assert 2 == 3"
-    assert signature("assert 2 == 3", text) == "assert <n> == <n> in: assert len(rows) == <n>"
+    assert signature("assert 2 == 3", text) == "assert <n> == <n> · in: assert len(rows) == 3"
 
 
 @pytest.mark.parametrize(
@@ -100,13 +106,13 @@ def test_each_runners_failure_is_found_where_it_puts_it(report, test, expected):
 @pytest.mark.parametrize("value", ["['b', 'a']", "['a', 'b']", "{'id': 'df1d2...n': 0.25}", "b'\\xff\\xa1v'"])
 def test_an_assertion_on_shifting_values_is_known_by_its_source(value):
     message = f"AssertionError: assert {value} == 'x'\n  At index 0 diff: {value}"
-    assert signature(message, ">       assert found == wanted") == "assert … in: assert found == wanted"
+    assert signature(message, ">       assert found == wanted") == "assert … · in: assert found == wanted"
 
 
 def test_jests_diff_says_what_was_expected():
     text = "Error: expect(received).toEqual(expected)\n\n- Expected  - 1\n+ Received  + 1\n\n"
     text += '  Object {\n-   "state": "paid",\n+   "state": "new",\n  }'
-    assert signature(text=text) == 'Error: expect(received).toEqual(expected) Expected: "state": "paid",'
+    assert signature(text=text) == 'Error: expect(received).toEqual(expected) · in: - "state": "paid",'
 
 
 def test_mochas_own_reporter_says_the_message_once():
@@ -115,7 +121,9 @@ def test_mochas_own_reporter_says_the_message_once():
 
 def test_a_python_traceback_is_known_by_its_last_exception():
     text = 'Traceback (most recent call last):\n  File "a.py", line 3, in f\n    g()\nKeyError: 7'
-    assert signature(text) == signature("Traceback (most recent call last):", text) == "KeyError: <n>"
+    assert (
+        signature(text) == signature("Traceback (most recent call last):", text) == "KeyError: <n> · at: g()"
+    )
 
 
 def test_a_plain_python_exception_ends_a_traceback_too():
@@ -126,13 +134,13 @@ def test_a_plain_python_exception_ends_a_traceback_too():
 def test_a_jvm_failure_without_a_message_is_known_by_where_it_arose():
     kind = "java.lang.AssertionError"
     text = f"{kind}\n\tat org.junit.Assert.fail(Assert.java:87)\n\tat shop.CartTest.pays(CartTest.java:12)"
-    assert signature(text=text, kind=kind) == f"{kind} in: shop.CartTest.pays"
+    assert signature(text=text, kind=kind) == f"{kind} · in: shop.CartTest.pays"
 
 
 def test_testifys_assertion_is_found_after_the_log():
     text = "=== RUN   TestA\n    a_test.go:9: seed 4\n"
     text += "\tError Trace:\ta_test.go:12\n\tError:      \tShould be true\n\tTest:       \tTestA"
-    assert signature("Failed", text) == "Should be true"
+    assert signature("Failed", text) == "Should be true · in: a_test.go"
 
 
 @pytest.mark.parametrize("message", ["", "Failed", "test failure"])
@@ -144,22 +152,97 @@ def test_a_signature_is_short():
     assert len(signature("word " * 2000)) == 240
 
 
+PLAYWRIGHT = """Error: expect(locator).toHaveText(expected) failed
+
+Locator:  locator('#total')
+Expected: "$10"
+Received: "$1000"
+Timeout:  500ms
+
+    at /repo/shop.spec.js:5:36"""
+
+
+def playwright(*changes):
+    text = PLAYWRIGHT.replace(*changes) if changes else PLAYWRIGHT
+    return signature("expect(locator).toHaveText(expected) failed", text, "expect.toHaveText")
+
+
 @pytest.mark.parametrize(
-    ("message", "cause"),
+    "change", [("5:36", "19:40"), ("$1000", "$7"), ("500ms", "9s"), ("/repo/", "D:\\a\\")]
+)
+def test_an_assertion_on_a_locator_may_move_and_wait_longer(change):
+    assert playwright(*change) == playwright()
+
+
+@pytest.mark.parametrize("change", [("#total", "#tax"), ('"$10"', '"$20"'), ("$1000", "Loading")])
+def test_an_assertion_on_a_locator_is_known_by_what_it_expected_and_found(change):
+    assert playwright(*change) != playwright()
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "alike"), [(998, 999, False), (1.25, 1.5, False), (1000, 1001, True)]
+)
+def test_a_short_expected_number_is_taken_for_a_constant(one, other, alike):
+    text = "Error: expect(received).toBe(expected)\n\nExpected: {}\nReceived: 3\n    at a.test.js:4:9"
+    assert (signature(text=text.format(one)) == signature(text=text.format(other))) == alike
+
+
+@pytest.mark.parametrize("message", ["Unknown Error", "exited with error code 1", "It went wrong."])
+def test_a_message_that_is_the_same_for_every_failure_gains_the_text(message):
+    assert signature(message, "no price for 12") == signature(message, "no price for 13")
+    assert signature(message, "no price for 12") != signature(message, "the disk is full")
+
+
+def test_an_exception_group_is_known_by_what_it_holds():
+    message = "ExceptionGroup: unhandled errors in a TaskGroup (1 sub-exception)"
+    text = f"  | {message}\n  +-+---------------- 1 ----------------\n    | "
+    assert signature(message, f"{text}KeyError: 'a'") != signature(message, f"{text}OSError: busy")
+
+
+def test_a_teardown_that_fails_too_makes_another_signature():
+    reading = read(sample("pytest-rerunfailures-teardown"))
+    assert any(
+        signature_of(each).endswith(" · and: RuntimeError: teardown broke")
+        for each in reading.failures.values()
+    )
+
+
+def test_tests_that_time_out_share_a_reason_and_two_assertions_do_not():
+    def raised(error, source):
+        return signature(error, f"test_a.py:2: in test_a\n    {source}\nE   {error}")
+
+    texts = [raised("TimeoutError", "pay()"), raised("TimeoutError", "ship()")]
+    texts += [raised("assert False", "assert paid"), raised("assert False", "assert shipped")]
+
+    assert len(set(texts)) == 4
+    assert shared_reasons(dict(enumerate(texts))) == {0: 0, 1: 0, 2: 2, 3: 3}
+    assert list(map(error_of, texts)) == ["TimeoutError"] * 2 + ["assert False"] * 2
+
+
+def test_a_long_signature_is_cut_without_losing_a_difference():
+    errors = "\n\n".join(f"Error: no {name} {'in the cart ' * 20}" for name in ("tax", "price", "fee"))
+    one, other = (signature(text=f"{errors}\n\nError: {last}") for last in ("closed", "empty"))
+    assert one != other
+    assert len(one) == 600
+
+
+@pytest.mark.parametrize(
+    ("failure", "shown"),
     [
-        ("Timed out 5000ms waiting for expect(locator).toBeVisible()", Cause.ASYNC_WAIT),
-        ("context deadline exceeded", Cause.ASYNC_WAIT),
-        ("ConnectTimeout: connection timed out", Cause.NETWORK),
-        ("connect ECONNREFUSED 127.0.0.1:5432", Cause.NETWORK),
-        ("OSError: [Errno 98] Address already in use", Cause.SHARED_LIVE_STATE),
-        ("OSError: [Errno 28] No space left on device", Cause.RESOURCES),
-        ("WARNING: DATA RACE", Cause.CONCURRENCY),
-        ("worker 'gw0' crashed while running 'a'", Cause.INFRASTRUCTURE),
-        ("ModuleNotFoundError: No module named 'a'", Cause.ENVIRONMENT),
-        ("assert 'siren' == 'silent'", None),
-        ("wrong runtime output", None),
-        ("FileNotFoundError: no cart.json", None),
+        (Failure("", "assert (1 + 2) == 4\n +  where 1 = f()", "", ""), "assert (1 + 2) == 4"),
+        (Failure("", 'failed on setup with "OSError: port 80"', "", ""), "OSError: port 80"),
+        (
+            Failure("", "Failed", "=== RUN   TestA\n    a_test.go:9: got 3\n--- FAIL", ""),
+            "a_test.go:9: got 3",
+        ),
+        (Failure("java.io.IOException", "closed", "", ""), "java.io.IOException: closed"),
+        (Failure("", "Failed", "", ""), ""),
+        (
+            Failure("expect.toHaveText", "expect(locator).toHaveText(expected) failed", PLAYWRIGHT, ""),
+            "expect(locator).toHaveText(expected) failed · Locator: locator('#total') · "
+            'Expected: "$10" · Received: "$1000"',
+        ),
     ],
 )
-def test_wording_suggests_a_cause(message, cause):
-    assert suggested_cause(signature(message)) == cause
+def test_people_are_shown_the_real_values(failure, shown):
+    assert message_of(failure) == shown

@@ -6,9 +6,11 @@ from dataclasses import astuple
 from flakeboard.domain.reading import Failure
 from flakeboard.domain.signatures import MASKING_VERSION, signature_of
 from flakeboard.store.failures import select_failures
+from tests.support.failures import real_failures
 from tests.support.readings import REPORTS, read
 
 PINNED = REPORTS.parent / "masking" / f"{MASKING_VERSION}.jsonl"
+REAL_PINNED = PINNED.with_suffix(".txt")
 ADVICE = "The masking has changed. Raise MASKING_VERSION: see 'Changing the masking' in docs/architecture.md."
 SAMPLES = sorted(REPORTS.glob("runners/*.xml"))
 # Something for each mask, since the sample reports do not meet them all.
@@ -31,6 +33,11 @@ def test_the_masking_does_not_change_without_its_version():
 
     assert len(pinned) > len(VOLATILE)
     assert [signature_of(Failure(*parts)) for _, *parts in pinned] == [each[0] for each in pinned], ADVICE
+    assert real_signatures() == REAL_PINNED.read_text("utf-8"), ADVICE
+
+
+def real_signatures():
+    return "".join(dict.fromkeys(f"{way[0]}: {signature_of(failure)}\n" for way, failure in real_failures()))
 
 
 def test_what_is_stored_of_a_failure_is_enough_to_mask_it_again(api, backend):
@@ -49,3 +56,4 @@ if __name__ == "__main__":
         file.writelines(
             f"{json.dumps([signature_of(each), *astuple(each)])}\n" for each in dict.fromkeys(failures)
         )
+    REAL_PINNED.write_text(real_signatures(), "utf-8")

@@ -42,8 +42,17 @@ _CAUSES = tuple(
         ),
     )
 )
+# What a test, a file or an argument is called, and what the test looked for, say nothing of why it failed.
+_NOT_THE_ERROR = re.compile(
+    r"\b[Tt]est[_A-Z][\w/]*|\b\w+_test\b|(?<![\w-])[\w-]+\.(?:py|go|rb|rs|php|java|(?:\w+\.)?[cm]?[jt]sx?)\b"
+    r"|\b\w+=(?!=)|(?:DID NOT RAISE|Locator:|Expected:) [^·]*"
+)
 
 
-def suggested_cause(signature: str) -> Cause | None:
-    """The cause that the wording of a failure points to. A hint for a person, never a finding."""
-    return next((cause for cause, pattern in _CAUSES if pattern.search(signature)), None)
+def suggested_cause(message: str, test_name: str = "") -> Cause | None:
+    """The cause that the wording of an error points to. A hint for a person, never a finding."""
+    title = re.split(" [›>] ", test_name)[-1]
+    if " " in title:  # one word may well be the error's own
+        message = message.replace(title, "")
+    message = _NOT_THE_ERROR.sub("", message)
+    return next((cause for cause, pattern in _CAUSES if pattern.search(message)), None)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from flakeboard.domain.findings import Assessment
 from flakeboard.domain.history import Upload
@@ -86,6 +87,14 @@ class FailedAttempt:
     signature: int
     signature_text: str
     failure: Failure
+
+
+class Occurrence(NamedTuple):
+    """A way of failing in an upload."""
+
+    upload: int
+    signature: int
+    test: int | None = None  # under today's name; None for any
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from flakeboard.domain.projects import Project
 from flakeboard.services.id_cache import TestIdCache
 from flakeboard.services.metrics import Metrics
+from flakeboard.services.remasking import remask_signatures
 from flakeboard.settings import Settings
 from flakeboard.store import projects
 from flakeboard.store.database import Database, Transaction
@@ -48,5 +49,5 @@ class Backend:
 def open_backend(settings: Settings) -> Iterator[Backend]:
     """Connect to the database and migrate it."""
     with closing(Database(settings.database_url)) as database:
-        migrate(database)
+        migrate(database, then=remask_signatures)
         yield Backend(settings, database)

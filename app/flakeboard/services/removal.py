@@ -94,6 +94,5 @@ def _remove_leftovers(backend: Backend, project: Project) -> None:
         if removal.delete_unused_tests(tx, project.id, used.tests):
             projects.start_generation(tx, project.id)
         cited = retention.cited_signatures(cases.all_cases(tx, project.id))
-        removal.delete_unused_texts(
-            tx, project.id, kept_signatures=cited, kept_observations=used.observations
-        )
+        removal.delete_unused_texts(tx, project.id, kept_signatures=cited)
+        removal.delete_unused_observations(tx, project.id, used.observations)

@@ -6,9 +6,11 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, case, func, select, tuple_
 
+from flakeboard.domain.failure_text import message_of
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.origin import Env
-from flakeboard.domain.records import FailedAttempt
+from flakeboard.domain.records import FailedAttempt, Occurrence
+from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 from flakeboard.store.failures import select_failures
 from flakeboard.store.tables.failures import failures
@@ -90,6 +92,26 @@ def examples(
     first = select(rows.c.upload_id, rows.c.position).where(rows.c.rank == 1)
     chosen = tuple_(failures.c.upload_id, failures.c.position).in_(first)
     return {found.signature: found for found in select_failures(tx, chosen, limit=len(scope.signatures))}
+
+
+def messages(tx: Transaction, wanted: Collection[Occurrence]) -> dict[Occurrence, str]:
+    """What each really said. Leaves out those whose run has been deleted, or that said nothing."""
+    query = select(failures.c.upload_id, failures.c.signature_id, _CURRENT_TEST, failures.c.position)
+    query = query.join_from(failures, tests).order_by(failures.c.position.desc())
+    found: dict[Occurrence, str] = {}
+    for batch in batches(set(wanted)):
+        upload_ids, signature_ids, _ = map(set, zip(*batch, strict=True))
+        among = failures.c.upload_id.in_(upload_ids), failures.c.signature_id.in_(signature_ids)
+        first = {
+            Occurrence(upload, signature, whose): (upload, position)
+            for upload, signature, test, position in tx.execute(query.where(*among))
+            for whose in (test, None)
+        }
+        places = {each: first[each] for each in batch if each in first}
+        chosen = tuple_(failures.c.upload_id, failures.c.position).in_(set(places.values()))
+        said = {(f.upload, f.position): f.failure for f in select_failures(tx, chosen, limit=len(places))}
+        found |= {each: text for each, place in places.items() if (text := message_of(said[place]))}
+    return found
 
 
 def tests_by_signature(tx: Transaction, scope: FailureScope, most: int) -> dict[int, tuple[list[int], int]]:

@@ -13,7 +13,7 @@ from flakeboard.store.database import Transaction
 from flakeboard.store.tables.failures import failures, signatures, texts
 from flakeboard.store.texts import intern_texts
 
-_PARTS = ("type", "message", "text", "output")
+PARTS = ("type", "message", "text", "output")
 
 
 def add_failures(
@@ -23,7 +23,7 @@ def add_failures(
     if attempts.signature is None:
         return
     for batch in batches(said.items()):
-        parts = (getattr(failure, part) for _, failure in batch for part in _PARTS)
+        parts = (getattr(failure, part) for _, failure in batch for part in PARTS)
         text_ids = intern_texts(tx, project_id, filter(None, parts))
         rows = [
             {
@@ -32,7 +32,7 @@ def add_failures(
                 "test_id": int(attempts.test[position]),
                 "retry": int(attempts.retry[position]),
                 "signature_id": int(attempts.signature[position]),
-                **{f"{part}_id": text_ids.get(getattr(failure, part)) for part in _PARTS},
+                **{f"{part}_id": text_ids.get(getattr(failure, part)) for part in PARTS},
             }
             for position, failure in batch
         ]
@@ -53,7 +53,7 @@ def select_failures(
         func.coalesce(
             select(texts.c.text).where(texts.c.id == failures.c[f"{part}_id"]).scalar_subquery(), ""
         )
-        for part in _PARTS
+        for part in PARTS
     )
     query = (
         select(

@@ -1,6 +1,6 @@
 """Brings a database to this release's schema."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from alembic import command
@@ -58,7 +58,10 @@ def changing_schema(database: Database) -> Iterator[Transaction]:
         yield tx
 
 
-def migrate(database: Database) -> None:
+def migrate(database: Database, then: Callable[[Transaction], None] | None = None) -> None:
+    """`then` changes data by the application's own rules, which a migration may not import."""
     with changing_schema(database) as tx:
         check_schema(tx)
         upgrade(tx)
+        if then:
+            then(tx)

@@ -56,9 +56,7 @@ def delete_unused_tests(tx: Transaction, project_id: int, in_packs: Collection[i
     return _delete_except(tx, tests, tx.scalars(query).all(), in_packs)
 
 
-def delete_unused_texts(
-    tx: Transaction, project_id: int, *, kept_signatures: Collection[int], kept_observations: Collection[int]
-) -> None:
+def delete_unused_texts(tx: Transaction, project_id: int, *, kept_signatures: Collection[int]) -> None:
     parts = (failures.c.type_id, failures.c.message_id, failures.c.text_id, failures.c.output_id)
     unused = (~exists().where(part == texts.c.id) for part in (*parts, uploads.c.ancestors_id))
     tx.execute(delete(texts).where(texts.c.project_id == project_id, *unused))
@@ -67,8 +65,10 @@ def delete_unused_texts(
     query = select(signatures.c.id).where(signatures.c.project_id == project_id, unseen)
     _delete_except(tx, signatures, tx.scalars(query).all(), kept_signatures)
 
+
+def delete_unused_observations(tx: Transaction, project_id: int, in_packs: Collection[int]) -> None:
     query = select(observations.c.id).where(observations.c.project_id == project_id)
-    _delete_except(tx, observations, tx.scalars(query).all(), kept_observations)
+    _delete_except(tx, observations, tx.scalars(query).all(), in_packs)
 
 
 def delete_project(tx: Transaction, project_id: int) -> None:

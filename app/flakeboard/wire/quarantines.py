@@ -75,6 +75,7 @@ class Quarantine:
 class JudgedFailure:
     """One test in one `variant`, which may be empty. `group` is `new`, `known_flaky`, `broken` or `outage`.
 
+    `message` is the failure in one line, with its real values.
     `ground` is a word for why it is excused or not, and `why` a sentence. `owner` and `expires_at` are those
     of its quarantine, if one is active. `flake_rate` is the `value` of the test's own.
     """
@@ -89,6 +90,7 @@ class JudgedFailure:
     failed_attempts: int
     signature: int
     signature_text: str
+    message: str
     excused: bool
     ground: str
     why: str

@@ -1,7 +1,7 @@
 """New flakes and newly broken tests. What is known is remembered, told or not, so nothing is told twice."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -11,7 +11,7 @@ from flakeboard.domain.cases.case import Case, Stage
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import Assessment, Standing, Verdict
 from flakeboard.domain.owners.cases import Owners, owners_among
-from flakeboard.domain.signatures import NO_DETAILS
+from flakeboard.domain.records import Occurrence
 
 STALE_FAILURE = timedelta(days=7)  # a verdict that rests on nothing later was found, and did not happen
 # A flake's streaks of failures come and go. It has broken anew only after this long in between.
@@ -27,6 +27,7 @@ class VerdictNews:
     owners: Owners
     known_flaky: Known
     known_broken: Known
+    message_of: Callable[[Occurrence], str | None]
 
     def to_remember(self, verdict: Verdict) -> dict[int, datetime]:
         latest = {test: said.last_failed_at or self.survey.now for test, said in self._with(verdict)}
@@ -78,15 +79,17 @@ class VerdictNews:
 
     def _alert(self, topic: Topic, tests: Sequence[int], case: int | None) -> Alert:
         first = named((test, self.survey.history.names[test]) for test in tests)
-        summary = clipped(self._story(self.survey.assessment(tests[0])), LONGEST_SUMMARY)
+        summary = clipped(self._story(tests[0]), LONGEST_SUMMARY)
         owners = owners_among(tests, self.owners)
         return Alert(topic, self.survey.now, first[0].name, summary, first, len(tests), owners, case)
 
-    def _story(self, said: Assessment) -> str:
+    def _story(self, test: int) -> str:
         """The verdict's reason, the best clue, and how the test last failed."""
+        said = self.survey.assessment(test)
         sentences = [said.reason, *(f"Clue: {clue.summary}" for clue in said.clues[:1])]
-        telling = [each.signature for each in said.failures if each.standing is not Standing.OUTAGE]
-        signature = self.survey.history.signatures.get(telling[-1]) if telling else None
-        if signature and signature != NO_DETAILS:
-            sentences.append(f"Latest failure: {signature}")
+        telling = [each for each in said.failures if each.standing is not Standing.OUTAGE]
+        if telling and (
+            message := self.message_of(Occurrence(telling[-1].upload, telling[-1].signature, test))
+        ):
+            sentences.append(f"Latest failure: {message}")
         return " ".join(sentences)

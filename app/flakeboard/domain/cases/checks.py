@@ -144,7 +144,7 @@ def _count(
             if seen_at is not None and upload.at > seen_at and not enough:
                 tally.uncounted[Uncounted.WITHOUT_FIX] += 1
             continue
-        sight = _against(record, each, survey)
+        sight = _against(record, each, survey, proven=proven)
         if sight is Uncounted.OTHER_FAILURE and each.sight is Sight.SHOWN:
             tally.novel.append(each)
         if sight is Sight.SHOWN or (sight is Sight.DOUBTFUL and _is_finished(each, trace, survey)):
@@ -161,13 +161,19 @@ def _count(
             tally.clean_times.append(int(upload.at.timestamp()))
 
 
-def _against(record: Record, sighting: Sighting, survey: Survey) -> Sight | Uncounted:
+def _against(record: Record, sighting: Sighting, survey: Survey, *, proven: bool) -> Sight | Uncounted:
     """The old failure counts wherever it shows. Its absence counts only where it used to show."""
     if sighting.sight is Sight.AWAY:
         return _unlike(record, sighting, survey) or Sight.AWAY
     signatures = sighting.signatures
     can_tell = record.topic == FAILURES and record.signatures and signatures and not record.any_signature
-    if isinstance(sighting.sight, Sight) and can_tell and set(signatures).isdisjoint(record.signatures):
+    # A fix often edits the line that failed, so until it is proven the same error refutes it from any place.
+    ways = set if proven else survey.errors
+    if (
+        isinstance(sighting.sight, Sight)
+        and can_tell
+        and ways(signatures).isdisjoint(ways(record.signatures))
+    ):
         return Uncounted.OTHER_FAILURE
     return sighting.sight
 

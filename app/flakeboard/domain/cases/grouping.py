@@ -26,28 +26,28 @@ def ties_of(member: Member, survey: Survey, signatures: Collection[int] | None =
         return
     assessment = survey.assessment(member.test)
     # A clue lists only so many companions and need not be mutual, so each test offers its own end.
-    for signature in {failure.signature for failure in assessment.failures}.difference(
-        member.other_signatures
-    ):
-        if signatures is None or signature in signatures:
-            yield "together", member.test, signature
+    reasons = None if signatures is None else set(map(survey.reason, signatures))
+    own = {failure.signature for failure in assessment.failures}.difference(member.other_signatures)
+    for reason in set(map(survey.reason, own)):
+        if reasons is None or reason in reasons:
+            yield "together", member.test, reason
     for companion in (t for clue in assessment.clues if clue.kind is ClueKind.TOGETHER for t in clue.tests):
-        shared = _shared_signature(member, companion, survey)
-        if shared is not None and (signatures is None or shared in signatures):
+        shared = _shared_reason(member, companion, survey)
+        if shared is not None and (reasons is None or shared in reasons):
             yield "together", companion, shared
 
 
-def _shared_signature(member: Member, companion: int, survey: Survey) -> int | None:
-    """The signature that two tests had in most of the uploads in which both failed."""
+def _shared_reason(member: Member, companion: int, survey: Survey) -> int | None:
+    """The reason that two tests had in most of the uploads in which both failed."""
     own = survey.flaking(member.test, member.other_signatures)
     theirs = survey.flaking(companion, member.other_signatures)
     alike = {
-        signature: own.by_signature[signature] & theirs.by_signature[signature]
-        for signature in own.by_signature.keys() & theirs.by_signature.keys()
+        reason: own.by_reason[reason] & theirs.by_reason[reason]
+        for reason in own.by_reason.keys() & theirs.by_reason.keys()
     }
     if sum(map(len, alike.values())) <= len(own.uploads & theirs.uploads) / 2:
         return None
-    return min(alike, key=lambda signature: (-len(alike[signature]), min(alike[signature], default=0)))
+    return min(alike, key=lambda reason: (-len(alike[reason]), min(alike[reason], default=0)))
 
 
 def connected(ties: Sequence[set[Hashable]]) -> list[list[int]]:

@@ -1,7 +1,7 @@
 """One pass of the analysis, as the rules for cases look at it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, cached_property
@@ -18,7 +18,7 @@ from flakeboard.domain.hazards.observations import parse_observation
 from flakeboard.domain.hazards.resources import hazards_of
 from flakeboard.domain.history import NO_ID, History, Upload, presence
 from flakeboard.domain.renames.joins import Joins
-from flakeboard.domain.signatures import NO_DETAILS
+from flakeboard.domain.signatures import NO_DETAILS, error_of, shared_reasons
 
 _QUIET = Assessment(Verdict.STABLE, "")
 
@@ -28,7 +28,7 @@ class Flaking:
     """The uploads in which a test failed on good code."""
 
     uploads: set[int]
-    by_signature: Mapping[int, set[int]]  # only those that say something
+    by_reason: Mapping[int, set[int]]  # only those that say something
 
 
 class Survey:
@@ -128,11 +128,11 @@ class Survey:
                 for failure in self.assessment(test).failures
                 if failure.standing is Standing.COUNTED and failure.signature not in but_for
             }
-            by_signature = defaultdict(set)
+            by_reason = defaultdict(set)
             for upload, signature in signatures.items():
                 if self.is_telling(signature):
-                    by_signature[signature].add(upload)
-            self._flaking[test, but_for] = Flaking(set(signatures), by_signature)
+                    by_reason[self.reason(signature)].add(upload)
+            self._flaking[test, but_for] = Flaking(set(signatures), by_reason)
         return self._flaking[test, but_for]
 
     def executions(self, test: int) -> Sequence[Execution]:
@@ -141,6 +141,17 @@ class Survey:
     def is_telling(self, signature: int) -> bool:
         """A failure that says nothing is no evidence of a shared reason, nor of a new one."""
         return self.history.signatures.get(signature) != NO_DETAILS
+
+    @cached_property
+    def _reasons(self) -> dict[int, int]:
+        return shared_reasons(self.history.signatures)
+
+    def reason(self, signature: int) -> int:
+        """Equal for signatures that differ only in where the error arose."""
+        return self._reasons.get(signature, signature)
+
+    def errors(self, signatures: Iterable[int]) -> set[str]:
+        return {error_of(self.history.signatures.get(each, str(each))) for each in signatures}
 
     def signatures(self, execution: Execution) -> tuple[int, ...]:
         return tuple(filter(self.is_telling, execution.signatures))

@@ -14,8 +14,18 @@ from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import Quarantine
+from flakeboard.domain.records import Occurrence
 from flakeboard.services.backend import Backend
-from flakeboard.store import alert_memory, cases, destinations, outbox, owners, quarantines, tests
+from flakeboard.store import (
+    alert_memory,
+    cases,
+    destinations,
+    failure_groups,
+    outbox,
+    owners,
+    quarantines,
+    tests,
+)
 from flakeboard.store.database import Transaction
 
 
@@ -35,8 +45,11 @@ def announce_pass(
         noted = alert_memory.recall(tx, project.id, topic)
         return {joins.survivor(test): noted[test] for test in sorted(noted, key=noted.__getitem__)}
 
+    def message_of(occurrence: Occurrence) -> str | None:
+        return failure_groups.messages(tx, [occurrence]).get(occurrence)
+
     owned = owners.owners_by_test(tx, survey.analysis.assessments)
-    news = VerdictNews(survey, this_pass, owned, known(Topic.FLAKY), known(Topic.BROKEN))
+    news = VerdictNews(survey, this_pass, owned, known(Topic.FLAKY), known(Topic.BROKEN), message_of)
     alert_memory.remember(tx, project.id, Topic.FLAKY, news.to_remember(Verdict.FLAKY))
     alert_memory.remember(tx, project.id, Topic.BROKEN, news.to_remember(Verdict.BROKEN))
     current = list({**before, **{change.case.id: change.case for change in changes}}.values())

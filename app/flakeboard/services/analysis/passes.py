@@ -4,6 +4,7 @@ import gc
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,13 +20,14 @@ from flakeboard.domain.projects import Project
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.records import Finding
 from flakeboard.domain.renames.turnover import suggest_renames
+from flakeboard.domain.retention import cited_signatures
 from flakeboard.services.analysis.hazards import load_hazard_inputs, with_hazards
 from flakeboard.services.analysis.loading import HistoryReplacedError, load_history, read_names_in
 from flakeboard.services.backend import Backend
 from flakeboard.services.cases.upkeep import keep_cases, plan_cases, read_cases
 from flakeboard.services.owners import assign_owners
 from flakeboard.services.quarantine.edits import keep_quarantines
-from flakeboard.store import analyses, assessments, findings, projects, runs, uploads
+from flakeboard.store import analyses, assessments, findings, projects, runs, texts, uploads
 from flakeboard.store.database import Lock
 
 log = logging.getLogger(__name__)
@@ -87,6 +89,8 @@ def _analyse(backend: Backend, project_id: int) -> None:
     renames = suggest_renames(history)
     with backend.database.read() as tx:
         stored = read_cases(tx, project)
+        cited = texts.signature_texts(tx, cited_signatures(stored.unmerged.values()))
+    history = replace(history, signatures={**cited, **history.signatures})  # some have left the window
     now = backend.now()
     plan = plan_cases(stored, Survey(history, analysis, now, probed.observations, probed.allowed))
     with backend.write(project) as tx:

@@ -1,12 +1,13 @@
 """Looking up quarantines, with what each has excused and refused."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from flakeboard.domain.cases.case import Case
 from flakeboard.domain.errors import NotFoundError
+from flakeboard.domain.failure_text import message_of
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import Ending, Quarantine, Ruling, Signature, current
 from flakeboard.domain.quarantine.terms import (
@@ -15,12 +16,13 @@ from flakeboard.domain.quarantine.terms import (
     failing_tests,
     uploads_of_the_flake,
 )
-from flakeboard.domain.records import AssessedTest
+from flakeboard.domain.records import AssessedTest, Occurrence
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import with_assessments
-from flakeboard.store import assessments, gate_evidence, quarantines, tests
+from flakeboard.store import assessments, failure_groups, gate_evidence, quarantines, tests
 from flakeboard.store.database import Transaction
+from flakeboard.store.failure_groups import FailureScope
 
 LATELY = timedelta(days=7)
 RULINGS_SHOWN = 10
@@ -39,6 +41,7 @@ class QuarantineReport:
     excused_lately: int
     refused_lately: int
     rulings: Sequence[Ruling]  # the latest, newest first
+    messages: Mapping[Ruling, str | None]  # of the failures that they were about
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +53,7 @@ class QuarantinePanel:
     last: QuarantineReport | None  # the latest that has ended, if none is active
     uncovered: Sequence[Signature]  # other ways in which it has failed, where there is one test
     case: int | None = None
+    messages: Mapping[int, str] = field(default_factory=dict)  # by signature, the latest that had it
 
     @property
     def active_ids(self) -> list[int]:
@@ -63,6 +67,7 @@ class SignatureChoice:
     signature: Signature
     advice: Advice
     tests: Sequence[int]
+    message: str | None  # of the latest failure that had the signature
 
 
 def list_quarantines(
@@ -100,12 +105,10 @@ def quarantine_panel(backend: Backend, project: Project, test_ids: Sequence[int]
             last = _reports(tx, project, sorted(found, key=lambda quarantine: quarantine.id)[-1:], now)
             return QuarantinePanel(survivors, [], next(iter(last), None), [])
         uncovered = _uncovered(tx, active[0], ids, now) if len(survivors) == 1 else []
-        return QuarantinePanel(
-            survivors,
-            _reports(tx, project, sorted(active, key=lambda each: each.expires_at), now),
-            None,
-            uncovered,
-        )
+        reports = _reports(tx, project, sorted(active, key=lambda each: each.expires_at), now)
+        listed = [*uncovered, *(signature for each in active for signature in each.signatures)]
+        messages = _messages(tx, project, ids, listed)
+        return QuarantinePanel(survivors, reports, None, uncovered, messages=messages)
 
 
 def case_panel(backend: Backend, project: Project, case: Case) -> QuarantinePanel:
@@ -135,7 +138,11 @@ def signature_choices(backend: Backend, project: Project, test_ids: Sequence[int
         for test in test_ids:
             for choice in advised_signatures(tx, project, joins, test, now).items():
                 sharing[choice].append(test)
-    choices = [SignatureChoice(signature, advice, its) for (signature, advice), its in sharing.items()]
+        ids = [each for test in test_ids for each in joins.ids_of(test)]
+        messages = _messages(tx, project, ids, (signature for signature, _ in sharing))
+    choices = [
+        SignatureChoice(one, advice, its, messages.get(one.id)) for (one, advice), its in sharing.items()
+    ]
     advised = [choice for choice in choices if choice.advice is Advice.EXCUSE]
     return advised + [choice for choice in choices if choice.advice is not Advice.EXCUSE][:CHOICES_OFFERED]
 
@@ -148,6 +155,13 @@ def advised_signatures(
     flakes = gate_evidence.signatures_in(tx, ids, uploads_of_the_flake(assessment) if assessment else ())
     last = current(quarantines.quarantines_of_tests(tx, project.id, ids), joins.survivor, now).get(test)
     return advice_on_signatures(gate_evidence.signatures_first_seen(tx, ids), set(flakes), last, now)
+
+
+def _messages(
+    tx: Transaction, project: Project, test_ids: Sequence[int], signatures: Iterable[Signature]
+) -> dict[int, str]:
+    scope = FailureScope(project.id, tests=test_ids, signatures={signature.id for signature in signatures})
+    return {key: message_of(each.failure) for key, each in failure_groups.examples(tx, scope).items()}
 
 
 def _uncovered(
@@ -170,6 +184,12 @@ def _reports(
     assessed = {test.id: test for test in with_assessments(tx, project, list(named.values()))}
     ever, lately = quarantines.count_rulings(tx, ids), quarantines.count_rulings(tx, ids, now - LATELY)
     rulings = quarantines.latest_rulings(tx, ids, RULINGS_SHOWN)
+    ruled_on = {
+        ruling: Occurrence(ruling.upload, ruling.signature.id, survivor(each.test))
+        for each in found
+        for ruling in rulings.get(each.id, [])
+    }
+    said = failure_groups.messages(tx, ruled_on.values())
     return [
         QuarantineReport(
             quarantine=each,
@@ -181,6 +201,7 @@ def _reports(
             excused_lately=lately[each.id, True],
             refused_lately=lately[each.id, False],
             rulings=rulings.get(each.id, []),
+            messages={ruling: said.get(ruled_on[ruling]) for ruling in rulings.get(each.id, [])},
         )
         for each in found
     ]

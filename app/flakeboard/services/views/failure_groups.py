@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from flakeboard.domain.causes import suggested_cause
 from flakeboard.domain.errors import NotFoundError
+from flakeboard.domain.failure_text import message_of
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.history import Upload
 from flakeboard.domain.names import TestName
 from flakeboard.domain.projects import Project
-from flakeboard.domain.records import AssessedTest, FailedAttempt
+from flakeboard.domain.records import AssessedTest, FailedAttempt, Occurrence
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import assessed_by_id
 from flakeboard.store import failure_groups, tests, uploads
@@ -30,7 +31,11 @@ class FailureGroup:
 
     @property
     def suggested_cause(self) -> Cause | None:
-        return suggested_cause(self.example.signature_text)
+        return suggested_cause(self.message, self.example_names.name)
+
+    @property
+    def message(self) -> str:
+        return message_of(self.example.failure) or self.example.signature_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +75,11 @@ def with_tests(
         ids, total = sharing.get(group.count.signature, ([], 0))
         completed.append(replace(group, tests=[assessed[test] for test in ids], more_tests=total - len(ids)))
     return completed
+
+
+def messages_of(backend: Backend, occurrences: Collection[Occurrence]) -> dict[Occurrence, str]:
+    with backend.database.read() as tx:
+        return failure_groups.messages(tx, occurrences)
 
 
 def report_signature(

@@ -8,12 +8,12 @@ from flakeboard.domain.analysis.result import Outage
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.history import NO_ID
 from flakeboard.domain.projects import Project
-from flakeboard.domain.records import AssessedTest
+from flakeboard.domain.records import AssessedTest, Occurrence
 from flakeboard.domain.runners import hidden_retries_advice
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import worst_tests
 from flakeboard.services.views.failure_groups import FailureGroup, group_failures
-from flakeboard.store import analyses, runs, tests, texts, upload_lists, uploads
+from flakeboard.store import analyses, failure_groups, runs, tests, upload_lists, uploads
 from flakeboard.store.analyses import LastAnalysis
 from flakeboard.store.database import Transaction
 from flakeboard.store.failure_groups import FailureScope
@@ -29,7 +29,7 @@ UPLOADS_FOR_ADVICE = 200
 class RecentOutage:
     outage: Outage
     at: datetime
-    signature: str | None  # the commonest, as text
+    message: str | None  # of a failure with the commonest signature
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +67,10 @@ def report_project(backend: Backend, project: Project) -> ProjectReport:
 
 def _recent_outages(tx: Transaction, outages: Sequence[Outage]) -> list[RecentOutage]:
     stored = uploads.get_uploads(tx, (outage.upload for outage in outages))
-    signatures = texts.signature_texts(tx, {outage.signature for outage in outages if outage.signature})
+    commonest = {outage.upload: Occurrence(outage.upload, outage.signature or NO_ID) for outage in outages}
+    messages = failure_groups.messages(tx, commonest.values())
     described = (
-        RecentOutage(outage, stored[outage.upload].upload.at, signatures.get(outage.signature or NO_ID))
+        RecentOutage(outage, stored[outage.upload].upload.at, messages.get(commonest[outage.upload]))
         for outage in outages
         if outage.upload in stored  # its run may have been deleted since the analysis
     )

@@ -4,7 +4,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from flakeboard.domain.quarantine.excusing import Group
+from flakeboard.domain.records import Occurrence
 from flakeboard.services.quarantine.gate import Judged, judge_upload
+from flakeboard.services.views.failure_groups import messages_of
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import AnalysedProject, Id, UsesBackend
 from flakeboard.web.needs import Need, needs
@@ -32,7 +34,9 @@ def judge_failures(
     for each in found.failures:
         groups[each.group] += 1
         if groups[each.group] <= MOST_OF_A_GROUP:
-            shown.append(_show(project.name, each))
+            shown.append(each)
+    occurrences = [Occurrence(upload_id, each.decision.signature.id, each.test.id) for each in shown]
+    messages = messages_of(backend, occurrences)
     counts = Counter((each.failing.showing.red, each.decision.ground.excuses) for each in found.failures)
     return Judgement(
         upload=upload_id,
@@ -44,7 +48,9 @@ def judge_failures(
         groups={group.value: groups[group] for group in Group},
         outage=found.outage,
         tests_never_reached=found.tests_never_reached,
-        failures=shown,
+        failures=[
+            _show(project.name, each, messages.get(its)) for each, its in zip(shown, occurrences, strict=True)
+        ],
         introduced=[
             shaped(NewFinding, finding, test.names, page=test_page(project.name, test.id))
             for test, finding in found.introduced
@@ -52,7 +58,7 @@ def judge_failures(
     )
 
 
-def _show(project: str, judged: Judged) -> JudgedFailure:
+def _show(project: str, judged: Judged, message: str | None) -> JudgedFailure:
     test, showing = judged.test, judged.failing.showing
     decision, quarantine = judged.decision, judged.quarantine
     rate = test.assessment.flake_rate
@@ -67,6 +73,7 @@ def _show(project: str, judged: Judged) -> JudgedFailure:
         failed_attempts=len(showing.signatures),
         signature=decision.signature.id,
         signature_text=decision.signature.text,
+        message=message or decision.signature.text,
         excused=decision.ground.excuses,
         ground=decision.ground,
         why=decision.why,
