@@ -142,6 +142,7 @@ def test_any_job_that_checks_out_other_code_leaves_its_branch_behind(shop):
     job = shop.github("workflow_dispatch")
     assert shop.code(job, "coupons")["branch"] == "coupons"
     assert "branch" not in shop.code(job, shop.head)
+    assert "branch" not in shop.code(job, commit=shop.head)
     assert "--branch" in shop.facts(job, shop.head).warnings[0]
     assert shop.facts(job, shop.head, branch="release").warnings == []
     assert shop.code(job, "main~")["branch"] == "main"

@@ -28,7 +28,8 @@ SECRETS = [
     f"x-api-key: «{'a1' * 10}»",
     # Names and their values.
     "password   = '«plumtree»'\nuser       = 'shop'",
-    "passphrase = b'«plum tree; pear»'",
+    "passphrase = b'«plums are; pears not»'",
+    "db_pw      = '«plumtree»'",
     '''db_pass    = "«it's 7»"''',
     "secret     = SecretStr('«plumtree»')",
     "{'password': '«hunter2»', 'user': 'shop'}",
@@ -52,6 +53,7 @@ SECRETS = [
     "{'Cookie': 'a=«abcdefgh»', 'User-Agent': 'python-requests/2.31.0'}",
     "cookies    = {'theme': 'dark', 'shop': '«abcdefgh»'}",
     "<RequestsCookieJar[<Cookie shop=«abcdefgh» for shop.example/>]>",
+    "cookie     = '«plum7tree==»'",
     "<SimpleCookie: shop='«abcdefgh»'>",
     # Command lines.
     "Command '['mysql', '--password', '«plum tree»']' returned 1",
@@ -95,6 +97,7 @@ ORDINARY = [
     "assert {'password': 'must be at least 8 characters'} == {}",
     "assert fields == ['username', 'password', 'email']",
     "thread 'auth::token::tests::v2_refresh' panicked; test_refresh_token: 12.345s",
+    "assert 'token=' in 'a link' and ask('Password: ', hide='always')",
     "KeyError: 'password'",
     "assert max_tokens == 100000",
     "5 passed, test_pass=True, bypass=always, PASS: TestCart2",

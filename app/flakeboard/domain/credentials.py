@@ -1,6 +1,8 @@
 """Masks what looks like a credential. A safety net, not a guarantee: a secret may look like any word.
 
-Every repeat in a pattern is bounded or possessive, so that time grows no faster than the text.
+Scanners such as detect-secrets are made to find secrets in source files. On a failure's text they miss
+cookies, command lines and a key's own lines, and take a hundred times as long. Here a pattern that can fail
+looks only a bounded way ahead, so that time grows no faster than the text.
 """
 
 import re
@@ -12,17 +14,19 @@ MASK = "[masked]"
 
 _MOST_REPEATED = 20  # secrets of one failure that are looked for in the rest of it
 
-_SECRET_KEYS = "api access secret private account auth client master signing encryption licen[cs]e"
+_KINDS_OF_KEY = "api access secret private account auth client master signing encryption licen[cs]e"
+_AFTER_A_KIND_OF_KEY = "|".join(f"(?<={kind})|(?<={kind}[_-])" for kind in _KINDS_OF_KEY.split())
 # From the word that gives a name away to the name's end.
 _NAME = (
-    r"(?:(?<!nexpected )token|secret|passw(?:or)?d|passphrase|(?<=[_-])pass|pwd(?!\W{1,5}/)|credential"
-    rf"|sess(?:ion_?)?id|(?:{'|'.join(f'(?<={kind})|(?<={kind}[_-])' for kind in _SECRET_KEYS.split())})key)"
+    r"(?:(?<!nexpected )token|secret|passw(?:or)?d|passphrase|(?<=[_-])pass|pwd(?!\W{1,5}/)|(?<![a-z])pw"
+    rf"|credential|sess(?:ion_?)?id|(?:{_AFTER_A_KIND_OF_KEY})key)"
     r"(?:_?(?:[0-9]|base|confirmation|hash|value))?"
 )
-_NAMES = ("token", "secret", "pass", "pwd", "credential", "sess", "key")
+_NAMES = ("token", "secret", "pass", "pw", "credential", "sess", "key")
 _QUOTE = r"""\\{0,3}+["'`]"""  # with the backslashes of JSON inside a string
 _OPEN = rf"(?:SecretStr\(|\[)?[bru]?(?P<quote>{_QUOTE})"
-_QUOTED = rf"{_OPEN}(?P<secret>(?:(?!(?P=quote))(?:\\.|[^\n\\])){{4,2000}}+)"
+# A quote before a space or a bracket closes a string, as in 'token=' in url.
+_QUOTED = rf"{_OPEN}(?![\s,:;+)\]}}])(?P<secret>(?:(?!(?P=quote))(?:\\.|[^\n\\])){{4,2000}}+)"
 _BARE = r"""(?P<secret>[^\s"'&;,)<>]{1,2000}+)"""
 # Neither source code, nor a placeholder, nor a value that says that there is no secret.
 _NOT_CODE = (
@@ -72,7 +76,8 @@ def _is_value(match: re.Match[str]) -> bool:
 
 def _is_no_sentence(match: re.Match[str]) -> bool:
     """A form's errors are named after its fields: {"password": "is too short"}."""
-    return " " not in match["secret"] or not _SENTENCE.search(match["secret"])
+    is_entry = re.search(":|=>", match.string[match.start() : match.start("secret")])
+    return not (is_entry and " " in match["secret"] and _SENTENCE.search(match["secret"]))
 
 
 def _is_argument(match: re.Match[str]) -> bool:
@@ -95,9 +100,8 @@ def _looks_made_up(text: str, shortest: int) -> bool:
 
 
 def _follows_option(match: re.Match[str]) -> bool:
-    return bool(_OPTION.search(match.string[max(0, match.start() - 40) : match.start()])) and _is_argument(
-        match
-    )
+    before = match.string[max(0, match.start() - 40) : match.start()]
+    return bool(_OPTION.search(before)) and _is_argument(match)
 
 
 def _is_explained_by_name(match: re.Match[str]) -> bool:
@@ -178,6 +182,7 @@ _RULES = (
         r"""|[\w.-]{1,100}+=(?:(?<==)\\?["'][^\s"']*+["']|[;,] |[^\s"'<>])++)""",
         masked=lambda cookies: _COOKIE.sub(_masked_cookie, cookies),
     ),
+    _Rule(("cookie",), rf"(?i)cookie{_IS}{_OPEN}(?P<secret>[\w.%+/-]{{8,2000}}+=*+)(?P=quote)", _is_no_word),
     # Command lines, as a shell or a list gives them.
     _Rule(_NAMES, rf"(?i)(?:{_NAME}|pass(?:in|out)?){_NEXT_ARGUMENT}{_ARGUMENT}", _follows_option),
     _option(("mysql", "mariadb"), "-p"),
@@ -229,9 +234,7 @@ def _masked(text: str, secrets: list[str]) -> str:
             continue
         pieces: list[str] = []
         copied = 0
-        for place in sorted(
-            place for start in present.intersection(rule.starts) for place in _places(start, lower)
-        ):
+        for place in sorted(_places(present.intersection(rule.starts), lower)):
             match = rule.pattern.match(text, place) if place >= copied else None
             if match and match["secret"] and rule.applies(match):
                 pieces += text[copied : match.start("secret")], rule.masked(match["secret"])
@@ -248,8 +251,9 @@ def _lower(text: str) -> str:
     return text.replace("İ", "i").lower()
 
 
-def _places(word: str, text: str) -> Iterator[int]:
-    place = text.find(word)
-    while place >= 0:
-        yield place
-        place = text.find(word, place + 1)
+def _places(words: set[str], text: str) -> Iterator[int]:
+    for word in words:
+        place = text.find(word)
+        while place >= 0:
+            yield place
+            place = text.find(word, place + 1)

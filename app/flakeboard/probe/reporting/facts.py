@@ -26,7 +26,7 @@ _BASE_BRANCH = (
     "This job is about a pull request, but has the base branch checked out, so the reports count as that "
     "branch's. If they tested the pull request, pass its commit as --commit."
 )
-_OTHER_BRANCH = "The job was started on {}, but has other code checked out. Name its branch with --branch."
+_OTHER_BRANCH = "The job was started on {}, but tested other code. Name its branch with --branch."
 
 
 @dataclass
@@ -34,7 +34,6 @@ class Facts:
     parameters: dict[str, str]
     system: str | None = None  # the CI system, if any
     here: bool = False  # whether the commit is the one in this checkout or job
-    checked_out: bool = False  # whether git says so
     warnings: list[str] = field(default_factory=list)
 
 
@@ -69,8 +68,8 @@ def detect(
         _forget(found, "pull_request", "trigger")
     if "pull_request" in found or found.get("trigger") in ("pull_request", "merge_queue"):
         _mark_as_unmerged(found, said_commit)
-    elif facts.checked_out and said_commit not in ("", found["commit"]) and "branch" not in given:
-        facts.warnings += _correct_branch(folder, found, said_commit)
+    elif "ancestors" in found and said_commit not in ("", found["commit"]) and "branch" not in given:
+        _correct_branch(folder, facts, said_commit)
     facts.parameters = _known({**found, **given})
     return facts
 
@@ -85,8 +84,8 @@ def _of_checkout(
     current = checked_out or ("" if job and job.subject else found.get("commit", ""))
     commit = given.get("commit", current)
     here = _is_same(commit, current)
-    facts = Facts(found, job.system if job else None, here, checked_out=bool(checked_out) and here)
-    if facts.checked_out:
+    facts = Facts(found, job.system if job else None, here)
+    if checked_out and here:
         # Nobody edits code in CI: an untracked file there is a product of the job, new in each run.
         found.update(git.working_tree(folder, reports, untracked=job is None))
     elif not checked_out and git.is_refused_as_foreign(folder):
@@ -100,7 +99,7 @@ def _of_checkout(
             found.update(job.subject)
         elif not ran_here and "commit" not in given:
             facts.warnings.append(_BASE_BRANCH)
-    if facts.checked_out and "branch" not in found:
+    if checked_out and here and "branch" not in found:
         found["branch"] = git.branch(folder) or ""
     said_commit, found["commit"] = found.get("commit", ""), commit
     return facts, said_commit
@@ -120,17 +119,18 @@ def _mark_as_unmerged(found: dict[str, str], said_commit: str) -> None:
     found["merged_pull_requests"] = ",".join(each for each in merged if each != number)
 
 
-def _correct_branch(folder: Path, found: dict[str, str], said_commit: str) -> list[str]:
-    """CI's branch is that of CI's commit. Returns a warning if that of the checkout cannot be told."""
+def _correct_branch(folder: Path, facts: Facts, said_commit: str) -> None:
+    """CI's branch is that of CI's commit, and another commit of this repository was tested."""
+    found = facts.parameters
     named = found.get("branch", "")
     # A job may merge before it tests, but a descendant of the default branch is any branch at all.
-    built_on_it = said_commit in found.get("ancestors", "") and named not in _default_names(found)
-    if checked_out := git.branch(folder):
+    built_on_it = said_commit in found["ancestors"] and named not in _default_names(found)
+    tips = said_commit, f"refs/remotes/origin/{named}"
+    if facts.here and (checked_out := git.branch(folder)):
         found["branch"] = checked_out
-    elif named and not built_on_it and not git.is_on_remote_branch(folder, found["commit"], named):
+    elif named and not built_on_it and not any(git.is_ancestor(folder, found["commit"], tip) for tip in tips):
         del found["branch"]
-        return [_OTHER_BRANCH.format(named)]
-    return []
+        facts.warnings.append(_OTHER_BRANCH.format(named))
 
 
 def _default_names(found: Mapping[str, str]) -> tuple[str, ...]:

@@ -60,8 +60,8 @@ def is_refused_as_foreign(folder: Path) -> bool:
     return False
 
 
-def is_on_remote_branch(folder: Path, commit: str, name: str) -> bool:
-    return _ask(folder, "merge-base", commit, f"refs/remotes/origin/{name}") == commit
+def is_ancestor(folder: Path, commit: str, of: str) -> bool:
+    return _ask(folder, "merge-base", commit, of) == commit
 
 
 def remote_url(folder: Path) -> str | None:
