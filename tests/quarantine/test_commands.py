@@ -22,7 +22,11 @@ def ledger():
     yield
     assert "teardown" not in MODE
 
-def test_pay(ledger):
+def test_pay(ledger, subtests):
+    if "subtest" in MODE:
+        with subtests.test():
+            raise TimeoutError("the gateway was not ready")
+        assert 1 == 2
     if "warn" in MODE:
         warnings.warn("deprecated")
     if "flake" in MODE:
@@ -45,7 +49,7 @@ def pytest_runtestloop(session):
     return result
 
 def pytest_sessionfinish(session):
-    if "snapshots" in os.environ.get("MODE", ""):
+    if "snapshots" in os.environ.get("MODE", "") and not session.exitstatus:
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 def pytest_unconfigure():
@@ -70,7 +74,7 @@ def test_run_excuses_a_flake_and_nothing_that_it_could_hide(server, folder, tmp_
     def run(mode, *command, options=("--gate",)):
         environ = environment(tmp_path, server.url, api.name, MODE=mode, GITHUB_STEP_SUMMARY=str(step))
         done = call(folder, environ, "run", *options, "--env", "ci", "--", *command)
-        return done.returncode, done.stderr
+        return done.returncode, done.stdout + done.stderr
 
     assert run("flake", *PYTEST)[0] == 1
     assert run("", *PYTEST)[0] == 0
@@ -79,24 +83,34 @@ def test_run_excuses_a_flake_and_nothing_that_it_could_hide(server, folder, tmp_
     code, said = run("flake", *PYTEST, options=("--gate", "--repeat", "2"))
     assert code == 0, said
     assert "in 2 of these runs" in said
+    assert "quarantine excuses the failure" in said
+    assert "1 failed, 1 passed" in said
     assert f"{server.url}/projects/{api.name}/cases/{case}" in said
     assert "#### Known flaky (1)" in step.read_text()
 
     plain = shlex.join(PYTEST)
     assert run("flake", "sh", "-c", f"MODE= {plain} && {plain} -p xdist.plugin -n1")[0] == 0
 
-    for mode, command, words in [
-        ("flake", ["sh", "-c", f"{plain} -x; {plain}"], "stopped before its last test"),
-        ("flake exit", PYTEST, "stopped before its last test"),
-        ("flake threshold", PYTEST, "coverage threshold"),
-        ("flake snapshots", PYTEST, "plugin failed the session"),
-        ("flake", [sys.executable, "-c", "import pytest; exit(pytest.main())"], "cannot be seen"),
-        ("flake teardown", PYTEST, "a teardown failed"),
-        ("flake late", PYTEST, "ended with an exception"),
-        ("flake warn", [*PYTEST, "--max-warnings=0"], "more warnings"),
-    ]:
-        code, said = run(mode, *command)
-        assert (code, words in said) == (1, True), said
+    assert run("", *PYTEST)[0] == 0
+    assert run("flake", sys.executable, "-c", "import pytest; exit(pytest.main() and 7)")[0] == 0
+    counted = api.get(Keeper(api).path())["excused"]
+    assert counted == 4
+
+    for number, (mode, command, words) in enumerate(
+        [
+            ("flake", ["sh", "-c", f"{plain} -x || true"], "stopped before its last test"),
+            ("flake exit", PYTEST, "stopped before its last test"),
+            ("flake teardown", PYTEST, "failed too"),
+            ("subtest", PYTEST, "failed too"),
+            ("flake threshold", PYTEST, "something else failed"),
+            ("flake snapshots", PYTEST, "something else failed"),
+            ("flake late", PYTEST, "something else failed"),
+            ("flake warn", [*PYTEST, "--max-warnings=0"], "something else failed"),
+        ]
+    ):
+        code, said = run(mode, *command, options=("--gate", "--pull-request", number + 1))
+        assert (code != 0, words in said) == (True, True), said
+    assert api.get(Keeper(api).path())["excused"] == counted
 
 
 def test_a_hazard_stays_new_on_a_branch_until_the_default_branch_has_it(server, folder, tmp_path):
@@ -138,6 +152,15 @@ def test_upload_gates_a_separate_step(server, folder, tmp_path):
     assert "Excused" not in stale.stdout
 
 
+def test_a_run_whose_exit_code_the_gate_does_not_excuse_is_not_counted(server, folder, tmp_path):
+    api = server.project()
+    Keeper(api).quarantined()
+    (folder / "junit.xml").write_bytes(report({"test_pay": "fail", "test_steady": "pass"}))
+    options = ["--env", "ci", "--gate", "--exit-code", 137, "junit.xml"]
+    assert call(folder, environment(tmp_path, server.url, api.name), "upload", *options).returncode == 137
+    assert api.get(Keeper(api).path())["excused"] == 0
+
+
 def test_a_forks_summary_says_why_nothing_was_excused(folder, tmp_path):
     (folder / "junit.xml").write_bytes(report({"test_pay": "fail"}))
     with receiving() as receiver:
@@ -165,13 +188,14 @@ def test_with_no_judgement_the_commands_own_code_stands(folder, tmp_path):
         assert upload(url, "--gate").returncode == 2
 
 
-def test_a_run_that_is_terminated_while_it_uploads_is_spooled(folder, tmp_path):
+@pytest.mark.parametrize("mode", ["", "flake"])  # with a failure, pytest is waiting for the answer
+def test_a_run_that_is_terminated_while_it_uploads_is_spooled(folder, tmp_path, mode):
     with receiving() as receiver:
         receiver.answering.clear()
         command = [*FLAKEBOARD, "run", "--gate", "--", *PYTEST]
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         with subprocess.Popen(
-            command, cwd=folder, env=environment(tmp_path, receiver.url), **quiet
+            command, cwd=folder, env=environment(tmp_path, receiver.url, MODE=mode), **quiet
         ) as process:
             try:
                 receiver.next_upload()

@@ -1,6 +1,6 @@
 import pytest
 
-from flakeboard.client.gate import Policy, Result, decide
+from flakeboard.client.gate import Blocker, Policy, Result, decide
 from flakeboard.wire.quarantines import Judgement
 from flakeboard.wire.uploads import NewFinding
 
@@ -20,7 +20,14 @@ def judged(failed=0, excused=0, retried=0, retried_excused=0, unreached=0, intro
         (Result(1, judged()), 1),
         (Result(2, judged(1, 1)), 2),
         (Result(-9, judged(1, 1)), -9),
-        (Result(1, judged(1, 1), doubt="it stopped"), 1),
+        (Result(1, judged(1, 1), Blocker("it stopped")), 1),
+        (Result(0, judged(1, 1), Blocker("a later step")), 0),
+        (Result(0, judged(1, 1), Blocker("it stopped", even_if_green=True)), 1),
+        (Result(0, judged(), Blocker("it stopped", even_if_green=True)), 0),
+        (Result(0, judged(1, 1), excused_inside={1: True}), 0),
+        (Result(1, judged(1, 1), excused_inside={1: True}), 1),
+        (Result(1, judged(1, 1), excused_inside={1: False}), 1),
+        (Result(2, judged(1, 1), producers=frozenset({"phpunit"})), 0),
         (Result(1, judged(1, 1, unreached=4)), 1),
         (Result(1, None), 1),
         (Result(0, None), 0),

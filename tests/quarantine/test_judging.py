@@ -120,6 +120,12 @@ def test_an_upload_counts_once_and_only_for_a_gate(keeper, api):
     assert api.get(keeper.path())["excused"] == 1
 
 
+def test_a_run_that_stays_red_is_not_counted_as_excused(keeper, api):
+    keeper.quarantined()
+    assert keeper.judge({"test_pay": "fail", "test_steady": "fail"})["excused"] == 1
+    assert api.get(keeper.path())["excused"] == 0
+
+
 def test_a_report_that_ends_at_the_failure_is_seen_to_have_stopped_there(keeper):
     keeper.quarantined()
     assert keeper.judge({"test_pay": "fail"})["tests_never_reached"] == 1

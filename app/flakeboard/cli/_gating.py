@@ -1,5 +1,6 @@
 """The end of `run` and `upload`: have the failures judged, tell of them, and settle the exit code."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ from flakeboard.cli._summary import Summary, append_to_step_summary
 from flakeboard.cli._terminal import Terminal, count
 from flakeboard.client.api import FINDINGS_SECONDS, GATE_SECONDS, Client
 from flakeboard.client.delivery import Delivery, Status
-from flakeboard.client.gate import Exit, Policy, Result, decide
+from flakeboard.client.gate import Blocker, Exit, Policy, Result, decide
 from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.probe.reporting.transport import ServerError
@@ -22,13 +23,25 @@ class Round:
     """One execution of the tests, and what became of its uploads."""
 
     code: int
-    doubt: str | None = None
+    blocker: Blocker | None = None
     deliveries: list[Delivery] = field(default_factory=list)
     producers: set[str] = field(default_factory=set)
     retried: int = 0
+    excused_inside: dict[int, bool] = field(default_factory=dict)
+
+    def add(self, delivery: Delivery, excused_inside: bool | None) -> None:
+        """`excused_inside` is None unless the probe wrote the report."""
+        self.deliveries.append(delivery)
+        if excused_inside is not None and delivery.receipt and delivery.receipt.id is not None:
+            self.excused_inside[delivery.receipt.id] = excused_inside
+
+    def result(self, judgements: Sequence[Judgement] | None) -> Result:
+        producers = frozenset(self.producers)
+        return Result(self.code, judgements, self.blocker, producers, self.retried, self.excused_inside)
 
     def note(self, reading: Reading) -> None:
-        self.producers.update(reading.producers)
+        if Outcome.FAILED in reading.outcome and not reading.probe:
+            self.producers.update(reading.producers)
         attempts = zip(reading.test, reading.outcome, reading.retry, strict=True)
         self.retried += len(
             {test for test, outcome, retry in attempts if retry and outcome == Outcome.PASSED}
@@ -46,16 +59,21 @@ class Gating:
         self._asking = True
         self._rounds: Sequence[Round] = ()
         self._results: list[Result] = []
+        self._answers: dict[int, Judgement] = {}  # by upload
+
+    def excuses(self, delivery: Delivery) -> bool:
+        """For a pytest session that waits to hear. The answer stands for the rest of the command."""
+        judgement = self._ask(delivery)
+        return judgement is not None and 0 < judgement.failed == judgement.excused
 
     def judge(self, rounds: Sequence[Round], *, server_is_quick: bool) -> None:
         """A summary alone is not worth a second wait for a server that has just been slow."""
-        self._asking = server_is_quick or self.policy.decides
+        self._asking &= server_is_quick or self.policy.decides
         self._rounds = rounds
-        self._results = [
-            Result(each.code, self._judgements(each), each.doubt, frozenset(each.producers), each.retried)
-            for each in rounds
-        ]
+        self._results = [each.result(self._judgements(each)) for each in rounds]
         exits = [decide(result, self.policy) for result in self._results]
+        for result, its_exit in zip(self._results, exits, strict=True):
+            self._record(result, its_exit)
         gravest = max(range(len(exits)), key=lambda n: (exits[n].code != 0, bool(exits[n].why), -n))
         self.exit = exits[gravest]
         if len(exits) > 1 and self.exit.why:
@@ -74,7 +92,7 @@ class Gating:
         self._write(Summary(self._headline(), [*self._notes(), *self._problems()], found, introduced, link))
 
     def _judgements(self, execution: Round) -> list[Judgement] | None:
-        answers = [self._ask(each, execution) for each in execution.deliveries if self._needs_judging(each)]
+        answers = [self._ask(each) for each in execution.deliveries if self._needs_judging(each)]
         answered = [answer for answer in answers if answer]
         self.judgements += answered
         return answered if execution.deliveries and len(answered) == len(answers) else None
@@ -83,19 +101,26 @@ class Gating:
         is_green = delivery.receipt is not None and not delivery.receipt.attempts.failed
         return not is_green or bool(self.policy.fail_on - {"retry"})
 
-    def _ask(self, delivery: Delivery, execution: Round) -> Judgement | None:
-        if not self._asking or not delivery.receipt or delivery.receipt.id is None:
+    def _ask(self, delivery: Delivery) -> Judgement | None:
+        if not delivery.receipt or (upload := delivery.receipt.id) is None:
             return None
-        seconds = GATE_SECONDS if self.policy.decides else FINDINGS_SECONDS
-        try:
-            return self._client.judgement(
-                delivery.receipt.id, self.policy.gate and not execution.doubt, seconds
-            )
-        except ServerError as error:
-            self._asking = False
-            if self.policy.decides:
-                self._terminal.warn(str(error))
-            return None
+        if self._asking and upload not in self._answers:
+            seconds = GATE_SECONDS if self.policy.decides else FINDINGS_SECONDS
+            try:
+                self._answers[upload] = self._client.judgement(upload, False, seconds)
+            except ServerError as error:
+                self._asking = False
+                if self.policy.decides:
+                    self._terminal.warn(str(error))
+        return self._answers.get(upload)
+
+    def _record(self, result: Result, its_exit: Exit) -> None:
+        """Has the quarantines count what they refused, and what they excused if the run then passed."""
+        for judgement in (result.judgements or ()) if self.policy.gate and not its_exit.overrules else ():
+            counts = not its_exit.code or judgement.excused < judgement.failed
+            if counts and any(each.owner and not each.passed_on_retry for each in judgement.failures):
+                with contextlib.suppress(ServerError):
+                    self._client.judgement(judgement.upload, True, FINDINGS_SECONDS)
 
     def _sections(self) -> list[Section]:
         return sections(self.judgements, self._client.link, self.policy.gate, self.exit.overrules)
@@ -123,8 +148,8 @@ class Gating:
     def _notes(self) -> list[str]:
         if self.exit.why:
             return [self._ruling()]
-        doubt = next((each.doubt for each in self._rounds if each.code and each.doubt), None)
-        notes = [f"The run may be incomplete: {doubt}."] if doubt else []
+        blocker = next((each.blocker for each in self._rounds if each.code and each.blocker), None)
+        notes = [f"The run may be incomplete: {blocker.why}."] if blocker else []
         if any(
             r.judgements is None and e.deliveries for r, e in zip(self._results, self._rounds, strict=True)
         ):

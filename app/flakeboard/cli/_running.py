@@ -1,5 +1,6 @@
 """The course of `flakeboard run`: execute, upload, repeat, and sum up."""
 
+import contextlib
 import signal
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,10 +10,10 @@ from flakeboard.cli._gating import Gating, Round
 from flakeboard.cli._terminal import Terminal
 from flakeboard.cli._uploads import Uploads
 from flakeboard.client.api import Client
-from flakeboard.client.delivery import Courier
+from flakeboard.client.delivery import Courier, Delivery
 from flakeboard.client.gate import Policy
 from flakeboard.probe.reporting.config import Destination
-from flakeboard.runner.execution import Execution, Plan, execute
+from flakeboard.runner.execution import Execution, Part, Plan, execute
 from flakeboard.runner.process import NotStartedError
 from flakeboard.runner.series import Series
 from flakeboard.runner.signals import deferring
@@ -44,7 +45,10 @@ class Running:
         self._tally = Tally()
         self._gating = Gating(Client(destination), policy, self._terminal, summary)
         self._rounds: list[Round] = []
-        self._stopped_by: int | None = None
+        self.stopped_by: int | None = None
+        self._parameters: Mapping[str, str] = {}  # of the current run
+        self._sent_early: dict[Part, Delivery] = {}
+        self._awaiting_judgement = False
         self._all_reported = True
 
     def run(self, seeds: Iterator[str | None]) -> int:
@@ -52,7 +56,7 @@ class Running:
         cut_short = None
         try:
             cancelled_by = self._repeat(seeds)
-            if cancelled_by and (self._stopped_by or len(self._rounds) < self._runs):
+            if cancelled_by and (self.stopped_by or len(self._rounds) < self._runs):
                 cut_short = -cancelled_by
             self._sum_up(wait_for_findings=not cancelled_by)
             if not cancelled_by:
@@ -78,18 +82,34 @@ class Running:
             label = f"run {number} of {self._runs}" if self._runs > 1 else "this run"
             if self._runs > 1 or seed:
                 self._announce_start(number, seed)
-            parameters = self._series.parameters(number)
-            with deferring(self._stop), execute(self._plan, seed, lambda: self._stopped_by) as execution:
-                self._rounds.append(Round(execution.code, execution.doubt))
-                self._report(label, execution, parameters)
-            if cancelled_by := execution.cancelled_by or self._stopped_by:
+            self._parameters = self._series.parameters(number)
+            with deferring(self.stop), execute(self._plan, seed, self) as execution:
+                self._rounds.append(Round(execution.code, execution.blocker))
+                self._report(label, execution)
+            if cancelled_by := execution.cancelled_by or self.stopped_by:
                 return cancelled_by
         return None
 
-    def _stop(self, number: int) -> None:
+    def excuses(self, session: Part) -> bool:
+        """The upload is told of later, since pytest is in the middle of its output."""
+        delivery = self._sent_early[session] = self._uploads.send(session.reports, self._origin(session))
+        with contextlib.suppress(KeyboardInterrupt):
+            try:
+                self._awaiting_judgement = True
+                return not self.stopped_by and self._gating.excuses(delivery)
+            finally:
+                self._awaiting_judgement = False
+        return False
+
+    def stop(self, number: int) -> None:
         """The probe's reports go with this process, so they are spooled before it ends."""
-        self._stopped_by = self._stopped_by or number
+        self.stopped_by = self.stopped_by or number
         self._courier.stop()
+        if self._awaiting_judgement:
+            raise KeyboardInterrupt
+
+    def _origin(self, part: Part) -> dict[str, str]:
+        return {**part.parameters, **self._parameters}  # what the user gave beats what was measured
 
     def _announce_start(self, number: int, seed: str | None) -> None:
         phrases = [f"{number} of {self._runs}"]
@@ -99,7 +119,7 @@ class Running:
             phrases.append(f"{failed} failed so far")
         self._terminal.say("Run", ", ".join(phrases))
 
-    def _report(self, label: str, execution: Execution, parameters: Mapping[str, str]) -> None:
+    def _report(self, label: str, execution: Execution) -> None:
         for problem in execution.problems:
             self._all_reported = False
             self._uploads.warn(problem)
@@ -108,17 +128,18 @@ class Running:
         if execution.cancelled_by:
             self._courier.hurry()
         for part in execution.parts:
-            merged = {**part.parameters, **parameters}  # what the user gave beats what was measured
+            merged = self._origin(part)
             code = merged.get("tree") or merged.get("commit", "")
             self._tally.add(part.reading, part.parameters["variant"], code, part.parameters.get("seed"))
             if not self._uploads.deliveries:
                 self._uploads.announce(self._series.facts, merged)
-            several = len(execution.parts) > 1
-            self._uploads.deliver(
-                f"{label} on {merged['variant']}" if several else label, part.reports, merged
-            )
+            named = f"{label} on {merged['variant']}" if len(execution.parts) > 1 else label
+            if sent := self._sent_early.pop(part, None):
+                self._uploads.tell(named, part.reports, merged, sent)
+            else:
+                self._uploads.deliver(named, part.reports, merged)
+            self._rounds[-1].add(self._uploads.deliveries[-1], part.excused if part.sessions else None)
             self._rounds[-1].note(part.reading)
-            self._rounds[-1].deliveries.append(self._uploads.deliveries[-1])
 
     def _sum_up(self, wait_for_findings: bool) -> None:
         _tally.show_outcomes(self._terminal, self._tally, self._codes)

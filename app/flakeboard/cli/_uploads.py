@@ -60,7 +60,14 @@ class Uploads:
     def deliver(self, label: str, reports: Sequence[Report], parameters: Mapping[str, str]) -> None:
         if (size := size_of(reports)) > _BYTES_WORTH_A_NOTICE:
             self._terminal.say("Sending", f"{label}: {count(len(reports), 'file')}, {size / 1e6:,.0f} MB")
-        delivery = self._courier.deliver(reports, parameters, self._pause)
+        self.tell(label, reports, parameters, self.send(reports, parameters))
+
+    def send(self, reports: Sequence[Report], parameters: Mapping[str, str]) -> Delivery:
+        return self._courier.deliver(reports, parameters, self._pause)
+
+    def tell(
+        self, label: str, reports: Sequence[Report], parameters: Mapping[str, str], delivery: Delivery
+    ) -> None:
         receipt = delivery.receipt
         word, colour = _OUTCOMES[delivery.status]
         self._terminal.say(word, f"{label}: {_reading(receipt, len(reports))}" if receipt else label, colour)

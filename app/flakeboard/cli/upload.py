@@ -119,21 +119,25 @@ def command(
 def _read(tested: "Round", reports: "list[Report]", strip_repeats: bool) -> None:
     import os
 
+    from flakeboard.client.gate import Blocker
     from flakeboard.client.reports import can_be_read_again, read_here
     from flakeboard.domain.hazards.observations import parse_run_record
-    from flakeboard.runner.doubts import doubt_about_age, doubt_about_reading, doubt_about_sessions
+    from flakeboard.runner import blockers
 
     if not can_be_read_again(reports):
-        tested.doubt = "a report from a pipe cannot be checked for what it leaves out. Write it to a file"
-    else:
-        reading = read_here(reports, strip_repeats)
-        tested.note(reading)
-        sessions = [parse_run_record(reading.probe)] if reading.probe else []
-        tested.doubt = (
-            doubt_about_age(reports, Path.cwd())
-            or doubt_about_sessions(sessions, ())
-            or doubt_about_reading(reading, os.environ, Path.cwd())
+        tested.blocker = Blocker(
+            "a report from a pipe cannot be checked for what it leaves out. Write it to a file"
         )
+        return
+    reading = read_here(reports, strip_repeats)
+    tested.note(reading)
+    why = (
+        blockers.of_age(reports, Path.cwd())
+        or blockers.of_sessions([parse_run_record(reading.probe)] if reading.probe else [])
+        or blockers.of_reading(reading, os.environ, Path.cwd())
+        or blockers.of_settings(reading.producers, Path.cwd())
+    )
+    tested.blocker = Blocker(why) if why else None
 
 
 def _send(uploads: "Uploads", paths: tuple[str, ...], each: bool, options: dict[str, str]) -> "list[Report]":

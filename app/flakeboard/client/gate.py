@@ -1,7 +1,7 @@
 """Decides a job's exit code from its command's own, and from what the server made of the failures."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from flakeboard.domain.runners import exit_codes
 from flakeboard.wire.quarantines import Judgement
@@ -18,14 +18,24 @@ class Policy:
 
 
 @dataclass(frozen=True)
+class Blocker:
+    """Why the run may be incomplete, or its code be about more than its failed tests."""
+
+    why: str
+    even_if_green: bool = False  # the command may have exited 0 only because a test failed
+
+
+@dataclass(frozen=True)
 class Result:
     """Of one execution of the tests."""
 
     code: int
     judgements: Sequence[Judgement] | None  # None unless the server judged every upload that needed it
-    doubt: str | None = None  # why the run may be incomplete, or its code be about more than its tests
+    blocker: Blocker | None = None
     producers: frozenset[str] = frozenset()
     retried: int = 0  # passes on a retry, as the reports show them
+    # By upload, for the pytest sessions that ran under the gate: whether they ended as if they had passed.
+    excused_inside: Mapping[int, bool] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -47,26 +57,41 @@ def decide(result: Result, policy: Policy) -> Exit:
 
 
 def _gate(result: Result) -> Exit:
-    code, judgements = result.code, result.judgements
-    if code and result.doubt:
-        return Exit(code, f"Nothing is excused: {result.doubt}.", overrules=True)
+    code, judgements, blocker = result.code, result.judgements, result.blocker
+    failed = sum(each.failed for each in judgements or ())
+    if blocker and (code or (failed and blocker.even_if_green)):
+        return _overruled(code or 1, blocker.why)
     if judgements is None:
         return Exit(code, "The server did not judge the run, so the command's own code stands.")
-    failed, excused = sum(each.failed for each in judgements), sum(each.excused for each in judgements)
-    if excused < failed:
-        return Exit(code or 1, _not_excused(failed - excused, failed))
+    if refused := failed - sum(each.excused for each in judgements):
+        return Exit(code or 1, _not_excused(refused, failed))
     if not failed:
         return Exit(code, "No failed test explains the exit code." if code else None)
-    if code and code not in exit_codes(result.producers, failed):
-        return Exit(code, "Nothing is excused: this is not the code that failed tests give.", overrules=True)
-    if code and (unreached := sum(each.tests_never_reached for each in judgements)):
-        return Exit(
-            code,
-            f"Nothing is excused: the run lacks {_count(unreached, 'test')} that earlier runs had, "
-            "as after a crash or a stop at the first failure.",
-            overrules=True,
+    excused = "The one failure is excused" if failed == 1 else f"All {failed:,} failures are excused"
+    # What pytest has let pass is no part of the code.
+    outside = [each for each in judgements if each.failed and not result.excused_inside.get(each.upload)]
+    if code and not outside:
+        return Exit(code, f"{excused}, but something else failed: a later step, or a check in pytest.")
+    if code and (why := _why_unexplained(result, outside)):
+        return _overruled(code, why)
+    return Exit(0, f"{excused}.")
+
+
+def _why_unexplained(result: Result, judgements: Sequence[Judgement]) -> str | None:
+    if any(each.upload in result.excused_inside for each in judgements):
+        return "pytest ended before the server had judged its failures"
+    if result.code not in exit_codes(result.producers, sum(each.failed for each in judgements)):
+        return "this is not the code that failed tests give"
+    if unreached := sum(each.tests_never_reached for each in judgements):
+        lacking = _count(unreached, "test")
+        return (
+            f"the run lacks {lacking} that earlier runs had, as after a crash or a stop at the first failure"
         )
-    return Exit(0, "The one failure is excused." if failed == 1 else f"All {failed:,} failures are excused.")
+    return None
+
+
+def _overruled(code: int, why: str) -> Exit:
+    return Exit(code, f"Nothing is excused: {why}.", overrules=True)
 
 
 def _not_excused(refused: int, failed: int) -> str:

@@ -4,27 +4,33 @@ import contextlib
 import os
 import signal
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Protocol
 
 import psutil
 
+from flakeboard.client.gate import Blocker
 from flakeboard.client.reports import Report, ReportWatch, read_here, runtime_of
 from flakeboard.domain.errors import FlakeboardError
 from flakeboard.domain.hazards.observations import RunRecord, parse_run_record
-from flakeboard.domain.reading import Reading
+from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.domain.runners import RUNNERS, started_by
+from flakeboard.probe.observer.startup import BLOCKER, EXCUSED, QUESTION, REFUSED
 from flakeboard.probe.reporting import facts, machine
 from flakeboard.probe.reporting.config import SWITCH
-from flakeboard.runner import doubts
+from flakeboard.runner import blockers, witness
 from flakeboard.runner.injection import inject
 from flakeboard.runner.process import Process
+from flakeboard.runner.scripts import steps_of
 from flakeboard.runner.signals import relaying
+from flakeboard.runner.steps import Step
 
 # Directly, or as a shell in between reports them.
 _CANCELLED = {code for number in (signal.SIGINT, signal.SIGTERM) for code in (-number, 128 + number)}
+_POLL_SECONDS = 0.05  # for a pytest session's question
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ class Plan:
     gate: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Part:
     """What goes into one upload. A command such as tox gives one for each runtime."""
 
@@ -44,6 +50,23 @@ class Part:
     reading: Reading
     parameters: dict[str, str]
     sessions: Sequence[RunRecord | None] = ()  # of pytest, where the probe wrote the reports
+    excused: bool = False  # its session ended as if these failures had passed
+
+    @property
+    def has_failures(self) -> bool:
+        return Outcome.FAILED in self.reading.outcome
+
+
+class Caller(Protocol):
+    @property
+    def stopped_by(self) -> int | None:
+        """A signal that came before signals were being passed on."""
+
+    def excuses(self, session: Part) -> bool:
+        """Uploads a pytest session that has run its last test, and says whether every failure is excused."""
+
+    def stop(self, number: int) -> None:
+        """For a signal that comes during `excuses`."""
 
 
 @dataclass
@@ -53,34 +76,44 @@ class Execution:
     cancelled_by: int | None  # the signal, if somebody stopped the run
     parts: list[Part] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    doubt: str | None = None  # why failed tests may not be all that is wrong
+    blocker: Blocker | None = None
 
 
 @contextlib.contextmanager
-def execute(plan: Plan, seed: str | None, stopped_by: Callable[[], int | None]) -> Iterator[Execution]:
+def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]:
     """Runs the command to its end. The probe's reports last until the block ends.
 
-    What the command leaves running is left running, as it would be without us. `stopped_by` gives a signal
-    that came before signals were being passed on.
+    What the command leaves running is left running, as it would be without us.
     """
     watch = ReportWatch(plan.report_patterns)
-    plugins = doubts.witness_plugin() if plan.gate else None
     environ = {**os.environ, SWITCH: "0"}
     if plan.gate:
         environ.update(pair for runner in RUNNERS for pair in runner.report_variables)
-    with inject(environ, seed=seed, observe=plan.observe, plugins=plugins) as probe:
+    with inject(environ, seed=seed, observe=plan.observe, gate=plan.gate) as probe:
+        if plan.gate and plan.report_patterns:
+            probe.env.update(witness.variables(steps_of(plan.command, Path.cwd())[-1], environ, probe.folder))
         started_at, meter = datetime.now(UTC), machine.LoadMeter(_cpu_seconds)
+        shuffled = {"seed": seed} if seed else {}
+        asked: dict[Path, Part] = {}
         with relaying() as relay:
-            relay.ending = relay.ending or stopped_by()
+            relay.ending = relay.ending or caller.stopped_by
             process = Process(plan.command, probe.env)
             relay.follow(process)
-            code = process.wait() or 0
+            while (code := process.wait(_POLL_SECONDS if plan.gate else None)) is None:
+                for question in () if relay.ending else sorted(probe.folder.glob(f"reports/*{QUESTION}")):
+                    so_far = facts.of_execution(started_at, meter.read(process.cpu_seconds()))
+                    relay.on_ending = caller.stop
+                    asked |= _answer(question, plan, so_far | shuffled, caller)
+                    relay.on_ending = None
         when = facts.of_execution(started_at, meter.read())
-        execution = Execution(code, seed, relay.ending or (signal.SIGINT if code == -signal.SIGINT else None))
+        cancelled_by = relay.ending or (signal.SIGINT if code == -signal.SIGINT else None)
+        execution = Execution(code, seed, cancelled_by, list(asked.values()))
 
         try:
-            sessions = probe.reports(crashed=not execution.cancelled_by and code not in _CANCELLED)
-            execution.parts += _from_probe(plan, sessions, {**when, **({"seed": seed} if seed else {})})
+            sessions = probe.reports(crashed=not cancelled_by and code not in _CANCELLED)
+            execution.parts += _from_probe(
+                plan, [each for each in sessions if each not in asked], when | shuffled
+            )
             fresh = watch.written()
             if plan.report_patterns and not fresh:
                 execution.problems.append(_no_fresh_report(plan, watch.stale))
@@ -96,21 +129,47 @@ def execute(plan: Plan, seed: str | None, stopped_by: Callable[[], int | None]) 
                     f" For {each.title}: {each.setup}." for each in started_by(plan.command) if each.setup
                 )
             )
-        execution.doubt = _doubt(plan, execution, environ, doubts.witnessed(probe.folder))
+        execution.blocker = _blocker(plan, execution, environ, probe.folder)
         yield execution
 
 
-def _doubt(plan: Plan, execution: Execution, environ: Mapping[str, str], witnessed: set[str]) -> str | None:
+def _answer(question: Path, plan: Plan, parameters: Mapping[str, str], caller: Caller) -> dict[Path, Part]:
+    """Returns the session's report if it has been uploaded. See probe/observer/excuser.py."""
+    report, uploaded = question.with_suffix(".xml"), {}
+    with contextlib.suppress(FlakeboardError, OSError):  # then it is read again at the end, and told of
+        (part,) = _from_probe(plan, [report], parameters)
+        if part.reading.outcome.count(Outcome.FAILED) >= int(question.read_bytes()):
+            uploaded[report] = part
+            if caller.excuses(part):
+                question.rename(report.with_suffix(EXCUSED))
+                part.excused = True
+    with contextlib.suppress(OSError):
+        question.rename(report.with_suffix(REFUSED))
+    return uploaded
+
+
+def _blocker(plan: Plan, execution: Execution, environ: Mapping[str, str], probe: Path) -> Blocker | None:
     if execution.cancelled_by or execution.code < 0:
-        return "a signal ended the run"
+        return Blocker("a signal ended the run")
+    if noted := sorted(probe.glob(f"reports/*{BLOCKER}")):
+        return Blocker(noted[0].read_text(encoding="utf-8"), even_if_green=True)
+    for part in execution.parts:
+        if why := blockers.of_sessions(part.sessions):
+            return Blocker(why, even_if_green=part.has_failures)
     if execution.problems:
-        return "a report is missing or unreadable"
-    sessions = [record for part in execution.parts for record in part.sessions]
-    found = [doubts.doubt_about_sessions(sessions, witnessed)]
-    if plan.gate:
-        found += [doubts.doubt_about_reading(part.reading, environ, Path.cwd()) for part in execution.parts]
-        found.append(doubts.doubt_about_command(plan.command, len(sessions), Path.cwd()))
-    return next(filter(None, found), None)
+        return Blocker("a report is missing or unreadable")
+    files = next((part for part in execution.parts if not part.sessions and part.has_failures), None)
+    if not (plan.gate and files):
+        return None
+    steps = steps_of(plan.command, Path.cwd())
+    found = blockers.of_command(steps, files.reading.producers, probed=len(execution.parts) > 1)
+    why = _left_out(files.reading, steps[-1], environ, witness.notes(probe))
+    return found or (Blocker(why) if why else None)
+
+
+def _left_out(reading: Reading, runner: Step, environ: Mapping[str, str], notes: Sequence[str]) -> str | None:
+    unwatched = None if notes else blockers.of_settings(reading.producers, runner.folder, runner.words)
+    return next(filter(None, [*notes, unwatched, blockers.of_reading(reading, environ, runner.folder)]), None)
 
 
 def _from_probe(plan: Plan, sessions: Sequence[Path], parameters: Mapping[str, str]) -> Iterator[Part]:

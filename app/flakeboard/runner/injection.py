@@ -41,18 +41,21 @@ def inject(
     *,
     seed: str | None = None,
     observe: bool = True,
+    gate: bool = False,
     plugins: Mapping[str, str] | None = None,
 ) -> Iterator[Injection]:
     """Prepares one execution of a command. Its reports last until the block ends.
 
-    `seed` shuffles the tests. Without `observe` the report holds outcomes and order alone. `plugins` are
-    further pytest plugins, as source text by module name.
+    `seed` shuffles the tests. Without `observe` the report holds outcomes and order alone. With `gate`,
+    a session with failures waits to hear whether they are excused. `plugins` are further pytest plugins, as
+    source text by module name.
     """
     plugins = plugins or {}
     tox_overrides = _tox_overrides(env)
     settings = {
         "seed": seed,
         "observe": observe,
+        "gate": gate,
         "listening": listening_ports() if observe else None,
         "started": time.time(),
         "plugins": list(plugins),
@@ -60,6 +63,7 @@ def inject(
     }
     with tempfile.TemporaryDirectory(prefix=PLUGIN_FOLDER_PREFIX, ignore_cleanup_errors=True) as folder:
         write_plugin_folder(Path(folder), settings, plugins)
+        Path(folder, "reports").mkdir()  # ours to rename files in, even if pytest runs as root
         injected = {
             **env,
             "PYTHONPATH": os.pathsep.join(filter(None, [folder, env.get("PYTHONPATH")])),

@@ -71,6 +71,15 @@ class Process:
         except subprocess.TimeoutExpired:
             return None
 
+    def cpu_seconds(self) -> float:
+        """What it and its descendants have used so far. Only once it has ended does that count as ours."""
+        seconds = 0.0
+        with contextlib.suppress(psutil.Error):
+            for member in (self._root, *self._root.children(recursive=True)):
+                with contextlib.suppress(psutil.Error):
+                    seconds += sum(member.cpu_times()[:4])
+        return seconds
+
     def send_signal(self, number: int) -> None:
         """To the command alone, which answers for its children."""
         self._child.send_signal(number)

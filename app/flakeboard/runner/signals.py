@@ -24,6 +24,7 @@ class Relay:
 
     def __init__(self) -> None:
         self.ending: int | None = None
+        self.on_ending: Callable[[int], None] | None = None  # told once the command has the signal
         self._process: Process | None = None
         self._canary = _start_canary()
         self._sent_to_all: set[int] = set()  # signals need not be handled in the order that they came
@@ -39,6 +40,8 @@ class Relay:
         # On Windows, the console gives its events to every process attached to it.
         if os.name != "nt" and not self._went_to_all(number) and self._process:
             self._process.send_signal(number)
+        if self.on_ending and signal.Signals(number).name in _ENDING:
+            self.on_ending(number)
 
     def _went_to_all(self, number: int) -> bool:
         if canary := self._canary:

@@ -37,7 +37,6 @@ class Coverage:
     settings: tuple[str, ...]  # globs of files
     threshold: str
     measuring: str = ""
-    package_key: str = ""  # its table in package.json
 
 
 class Runner:
@@ -72,6 +71,8 @@ class Runner:
     programs: tuple[str, ...] = ()  # that always run tests
     tools: tuple[str, ...] = ()  # that run them when given `test`
     report_variables: tuple[tuple[str, str], ...] = ()  # that make its report whole
+    settings: tuple[str, ...] = ()  # globs of its settings files
+    global_hooks: tuple[str, ...] = ()  # settings for code whose errors its report leaves out
     coverage: Coverage | None = None
     cache: Cache | None = None
 
@@ -121,10 +122,14 @@ class Runner:
         """Those with which it ends when that many tests failed, and nothing else went wrong."""
         return {1}
 
-    def doubt(
+    def blocker(
         self, reading: Reading, environ: Mapping[str, str], package: Mapping[str, object]
     ) -> str | None:
         """Why its reports may leave out a failure. `package` is what package.json holds."""
+        return None
+
+    def skipped_work(self, command: Sequence[str]) -> str | None:
+        """Why this command would have gone on to do more, had its tests passed."""
         return None
 
     def without_cache(self, command: Sequence[str]) -> Sequence[str]:

@@ -19,6 +19,15 @@ class Gradle(Runner):
     def match_habits(self, report: Report, first: Case) -> Match:
         return Match.HINT if list(report.root) == _HEADER else Match.NONE
 
+    def skipped_work(self, command: Sequence[str]) -> str | None:
+        task = next((word for word in command if word.rpartition(":")[2] in ("check", "build")), None)
+        if task is None or "-x test" in " ".join(command):
+            return None
+        return (
+            f"a failed test keeps Gradle from finishing `{task}`. "
+            "Set `ignoreFailures = true` on the test task, and the gate will decide"
+        )
+
     def without_cache(self, command: Sequence[str]) -> Sequence[str]:
         return [command[0], "--rerun-tasks", *command[1:]]
 

@@ -26,11 +26,11 @@ class Jest(Runner):
     crash = "[Jj]est worker (?:encountered|process)"
     programs, tools = ("jest",), ("react-scripts",)
     report_variables = ((SUITE_ERRORS, "true"),)
+    settings, global_hooks = ("jest.config.*",), ("globalTeardown",)
     coverage = Coverage(
-        ("jest.config.*",),
+        settings,
         r"coverage-?[Tt]hreshold",
         r"--(collect-?)?[Cc]overage(?![\w-]|[= ]false)|collectCoverage\W*:(?!\s*false)",
-        package_key="jest",
     )
     setup = (
         "`--reporters=default --reporters=jest-junit`, with `JEST_JUNIT_ADD_FILE_ATTRIBUTE=true` and "
@@ -48,7 +48,7 @@ class Jest(Runner):
         """A file that does not load is written twice, as an error and as a failure."""
         return case.classname.startswith(_LOAD_FAILURE) or case.name.startswith(_LOAD_FAILURE)
 
-    def doubt(
+    def blocker(
         self, reading: Reading, environ: Mapping[str, str], package: Mapping[str, object]
     ) -> str | None:
         options = package.get("jest-junit")

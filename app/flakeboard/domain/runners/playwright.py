@@ -10,6 +10,8 @@ class Playwright(Runner):
     hostname_is_host = False  # it holds the project
     crash = "worker process exited unexpectedly"
     tools = ("playwright",)
+    settings = ("playwright.config.*",)
+    global_hooks = ("globalTeardown", "globalSetup")  # a set-up may return a teardown
     setup = '`reporter: [["junit", { outputFile: "junit.xml" }]]`'
     retry_advice = (
         "Playwright writes a test that passed on retry as a plain pass unless its JUnit reporter has "

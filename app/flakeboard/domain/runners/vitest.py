@@ -12,8 +12,9 @@ class Vitest(Runner):
     root_name = "vitest tests"
     runtime, runtime_sign = "node", b"vitest tests"
     programs = ("vitest",)
+    settings, global_hooks = ("vitest.config.*", "vite.config.*"), ("globalSetup",)  # which may tear down too
     coverage = Coverage(
-        ("vitest.config.*", "vite.config.*"),
+        settings,
         r"\bthresholds\b",
         r"--coverage(\.enabled)?(?![\w.-]|[= ]false)|\benabled\W*:(?!\s*false)",
     )
@@ -29,7 +30,7 @@ class Vitest(Runner):
     def is_stand_in(self, case: Case) -> bool:
         return bool(case.failures) and case.classname in (case.name, "vitest unhandled errors")
 
-    def doubt(
+    def blocker(
         self, reading: Reading, environ: Mapping[str, str], package: Mapping[str, object]
     ) -> str | None:
         attempts = zip(reading.outcome, reading.seconds, strict=True)

@@ -41,7 +41,8 @@ class Reporter:
         self._open: dict[str | None, Attempt] = {}  # by worker
         self._failed_collectors: set[str] = set()
         folder.mkdir(parents=True, exist_ok=True)
-        self._file = ReportFile(folder / f"pytest-{time.time_ns()}-{os.getpid()}.xml", suite, self._prefix)
+        self.path = folder / f"pytest-{time.time_ns()}-{os.getpid()}.xml"
+        self._file = ReportFile(self.path, suite, self._prefix)
         self._save()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -83,11 +84,12 @@ class Reporter:
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, None]:
         yield
         with self._gaps:
-            for worker in list(self._open):
-                self._finish(worker)
-            status = int(session.exitstatus)
-            ran_to_the_end = status in (0, 1, 5) and not (session.shouldstop or session.shouldfail)
-            self._save(complete=ran_to_the_end, exit_status=status)
+            self.end(session.exitstatus, stopped=bool(session.shouldstop or session.shouldfail))
+
+    def end(self, status: int, *, stopped: bool = False) -> None:
+        for worker in list(self._open):
+            self._finish(worker)
+        self._save(complete=status in (0, 1, 5) and not stopped, exit_status=int(status))
 
     def close(self) -> None:
         self._file.close()

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import pytest
 
 from .assertions import AssertionCounter
+from .excuser import Excuser
 from .gaps import Gaps
 from .observation import Observer
 from .recorder import Recorder
@@ -43,6 +44,7 @@ class Injected(NamedTuple):
     folder: str
     seed: str | None
     observe: bool
+    gate: bool
     listening: list[int] | None
     started: float
     plugins: list[str]
@@ -101,6 +103,8 @@ class _Session:
                     reporter = Reporter(config, self._report_folder, seed, self._gaps)
                     self._cleanup.callback(reporter.close)
                     config.pluginmanager.register(reporter)
+                    if self._injected and self._injected.gate:
+                        config.pluginmanager.register(Excuser(session, reporter))
             if not config.pluginmanager.has_plugin("dsession"):
                 with self._gaps:
                     self._record(config)

@@ -13,6 +13,8 @@ PLUGIN_NAME = "flakeboard-probe"
 PLUGIN_MODULE = "flakeboard_probe.plugin"
 PLUGIN_FOLDER_PREFIX = "flakeboard-probe-"
 CHILDREN_FOLDER_PREFIX = "flakeboard-children-"
+# The suffixes of the files beside a report, through which its session and the gate talk. See excuser.py.
+QUESTION, EXCUSED, REFUSED, BLOCKER = ".question", ".excused", ".refused", ".blocker"
 
 # Any Python may start with this file, however old, and must get the sitecustomize that it would have had.
 _SITECUSTOMIZE = """\

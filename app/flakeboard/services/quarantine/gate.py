@@ -56,6 +56,8 @@ def judge_upload(backend: Backend, project: Project, upload_id: int, *, gate: bo
         # The probe says itself whether it got to the end.
         unreached = 0 if uploads.probe_records(tx, [upload_id]) else past.tests_never_reached()
         introduced = _introduced(tx, project, past)
+    red = [each for each in judged if each.failing.showing.red]
+    passes = all(each.decision.ground.excuses for each in red)
     rulings = [
         Ruling(
             each.quarantine.id,
@@ -65,8 +67,8 @@ def judge_upload(backend: Backend, project: Project, upload_id: int, *, gate: bo
             each.decision.signature,
             now,
         )
-        for each in judged
-        if each.quarantine and each.failing.showing.red
+        for each in red
+        if each.quarantine and (passes or not each.decision.ground.excuses)  # a red run was spared nothing
     ]
     if gate and rulings and not unreached:
         with backend.write(project) as tx:

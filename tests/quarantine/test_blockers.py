@@ -6,7 +6,8 @@ import pytest
 
 from flakeboard.domain.runners.jest import SUITE_ERRORS as JEST_SUITE_ERRORS
 from flakeboard.junit.reader import read_reports
-from flakeboard.runner.doubts import doubt_about_command, doubt_about_reading
+from flakeboard.runner import blockers
+from flakeboard.runner.scripts import steps_of
 from tests.support.checkouts import write
 
 
@@ -18,49 +19,80 @@ def written_by(runner, cases):
     return read(f'<testsuites name="{runner} tests"><testsuite name="a">{cases}</testsuite></testsuites>')
 
 
+def blocker(command, folder, producers=(), **options):
+    return blockers.of_command(steps_of(command, folder), producers, **options)
+
+
 @pytest.mark.parametrize(
-    ("script", "sessions", "doubted"),
+    ("script", "blocked"),
     [
-        ("cd api && python -m pytest", 1, False),
-        ("pytest -k 'a;b' 2>&1 | tee log", 1, False),
-        ("pytest \\\n  tests &> log", 1, False),
-        ("pip install pytest && pytest", 1, False),
-        ("pytest a; .venv/bin/pytest b\n", 2, False),
-        ("tsc && npx jest", 0, False),
-        ("rimraf reports/jest && jest --clearCache && node_modules/.bin/jest", 0, False),
-        ("pytest --version; echo running pytest; pytest", 1, False),
-        ("make build && pytest install; exit $?", 1, False),
-        ("# it's the tests\nexec pytest -n $(nproc) # all of them\n", 1, False),
-        ("pytest # the tests\nmypy", 1, True),
-        ("jest -t a#b && tsc", 0, True),
-        ("(jest && tsc)", 0, True),
-        ("jest; cat <<END\nit's over\nEND", 0, True),
-        ("react-scripts test && eslint .", 0, True),
-        ("tox -e pytest", 1, True),
-        ("tox && pytest", 1, True),
-        ("make test", 0, True),
-        ("python run_tests.py", 1, True),
-        ("pytest a && pytest b", 0, True),
-        ("pytest a && pytest b", 1, True),
-        ("pytest && mypy", 1, True),
-        ("pytest\ncoverage report", 1, True),
-        ("npx jest && npx eslint .", 0, True),
-        ("node --test; node build.js", 0, True),
-        ("pytest && npx vitest run", 1, True),
+        ("cd api && python3.12 -m pytest", False),
+        ("(cd api && uv run --locked coverage run -m pytest)", False),
+        ("pytest -k 'a;b' 2>&1 |\n tee -a log", False),
+        ("pytest \\\n  tests &> log", False),
+        ("pip install pytest && pytest", False),
+        ("tsc && CI=1 npx --yes jest", False),
+        ("rimraf reports/jest && jest --clearCache && node_modules/.bin/jest", False),
+        ("pytest --version; echo running pytest; pytest", False),
+        ("make build && pytest; exit $?", False),
+        ("# it's the tests\nexec pytest -n $(nproc) # all of them\n", False),
+        ("docker compose run --rm test sh -c 'bundle exec rspec'", False),
+        ("xvfb-run -s '-screen 0' pnpm exec playwright test", False),
+        ("go test -v ./... 2>&1 | go-junit-report > log", False),
+        ("php -d memory_limit=-1 vendor/bin/phpunit", False),
+        ("./gradlew jvmTest", False),
+        ("dotnet test", False),
+        ("cd build && ./unit_tests --gtest_output=xml", False),
+        ("pytest # the tests\nmypy", True),
+        ("jest -t a#b && tsc", True),
+        ("(jest && tsc)", True),
+        ("jest; cat <<END\nit's over\nEND", True),
+        ("react-scripts test && eslint .", True),
+        ("jest | ./check", True),
+        ("./check | jest", True),
+        ("jest | tee no/such/log", True),
+        ("trap ./check EXIT; jest", True),
+        (". ./traps; jest", True),
+        ("timeout 60 ./check.py jest", True),
+        ("./unit_tests && ./lint", True),
+        ("tox -e pytest", True),
+        ("make test", True),
+        ("make test && jest", True),
+        ("pytest a && pytest b", True),
+        ("npx jest && npx eslint .", True),
+        ("node --test; node build.js", True),
+        ("./gradlew check", True),
     ],
 )
-def test_a_script_is_doubted_if_more_than_tests_may_have_decided_its_code(
-    script, sessions, doubted, tmp_path
-):
-    write(tmp_path, {"ci/plain": script, "ci/program": f"#!/usr/bin/env bash\n{script}"})
+def test_a_script_is_blocked_if_more_than_tests_may_have_decided_its_code(script, blocked, tmp_path):
+    files = {"log": "", "traps": "trap ./check EXIT", "ci/plain": script}
+    write(tmp_path, files | {"ci/program": f"#!/usr/bin/env bash\n{script}"})
     for command in (["/bin/bash", "-ec", script], ["bash", "-o", "pipefail", "ci/plain"], ["ci/program"]):
         for wrapper in ([], ["timeout", "600"]):
-            assert bool(doubt_about_command([*wrapper, *command], sessions, tmp_path)) is doubted, command
+            producers = ["jest"] if "jest" in script else []
+            assert bool(blocker([*wrapper, *command], tmp_path, producers)) is blocked, command
+
+
+def test_an_unknown_program_is_no_runner_if_another_wrote_the_report(tmp_path):
+    assert blocker(["node", "ci.js"], tmp_path, ["unknown"]) is None
+    assert "Give the gate Jest itself" in blocker(["node", "ci.js"], tmp_path, ["jest"]).why
+
+
+def test_a_pytest_that_has_answered_for_itself_may_come_before_another_runner(tmp_path):
+    command = ["sh", "-c", "pytest && npx vitest run"]
+    assert [bool(blocker(command, tmp_path, probed=probed)) for probed in (True, False)] == [False, True]
+
+
+def test_a_global_teardown_blocks_a_runner_that_was_not_watched(tmp_path):
+    assert blockers.of_settings(["jest"], tmp_path) is None
+    write(tmp_path, {"package.json": '{"jest": {"globalTeardown": "./down.js"}}'})
+    assert "globalTeardown" in blockers.of_settings(["jest"], tmp_path)
+    assert blockers.of_settings(["playwright"], tmp_path) is None
 
 
 def test_a_runner_that_is_itself_a_shell_script_is_not_read(tmp_path):
     write(tmp_path, {"node_modules/.bin/jest": "#!/bin/sh\nif true; then exec node ../jest; jest; fi"})
-    assert doubt_about_command(["node_modules/.bin/jest"], 0, tmp_path) is None
+    assert blocker(["node_modules/.bin/jest"], tmp_path) is None
 
 
 JEST_THRESHOLD = "module.exports = {coverageThreshold: {global: {lines: 90}}}"
@@ -70,7 +102,7 @@ ALWAYS_MEASURED = '{"jest": {"collectCoverage": true, "coverageThreshold": {}}}'
 
 
 @pytest.mark.parametrize(
-    ("command", "files", "doubted"),
+    ("command", "files", "blocked"),
     [
         ("npx jest --coverage", {"jest.config.js": JEST_THRESHOLD}, True),
         ("npx jest --coverage -c ci.js", {"ci.js": JEST_THRESHOLD}, True),
@@ -97,13 +129,13 @@ ALWAYS_MEASURED = '{"jest": {"collectCoverage": true, "coverageThreshold": {}}}'
         ("node --test --test-coverage-lines=90", {}, True),
     ],
 )
-def test_a_coverage_threshold_is_doubted_while_it_is_in_force(command, files, doubted, tmp_path):
+def test_a_coverage_threshold_is_blocked_while_it_is_in_force(command, files, blocked, tmp_path):
     write(tmp_path, files)
-    assert bool(doubt_about_command(shlex.split(command), 0, tmp_path)) is doubted
+    assert bool(blocker(shlex.split(command), tmp_path)) is blocked
 
 
 @pytest.mark.parametrize(
-    ("command", "scripts", "doubted"),
+    ("command", "scripts", "blocked"),
     [
         ("npm test", {"pretest": "tsc", "test": "jest"}, False),
         ("npm test", {"test": "jest && eslint ."}, True),
@@ -114,25 +146,25 @@ def test_a_coverage_threshold_is_doubted_while_it_is_in_force(command, files, do
         ("bun run test", {"test": "jest && eslint ."}, True),
         ("bun test", {"test": "jest && eslint ."}, False),
         ("node --run test", {"test": "jest && eslint ."}, True),
-        ("npm test", {"test": "npm test"}, False),
-        ("npm test", None, False),
+        ("npm test", {"test": "npm test"}, True),
+        ("npm test", None, True),
     ],
 )
-def test_a_packages_scripts_are_followed(command, scripts, doubted, tmp_path):
+def test_a_packages_scripts_are_followed(command, scripts, blocked, tmp_path):
     (tmp_path / "package.json").write_text(json.dumps({"scripts": scripts}))
-    assert bool(doubt_about_command(shlex.split(command), 0, tmp_path)) is doubted
+    assert bool(blocker(shlex.split(command), tmp_path)) is blocked
     from_above = ["sh", "-c", f"cd {tmp_path.name} && {command}"]
-    assert bool(doubt_about_command(from_above, 0, tmp_path.parent)) is doubted
+    assert bool(blocker(from_above, tmp_path.parent)) is blocked
 
 
 @pytest.mark.parametrize("command", ["npm --prefix web test", "yarn --cwd=web test", "pnpm -C web run test"])
 def test_a_package_in_another_folder_is_followed(command, tmp_path):
     write(tmp_path, {"web/package.json": '{"scripts": {"test": "jest && eslint ."}}'})
-    assert "eslint" in doubt_about_command(shlex.split(command), 0, tmp_path)
+    assert "eslint" in blocker(shlex.split(command), tmp_path).why
 
 
 @pytest.mark.parametrize(
-    ("script", "doubted"),
+    ("script", "blocked"),
     [
         ("npm test --workspaces", True),
         ("npm -w web test", True),
@@ -147,26 +179,26 @@ def test_a_package_in_another_folder_is_followed(command, tmp_path):
         ("yarn test -w 2", False),
     ],
 )
-def test_tests_run_through_workspaces_are_doubted(script, doubted, tmp_path):
+def test_tests_run_through_workspaces_are_blocked(script, blocked, tmp_path):
     write(tmp_path, {"package.json": '{"scripts": {"test": "jest"}}'})
-    assert bool(doubt_about_command(["sh", "-c", script], 0, tmp_path)) is doubted
+    assert bool(blocker(["sh", "-c", script], tmp_path)) is blocked
 
 
 def test_jests_report_is_trusted_only_if_it_would_show_a_file_that_failed_to_load(tmp_path):
     reading = written_by("jest", '<testcase name="pay"/>')
-    assert JEST_SUITE_ERRORS in doubt_about_reading(reading, {}, tmp_path)
-    assert doubt_about_reading(reading, {JEST_SUITE_ERRORS: "true"}, tmp_path) is None
+    assert JEST_SUITE_ERRORS in blockers.of_reading(reading, {}, tmp_path)
+    assert blockers.of_reading(reading, {JEST_SUITE_ERRORS: "true"}, tmp_path) is None
     (tmp_path / "package.json").write_text('{"jest-junit": {"reportTestSuiteErrors": "true"}}')
-    assert doubt_about_reading(reading, {}, tmp_path) is None
+    assert blockers.of_reading(reading, {}, tmp_path) is None
 
 
 @pytest.mark.parametrize(
-    ("case", "doubted"),
+    ("case", "blocked"),
     [('time="0">', True), ('time="0.0005">', False), ('time="0"><skipped/>', False)],
 )
-def test_vitests_pass_in_no_time_is_a_dead_worker(case, doubted, tmp_path):
+def test_vitests_pass_in_no_time_is_a_dead_worker(case, blocked, tmp_path):
     reading = written_by("vitest", f'<testcase classname="a.test.js" name="other" {case}</testcase>')
-    assert bool(doubt_about_reading(reading, {}, tmp_path)) is doubted
+    assert bool(blockers.of_reading(reading, {}, tmp_path)) is blocked
 
 
 def test_errors_outside_a_test_are_stand_ins():
