@@ -7,6 +7,7 @@ import pytest
 
 from flakeboard.probe.reporting.facts import detect
 from tests.support.checkouts import checkout, commit, git, write
+from tests.support.databases import sqlite_only
 
 CODE = ("commit", "head_commit", "branch", "trigger", "pull_request")
 PROPOSED = {"trigger": "pull_request", "pull_request": "9"}
@@ -117,6 +118,16 @@ def test_a_forks_main_stays_apart_though_its_pull_request_is_not_named(shop, sou
         "branch": branch.format(shop.head),
         "trigger": "pull_request",
     }
+
+
+@sqlite_only
+def test_a_forks_failure_does_not_make_a_stable_test_flaky(shop, api):
+    for _ in range(5):
+        api.run({"test_pay": "pass"}, commit=shop.main)
+    fork = shop.following(head_branch="main", head_repository={"full_name": "fork/shop"}, pull_requests=[])
+    api.run({"test_pay": "fail"}, **shop.facts(fork).parameters)
+    api.run({"test_pay": "pass"}, commit=shop.main)
+    assert api.tests()["test_pay"]["verdict"] == "stable"
 
 
 def test_a_push_is_no_pull_request_because_one_is_open_from_its_branch(shop):

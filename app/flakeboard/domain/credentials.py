@@ -1,8 +1,8 @@
 """Masks what looks like a credential. A safety net, not a guarantee: a secret may look like any word.
 
-Scanners such as detect-secrets are made to find secrets in source files. On a failure's text they miss
-cookies, command lines and a key's own lines, and take a hundred times as long. Here a pattern that can fail
-looks only a bounded way ahead, so that time grows no faster than the text.
+detect-secrets, Kingfisher and redact-secret do not fit: they know vendors' tokens well, but miss most of the
+forms in which a test prints a secret. Here a pattern that can fail looks only a bounded way ahead, so that
+time grows no faster than the text.
 """
 
 import re
