@@ -75,9 +75,11 @@ def _entry(
         share = f"{failure.flake_failures:,} of {count(failure.flake_runs, 'run')}"
         rate = f"{failure.flake_rate:.{0 if failure.flake_rate >= 0.1 else 1}%}"
         facts.append(f"{'' if failure.group == 'known_flaky' else 'otherwise '}flakes in {rate} ({share})")
+    if failure.on_this_change:
+        facts.append(failure.on_this_change)
     return Entry(
         name=f"{name} on {failure.variant}" if several and failure.variant else name,
-        signature=failure.signature_text,
+        signature=failure.message or failure.signature_text,
         facts=", ".join(facts),
         ruling=ruling,
         link_text=f"case #{failure.case}" if failure.case_page else "history",

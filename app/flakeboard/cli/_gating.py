@@ -63,8 +63,10 @@ class Gating:
 
     def excuses(self, delivery: Delivery) -> bool:
         """For a pytest session that waits to hear. The answer stands for the rest of the command."""
-        judgement = self._ask(delivery)
-        return judgement is not None and 0 < judgement.failed == judgement.excused
+        if (judgement := self._ask(delivery)) is None:
+            return False
+        self._client.destination.deadline.restart()  # a command may run any number of sessions
+        return 0 < judgement.failed == judgement.excused
 
     def judge(self, rounds: Sequence[Round], *, server_is_quick: bool) -> None:
         """A summary alone is not worth a second wait for a server that has just been slow."""

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, false, func, select
 
+from flakeboard.domain.analysis.default_branch import is_proposal
 from flakeboard.domain.history import Upload
 from flakeboard.domain.quarantine.record import Signature
 from flakeboard.store.batches import batches
@@ -52,6 +53,28 @@ def earlier_on_branch(tx: Transaction, project_id: int, upload: Upload, limit: i
     if origin.env == "local":
         same.append("host")
     return _earlier(tx, project_id, upload, same, limit)
+
+
+def uploads_of_change(
+    tx: Transaction, project_id: int, upload: Upload, default_branch: str | None
+) -> list[int]:
+    """Those of its pull request or its branch, or else of its edited tree. Newest first."""
+    origin = upload.origin
+    same: ColumnElement[bool] = false()
+    if origin.pull_request is not None:
+        same |= uploads.c.pull_request == origin.pull_request
+    if origin.branch not in (None, default_branch):
+        # A push to a pull request's branch has no number. Forks may share a branch's name.
+        numbered_alike = origin.pull_request is None or uploads.c.pull_request.is_(None)
+        same |= (uploads.c.branch == origin.branch) & numbered_alike
+    if origin.dirty and origin.tree:
+        same |= uploads.c.tree == origin.tree
+    if (
+        origin.commit and origin.trigger and is_proposal(origin)
+    ):  # a fork's run may have no number, and be on its own `main`
+        same |= (uploads.c.commit == origin.commit) & (uploads.c.trigger == origin.trigger)
+    query = select(uploads.c.id).where(uploads.c.project_id == project_id, same)
+    return list(tx.scalars(query.order_by(uploads.c.id.desc())))
 
 
 def earlier_of_shard(tx: Transaction, project_id: int, upload: Upload, limit: int) -> list[int]:

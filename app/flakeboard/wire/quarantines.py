@@ -77,7 +77,8 @@ class JudgedFailure:
 
     `message` is the failure in one line, with its real values.
     `ground` is a word for why it is excused or not, and `why` a sentence. `owner` and `expires_at` are those
-    of its quarantine, if one is active. `flake_rate` is the `value` of the test's own.
+    of its quarantine, if one is active. `flake_rate`, `flake_failures` and `flake_runs` are the
+    test's record without this failure and its unmerged change. `on_this_change` says how it does on that.
     """
 
     test: int
@@ -90,7 +91,6 @@ class JudgedFailure:
     failed_attempts: int
     signature: int
     signature_text: str
-    message: str
     excused: bool
     ground: str
     why: str
@@ -103,6 +103,8 @@ class JudgedFailure:
     case: int | None
     page: str
     case_page: str | None
+    message: str = ""
+    on_this_change: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Sorts one test's failure in an upload, and says whether a quarantine excuses it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -8,9 +8,10 @@ from enum import StrEnum
 from flakeboard.domain.analysis.streaks import Odds
 from flakeboard.domain.analysis.thresholds import IMPLAUSIBLE, PERSISTENT_FAILURES
 from flakeboard.domain.findings import Assessment, Standing, Verdict
-from flakeboard.domain.quarantine.plausibility import Streak, chance_of
+from flakeboard.domain.quarantine.plausibility import Streak, chance_of, chance_of_so_many
 from flakeboard.domain.quarantine.record import Ground, Quarantine, Signature
 from flakeboard.domain.quarantine.showings import Showing
+from flakeboard.domain.quarantine.this_change import ThisChange
 from flakeboard.domain.runners import RUNNERS, any_of
 from flakeboard.domain.signatures import NO_DETAILS
 
@@ -35,6 +36,7 @@ class Failing:
     variant: str
     signatures: tuple[Signature, ...]  # see `telling_signatures`
     assessment: Assessment
+    change: ThisChange
     stand_in: bool = False
     in_outage: bool = False
     streak: Streak = field(default=Streak(()))  # begins with `showing`; empty if that has a pass
@@ -113,7 +115,12 @@ def _refuse_unknown(
 
 
 def too_persistent(failing: Failing) -> tuple[Ground, str] | None:
-    streak, rate = failing.streak, _rate_before_streak(failing)
+    return _streak_too_long(failing) or _too_often_on_this_change(failing)
+
+
+def _streak_too_long(failing: Failing) -> tuple[Ground, str] | None:
+    streak = failing.streak
+    rate = _recent_rate_without(failing, {showing.upload for showing in streak.showings})
     runs = len(streak.showings)
     if streak.never_passed_on_branch and runs >= PERSISTENT_FAILURES:
         return Ground.STREAK, f"It has failed {runs:,} runs of this branch, and never passed on it."
@@ -125,14 +132,29 @@ def too_persistent(failing: Failing) -> tuple[Ground, str] | None:
     return Ground.STREAK, f"It has failed {streak.attempts:,} times in {runs:,} runs in a row here: {unlike}."
 
 
-def _rate_before_streak(failing: Failing) -> Odds:
-    """Its latest runs in this variant. A streak must not vouch for itself by raising the rate."""
+def _too_often_on_this_change(failing: Failing) -> tuple[Ground, str] | None:
+    """A race that a change has made much likelier passes now and then, and so makes no streak."""
+    change = failing.change
+    record = change.record_without(failing.assessment)
+    if change.kind is None or record is None:
+        return None
+    recent = _recent_rate_without(failing, change.uploads)
+    rates = [Odds(*record), *([recent] if recent.failures else [])]  # it may have got worse everywhere lately
+    if any(chance_of_so_many(change.failures_alike, change.runs, rate) >= IMPLAUSIBLE for rate in rates):
+        return None
+    return Ground.STREAK, (
+        f"It has failed so in {change.failures_alike:,} of {change.runs:,} runs on this {change.kind}: "
+        f"too many for a test that fails {record[0]:,} of {record[1]:,} without it."
+    )
+
+
+def _recent_rate_without(failing: Failing, uploads: Collection[int]) -> Odds:
+    """Its latest runs in this variant. Failures must not vouch for themselves by raising the rate."""
     assessment = failing.assessment
     here = (each.recent for each in assessment.variants if each.variant == failing.variant)
     rate = next(here, assessment.recent_rate or assessment.flake_rate)
     if rate is None:
         return Odds()
-    uploads = {showing.upload for showing in failing.streak.showings}
     own = sum(
         failure.upload in uploads and failure.variant == failing.variant
         for failure in failing.assessment.failures
@@ -162,10 +184,6 @@ def _is_already_broken(failing: Failing) -> bool:
 
 
 def _has_flaked_so(failing: Failing) -> bool:
-    """In another upload, on good code. The analysis knows a failure by the signature of its first attempt."""
-    known = {
-        failure.signature
-        for failure in failing.assessment.failures
-        if failure.standing is Standing.COUNTED and failure.upload != failing.showing.upload
-    }
+    """Without this change. The analysis knows a failure by the signature of its first attempt."""
+    known = {each.signature for each in failing.assessment.failures if failing.change.is_known_without(each)}
     return all(one.id in known for one in failing.signatures)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import exp, lgamma, log
+from sys import float_info
 
 from flakeboard.domain.analysis.streaks import Odds
 from flakeboard.domain.analysis.thresholds import TWICE
@@ -31,6 +33,14 @@ def odds_of_retries(earlier: Sequence[Showing]) -> Odds | None:
         return None
     failures = sum(len(each.signatures) - 1 for each in retried)
     return Odds(failures, failures + sum(each.passed for each in retried))
+
+
+def chance_of_so_many(failures: int, runs: int, rate: Odds) -> float:
+    """At most the chance that a flake which has failed once fails that many of those runs, in any order."""
+    if failures <= 1 or failures <= runs * rate.rate:
+        return 1.0
+    orders = lgamma(runs) - lgamma(failures) - lgamma(runs - failures + 1)
+    return exp(min(0.0, orders + log(rate.of_further(failures - 1) or float_info.min)))
 
 
 def chance_of(streak: Streak, rate: Odds, retries: Odds | None) -> float:

@@ -100,10 +100,19 @@ def _judge(
         {place: each for place, each in shown.items() if place[0] in flakes and not each.passed},
         any_failure={test for test, quarantine in active.items() if quarantine.any_failure},
     )
+    changes = past.this_change(shown, {test: each.assessment for test, each in assessed.items()})
     for (test_id, variant), showing in shown.items():
         test = assessed[test_id]
         signatures = telling_signatures(showing, said)
-        failing = Failing(showing, variant, signatures, test.assessment, test.names.stand_in, in_outage)
+        failing = Failing(
+            showing,
+            variant,
+            signatures,
+            test.assessment,
+            changes[test_id, variant],
+            test.names.stand_in,
+            in_outage,
+        )
         if streak := streaks.get((test_id, variant)):
             failing = replace(failing, streak=streak, retries=past.retries(test_id, test.assessment, streak))
         decision = decide(failing, held.get(test_id), now)

@@ -1,5 +1,6 @@
 """Looks back from an upload, reading no more packs than it takes."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -18,6 +19,7 @@ from flakeboard.domain.quarantine.showings import (
     never_reached,
     showings,
 )
+from flakeboard.domain.quarantine.this_change import ThisChange, count_runs, is_merged, kind_of_change
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.store import gate_evidence, uploads
 from flakeboard.store.batches import batches
@@ -42,8 +44,43 @@ class LookBack:
         return next(self._packs([self.upload.id]))[1]
 
     def is_merged(self, upload: Upload) -> bool:
-        origin = upload.origin
-        return origin.pull_request is None and origin.branch in (None, self.overview.default_branch)
+        return is_merged(upload.origin, self.overview.default_branch)
+
+    def this_change(
+        self, latest: Mapping[Place, Showing], assessed: Mapping[int, Assessment]
+    ) -> dict[Place, ThisChange]:
+        here, default_branch = self.upload, self.overview.default_branch
+        kind = kind_of_change(here.origin, default_branch)
+        others = (
+            gate_evidence.uploads_of_change(self.tx, self.project_id, here, default_branch) if kind else []
+        )
+        own = frozenset([here.id, *others])
+        so_far: dict[Place, list[Showing]] = defaultdict(list)
+        in_all_variants: Counter[int] = Counter()
+        for upload, attempts in self._packs(
+            [here.id, *[each for each in others if each != here.id][:MOST_UPLOADS]]
+        ):
+            for place, showing in showings(upload, attempts, assessed).items():
+                in_all_variants[place[0]] += len(showing.tries)
+                if upload.id <= here.id and upload.origin.env is here.origin.env:
+                    so_far[place].append(showing)
+        failed_merged = self._failed_on_merged_code(assessed, own) if kind else assessed.keys()
+        return {
+            (test, variant): ThisChange(
+                own,
+                *count_runs(showing, so_far[test, variant]),
+                in_all_variants[test],
+                kind,
+                None if test in failed_merged else default_branch,
+            )
+            for (test, variant), showing in latest.items()
+        }
+
+    def _failed_on_merged_code(self, assessed: Mapping[int, Assessment], own: frozenset[int]) -> set[int]:
+        failed_in = {test: {f.upload for f in its.failures} - own for test, its in assessed.items()}
+        stored = uploads.get_uploads(self.tx, set().union(*failed_in.values()))
+        merged = {each for each, its in stored.items() if self.is_merged(its.upload)}
+        return {test for test, its in failed_in.items() if its & merged}
 
     def streaks(self, latest: Mapping[Place, Showing], any_failure: set[int]) -> dict[Place, Streak]:
         """An earlier failure adds to a streak if it is of the same kind, or the test is in `any_failure`."""

@@ -61,7 +61,7 @@ def judge_failures(
 def _show(project: str, judged: Judged, message: str | None) -> JudgedFailure:
     test, showing = judged.test, judged.failing.showing
     decision, quarantine = judged.decision, judged.quarantine
-    rate = test.assessment.flake_rate
+    failures, runs = judged.failing.change.record_without(test.assessment) or (None, None)
     return JudgedFailure(
         test=test.id,
         classname=test.names.classname,
@@ -78,9 +78,10 @@ def _show(project: str, judged: Judged, message: str | None) -> JudgedFailure:
         ground=decision.ground,
         why=decision.why,
         verdict=test.assessment.verdict,
-        flake_rate=rate.value if rate else None,
-        flake_failures=rate.failures if rate else None,
-        flake_runs=rate.runs if rate else None,
+        flake_rate=failures / runs if failures is not None and runs else None,
+        flake_failures=failures,
+        flake_runs=runs,
+        on_this_change=judged.failing.change.summary,
         owner=quarantine.owner if quarantine else None,
         expires_at=f"{quarantine.expires_at:%Y-%m-%dT%H:%M:%SZ}" if quarantine else None,
         case=test.case,
