@@ -34,6 +34,14 @@ def test_an_outage_takes_many_failures_and_fewer_if_they_are_alike(tests, failin
     assert len(findings.called("flaky")) == (0 if is_outage else failing)
 
 
+@pytest.mark.parametrize(("error", "outages"), [("TimeoutError · at: ", 1), ("assert False · in: ", 0)])
+def test_one_error_in_many_places_is_one_reason_unless_it_is_an_assertion(error, outages):
+    failing = {f"steady_{number}": Did("f", message=f"{error}step({number})") for number in range(12)}
+    story = calm(Story(commit="a"), 3).run(steady(100) | failing)
+    summaries = [outage.summary for outage in calm(story, 3).analysed().overview.outages]
+    assert summaries == ["12 of 100 tests failed, 12 of them in the same way."] * outages
+
+
 def test_an_outage_is_shown_once_and_set_aside_for_passes_and_failures_alike():
     story = calm(Story(), 4).run(steady(100) | steady(40, REFUSED))
     findings = story.run(steady(100) | {"steady_99": "fp"}).analysed()

@@ -193,6 +193,22 @@ def test_a_message_that_is_the_same_for_every_failure_gains_the_text(message):
     assert signature(message, "no price for 12") != signature(message, "the disk is full")
 
 
+@pytest.mark.parametrize(
+    ("message", "text"),
+    [
+        ('XCTAssertEqual failed: ("7") is not equal to ("{}")', "ShopTests/CartTests.swift:17"),
+        ("Assert.Equal() Failure\nExpected: {}\nActual: 7", "   at Shop.CartTests.Pays() in a.cs:line 9"),
+        (
+            "assertion `left == right` failed",
+            "thread 'a' panicked at src/lib.rs:9:{}:\nassertion `left == right` failed",
+        ),
+    ],
+)
+def test_other_runners_assertions_gain_their_place_too(message, text):
+    one, other = (signature(message.format(part), text.format(part)) for part in ("10", "20"))
+    assert one != other
+
+
 def test_an_exception_group_is_known_by_what_it_holds():
     message = "ExceptionGroup: unhandled errors in a TaskGroup (1 sub-exception)"
     text = f"  | {message}\n  +-+---------------- 1 ----------------\n    | "

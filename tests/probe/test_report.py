@@ -3,6 +3,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from flakeboard.domain.signatures import signature_of
+from tests.support.readings import read
+
 EVERY_OUTCOME = """
 import pytest
 
@@ -190,3 +193,12 @@ def test_a_forked_child_that_runs_on_cannot_spoil_the_report(workspace):
         """
     )
     assert session.outcomes == [("test_it", "passed")]
+
+
+@pytest.mark.parametrize("options", [["--tb=no"], ["--tb=line", "-n1"]], ids=str)
+def test_a_failure_keeps_its_source_whatever_the_style_of_traceback(workspace, options):
+    session = workspace.pytest(*options, source="def test_a():\n    total = 2\n    assert total == 3")
+
+    (failure,) = read(session.reports[0]).failures.values()
+    assert signature_of(failure) == "assert <n> == <n> · in: assert total == 3"
+    assert "assert total" not in session.output

@@ -100,6 +100,7 @@ def test_rows_and_packs_get_the_new_signatures_and_lose_nothing_but_a_credential
     for column in ("test", "outcome", "seconds", "retry"):
         assert all((getattr(after[key], column) == getattr(before[key], column)).all() for key in before)
     assert {row.id for row in rows["signatures"]} == {each.signature for each in stored}
+    assert PASSWORD not in str(rows["texts"] + rows["signatures"] + rows["quarantines"])
 
 
 def test_it_happens_whole_or_not_at_all_and_only_once(settings, monkeypatch):

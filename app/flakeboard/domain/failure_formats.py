@@ -117,7 +117,7 @@ JEST = FailureFormat(
     noise=("● Test suite failed", "Message:$"),
     assertions=(r"expect(?:\.\w+)?\(",),
     details=(r"^ *(Expected(?: [a-z]+)?: .+)", r"^ *(Received(?: [a-z]+)?: .+)", rf"{_JEST_DIFF}(- .+)"),
-    expected=(r"^ *Expected(?: [a-z]+)?: +([^( ].*)", rf"{_JEST_DIFF}- +(.+)"),
+    expected=(r"^ *Expected(?: [a-z]+)?: +([^( ].*?)(?: (?:Actual|But was):.*)?$", rf"{_JEST_DIFF}- +(.+)"),
 )
 
 VITEST = FailureFormat(
@@ -127,7 +127,7 @@ VITEST = FailureFormat(
 )
 
 MOCHA = FailureFormat(
-    assertions=(r"(?:Timed out retrying after <duration>: )?expected .* to ",),
+    assertions=(r"(?:Timed out retrying after <duration>: )?[Ee]xpected .* to ",),
     expected=(r"\Aexpected .* to [a-z ]+ (\S+)", r"^ *\+ expected - actual\n(?:.*\n){0,200}? *\+ *(.+)"),
 )
 
@@ -214,7 +214,7 @@ JUNIT = FailureFormat(
         "Condition not satisfied",
     ),
     details=(r"^(Caused by: .+)$(?![\s\S]*?^Caused by: )",),
-    expected=(r"(?i:expected):? ?[<\[](.{1,200}?)[>\]] but ", r"^expected: (.+)"),
+    expected=(r"(?i:expected):? ?[<\[](.{1,200}?)[>\]](?: but |\. Actual)", r"^expected: (.+)"),
 )
 
 PHPUNIT = FailureFormat(
@@ -230,7 +230,14 @@ PHPUNIT = FailureFormat(
 
 RSPEC = FailureFormat(frames=(r"^ *Failure/Error: +(?P<source>.+)",))
 
+XCODE = FailureFormat(
+    assertions=(r"XCTAssert\w* failed",),
+    expected=(r"\AXCTAssert.* (?:to|than) \((.+)\)",),
+    frames=(r"^(?P<file>\S+\.(?:swift|mm?)):\d+$",),
+)
+
 FORMATS = (
+    XCODE,
     GO,
     GOOGLETEST,
     JEST,

@@ -21,6 +21,7 @@ _COMMON = FailureFormat(
     empty_types=(r"(?i:(?:test ?(?:code)?|unknown ?)?(?:failure|error|failed))",),
     noise=(r"\[The report |\[… |\S+:\d+$|\W*$|(?:FAILED|Failure):$",),
     elaborations=(r"[-+?] ",),
+    assertions=(r"Assert\.\w+(?:\(\))? [Ff]ail",),  # .NET
     frames=(
         r"^[ \t]*at (?:.* \()?(?P<file>[^()\n]+):\d+:(?P<column>\d+)\)?(?: \{)?$",  # JavaScript and Rust
         r"^[ \t]*at (?:\S*/)?(?P<function>[\w.$<>`]++)[^(\n]*+\(",  # the JVM and .NET
@@ -106,8 +107,8 @@ class Error:
         return own[::-1] if self.part.innermost_last else own
 
     def expected(self) -> Iterator[str]:
-        first = re.sub(r"^\w*Error: ", "", self.lines[0]) if self.lines else ""
-        return _first_groups(_EXPECTED, f"{first}\n{self.part.said}")
+        lines = re.sub(r"^\w*Error: ", "", "\n".join(self.lines))
+        return _first_groups(_EXPECTED, f"{lines}\n{self.part.said}")
 
 
 def errors_in(failure: Failure) -> tuple[Error, list[Error]]:

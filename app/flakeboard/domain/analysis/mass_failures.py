@@ -130,7 +130,7 @@ def _upload_counts(timeline: Timeline, row: int, rate: Floats) -> _Counts:
         np.full(len(failed), NO_ID) if attempts.signature is None else attempts.signature[places[firsts]]
     )
     executed = np.flatnonzero(np.bincount(slots[telling]))
-    said = signatures[~np.isin(signatures, timeline.mute)]
+    said = timeline.reason[signatures[~np.isin(signatures, timeline.mute)]]
     return _Counts(failed, said, executed, float(np.minimum(rate[slots[telling]], 1).sum()))
 
 

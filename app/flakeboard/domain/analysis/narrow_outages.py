@@ -56,8 +56,9 @@ def _widespread(timeline: Timeline, massive: Flags) -> dict[int, list[_Burst]]:
     failures = timeline.failures
     # Whoever re-runs one commit dozens of times is looking for just such rare failures.
     telling = (~massive & ~timeline.lineage.much_rerun)[failures.upload]
+    reasons = timeline.reason[failures.signature]
     signatures, tests, rows = (
-        column[telling].astype(np.intp) for column in (failures.signature, failures.test, failures.upload)
+        column[telling].astype(np.intp) for column in (reasons, failures.test, failures.upload)
     )
     pairs, sizes = np.unique(signatures * len(timeline) + timeline.job[rows], return_counts=True)
     chosen = np.isin(signatures, np.setdiff1d(pairs[sizes >= NARROW_PLACES] // len(timeline), timeline.mute))

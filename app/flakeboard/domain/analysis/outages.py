@@ -44,8 +44,10 @@ def describe_outage(timeline: Timeline, row: int) -> Outage:
     texts = timeline.history.signatures
     commonest = min(signatures, key=lambda key: (-signatures[key], texts.get(key, "")), default=None)
     summary = f"{len(failing):,} of {plural(tests, 'test')} failed"
-    if commonest is not None and signatures[commonest] > 1:
-        summary += f", {signatures[commonest]:,} of them in the same way"
+    if commonest is not None:
+        reason = timeline.reason[commonest]
+        if (alike := sum(times for each, times in signatures.items() if timeline.reason[each] == reason)) > 1:
+            summary += f", {alike:,} of them in the same way"
     if timeline.lineage.line[row] != TRUNK and not upload.marked_outage:
         summary += ". The code was not merged, so the change itself may be the cause"
     return Outage(

@@ -16,7 +16,7 @@ from flakeboard.domain.causes import suggested_cause
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.history import NO_ID, Attempts, History, Integers, Upload, presence
 from flakeboard.domain.origin import Env
-from flakeboard.domain.signatures import NO_DETAILS
+from flakeboard.domain.signatures import NO_DETAILS, error_of, shared_reasons
 
 CI_PLACE = 0
 
@@ -45,6 +45,7 @@ class Timeline:
     variant_numbers: Sequence[Ints]  # for each upload, from its inner variants into `variants`
 
     mute: Sequence[int]  # the signatures of failures that said nothing, and so are like no other
+    reason: Ints  # from a signature to the one that stands for all with its reason, for comparing tests
 
     tests: Ints  # the ids of those with an attempt, ascending
     slot: Ints  # from a test's id to its place in `tests`, or NONE
@@ -74,7 +75,7 @@ class Timeline:
 
     def blames_infrastructure(self, signature: int) -> bool:
         """Whether a failure's wording points away from the code."""
-        cause = suggested_cause(self.history.signatures.get(signature, ""))
+        cause = suggested_cause(error_of(self.history.signatures.get(signature, "")))
         return cause in (Cause.NETWORK, Cause.INFRASTRUCTURE, Cause.RESOURCES)
 
     def sort_key(self, test: int) -> tuple[str, ...]:
@@ -98,13 +99,14 @@ def lay_out(history: History) -> Timeline:
     default = default_branch(history.default_branch, uploads)
     cached = {row: history.cached[each.id] for row, each in enumerate(uploads) if each.id in history.cached}
     tests, slot = _tests(attempts, cached)
+    failures = list_failures(attempts)
     return Timeline(
         history=history,
         uploads=uploads,
         attempts=attempts,
         cached=cached,
         alike=_alike(attempts),
-        failures=list_failures(attempts),
+        failures=failures,
         default_branch=default,
         lineage=trace(uploads, at, default),
         at=at,
@@ -118,9 +120,17 @@ def lay_out(history: History) -> Timeline:
         variants=variants,
         variant_numbers=variant_numbers,
         mute=[NO_ID, *(key for key, text in history.signatures.items() if text == NO_DETAILS)],
+        reason=_reasons(history, failures),
         tests=tests,
         slot=slot,
     )
+
+
+def _reasons(history: History, failures: Failures) -> Ints:
+    shared = shared_reasons(history.signatures)
+    reason = np.arange(max([failures.signature.max(initial=NO_ID), *shared]) + 1)
+    reason[list(shared)] = list(shared.values())
+    return reason
 
 
 def _reused_hosts(uploads: Sequence[Upload]) -> tuple[list[str], Ints]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 STAMP = "flakeboard_attempt"  # the attribute of a report that holds what the recorder knows
+TRACE = "flakeboard_trace"  # and the one that holds a traceback, where pytest's own has none
 
 _MOST_TEXT = 50_000  # characters of a traceback or of output; the server keeps less
 _MOST_MESSAGE = 2_000
@@ -17,9 +18,9 @@ def _abridged(text: str, most: int) -> str:
 
 def describe_failure(report: Any) -> list[str]:
     """The element, message and text, in the words of pytest's own JUnit report."""
-    text = str(report.longrepr)
+    text = getattr(report, TRACE, None) or str(report.longrepr)
     crash = getattr(report.longrepr, "reprcrash", None)
-    message = _abridged(crash.message if crash else text, _MOST_MESSAGE)
+    message = _abridged(crash.message if crash else str(report.longrepr), _MOST_MESSAGE)
     if report.when == "collect":
         message = "collection failure"
     elif report.when != "call":

@@ -12,7 +12,7 @@ from typing import Any
 import pytest
 
 from .assertions import AssertionCounter
-from .attempts import STAMP, describe_failure
+from .attempts import STAMP, TRACE, describe_failure
 from .gaps import Gaps
 from .observation import Observer
 
@@ -100,12 +100,15 @@ class Recorder:
                 self.observer.end_fixture(fixture, is_setup=is_setup)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self) -> Wrapper:
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
         outcome = yield
         with self._gaps:
             if outcome.excinfo is None:
                 report = outcome.get_result()
                 setattr(report, STAMP, self._stamp)
+                if report.failed and call.excinfo and item.config.getoption("tbstyle", "") in ("no", "line"):
+                    # These styles leave out the source, which tells one assertion from another.
+                    setattr(report, TRACE, str(call.excinfo.getrepr(style="short")))
                 if report.failed and self._item and self._item.config.pluginmanager.has_plugin("flaky"):
                     # That plugin never logs the failure of an attempt that it retries.
                     self._stamp.setdefault("unlogged", describe_failure(report))
