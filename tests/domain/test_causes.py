@@ -33,6 +33,7 @@ def test_wording_suggests_a_cause(message, cause):
         ("TestDeadlock/two", "TestDeadlock/two broke on attempt 1"),
         ("cart › survives a connection reset", "failed: survives a connection reset"),
         ("test_a", "assert None == get(url, timeout=3)"),
+        ("test_a", "assert False · in: assert has_timed_out or timeout"),
         ("test_a", "Failed: DID NOT RAISE TimeoutError"),
         ("banner", "toHaveText(expected) failed · Locator: locator('#timeout') · Expected: Timed out"),
     ],

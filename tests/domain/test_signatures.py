@@ -223,16 +223,16 @@ def test_a_teardown_that_fails_too_makes_another_signature():
     )
 
 
-def test_tests_that_time_out_share_a_reason_and_two_assertions_do_not():
+def test_tests_with_one_exception_share_a_reason_and_two_assertions_do_not():
     def raised(error, source):
         return signature(error, f"test_a.py:2: in test_a\n    {source}\nE   {error}")
 
-    texts = [raised("TimeoutError", "pay()"), raised("TimeoutError", "ship()")]
+    texts = [raised("queue.Empty", "pay()"), raised("queue.Empty", "ship()")]
     texts += [raised("assert False", "assert paid"), raised("assert False", "assert shipped")]
 
     assert len(set(texts)) == 4
     assert shared_reasons(dict(enumerate(texts))) == {0: 0, 1: 0, 2: 2, 3: 3}
-    assert list(map(error_of, texts)) == ["TimeoutError"] * 2 + ["assert False"] * 2
+    assert list(map(error_of, texts)) == ["queue.Empty"] * 2 + ["assert False"] * 2
 
 
 def test_a_long_signature_is_cut_without_losing_a_difference():
@@ -253,6 +253,7 @@ def test_a_long_signature_is_cut_without_losing_a_difference():
         ),
         (Failure("java.io.IOException", "closed", "", ""), "java.io.IOException: closed"),
         (Failure("", "Failed", "", ""), ""),
+        (Failure("", "assert 0", ">   assert total\nE   assert 0", ""), "assert 0 · in: assert total"),
         (
             Failure("expect.toHaveText", "expect(locator).toHaveText(expected) failed", PLAYWRIGHT, ""),
             "expect(locator).toHaveText(expected) failed · Locator: locator('#total') · "

@@ -20,12 +20,13 @@ def command(host: str, port: int) -> None:
     from flakeboard.settings import load_settings
     from flakeboard.web.server import address_of, listen, serve, set_up_link
 
-    with as_a_server(), listen(host, port) as listener, open_backend(load_settings()) as backend:
-        start_logging(backend.settings)
-        click.echo(f"Flakeboard is at {address_of(listener)}")
-        click.echo(f"Its data lies in {backend.database.location}")
-        if backend.settings.public_url:
-            click.echo(f"People reach it at {backend.settings.public_url}")
-        if link := set_up_link(backend, listener):
-            click.echo(f"To create its first admin, open this link within a day: {link}")
-        serve(backend, listener)
+    with as_a_server(), listen(host, port) as listener:
+        start_logging(settings := load_settings())  # first, since an upgrade may take a while
+        with open_backend(settings) as backend:
+            click.echo(f"Flakeboard is at {address_of(listener)}")
+            click.echo(f"Its data lies in {backend.database.location}")
+            if backend.settings.public_url:
+                click.echo(f"People reach it at {backend.settings.public_url}")
+            if link := set_up_link(backend, listener):
+                click.echo(f"To create its first admin, open this link within a day: {link}")
+            serve(backend, listener)

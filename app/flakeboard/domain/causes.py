@@ -45,7 +45,7 @@ _CAUSES = tuple(
 # What a test, a file or an argument is called, and what the test looked for, say nothing of why it failed.
 _NOT_THE_ERROR = re.compile(
     r"\b[Tt]est[_A-Z][\w/]*|\b\w+_test\b|(?<![\w-])[\w-]+\.(?:py|go|rb|rs|php|java|(?:\w+\.)?[cm]?[jt]sx?)\b"
-    r"|\b\w+=(?!=)|(?:DID NOT RAISE|Locator:|Expected:) [^·]*"
+    r"|\b\w+=(?!=)|(?:DID NOT RAISE|Locator:|Expected:|· in:) [^·]*"
 )
 
 

@@ -51,6 +51,7 @@ _FRAME_LINE = re.compile(r"at \S.*[\d)]$|at (?:async |new )?\S+$|File \".*\", li
 # In JavaScript, each error of an attempt is a paragraph that starts with its type.
 _NEXT_ERROR = re.compile(r"\n\n(?=\w*Error(?: \[\w+\])?: )")
 _FEW_WORDS = re.compile(r"[\w ]{1,40}[.!]?")
+_ASSERTING = re.compile("assert|expect")
 _ERROR_TYPE = re.compile(r"\w*Error\b")
 _LIBRARY_FILE = re.compile(
     r"node_modules|^node:|^<|-packages/|/lib/python\d|/Lib/|/vendor/|/rustc/|/\.cargo/|/src/(?:runtime|testing)/"
@@ -74,6 +75,11 @@ class Frame:
     @property
     def file_name(self) -> str:
         return self.file.rpartition("/")[2]
+
+    @property
+    def has_whole_source(self) -> bool:
+        """Of a statement on several lines, a trace may give only the first."""
+        return bool(self.source) and not self.source.rstrip().endswith(("(", "[", "{"))
 
     @property
     def is_in_tests(self) -> bool:
@@ -134,6 +140,9 @@ def message_of(failure: Failure) -> str:
     """What people are shown: one line, with the real values. Empty if the report gives no details."""
     error, _ = errors_in(failure)
     pieces = [f"{error.type}:" if error.type and error.lines else error.type, *error.lines, *error.details]
+    for frame in error.own_frames()[:1]:
+        if frame.has_whole_source and _ASSERTING.search(frame.source) and frame.source not in error.lines:
+            pieces.append(f"in: {frame.source}")
     text = " ".join(" · ".join(filter(None, pieces)).replace(": · ", ": ").split())
     return shortened(text, _MESSAGE_CHARS)
 

@@ -27,7 +27,7 @@ _SIGNATURE_CHARS = 600
 _ASSERTION = any_of(lambda its: its.assertions)
 _UNSTEADY = any_of(lambda its: its.unsteady)
 _VAGUE = any_of(lambda its: its.vague)
-_EXCEPTION = re.compile(r"[\w.$/\\:]*(?:Error|Exception|Assertion)\b(?: \[\w+\])?:? ?")
+_EXCEPTION = re.compile(r"[\w.$/\\:]*(?:Error|Exception|Assertion)\b(?: \[\w+\])?:? ?|[\w.]+\Z")
 # Python has moved these between modules, and pytest names AssertionError only for some values.
 _ALIASES = re.compile(
     r"^(?:asyncio|concurrent\.futures)(?:\.exceptions|\._base)?\.(?=(?:Timeout|Cancelled)Error\b)"
@@ -70,30 +70,30 @@ def shared_reasons(signatures: Mapping[int, str]) -> dict[int, int]:
 def _signature(error: Error) -> str:
     summary = _ALIASES.sub("", ": ".join(filter(None, (error.type, masked(error.lines)))))
     details = masked(error.details)
+    is_assertion, is_generic = _classify(summary, details)
+    is_unsteady = bool(error.lines and _UNSTEADY.match(_ALIASES.sub("", error.lines[0])))
+
+    place, caller = [details], ""
+    if summary and (is_generic or is_unsteady) and (frames := error.own_frames()):
+        place += _place(error, frames[0])
+        outermost = next((frame for frame in reversed(frames) if frame.is_in_tests), frames[0])
+        caller = "" if _name(outermost) == _name(frames[0]) else _name(outermost)
+        if is_unsteady and frames[0].has_whole_source:
+            summary = "assert …"
+
+    labelled = {"in" if is_assertion else "at": ", ".join(filter(None, place)), "from": caller}
+    pieces = (summary, *(f"{label}: {text}" for label, text in labelled.items() if text))
+    return " · ".join(shortened(piece, _PIECE_CHARS) for piece in pieces)
+
+
+def _classify(summary: str, details: str) -> tuple[bool, bool]:
+    """Whether a masked error is an assertion, and whether it would fit any test."""
     exception = _EXCEPTION.match(summary)
     words = summary[exception.end() :] if exception else summary
     is_wordless = bool(_STOCK_WORDS.fullmatch(without_masks(words)))
-    is_assertion = any(map(_ASSERTION.match, (summary, words))) or (
-        is_wordless and "assert" in summary.lower()
-    )
-    is_unsteady = bool(error.lines and _UNSTEADY.match(_ALIASES.sub("", error.lines[0])))
-    if is_assertion:
-        is_generic = is_unsteady or not _says_what_it_compared(f"{words} {details}")
-    else:
-        is_generic = is_wordless or bool(_VAGUE.match(words))
-
-    frames = error.own_frames() if is_generic and summary else []
-    if is_unsteady and frames and _has_whole_source(frames[0]):
-        summary = "assert …"
-    place = ", ".join(filter(None, (details, *_place(error, frames[0])) if frames else (details,)))
-    caller = next((frame for frame in reversed(frames) if frame.is_in_tests), None)
-    pieces = {
-        "in" if is_assertion else "at": place,
-        "from": _name(caller) if caller and _name(caller) != _name(frames[0]) else "",
-    }
-    return shortened(summary, _PIECE_CHARS) + "".join(
-        f" · {label}: {shortened(text, _PIECE_CHARS)}" for label, text in pieces.items() if text
-    )
+    if _ASSERTION.match(summary) or _ASSERTION.match(words) or (is_wordless and "assert" in summary.lower()):
+        return True, not _says_what_it_compared(f"{words} {details}")
+    return False, is_wordless or bool(_VAGUE.match(words))
 
 
 def _says_what_it_compared(assertion: str) -> bool:
@@ -105,17 +105,12 @@ def _says_what_it_compared(assertion: str) -> bool:
 
 def _place(error: Error, frame: Frame) -> Iterator[str]:
     """The line of source or, since most reports have none, the expected value and the frame."""
-    if not _has_whole_source(frame):
+    if not frame.has_whole_source:
         values = (masked([value], keep_short_numbers=True) for value in error.expected())
         yield from (f"expected {value}" for value in dict.fromkeys(values) if re.search(r"\d", value))
     # A column tells most assertions of one file apart, but does not survive a change of indentation.
     names_its_subject = any("'" in detail or '"' in detail for detail in error.details)
     yield frame.file_name if frame.column and names_its_subject else _name(frame)
-
-
-def _has_whole_source(frame: Frame) -> bool:
-    """Of a statement on several lines, a trace may give only the first."""
-    return bool(frame.source) and not frame.source.rstrip().endswith(("(", "[", "{"))
 
 
 def _name(frame: Frame) -> str:
