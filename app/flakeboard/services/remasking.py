@@ -34,7 +34,7 @@ def remask_signatures(tx: Transaction) -> None:
     """Call it after the migrations, in their transaction. It does nothing where all is up to date."""
     for project_id in remasking.outdated_projects(tx):
         project = projects.lock_project(tx, project_id)
-        log.info("Giving the stored failures of %s this release's signatures.", project.name)
+        log.warning("Updating the signatures of %s. This happens once, and may take a while.", project.name)
         _remask_project(tx, project_id)
 
 
