@@ -156,3 +156,108 @@ def test_a_failure_to_collect_is_broken_only_while_it_lasts(later_runs, verdict)
     for _ in range(later_runs):
         story.run({"other": "p"})
     assert (story.subject.verdict, story.subject.flake_rate) == (verdict, None)
+
+
+def in_variants(story, strips, commits=None):
+    """One run for each column of the strips, in which "-" leaves the test out."""
+    for n, letters in enumerate(zip(*strips.values(), strict=True)):
+        run = len(story.parts)
+        for variant, letter in zip(strips, letters, strict=True):
+            results = {"other": "p"} | ({} if letter == "-" else {"subject": letter})
+            story.run(results, variant=variant, commit=commits[n] if commits else n, shard_of=run)
+    return story
+
+
+@pytest.mark.parametrize(
+    ("letters", "commits", "verdict"),
+    [
+        ("ppppfffppp", "abcdddddef", "stable"),  # it healed by itself
+        ("ppppfffppp", "abcddddefg", "stable"),
+        ("ppppfppp", "abcddefg", "stable"),
+        ("ppppfff", "abcdddd", "broken"),
+    ],
+)
+def test_unchanged_code_that_starts_to_fail_in_every_variant_was_broken_from_outside(
+    letters, commits, verdict
+):
+    subject = in_variants(Story(), dict.fromkeys(["linux", "mac", "windows"], letters), commits).subject
+    assert (subject.verdict, subject.flake_rate.failures) == (verdict, 0)
+    assert "outside the code" in subject.reason
+
+
+def test_one_run_that_fails_in_every_variant_and_passes_when_run_again_is_a_flake():
+    story = in_variants(Story(), dict.fromkeys(["linux", "mac", "windows"], "pppfp"), "abccc")
+    assert story.subject.verdict == "flaky"
+
+
+@pytest.mark.parametrize(
+    ("failures", "hours", "verdict"), [(3, 3, "broken"), (3, 2, "flaky"), (2, 24, "flaky")]
+)
+def test_in_one_variant_a_breakage_from_outside_has_to_last(failures, hours, verdict):
+    story = Story(every=timedelta(hours=hours), commit="a").series("ppp" + "f" * failures)
+    assert story.subject.verdict == verdict
+
+
+def test_a_breakage_from_outside_covers_the_old_checkouts_that_it_broke():
+    story = Story(every=timedelta(hours=4)).series("p", commit="old").series("p", branch="work", commit="w")
+    story.series("pfff", commit="a").series("f", branch="work", commit="w", ancestors=["old"])
+    assert story.series("pp").subject.verdict == "stable"
+
+
+@pytest.mark.parametrize(("other", "verdict"), [("f", "broken"), ("p", "suspect")])
+def test_one_run_is_enough_where_it_fails_in_every_variant(other, verdict):
+    story = in_variants(Story(), {"linux": "pppf", "mac": "pppf", "windows": "ppp" + other})
+    assert story.subject.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("since", "verdict"), [("-" * 4, "broken"), ("-" * 5, "stable"), ("sssss", "stable")]
+)
+def test_a_test_is_not_broken_in_a_variant_that_no_longer_runs_it(since, verdict):
+    story = in_variants(Story(), {"x86": "p" * (8 + len(since)), "arm64": "pppppfff" + since})
+    subject = story.subject
+    assert (subject.verdict, subject.stopped_running) == (verdict, False)
+    assert subject.reason.startswith("It no longer runs on arm64.") == (verdict == "stable")
+    assert subject.stopped_variants == (("arm64",) if verdict == "stable" else ())
+
+
+def test_a_test_is_not_broken_in_a_variant_that_is_gone():
+    story = in_variants(Story(), {"x86": "p" * 8, "arm64": "pppppfff"}).series("p" * 8, variant="x86")
+    assert (story.subject.verdict, story.subject.stopped_variants) == ("stable", ("arm64",))
+
+
+def test_a_variant_still_runs_a_test_whose_result_it_has_cached():
+    story = in_variants(Story(), {"x86": "p" * 20, "arm64": "pfpfpfpp" + "c" * 12})
+    assert (story.subject.stopped_variants, len(story.subject.variants)) == ((), 2)
+
+
+def test_a_nightly_test_stays_broken_through_the_day():
+    story = in_variants(Story(), {"linux": "".join(letter + "-" * 20 for letter in "ppff")})
+    assert story.subject.verdict == "broken"
+
+
+@pytest.mark.parametrize(
+    ("breakages", "passes", "verdict"),
+    [(3, 1, "flaky"), (2, 1, "suspect"), (2, 70, "stable"), (1, 1, "stable")],
+)
+def test_a_test_that_keeps_breaking_is_not_mended_until_it_mostly_passes(breakages, passes, verdict):
+    assert Story().series(("p" + "f" * 30) * breakages + "p" * passes).subject.verdict == verdict
+
+
+@pytest.mark.parametrize(("failures", "verdict"), [(6, "flaky"), (12, "broken"), (23, "broken")])
+def test_a_long_breakage_after_several_short_ones_is_broken(failures, verdict):
+    assert Story().series(("p" * 15 + "fff") * 4 + "p" * 15 + "f" * failures).subject.verdict == verdict
+
+
+@pytest.mark.parametrize("branch", ["main", "work"])
+@pytest.mark.parametrize(
+    ("letters", "verdict"), [("p" * 20 + "f" * 5, "broken"), ("pfppppfppppfpppppp", "flaky")]
+)
+def test_verdicts_stand_when_a_team_starts_to_name_its_branches(letters, verdict, branch):
+    story = Story().series(letters, branch=None)
+    assert story.subject.verdict == verdict
+    assert story.run({"other": "p"}, branch=branch).subject.verdict == verdict
+
+
+def test_once_the_default_branch_is_named_a_commit_with_no_branch_is_not_on_it():
+    assert Story().series("ppp").series("fff", branch=None).subject.verdict == "stable"

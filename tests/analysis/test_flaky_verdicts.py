@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 
+from flakeboard.domain.findings import Impact
 from flakeboard.domain.origin import Env, Trigger
 from tests.support.histories import Did, Story
 
@@ -177,3 +178,43 @@ def test_three_streaks_are_a_habit_where_no_commit_can_have_mended_them(facts, v
 def test_a_local_failure_on_code_that_passed_in_ci_points_to_the_machine():
     story = Story().series("p", commit="a").series("f", commit="a", env=Env.LOCAL, dirty=False)
     assert story.subject.reason.endswith("so look at the machine, or run it again there.")
+
+
+def on_pull_request(story, number, letters, **facts):
+    change = {"branch": f"work-{number}", "commit": f"change {number}", "pull_request": number}
+    return story.series(letters, trigger=Trigger.PULL_REQUEST, **change, **facts)
+
+
+@pytest.mark.parametrize("letters", ["fpf", "fp", ["fp"]])
+def test_a_flake_that_one_pull_request_brings_charges_the_default_branch_nothing(letters):
+    findings = on_pull_request(Story().series("p" * 100), 9, letters).analysed()
+    subject = findings["subject"]
+    assert (subject.verdict, subject.flake_rate.failures, subject.flake_rate.runs) == ("suspect", 0, 100)
+    assert (subject.recent_rate, subject.impact, subject.variants) == (None, Impact(), ())
+    assert {failure.standing for failure in subject.failures} == {"work_in_progress"}
+    assert "on pull request 9, and 0 of 100 on main" in subject.reason
+    assert not any(day.flaky_runs for day in findings.overview.days)
+
+
+@pytest.mark.parametrize(("passes", "verdict"), [(30, "flaky"), (40, "suspect")])
+def test_the_default_branch_must_have_passed_enough_to_blame_a_change(passes, verdict):
+    assert on_pull_request(Story().series("p" * passes), 9, "fp").subject.verdict == verdict
+
+
+@pytest.mark.parametrize("message", [None, "another way"])
+def test_a_flake_on_a_second_pull_request_is_the_tests_own(message):
+    story = on_pull_request(Story().series("p" * 100), 9, "fp")
+    assert on_pull_request(story, 10, [Did("fp", message=message)]).subject.verdict == "flaky"
+
+
+def test_a_change_that_brought_a_flake_counts_once_it_is_merged():
+    story = on_pull_request(Story().series("p" * 100), 9, "fpf", merged_pull_requests=(9,))
+    assert story.subject.verdict == "suspect"
+    assert story.series("p", merged_pull_requests=(9,)).subject.verdict == "flaky"
+
+
+def test_a_new_way_of_flaking_on_one_pull_request_is_no_part_of_a_known_flake():
+    story = on_pull_request(Story().series(["fp", *"p" * 49] * 2), 9, [Did("fp", message="a race")] * 2)
+    subject = story.subject
+    assert (subject.verdict, subject.flake_rate.failures) == ("flaky", 2)
+    assert [failure.standing for failure in subject.failures] == ["counted"] * 2 + ["work_in_progress"] * 2

@@ -139,3 +139,19 @@ def test_every_page_of_a_ranking_is_that_part_of_the_whole_ranking(api, sort):
 
     assert paged == ranked
     assert (len(ranked), ranked[0]) == (13, "test_pay")
+
+
+def test_the_recent_rate_is_given_for_each_variant_and_sorted_by(api):
+    for early, late in zip("fpfpfppppp", "pppppppfpf", strict=True):
+        outcomes = {"test_pay": early, "test_ship": late, "test_gift": "p"}
+        api.run({name: "fail" if each == "f" else "pass" for name, each in outcomes.items()}, variant="mac")
+    api.run({"test_ship": "pass"}, variant="linux")
+
+    tests = api.tests(sort="recent_rate")
+
+    assert list(tests) == ["test_ship", "test_pay", "test_gift"]
+    assert list(api.tests(sort="flake_rate")) == ["test_pay", "test_ship", "test_gift"]
+    worst, other = tests["test_ship"]["variants"]
+    assert (worst["variant"], worst["recent_failures"], worst["recent_runs"]) == ("mac", 2, 10)
+    assert worst["recent_rate"] > tests["test_ship"]["recent_rate"] > other["recent_rate"] > 0
+    assert (tests["test_gift"]["recent_rate"], tests["test_gift"]["variants"]) == (None, [])

@@ -51,7 +51,7 @@ def test_a_card_shows_rate_history_owner_progress_and_an_open_question(pages):
     pages.send("POST", f"/{case}/decision", {"question": "Keep?", "options": ["a", "b"], "owner": "qa"}, 201)
 
     for shown in (
-        "#1 38% test_pay",
+        "#1 5 of 13 28% test_pay",
         "Needs a decision",
         "CI: 8 passed; 5 failed",
         "3 of 10 clean",

@@ -98,3 +98,17 @@ def test_a_clue_comes_with_its_counts_its_advice_and_its_runs(api, pages):
 
     assert page.in_order("On that host", "15 of 20 ·", "On other hosts", "0 of 40 ·", "Try next", "Usual fix")
     assert any(link.startswith("/projects/shop/runs?uploads=") for link in page.links)
+
+
+@sqlite_only
+def test_a_flake_of_one_variant_shows_that_variants_rate_wherever_it_is_listed(api, pages):
+    for outcome in ("fail", "pass") * 4:
+        api.run({"test_pay": outcome}, variant="windows")
+        api.run({"test_pay": "pass"}, variant="linux")
+
+    page = pages.of_test("test_pay")
+
+    assert "Recent rate 21% 4 of the last 16 runs" in page.text
+    assert "windows 42% 4 of 8 4 of 8 linux 3.7% 0 of 8 0 of 8" in page.text
+    assert "42% in windows" in pages.get("/tests").text
+    assert "42% in windows" in pages.get("/board").text

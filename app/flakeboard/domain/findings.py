@@ -247,6 +247,7 @@ class Assessment:
     stopped_running: bool = False  # absent for far longer than it usually is
     recent_rate: RecentRate | None = None  # None without a counted failure, like `variants`
     variants: tuple[VariantRate, ...] = ()  # those that still run it, worst first
+    worst_variant: VariantRate | None = None  # set where the test's own rate would hide it
     stopped_variants: tuple[str, ...] = ()  # in which it failed, and no longer runs
     onset: Onset | None = None
     stopped_flaking: bool = False  # it was flaky, and has passed for too long since for that to be luck

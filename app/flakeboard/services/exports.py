@@ -23,6 +23,7 @@ TEST_COLUMNS = (
     *("flake_rate", "flake_rate_low", "flake_rate_high"),
     *("ci_passed", "ci_failed", "ci_skipped", "local_passed", "local_failed", "local_skipped"),
     *("red_runs", "retries", "seconds_lost", "divergences", "clues", "hazards", "case", "owners"),
+    "recent_rate",
 )
 ATTEMPT_COLUMNS = (
     *("run", "upload", "env", "started_at", "received_at", "commit", "dirty", "branch", "host", "variant"),
@@ -70,6 +71,7 @@ def _test_row(test: AssessedTest) -> Row:
         " ".join(dict.fromkeys(hazard.kind for hazard in said.hazards)),
         test.case,
         " ".join(test.owners),
+        said.recent_rate and said.recent_rate.value,
     )
 
 

@@ -49,8 +49,13 @@ def save_assessments(tx: Transaction, project_id: int, latest: Mapping[int, Asse
 
 def _row(assessment: Assessment) -> dict[str, object]:
     body = _AS_JSON.dump_json(assessment, exclude_defaults=True).decode()
-    rate = assessment.flake_rate and assessment.flake_rate.value
-    return {"impact": assessment.impact.score, "flake_rate": rate, "hash": text_hash(body), "body": body}
+    return {
+        "impact": assessment.impact.score,
+        "flake_rate": assessment.flake_rate and assessment.flake_rate.value,
+        "recent_rate": assessment.recent_rate and assessment.recent_rate.value,
+        "hash": text_hash(body),
+        "body": body,
+    }
 
 
 def save_verdicts(tx: Transaction, project_id: int, verdicts: Mapping[Verdict, Ints]) -> None:

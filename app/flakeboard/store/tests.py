@@ -34,6 +34,7 @@ class TestOrder(StrEnum):
     ID = "id"
     IMPACT = "impact"  # troubled verdicts first
     FLAKE_RATE = "flake_rate"
+    RECENT_RATE = "recent_rate"
     NAME = "name"
 
 
@@ -53,6 +54,7 @@ _SORT_KEYS: dict[TestOrder, Sequence[ColumnElement[Any]]] = {
     TestOrder.ID: (),
     TestOrder.IMPACT: (_CONCERN, _HAS_FINDING.desc(), func.coalesce(assessments.c.impact, -1).desc()),
     TestOrder.FLAKE_RATE: (func.coalesce(assessments.c.flake_rate, -1).desc(), _CONCERN),
+    TestOrder.RECENT_RATE: (func.coalesce(assessments.c.recent_rate, -1).desc(), _CONCERN),
     TestOrder.NAME: (func.lower(tests.c.name), func.lower(tests.c.classname)),
 }
 
@@ -93,13 +95,13 @@ def list_tests(
         rows = tx.execute(ranked.where(*conditions, tests.c.verdict.in_(_TROUBLED))).all()
         if len(rows) == limit:
             return [_test(row) for row in rows]
-    if order in (TestOrder.IMPACT, TestOrder.FLAKE_RATE) and wanted == TestFilter():
+    if order not in (TestOrder.ID, TestOrder.NAME) and wanted == TestFilter():
         conditions = [tests.c.joined_to.is_(None), tests.c.id.in_(_contenders(project_id, offset + limit))]
     return [_test(row) for row in tx.execute(ranked.where(*conditions))]
 
 
 def _contenders(project_id: int, places: int) -> CompoundSelect[int]:
-    """The tests that may be among the first by impact or by flake rate, so that the rest need no sorting.
+    """The tests that may be among the first by impact or by a rate, so that the rest need no sorting.
 
     Nearly all tests are quiet: they have no assessment, are stable or unknown, and then rank by id.
     """

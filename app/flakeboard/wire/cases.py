@@ -159,6 +159,7 @@ class Case:
     tests: list[CaseTest]
     headline: str
     share: Share | None
+    recent_rate: float | None
     impact: Impact
     clue: str | None
     reproduction: str | None

@@ -31,6 +31,29 @@ class Share:
 
 
 @dataclass(frozen=True)
+class VariantRate:
+    """`failures` and `runs` are of the whole window. `variant` is empty for runs that name none."""
+
+    variant: str
+    recent_rate: float
+    recent_failures: int
+    recent_runs: int
+    failures: int
+    runs: int
+
+
+@dataclass(frozen=True)
+class Onset:
+    """When it began to flake, or to flake clearly more: after the commit `last_good`, and by `first_bad`."""
+
+    at: datetime
+    last_good: str | None
+    first_bad: str | None
+    before: Share
+    since: Share
+
+
+@dataclass(frozen=True)
 class Impact:
     red_runs: int
     retries: int
@@ -84,6 +107,7 @@ class Breakage:
     since: datetime
     last_good: str | None
     first_bad: str | None
+    from_outside: bool
 
 
 @dataclass(frozen=True)
@@ -104,7 +128,11 @@ class SuggestedRename:
 
 @dataclass(frozen=True)
 class Test(TestReference):
-    """All counts are of the project's window."""
+    """All counts are of the project's window.
+
+    `recent_rate` is the chance that its next first attempt fails on good code, weighted towards recent runs.
+    It is null, like its counts, for a test with no counted failure. `variants` has the worst first.
+    """
 
     verdict: Verdict
     reason: str
@@ -112,6 +140,13 @@ class Test(TestReference):
     ci_attempts: AttemptCounts
     local_attempts: AttemptCounts
     flake_rate: FlakeRate | None
+    recent_rate: float | None
+    recent_failures: int | None
+    recent_runs: int | None
+    variants: list[VariantRate]
+    stopped_variants: list[str]
+    onset: Onset | None
+    stopped_flaking: bool
     impact: Impact
     trend: list[TrendPoint]
     breakage: Breakage | None

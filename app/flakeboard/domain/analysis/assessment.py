@@ -1,5 +1,7 @@
 """Everything that can be said of a test from its own executions."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Ints, count, rows_where
@@ -9,9 +11,10 @@ from flakeboard.domain.analysis.rates import flake_rate, onset_of, recent_rates,
 from flakeboard.domain.analysis.result import Execution
 from flakeboard.domain.analysis.stopped import Attendance
 from flakeboard.domain.analysis.strips import STRIP_LENGTH, mark_all
+from flakeboard.domain.analysis.thresholds import FAR_MORE
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.analysis.verdicts import no_longer_run_on, verdict_of, verdict_of_stand_in
-from flakeboard.domain.findings import Assessment, JudgedFailure, Verdict
+from flakeboard.domain.findings import Assessment, JudgedFailure, VariantRate, Verdict
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts
 from flakeboard.domain.reading import Outcome
 
@@ -62,10 +65,17 @@ def assess(test: int, judgement: Judgement, attendance: Attendance, cached: Ints
         stopped_running=stopped_running,
         recent_rate=recent_rate,
         variants=variants,
+        worst_variant=_far_worse(variants),
         stopped_variants=() if stand_in or stopped_running else no_longer_run_on(judgement),
         onset=onset,
         stopped_flaking=verdict is Verdict.STABLE and judgement.period.ended is not None,
     )
+
+
+def _far_worse(variants: Sequence[VariantRate]) -> VariantRate | None:
+    if len(variants) > 1 and variants[0].recent.failures > 1:
+        return variants[0] if variants[0].recent.value >= FAR_MORE * variants[-1].recent.value else None
+    return None
 
 
 def executions_of(judgement: Judgement) -> list[Execution]:

@@ -1,7 +1,6 @@
 """How often a test flakes, and how that has moved."""
 
 import math
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -11,7 +10,7 @@ from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, count, rows_w
 from flakeboard.domain.analysis.judgement import Judgement
 from flakeboard.domain.analysis.streaks import Odds, weighed
 from flakeboard.domain.analysis.strips import STRIP_LENGTH
-from flakeboard.domain.analysis.thresholds import DAY, UNLIKELY
+from flakeboard.domain.analysis.thresholds import DAY, PRIOR_RATE, UNLIKELY
 from flakeboard.domain.findings import FlakeRate, Onset, RecentRate, TrendPoint, VariantRate
 from flakeboard.domain.statistics import share, wilson
 
@@ -36,10 +35,9 @@ def recent_rates(judgement: Judgement) -> tuple[RecentRate | None, tuple[Variant
     latest = {variant: _since_the_change(judgement, own) for variant, own in rows.items()}
     odds = {variant: weighed(failed, np.arange(len(failed))[::-1]) for variant, failed in latest.items()}
     pooled = Odds(sum(each.failures for each in odds.values()), sum(each.trials for each in odds.values()))
-    rates = []
+    overall, rates = _smoothed(pooled, PRIOR_RATE), []
     for variant, own in rows.items():
-        # A variant with few runs of its own is taken to be like the others.
-        value = replace(odds[variant], prior=pooled.rate).rate if len(rows) > 1 else pooled.rate
+        value = _smoothed(odds[variant], overall) if len(rows) > 1 else overall
         shown = latest[variant][-STRIP_LENGTH:]
         recent = RecentRate(round(value, 4), count(shown), len(shown))
         rates.append(
@@ -47,7 +45,12 @@ def recent_rates(judgement: Judgement) -> tuple[RecentRate | None, tuple[Variant
         )
     failures, runs = sum(each.recent.failures for each in rates), sum(each.recent.runs for each in rates)
     rates.sort(key=lambda each: -each.recent.value)
-    return RecentRate(round(pooled.rate, 4), failures, runs), tuple(rates if running else ())
+    return RecentRate(round(overall, 4), failures, runs), tuple(rates if running else ())
+
+
+def _smoothed(odds: Odds, expected: float) -> float:
+    """With one more run at the rate that is expected, so that a short record never says "never"."""
+    return (odds.failures + expected) / (odds.trials + 1)
 
 
 def _since_the_change(judgement: Judgement, rows: Ints) -> Flags:

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from flakeboard.domain.cases.members import FindingKind, Member
 from flakeboard.domain.cases.proof import Record, Verification
-from flakeboard.domain.findings import Cause, ClueKind, Impact, Share, Verdict
+from flakeboard.domain.findings import Cause, ClueKind, Impact, RecentRate, Share, VariantRate, Verdict
 from flakeboard.domain.origin import Origin
 
 
@@ -41,6 +41,7 @@ class Fold(StrEnum):
     LOW_IMPACT = "low_impact"
     QUIET = "quiet"
     NO_LONGER_FOUND = "no_longer_found"
+    STOPPED_FLAKING = "stopped_flaking"
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +113,9 @@ class Summary:
     suggested_cause: Cause | None = None
     last_seen_at: datetime | None = None
     stopped_running: bool = False  # all of its tests
+    stopped_flaking: bool = False  # likewise
+    recent_rate: RecentRate | None = None  # of the lead test, if the case is about a flake
+    worst_variant: VariantRate | None = None
 
 
 @dataclass(frozen=True, slots=True)

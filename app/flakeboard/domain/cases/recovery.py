@@ -72,7 +72,7 @@ def _without_failures(test: int, assessment: Assessment, cure: _Cure, survey: Su
     if assessment.verdict not in (Verdict.FLAKY, Verdict.SUSPECT, Verdict.STABLE):
         return assessment
     mended = _without_divergence(assessment, DivergenceKind.FAILS)
-    if assessment.verdict is Verdict.STABLE and mended == assessment:
+    if assessment.verdict is Verdict.STABLE and mended == assessment and not assessment.stopped_flaking:
         return assessment
 
     holding = survey.trace(cure.fix, cure.verification.fix).uploads
@@ -88,6 +88,11 @@ def _without_failures(test: int, assessment: Assessment, cure: _Cure, survey: Su
         reason=_reason(cure, len(telling), elsewhere),
         flake_rate=flake_rate(0, len(telling), len(executed) - len(telling)),
         clues=(),
+        recent_rate=None,
+        variants=(),
+        worst_variant=None,
+        onset=None,
+        stopped_flaking=False,
     )
 
 

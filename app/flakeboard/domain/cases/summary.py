@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from flakeboard.domain.analysis.verdicts import NO_RECORDED_FIX
 from flakeboard.domain.cases.case import Case, Fold, Stage, Summary
 from flakeboard.domain.cases.members import FindingKind, Member, findings_of, source_of
 from flakeboard.domain.cases.survey import Survey
@@ -10,9 +11,10 @@ from flakeboard.domain.findings import Assessment, Divergence, Impact, Share, St
 from flakeboard.domain.origin import Env
 
 QUIET_AFTER = timedelta(days=30)
-# Low impact is less harm than one red CI run, from a test that fails under one run in fifty.
-LOW_SCORE = 1.0
+# A flake that has failed in one run only mostly never fails again. It is shown even so if its rate is surely
+# above one run in fifty, or if it has cost an hour.
 LOW_RATE = 0.02
+LOW_COST = timedelta(hours=1)
 # A green test turns no run red, but one that checks nothing or writes live state deserves the same notice.
 GREEN_BUT_WRONG_SCORE = 1.0
 
@@ -24,8 +26,10 @@ def summarised(case: Case, survey: Survey) -> Case:
     lead = survey.assessment(members[0].test)
     clue = lead.clues[0] if lead.clues and members[0].finding.kind.about_failures else None
     impacts = [_impact(member, survey) for member in members]
+    is_flake = members[0].finding.kind is FindingKind.FLAKY
+    said = headline(members[0], lead) or case.summary.headline
     summary = Summary(
-        headline=headline(members[0], lead) or case.summary.headline,
+        headline=said.removesuffix(NO_RECORDED_FIX) if case.claimed_at else said,
         verdict=lead.verdict,
         share=share_of(members[0], lead),
         impact=Impact(
@@ -42,23 +46,40 @@ def summarised(case: Case, survey: Survey) -> Case:
         suggested_cause=clue.cause if clue else None,
         last_seen_at=last_seen(case, survey) or case.summary.last_seen_at,
         stopped_running=all(survey.assessment(member.test).stopped_running for member in members),
+        stopped_flaking=is_flake
+        and all(survey.assessment(member.test).stopped_flaking for member in members),
+        recent_rate=lead.recent_rate if is_flake else None,
+        worst_variant=lead.worst_variant if is_flake else None,
     )
     case = replace(case, members=tuple(members), summary=summary)
-    folded = fold_of(case, survey.end, _is_still_found(case, survey))
+    folded = fold_of(case, survey)
     return case if folded is case.folded else replace(case, folded=folded)
 
 
-def fold_of(case: Case, newest_run: datetime, still_found: bool) -> Fold | None:
+def fold_of(case: Case, survey: Survey) -> Fold | None:
     if case.stage is not Stage.DETECTED or case.assignee or case.waiting_on:
         return None
     summary = case.summary
     active_at = max(filter(None, (summary.last_seen_at, case.touched_at)), default=case.opened_at)
-    if newest_run - active_at >= QUIET_AFTER:
+    if survey.end - active_at >= QUIET_AFTER:
         return Fold.QUIET
-    if case.touched_at is None and not still_found:
-        return Fold.NO_LONGER_FOUND
-    rare = summary.share is None or summary.share.count < LOW_RATE * summary.share.runs
-    return Fold.LOW_IMPACT if case.touched_at is None and rare and summary.impact.score < LOW_SCORE else None
+    if case.touched_at:
+        return None
+    if not _is_still_found(case, survey):
+        return Fold.STOPPED_FLAKING if summary.stopped_flaking else Fold.NO_LONGER_FOUND
+    return None if _has_earned_attention(case, survey) else Fold.LOW_IMPACT
+
+
+def _has_earned_attention(case: Case, survey: Survey) -> bool:
+    if any(member.finding.kind is not FindingKind.FLAKY for member in case.members):
+        return True
+    share, cost = case.summary.share, timedelta(seconds=case.summary.impact.seconds_lost)
+    if (share and share.low >= LOW_RATE) or cost >= LOW_COST:
+        return True
+    failures = (failure for test in case.tests for failure in survey.assessment(test).failures)
+    return (
+        len({survey.uploads[each.upload].run for each in failures if each.standing is Standing.COUNTED}) > 1
+    )
 
 
 def headline(member: Member, assessment: Assessment) -> str:

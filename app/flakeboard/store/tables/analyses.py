@@ -27,6 +27,7 @@ assessments = Table(
     Column("flake_rate", Double),
     Column("hash", LargeBinary, nullable=False),
     Column("body", AnyText, nullable=False),
+    Column("recent_rate", Double),
     Index(None, "project_id", "impact"),
 )
 

@@ -9,7 +9,10 @@ from flakeboard.wire import cases as wire
 def show_case(case: Case) -> wire.Case:
     tests = [shaped(wire.CaseTest, member.name, member.finding, id=member.test) for member in case.members]
     verification = case.verification and _show_verification(case.verification)
-    return shaped(wire.Case, case, case.summary, tests=tests, verification=verification)
+    recent_rate = case.summary.recent_rate and case.summary.recent_rate.value
+    return shaped(
+        wire.Case, case, case.summary, tests=tests, verification=verification, recent_rate=recent_rate
+    )
 
 
 def _show_verification(verification: Verification) -> wire.Verification:

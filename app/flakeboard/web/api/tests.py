@@ -3,7 +3,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from flakeboard.domain.findings import DivergenceKind, HazardKind, Verdict
+from flakeboard.domain.findings import DivergenceKind, HazardKind, RecentRate, Verdict
 from flakeboard.domain.records import AssessedTest, FailedAttempt
 from flakeboard.services import tests
 from flakeboard.store.tests import TestFilter, TestOrder
@@ -19,7 +19,14 @@ router = APIRouter(prefix=PROJECT_API + "/tests", tags=["tests"])
 
 def _show_test(test: AssessedTest) -> wire.Test:
     counts = {"attempts": test.ci + test.local, "ci_attempts": test.ci, "local_attempts": test.local}
-    return shaped(wire.Test, test, test.names, test.assessment, **counts)
+    said = test.assessment
+    variants = [shaped(wire.VariantRate, each, **_recent(each.recent)) for each in said.variants]
+    return shaped(wire.Test, test, test.names, said, variants=variants, **counts, **_recent(said.recent_rate))
+
+
+def _recent(rate: RecentRate | None) -> dict[str, object]:
+    values = (rate.value, rate.failures, rate.runs) if rate else (None, None, None)
+    return dict(zip(("recent_rate", "recent_failures", "recent_runs"), values, strict=True))
 
 
 def _show_failure(attempt: FailedAttempt) -> wire.FailedAttempt:
