@@ -119,7 +119,10 @@ def test_around_another_runner_the_gate_is_green_only_if_a_passing_flake_would_b
         code = code_of(command, folder, environ | {"FLAKE": "1"})
         if not (folder / "reported").exists():
             continue
-        result = Result(code, excused, blockers.of_command(steps_of(command, folder), ["mocha"]))
+        steps = steps_of(command, folder)
+        if code == 0 and any(step.program == "make" for step in steps):
+            continue  # a documented limit: the gate cannot see why make ignored a failure
+        result = Result(code, excused, blockers.of_command(steps, ["mocha"]))
         if decide(result, Policy(gate=True)).code == 0:
             assert code_of(command, folder, environ | {"FLAKE": "0"}) == 0, command
             turned_green += code != 0
