@@ -42,6 +42,9 @@ def blocker(command, folder, producers=(), **options):
         ("php -d memory_limit=-1 vendor/bin/phpunit", False),
         ("./gradlew jvmTest", False),
         ("dotnet test", False),
+        ("sh ./gradlew test", False),
+        ("yarn run jest", False),
+        ("tsc && npx craco test", False),
         ("cd build && ./unit_tests --gtest_output=xml", False),
         ("pytest # the tests\nmypy", True),
         ("jest -t a#b && tsc", True),
@@ -65,7 +68,7 @@ def blocker(command, folder, producers=(), **options):
     ],
 )
 def test_a_script_is_blocked_if_more_than_tests_may_have_decided_its_code(script, blocked, tmp_path):
-    files = {"log": "", "traps": "trap ./check EXIT", "ci/plain": script}
+    files = {"log": "", "traps": "trap ./check EXIT", "gradlew": "exec java", "ci/plain": script}
     write(tmp_path, files | {"ci/program": f"#!/usr/bin/env bash\n{script}"})
     for command in (["/bin/bash", "-ec", script], ["bash", "-o", "pipefail", "ci/plain"], ["ci/program"]):
         for wrapper in ([], ["timeout", "600"]):
@@ -75,7 +78,8 @@ def test_a_script_is_blocked_if_more_than_tests_may_have_decided_its_code(script
 
 def test_an_unknown_program_is_no_runner_if_another_wrote_the_report(tmp_path):
     assert blocker(["node", "ci.js"], tmp_path, ["unknown"]) is None
-    assert "Give the gate Jest itself" in blocker(["node", "ci.js"], tmp_path, ["jest"]).why
+    for command in (["node", "ci.js"], ["./dev.py", "test"]):
+        assert "Give the gate Jest itself" in blocker(command, tmp_path, ["jest"]).why
 
 
 def test_a_pytest_that_has_answered_for_itself_may_come_before_another_runner(tmp_path):

@@ -22,7 +22,7 @@ _SHOWN_OF_AN_OUTAGE = 3
 @dataclass(frozen=True)
 class Entry:
     name: str
-    signature: str
+    message: str
     facts: str
     ruling: str  # empty where no quarantine comes into it
     link_text: str
@@ -79,7 +79,7 @@ def _entry(
         facts.append(failure.on_this_change)
     return Entry(
         name=f"{name} on {failure.variant}" if several and failure.variant else name,
-        signature=failure.message or failure.signature_text,
+        message=failure.message or failure.signature_text,
         facts=", ".join(facts),
         ruling=ruling,
         link_text=f"case #{failure.case}" if failure.case_page else "history",
@@ -106,7 +106,7 @@ def show_sections(terminal: Terminal, found: Sequence[Section]) -> None:
         shown = section.entries[: _SHOWN_OF_AN_OUTAGE if section.group == "outage" else _SHOWN]
         for entry in shown:
             terminal.say("", f"{entry.name}: {entry.facts}" if entry.facts else entry.name)
-            terminal.say("", f"  {entry.signature}")
+            terminal.say("", f"  {entry.message}")
             terminal.say("", f"  {entry.ruling} {entry.link}" if entry.ruling else f"  {entry.link}")
         if section.total > len(shown):
             terminal.say("", f"and {section.total - len(shown):,} more")

@@ -85,7 +85,7 @@ class Gating:
     def conclude(self, link: str | None) -> None:
         introduced = self._introduced()
         for entry in introduced[:10] if self.policy.fail_on - {"retry"} else ():
-            self._terminal.say("Wrong", f"{entry.name}: {entry.signature} {entry.link}", "yellow")
+            self._terminal.say("Wrong", f"{entry.name}: {entry.message} {entry.link}", "yellow")
         if self.exit.why:
             self._terminal.say("Gate", self._ruling(), "red" if self.exit.code else "green")
         if any(d.status is Status.DRY_RUN for each in self._rounds for d in each.deliveries):
@@ -170,7 +170,7 @@ class Gating:
         entries = (
             Entry(
                 name=TestName("", finding.classname, finding.name).as_typed,
-                signature=finding.summary,
+                message=finding.summary,
                 facts=finding.kind.replace("_", " "),
                 ruling="",
                 link_text="history",

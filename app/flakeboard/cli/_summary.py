@@ -67,7 +67,7 @@ def _item(entry: Entry) -> str:
     first = " · ".join(
         filter(None, (_code(entry.name), _text(entry.facts), _link(entry.link_text, entry.link)))
     )
-    return "- " + "\\\n  ".join(filter(None, (first, _code(entry.signature), _text(entry.ruling))))
+    return "- " + "\\\n  ".join(filter(None, (first, _code(entry.message), _text(entry.ruling))))
 
 
 def _code(text: str) -> str:

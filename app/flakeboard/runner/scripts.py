@@ -33,10 +33,15 @@ def steps_of(command: Sequence[str], folder: Path) -> list[Step]:
 
 def _expanded(step: Step, depth: int) -> Iterator[Step]:
     step = step.unwrapped()
-    if found := depth and step.words and (_shell_script(step) or _package_script(step)):
-        yield from _steps_in(found, step, depth - 1)
-    elif step.program in PACKAGE_MANAGERS and KNOWN.intersection(step.words[1:2]) and depth:
-        yield from _expanded(step.behind(1), depth - 1)  # as in `yarn jest` or `pnpm exec jest`
+    # As in `sh gradlew`, `yarn run jest` or `pnpm exec jest`.
+    start = 2 if step.program == "yarn" and "run" in step.words[1:2] else 1
+    starts_known = any(program_name(word) in KNOWN for word in step.words[start : start + 1])
+    if not (depth and step.words):
+        yield step
+    elif script := _shell_script(step) or _package_script(step):
+        yield from _steps_in(script, step, depth - 1)
+    elif starts_known and step.program in PACKAGE_MANAGERS | SHELLS:
+        yield from _expanded(step.behind(start), depth - 1)
     else:
         yield step
 
@@ -80,7 +85,7 @@ def _shell_script(step: Step) -> _Script | None:
     for n, word in enumerate(words[1:], start=1):
         if re.fullmatch(r"-[a-z]*c[a-z]*", word) and words[n + 1 :]:
             return words[n + 1], step.folder, words[n + 3 :]  # the one between is `$0`
-        if text := text_of(step.folder / word):
+        if program_name(word) not in KNOWN and (text := text_of(step.folder / word)):
             return text, step.folder, words[n + 1 :]
     return None
 

@@ -25,7 +25,9 @@ _WRAPPERS = CONTAINERS.union(
 )
 _RUNNERS = {"ava", "jasmine", "karma", "bats", "paratest"}.union(*(each.programs for each in RUNNERS))
 _TOOLS = {tool for each in RUNNERS for tool in each.tools}
-KNOWN = _RUNNERS.union(_TOOLS, SHELLS, _WRAPPERS, _TASK_RUNNERS)
+# Runners when given `test`, whose reports are not told apart or look like another's.
+_OTHER_TOOLS = {"ng", "craco", "vue-cli-service", "bun", "deno", "artisan", "dotnet", "sbt", "cargo"}
+KNOWN = _RUNNERS.union(_TOOLS, _OTHER_TOOLS, SHELLS, _WRAPPERS, _TASK_RUNNERS)
 _RUN_NO_TESTS = {"", "cd", "set", "export", "source", ".", "echo", "true", "mkdir", "rm", "chmod", "sleep"}
 _PREPARING_VERBS = {"install", "ci", "build", "--version", "--clearCache"}
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".php", ".sh")
@@ -68,7 +70,8 @@ class Step:
     @property
     def is_a_runner(self) -> bool:
         """A build tool is one whatever it calls its task."""
-        return self.runs_tests or self.program in _TOOLS - _WRAPPERS
+        is_known = self.program in _RUNNERS | _TOOLS | _OTHER_TOOLS
+        return (is_known and self.runs_tests) or self.program in _TOOLS - _WRAPPERS
 
     @property
     def _has_preparing_verb(self) -> bool:
