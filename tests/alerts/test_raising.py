@@ -232,3 +232,10 @@ def test_the_digest_goes_out_once_on_monday(shop):
     assert (message.json["type"], data["opened"], data["open"], data["ci_runs"]) == ("digest", 1, 1, 2)
     assert data["worst"][0]["url"] == "http://localhost/projects/shop/cases/1"
     assert shop.messages() == []
+
+
+def test_an_alert_gives_the_real_message(shop):
+    shop.add()
+    shop.run({"test_pay": "retry"}, module="shop12")
+
+    assert "Latest failure: shop12 is not ready" in str(shop.messages())

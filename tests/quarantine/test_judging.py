@@ -177,3 +177,17 @@ def test_a_hollow_pass_is_new_when_it_comes_to_light_and_not_afterwards(keeper, 
         api.run(passing(2), env="local", host="laptop")
         kinds += [finding["kind"] for finding in keeper.judge(passing(0))["introduced"]]
     assert kinds == ["hollow"]
+
+
+def test_a_judgement_gives_each_test_its_own_real_message(keeper):
+    cases = "".join(
+        f'<testcase classname="a" name="{name}"><failure message="no answer after {wait} ms"/></testcase>'
+        for name, wait in (("test_pay", 500), ("test_ship", 750))
+    )
+    failures = keeper.judge(f"<testsuite>{cases}</testsuite>".encode())["failures"]
+
+    assert {each["signature_text"] for each in failures} == {"no answer after <duration>"}
+    assert {each["name"]: each["message"] for each in failures} == {
+        "test_pay": "no answer after 500 ms",
+        "test_ship": "no answer after 750 ms",
+    }
