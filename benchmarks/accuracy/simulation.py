@@ -101,7 +101,7 @@ class Simulation:
                 firsts = rng.sample(range(1, merges - 9), rng.choice((1, 1, 2)))
                 return [range(first, first + rng.choice((1, 1, 2, 4, 8))) for first in firsts]
             case "broken" | "flaky, then broken":
-                return [range(merges - rng.randint(3, 20), merges)]
+                return [range(merges - rng.randint(3, min(20, merges // 2)), merges)]
             case "disabled":
                 return [range(self.schedule.head(test.day), merges)]
             case "outside":

@@ -39,6 +39,7 @@ TEAMS = (
     Team("caches, single-use runners", cached=0.6, runners=0, variants=1, sends_ancestors=True),
     Team("only pull requests tested", tests_main=False, reruns=0.1, variants=1, local_runs=0),
     Team("no branch names", names_branches=False, variants=1, reruns=0.1),
+    Team("a merge every other day", merges=15, variants=1, local_runs=20),
     Team("small suite", tests=70, variants=1),
     Team(
         "one commit run 600 times",

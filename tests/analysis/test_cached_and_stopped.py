@@ -40,7 +40,10 @@ def test_a_history_of_nothing_but_cached_results_judges_nothing():
 def test_a_cached_test_is_not_missing_and_its_run_is_of_the_whole_suite(side):
     story = Story()
     for n in range(15):
-        cached, whole = steady(20, "c") | {"never_ran": "c"}, steady(20) | {"absent": "p"}
+        cached, whole = (
+            steady(20, "c") | {"never_ran": "c", "fresh": "p"},
+            steady(20) | {"absent": "p", "fresh": "p"},
+        )
         story.run(cached if side == "ci" else whole, commit=n)
         story.local(whole if side == "ci" else cached, commit=n)
     assert story.analysed().divergences() == {("absent", "missing", side)}
@@ -53,3 +56,10 @@ def test_names_that_are_new_in_every_run_get_no_assessment():
             story.run(steady(20) | steady(5, prefix=f"run {n}"), shard_of=n, commit=n, variant=variant)
         story.local(steady(20) | steady(5, prefix=f"local {n}"), commit=n, shard_of=f"local {n}")
     assert story.analysed().analysis.assessments == {}
+
+
+def test_runs_that_executed_nothing_are_no_side_to_compare():
+    story = Story()
+    for n in range(12):
+        story.run(steady(5), commit=n).local(steady(5, "c"), commit=n)
+    assert story.analysed().overview.divergence_advice.startswith("No local runs yet")

@@ -218,3 +218,9 @@ def test_a_new_way_of_flaking_on_one_pull_request_is_no_part_of_a_known_flake():
     subject = story.subject
     assert (subject.verdict, subject.flake_rate.failures) == ("flaky", 2)
     assert [failure.standing for failure in subject.failures] == ["counted"] * 2 + ["work_in_progress"] * 2
+
+
+@pytest.mark.parametrize(("letters", "failures"), [("fpfpfpfpf", 1), ("fpppppppp", 2)])
+def test_a_pull_request_that_makes_a_rare_flake_far_worse_answers_for_that_itself(letters, failures):
+    subject = on_pull_request(Story().series(["fp", *"p" * 40]), 9, letters).subject
+    assert (subject.verdict, subject.flake_rate.failures) == ("flaky", failures)

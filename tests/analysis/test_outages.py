@@ -107,12 +107,12 @@ def test_the_same_tests_failing_together_in_reruns_of_one_commit_are_flaky(clust
         (12, 2, 20, True),
         (12, 4, 20, False),
         (40, 6, 30, True),
-        (40, 6, 5, False),
+        (40, 19, 2, True),
         (40, 20, 12, False),
         (100, 6, 5, True),
     ],
 )
-def test_across_commits_a_cluster_must_be_small_or_routine(cluster, occasions, gap, are_outages):
+def test_across_commits_a_cluster_must_be_small_or_frequent(cluster, occasions, gap, are_outages):
     story = Story()
     for _ in range(occasions):
         calm(story, gap).run(steady(100) | steady(cluster, REFUSED))
@@ -200,3 +200,26 @@ def test_outages_stay_outages_without_commits_where_branches_show_that_the_code_
     for n in range(3):
         calm(story, 40).run(steady(100), branch=f"work-{n}").run(steady(100) | steady(60, REFUSED))
     assert len(calm(story, 1).analysed().overview.outages) == 3
+
+
+@pytest.mark.parametrize(
+    ("linux", "windows", "outages", "broken"),
+    [
+        (steady(30, "f"), steady(30, "f"), 0, 30),
+        (steady(30, "f"), {}, 1, 0),
+        (steady(30, REFUSED), steady(30, REFUSED), 2, 0),
+        (steady(100, "f"), steady(100, "f"), 2, 0),
+        (steady(30, "f"), steady(60, "f") | steady(30), 2, 0),
+    ],
+    ids=["everywhere", "in one", "the network", "the whole suite", "other tests in each"],
+)
+def test_the_same_tests_failing_on_one_commit_in_every_variant_are_a_regression(
+    linux, windows, outages, broken
+):
+    story = Story()
+    for commit in range(5):
+        for variant, failures in {"linux": linux, "windows": windows}.items():
+            story.run(steady(100) | (failures if commit == 4 else {}), commit=commit, variant=variant)
+        story.run(steady(100, prefix="other"), commit=commit, variant="docs")
+    findings = story.analysed()
+    assert (len(findings.overview.outages), len(findings.called("broken"))) == (outages, broken)

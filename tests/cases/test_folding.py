@@ -71,3 +71,14 @@ def test_a_case_with_a_fix_does_not_say_that_none_is_recorded(project):
     project.runs("p" * 100, commit=LATER, ancestors=(sha("unrelated"),))
 
     assert project.case().summary.headline.endswith("has passed all 100 since.")
+
+
+@pytest.mark.parametrize(
+    ("occasions", "days", "fold"), [(2, 6, None), (2, 8, Fold.LOW_IMPACT), (3, 20, None)]
+)
+def test_two_occasions_earn_a_week_on_the_board_and_a_third_earns_a_place(project, occasions, days, fold):
+    project.runs(("p" * 60 + "r") * occasions)
+    project.wait(days=days)
+    project.runs("p")
+
+    assert project.case().folded is fold

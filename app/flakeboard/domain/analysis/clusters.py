@@ -14,12 +14,10 @@ from flakeboard.domain.analysis.thresholds import (
     ANY_SHARE,
     BY_CHANCE,
     FAR_MORE,
-    HABIT_OCCASIONS,
     MANY_OCCASIONS,
     MANY_TESTS,
     NEARLY_ALL,
     OCCASIONS,
-    ROUTINE_SHARE,
     TWICE,
 )
 from flakeboard.domain.analysis.timeline import Timeline
@@ -152,20 +150,12 @@ def _is_cluster(timeline: Timeline, census: Census, family: list[Victims]) -> bo
     tests = np.median([len(event.mass.failed) for event in family])
     if tests <= min(MANY_TESTS, ANY_SHARE * suite):
         return len(occasions) >= OCCASIONS
-    enough = OCCASIONS if timeline.lineage.may_be_reruns else MANY_OCCASIONS
-    if len(occasions) >= enough:
-        return True
-    jobs = len(_jobs_like(timeline, occasions))
-    return len(occasions) >= HABIT_OCCASIONS and len(family) >= ROUTINE_SHARE * jobs
+    return len(occasions) >= (OCCASIONS if timeline.lineage.may_be_reruns else MANY_OCCASIONS)
 
 
 def _occasions(timeline: Timeline, family: list[Victims]) -> Ints:
-    """The first upload of each spell of such jobs with no sound one between them."""
+    """The first upload of each streak of such jobs with no sound one between them."""
     firsts = np.sort([event.mass.uploads[0] for event in family])
-    steps = np.diff(np.searchsorted(_jobs_like(timeline, firsts), timeline.job[firsts]))
-    occasions: Ints = firsts[np.append(True, steps > 1)]
+    jobs = np.unique(timeline.job[np.isin(timeline.peers, timeline.peers[firsts])])
+    occasions: Ints = firsts[np.append(True, np.diff(jobs.searchsorted(timeline.job[firsts])) > 1)]
     return occasions
-
-
-def _jobs_like(timeline: Timeline, uploads: Ints) -> Ints:
-    return np.unique(timeline.job[np.isin(timeline.peers, timeline.peers[uploads])])

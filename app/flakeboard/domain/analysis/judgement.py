@@ -12,10 +12,10 @@ from flakeboard.domain.analysis.arrays import (
     any_in_group,
     combined,
     count,
-    distinct,
     is_any_of,
     rows_where,
 )
+from flakeboard.domain.analysis.changes import brought_by_a_change
 from flakeboard.domain.analysis.episodes import Episode
 from flakeboard.domain.analysis.lineage import BRANCH, QUEUE
 from flakeboard.domain.analysis.machines import always_fails_here, stuck_on_a_runner
@@ -96,7 +96,7 @@ def judge(
     contradicted = same_code.contradicted(trail, among)
     requeued = same_code.passed_on_requeue(trail, among)
     proven = contradicted | requeued | (stuck & among)
-    brought = _brought_by_a_change(trail, among, proven)
+    brought = brought_by_a_change(trail, among, proven)
     among, proven = among & ~brought, proven & ~brought
     proof = _proof(trail, among, contradicted & among, requeued, stuck & among)
     sample = _sample(trail, among, proven, flaky=proof is not None)
@@ -124,31 +124,6 @@ def judge(
         from_outside=regressions.from_outside,
         brought=brought,
     )
-
-
-def _brought_by_a_change(trail: Trail, among: Flags, proven: Flags) -> Flags:
-    """The executions of each unmerged change that flakes in a way that nothing else does."""
-    brought = np.zeros(len(trail), np.bool_)
-    lineage = trail.timeline.lineage
-    unmerged = among & (trail.line == BRANCH)
-    if not (suspects := proven & unmerged).any():
-        return brought
-    suspects &= ~(lineage.merged[trail.upload] & lineage.tip[trail.upload])
-    flaked = proven | (among & trail.failed & (trail.on_trunk | (trail.line == QUEUE)))
-    lone = np.zeros(len(trail), np.bool_)
-    for signature in set(trail.signature[suspects].tolist()):
-        alike = flaked & (trail.signature == signature)
-        if suspects[alike].all() and distinct(trail.branch[alike]) == 1:
-            lone |= alike
-    branches = set(trail.branch[lone].tolist())
-    if len(branches) > 1 and not (flaked & ~lone).any():
-        return brought  # one flake whose message varies is likelier than a new one in each change
-    for branch in branches:
-        own = unmerged & (trail.branch == branch)
-        trunk = among & trail.on_trunk & is_any_of(trail.lane, trail.lane[own & lone])
-        if excess_p([(count(own & lone), count(own), 0, count(trunk))]) < UNLIKELY:
-            brought |= own
-    return brought
 
 
 def _proof(trail: Trail, among: Flags, contradicted: Flags, requeued: Flags, stuck: Flags) -> Proof | None:

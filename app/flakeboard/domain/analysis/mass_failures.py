@@ -13,7 +13,6 @@ from flakeboard.domain.analysis.thresholds import (
     ANY_SHARE,
     FAR_MORE,
     FEWEST_TESTS,
-    LEAST_PEERS,
     MANY_TESTS,
     MASS_TESTS,
     MOST,
@@ -60,7 +59,7 @@ def find_mass_failures(timeline: Timeline, census: Census) -> list[MassFailure]:
     found: list[MassFailure] = []
     for peers, pending in by_peers.items():
         among = timeline.peers == peers
-        if len(np.unique(timeline.job[among])) <= LEAST_PEERS:
+        if len(np.unique(timeline.job[among])) == 1:  # it has no other run of its own kind to go by
             among = np.ones(len(timeline), np.bool_)
         usual = _per_test(timeline, np.flatnonzero(among))
         while pending:

@@ -21,7 +21,6 @@ from flakeboard.domain.analysis.thresholds import (
     NEARLY_ALL,
     OCCASIONS,
     TWICE,
-    WIDE_PLACES,
 )
 from flakeboard.domain.analysis.timeline import Timeline
 
@@ -44,7 +43,7 @@ def find_narrow_outages(timeline: Timeline, census: Census, massive: Flags) -> I
     suite = np.bincount(timeline.job, census.size)
     for signature, failures in _widespread(timeline, massive).items():
         incidents = _incidents(timeline, _bursts(timeline, failures))
-        if not any(_places(timeline, incident.victims) >= WIDE_PLACES for incident in incidents):
+        if not incidents:
             continue
         tests = max(suite[timeline.job[incident.uploads]].max() for incident in incidents)
         if _are_blind(incidents, tests):

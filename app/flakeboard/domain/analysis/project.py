@@ -45,7 +45,7 @@ def analyse(history: History) -> Analysis:
             default_branch=timeline.default_branch,
             outages=tuple(describe_outage(timeline, row) for row in np.flatnonzero(outage).tolist()),
             days=days,
-            divergence_advice=advice(timeline),
+            divergence_advice=advice(timeline, census),
         ),
         executions=partial(_executions, timeline, outage),
         slowdown=dict(zip((each.id for each in timeline.uploads), np.exp(pace.load).tolist(), strict=True)),

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, count, distinct, is_any_of, streaks
+from flakeboard.domain.analysis.arrays import Flags, count, distinct, is_any_of, rows_where, streaks
 from flakeboard.domain.analysis.episodes import Episode, count_separate, episodes, is_one_burst, may_inherit
 from flakeboard.domain.analysis.lineage import BRANCH, QUEUE
 from flakeboard.domain.analysis.same_code import may_be_edits
 from flakeboard.domain.analysis.thresholds import (
+    BURST_SHARE,
     HABIT_OCCASIONS,
     OCCASIONS,
-    PLENTY_OF_OCCASIONS,
     RARELY_ON_TRUNK,
     TWICE,
     UNLIKELY,
@@ -39,9 +39,8 @@ def scattered_occasions(trail: Trail, among: Flags) -> int:
     if count(failures) < OCCASIONS or not trail.passed.any() or is_one_burst(trail):
         return 0
     found = episodes(trail, among, trail.lane)
-    if count_separate(found) < PLENTY_OF_OCCASIONS:
-        edits = may_be_edits(trail)
-        failures, found = failures & ~edits, [each for each in found if not edits[each.rows].all()]
+    edits = may_be_edits(trail)
+    failures, found = failures & ~edits, [each for each in found if not edits[each.rows].all()]
     adrift = trail.timeline.lineage.adrift[trail.upload]
     placed = [episode for episode in found if not adrift[episode.rows[0]]]
     if (separate := count_separate(placed)) >= HABIT_OCCASIONS:
@@ -82,7 +81,9 @@ def _are_enough(trail: Trail, among: Flags, failures: Flags, occasions: Occasion
         return True
     trunk, branches = among & trail.on_trunk, among & (trail.line == BRANCH)
     if count(trunk) < RARELY_ON_TRUNK * count(trunk | branches):
-        return occasions.landed + occasions.left >= HABIT_OCCASIONS
+        # A regression that nobody saw on the default branch fails the branches of one stretch of time.
+        is_spread = np.ptp(rows_where(failures)) > BURST_SHARE * len(trail)
+        return bool(is_spread) and occasions.landed + occasions.left >= HABIT_OCCASIONS
     # A failure that its branch went on to mend is what work in progress looks like, so it cannot stand alone.
     # And a flake does not know which branch it is on.
     table = count(failures & branches), count(branches), count(failures & trunk), count(trunk)

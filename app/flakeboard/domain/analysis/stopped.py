@@ -5,16 +5,14 @@ from functools import cache
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, Ints, changes, distinct, rows_where
+from flakeboard.domain.analysis.arrays import Flags, Ints, changes, rows_where
 from flakeboard.domain.analysis.census import SKIPPED
 from flakeboard.domain.analysis.lineage import TRUNK
 from flakeboard.domain.analysis.series import Series, picks_of
 from flakeboard.domain.analysis.thresholds import (
     FAR_MORE,
     LOCAL_ABSENCE_SECONDS,
-    LONGEST_GAP_SECONDS,
     MISSED_RUNS,
-    USUAL_GAP,
 )
 from flakeboard.domain.analysis.timeline import Timeline
 
@@ -66,25 +64,23 @@ class Attendance:
             return False
         absent = timeline.at[side].max() - timeline.at[present[-1]]
         gaps = np.diff(timeline.at[present[changes(timeline.run[present])]])
-        patience = FAR_MORE * np.quantile(gaps, USUAL_GAP) if len(gaps) else LONGEST_GAP_SECONDS
-        return bool(absent >= max(patience, LOCAL_ABSENCE_SECONDS if local else 0))
+        # A test that ran only once may be a weekly one, for all that is known.
+        return bool(len(gaps) and absent >= max(FAR_MORE * gaps.max(), LOCAL_ABSENCE_SECONDS if local else 0))
 
     def _is_left_out(self, present: Ints, variant: int) -> bool:
         """Whether the variant has tested the default branch without it, in however short a time."""
         timeline = self._timeline
         peers = self._holds[variant] & ~timeline.local & (timeline.lineage.line == TRUNK)
-        present = present[peers[present]]
-        return distinct(timeline.run[present]) > 1 and _misses_runs(timeline, present, peers)
+        return _misses_runs(timeline, present[peers[present]], peers)
 
 
 def _misses_runs(timeline: Timeline, present: Ints, among: Flags) -> bool:
     runs = np.unique(timeline.run[among])
     places = runs.searchsorted(np.unique(timeline.run[present]))
+    if not len(places):
+        return False
     missed = len(runs) - 1 - places[-1]
-    return bool(
-        missed >= MISSED_RUNS
-        and (len(places) == 1 or missed > FAR_MORE * np.quantile(np.diff(places), USUAL_GAP))
-    )
+    return bool(missed >= MISSED_RUNS and missed > FAR_MORE * np.diff(places).max(initial=1))
 
 
 def find_stopped(timeline: Timeline, attendance: Attendance, slots: Ints) -> dict[int, datetime]:

@@ -53,9 +53,8 @@ STALE_SECONDS = 3 * DAY
 STALE_COMMITS = 10
 # Below this share of a test's runs, the default branch is tested too rarely to be expected to show a flake.
 RARELY_ON_TRUNK = 0.1
-# Where no run names its branch, failures within this share of a test's runs may all be one regression.
+# With the default branch unknown or untested, failures within this share of the runs may be one regression.
 BURST_SHARE = 0.25
-PLENTY_OF_OCCASIONS = 20
 
 # Outages
 
@@ -70,23 +69,17 @@ MANY_TESTS = 50
 FAR_MORE = 3
 # Two mass failures pick on the same tests if their overlap goes this far from chance towards complete.
 AGREEMENT = 0.25
-# A large cluster of flakes is no longer an event once it fires in this share of runs.
-ROUTINE_SHARE = 0.1
+# A large cluster of flakes is no longer an event once it has fired this often.
 MANY_OCCASIONS = 20
 # A narrow outage fails tests in this many classes or files in one way.
-NARROW_PLACES = 3
-WIDE_PLACES = 5
+NARROW_PLACES = 5
+# Before this many runs, nobody knows which tests fail in that way anyhow.
 LEAST_JOBS = 10
-LEAST_PEERS = 3
 
 # Stopping
 
-# A test has stopped running once it has missed this many runs, and far more than it usually does.
+# A test has stopped running once it has missed this many runs, and far more than it ever did.
 MISSED_RUNS = 5
-# Its usual gap is a long one, such as a weekend, though not the very longest.
-USUAL_GAP = 0.95
-# A test that ran only once may be a weekly one.
-LONGEST_GAP_SECONDS = 7 * DAY
 # A developer runs whatever they are working on, so an afternoon spent on other tests says nothing.
 LOCAL_ABSENCE_SECONDS = DAY
 # A flake may lie low, so it has stopped only after this many passes, however often it used to fail.

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from flakeboard.domain.analysis.thresholds import OCCASIONS, TWICE
 from flakeboard.domain.analysis.verdicts import NO_RECORDED_FIX
 from flakeboard.domain.cases.case import Case, Fold, Stage, Summary
 from flakeboard.domain.cases.members import FindingKind, Member, findings_of, source_of
@@ -15,6 +16,8 @@ QUIET_AFTER = timedelta(days=30)
 # above one run in fifty, or if it has cost an hour.
 LOW_RATE = 0.02
 LOW_COST = timedelta(hours=1)
+# One that has failed in two runs is shown for this long, and stays once there is a third.
+FRESH = timedelta(days=7)
 # A green test turns no run red, but one that checks nothing or writes live state deserves the same notice.
 GREEN_BUT_WRONG_SCORE = 1.0
 
@@ -77,9 +80,9 @@ def _has_earned_attention(case: Case, survey: Survey) -> bool:
     if (share and share.low >= LOW_RATE) or cost >= LOW_COST:
         return True
     failures = (failure for test in case.tests for failure in survey.assessment(test).failures)
-    return (
-        len({survey.uploads[each.upload].run for each in failures if each.standing is Standing.COUNTED}) > 1
-    )
+    counted = [survey.uploads[each.upload] for each in failures if each.standing is Standing.COUNTED]
+    is_fresh = any(survey.end - upload.at < FRESH for upload in counted)
+    return len({upload.run for upload in counted}) >= (TWICE if is_fresh else OCCASIONS)
 
 
 def headline(member: Member, assessment: Assessment) -> str:

@@ -30,7 +30,7 @@ class Sides:
 
 def take_sides(timeline: Timeline, census: Census, outage: Flags, pace: Pace) -> Sides | None:
     """None if there is nothing to compare."""
-    if min(_runs(timeline)) < LEAST_RUNS:
+    if min(_runs(timeline, census)) < LEAST_RUNS:
         return None
     job_size = np.bincount(timeline.job, census.size)[timeline.job]
     firsts = np.unique(timeline.job, return_index=True)[1]
@@ -39,9 +39,9 @@ def take_sides(timeline: Timeline, census: Census, outage: Flags, pace: Pace) ->
     return Sides(timeline, pace, ~outage, ~outage & (census.seconds > 0), whole)
 
 
-def advice(timeline: Timeline) -> str | None:
+def advice(timeline: Timeline, census: Census) -> str | None:
     """What to do about a side that has too few runs."""
-    ci, local = _runs(timeline)
+    ci, local = _runs(timeline, census)
     if local < AMPLE_RUNS and local <= ci:
         have = f"{plural(local, 'local run')} so far" if local else "No local runs yet"
         how = "Run the tests with `flakeboard run -- COMMAND`, or install pytest-flakeboard."
@@ -53,5 +53,8 @@ def advice(timeline: Timeline) -> str | None:
     return f"{have}; comparing CI with local takes about {AMPLE_RUNS} runs on each side. {how}"
 
 
-def _runs(timeline: Timeline) -> tuple[int, int]:
-    return distinct(timeline.run[~timeline.local]), distinct(timeline.run[timeline.local])
+def _runs(timeline: Timeline, census: Census) -> tuple[int, int]:
+    """In CI, and local. A run whose every result a cache restored says nothing of its side."""
+    ran = np.ones(len(timeline), np.bool_)
+    ran[[row for row in timeline.cached if not census.executed[row]]] = False
+    return distinct(timeline.run[ran & ~timeline.local]), distinct(timeline.run[ran & timeline.local])
