@@ -70,7 +70,11 @@ MARKED = {
         "POST /account/tokens/{token_id}/revoke",
     ],
     Need.PERSONAL_TOKEN: ["GET /api/v1/login", "DELETE /api/v1/login"],
-    Need.WRITE: ["GET /account/login", "GET /projects/{project}/runs/{run_id}/delete"],
+    Need.WRITE: [
+        "GET /account/login",
+        "GET /projects/{project}/runs/{run_id}/delete",
+        "GET /projects/{project}/uploads/{upload_id}/correct",
+    ],
 }
 
 PEOPLE = {"viewer", "member", "admin"}

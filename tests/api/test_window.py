@@ -69,3 +69,21 @@ def test_an_upload_marked_as_an_outage_counts_against_no_test_until_it_is_unmark
 
     assert mark(True) == (True, "stable")
     assert mark(None) == (False, "flaky")
+
+
+def test_one_shard_with_an_old_date_does_not_take_its_run_out_of_the_window(api):
+    api.run({"test_new": "pass"})
+    for order in ("2026-03-02", "2025-01-01"), ("2025-01-01", "2026-03-02"):
+        for day in order:
+            receipt = api.run({f"test_{day[:4]}": "retry"}, run=order[0], started_at=f"{day}T09:00:00Z")
+        assert receipt["warnings"] == []
+        assert api.get(f"/runs/{receipt['run']}")["at"] == "2026-03-02T09:00:00Z"
+    assert [api.tests()[name]["attempts"]["failed"] for name in ("test_2026", "test_2025")] == [2, 2]
+
+
+def test_a_report_older_than_the_window_is_stored_with_a_word(api):
+    api.run({"test_a": "pass"})
+    receipt = api.run({"test_a": "fail"}, started_at="2025-01-01T09:00:00Z")
+    assert "dated 2025-01-01" in receipt["warnings"][0]
+    assert "older than the window" in receipt["warnings"][0]
+    assert api.get(f"/runs/{receipt['run']}")["attempts"]["failed"] == 1

@@ -136,14 +136,14 @@ def test_a_masked_name_is_still_rerun_as_one_test():
 def test_a_literal_key_does_not_depend_on_shard_mates():
     plain, _, together = read(in_pytest("t", f"t[{ONE}]", f"t[{OTHER}]")).tests
     [alone] = read(in_pytest(f"t[{OTHER}]")).tests
-    assert plain.literal_key is None
-    assert OTHER in alone.literal_key
-    assert together.literal_key == alone.literal_key
+    assert plain.volatile is None
+    assert OTHER in alone.volatile.literal
+    assert together.volatile.literal == alone.volatile.literal
 
 
 def test_twins_with_one_uuid_have_different_literal_keys():
     first, second = read(suite(case(ONE), case(ONE))).tests
-    assert first.literal_key != second.literal_key
+    assert first.volatile.literal != second.volatile.literal
 
 
 def test_pytest_repeats_suffix_is_stripped_on_request():

@@ -3,7 +3,7 @@ import pytest
 from flakeboard.domain.reading import Outcome
 from tests.support.readings import REPORTS, case, failed, read, sample, stories, story, suite, suites
 
-RUNNERS = sorted(path.stem for path in (REPORTS / "runners").iterdir())
+RUNNERS = sorted(path.stem for path in (REPORTS / "runners").glob("*.xml"))
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from flakeboard.domain.errors import InvalidError
 from flakeboard.junit import sources, texts
 from tests.support.readings import case, failed, read, sample, stories, suite
 
@@ -28,6 +29,9 @@ SAVED_FORMS = {
     "latin-1 labelled utf-8": declared("UTF-8").encode("latin-1"),
     "utf-8 labelled latin-1": declared("ISO-8859-1"),
     "code page 850": declared("IBM850").encode("cp850"),
+    "latin-1 after a megabyte": BODY.replace("\n<", " " * sources.CHUNK_BYTES + "<").encode("latin-1"),
+    "utf-8 after a megabyte": BODY.replace("><", ">" + " " * sources.CHUNK_BYTES + "<", 1),
+    "a stray byte": BODY.encode().replace(b"><", b">\xe2<", 1),
     "an unknown label": declared("klingon"),
     "blank lines first": "\n\r\n  " + declared("UTF-8"),
     "a comment first": "<!-- nightly -->\n" + declared("UTF-8"),
@@ -46,6 +50,40 @@ def failure_with(text):
 @pytest.mark.parametrize("form", SAVED_FORMS)
 def test_a_report_reads_the_same_however_it_was_saved(form):
     assert replace(read(SAVED_FORMS[form]), digest="") == replace(read(BODY), digest="")
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "name"),
+    [
+        ("windows-31j", "cp932", "テスト①"),
+        ("Shift_JIS", "cp932", "テスト①"),
+        ("tis-620", "tis-620", "ทดสอบ"),
+        ("MS949", "cp949", "테스트"),
+        ("GBK", "gbk", "测试"),
+        ("windows-1251", "cp1251", "тест"),
+        ("ISO-8859-1", "cp1252", "año € ’"),
+        ("UTF-8", "latin-1", "på øl"),
+        ("UTF-8", "utf-8", "a+AD4-b ~{ab~}"),
+    ],
+)
+def test_a_declared_encoding_is_read(label, codec, name):
+    report = f'<?xml version="1.0" encoding="{label}"?>{suite(case(name))}'
+    assert stories(read(report.encode(codec))) == [(name, "P")]
+
+
+@pytest.mark.parametrize("label", ["EUC-TW", "x-MacThai", "hex"])
+def test_an_encoding_that_cannot_be_read_is_refused_by_name(label):
+    with pytest.raises(InvalidError, match=f"in the encoding {label}, which cannot be read"):
+        read(declared(label).encode("latin-1"))
+
+
+def test_text_in_cdata_is_not_rewritten_wherever_a_chunk_ends():
+    awkward = "<!-- <![CDATA[ -->&#0;<![CDATA[&#0; ]] <!-- &#xD800;]]>&#1;"
+    opening = '<testsuite><testcase name="a" x="{}"><failure>'
+    for cut in range(len(awkward)):
+        padding = "x" * (sources.CHUNK_BYTES - len(opening.format("")) - cut)
+        reading = read(f"{opening.format(padding)}{awkward}</failure></testcase></testsuite>")
+        assert reading.failures[0].text == "#x00&#0; ]] <!-- &#xD800;#x01"
 
 
 @pytest.mark.parametrize("escape", ["\x1b", "&#27;", "&#x1b;", "#x1B", "&amp;#27;", "\ufffd", ""])

@@ -58,3 +58,9 @@ def positions(reading, name):
 
 def keys(*reports, **options):
     return [identity.key for identity in read(*reports, **options).tests]
+
+
+def gradle(*cases, name="shop", timestamp="2026-03-01T09:15:00"):
+    """With Gradle's attributes, in its order."""
+    totals = dict.fromkeys(["tests", "skipped", "failures", "errors"], 0)
+    return suite(*cases, name=name, **totals, timestamp=timestamp, hostname="build", time=1)

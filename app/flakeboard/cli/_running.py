@@ -12,6 +12,8 @@ from flakeboard.cli._uploads import Uploads
 from flakeboard.client.api import Client
 from flakeboard.client.delivery import Courier, Delivery
 from flakeboard.client.gate import Policy
+from flakeboard.domain.cached import drop_cached
+from flakeboard.domain.runners import cache_advice
 from flakeboard.probe.reporting.config import Destination
 from flakeboard.runner.execution import Execution, Part, Plan, execute
 from flakeboard.runner.process import NotStartedError
@@ -50,6 +52,8 @@ class Running:
         self._sent_early: dict[Part, Delivery] = {}
         self._awaiting_judgement = False
         self._all_reported = True
+        self._suites_seen: set[bytes] = set()
+        self._cache_is_undefeated = False
 
     def run(self, seeds: Iterator[str | None]) -> int:
         """The first exit code that is not 0 once the gate has had its say, or else 0."""
@@ -88,6 +92,8 @@ class Running:
                 self._report(label, execution)
             if cancelled_by := execution.cancelled_by or self.stopped_by:
                 return cancelled_by
+            if not any(len(part.reading.test) for part in execution.parts) and self._cache_is_undefeated:
+                break
         return None
 
     def excuses(self, session: Part) -> bool:
@@ -129,6 +135,7 @@ class Running:
             self._courier.hurry()
         for part in execution.parts:
             merged = self._origin(part)
+            self._leave_out_cached(part)
             code = merged.get("tree") or merged.get("commit", "")
             self._tally.add(part.reading, part.parameters["variant"], code, part.parameters.get("seed"))
             if not self._uploads.deliveries:
@@ -140,6 +147,17 @@ class Running:
                 self._uploads.deliver(named, part.reports, merged)
             self._rounds[-1].add(self._uploads.deliveries[-1], part.excused if part.sessions else None)
             self._rounds[-1].note(part.reading)
+
+    def _leave_out_cached(self, part: Part) -> None:
+        if self._runs == 1:
+            return
+        if drop_cached(part.reading, self._suites_seen).tests or "cached" in part.parameters:
+            self._cache_is_undefeated = True
+            self._uploads.warn(
+                "--repeat cannot defeat this command's cache: results were restored and not run, so they "
+                f"do not count. {cache_advice(part.reading.producers)}"
+            )
+        self._suites_seen.update(suite.digest for suite in part.reading.suites if suite.digest)
 
     def _sum_up(self, wait_for_findings: bool) -> None:
         _tally.show_outcomes(self._terminal, self._tally, self._codes)

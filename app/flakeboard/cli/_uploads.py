@@ -202,7 +202,9 @@ def _reading(receipt: UploadReceipt, files: int) -> str:
     attempts = asdict(receipt.attempts)
     total = sum(attempts.values())
     phrases = [count(receipt.tests, "test") + (f" in {files:,} files" if files > 1 else "")]
-    if total != receipt.tests:
+    if receipt.cached:
+        phrases.append(f"{receipt.cached:,} cached and not counted")
+    if total != receipt.tests - receipt.cached:
         phrases.append(count(total, "attempt"))
     phrases += [f"{number:,} {outcome}" for outcome, number in attempts.items() if number]
     if receipt.duration is not None:

@@ -70,7 +70,12 @@ def command(
     from flakeboard.runner.signals import exit_like
 
     plan = Plan(
-        arguments, reports, observe=not no_probe, strip_repeats=bool(origin["strip_repeats"]), gate=gate
+        arguments,
+        reports,
+        observe=not no_probe,
+        strip_repeats=bool(origin["strip_repeats"]),
+        gate=gate,
+        repeated=repeat > 1,
     )
     with refusals():
         destination = find_destination(Path.cwd(), os.environ, server, project)

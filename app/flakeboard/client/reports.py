@@ -55,6 +55,9 @@ class ReportWatch:
     def written(self) -> list[Report]:
         return named(path for path, stamp in self._stamps().items() if stamp != self._before.get(path))
 
+    def untouched(self) -> list[Report]:
+        return named(path for path, stamp in self._stamps().items() if stamp == self._before.get(path))
+
     def _stamps(self) -> dict[Path, tuple[int, ...]]:
         """Compared with themselves and never with the clock, which a file server need not share."""
         stamps: dict[Path, tuple[int, ...]] = {}
@@ -107,11 +110,20 @@ def _matches(pattern: str) -> list[str]:
 def _files(path: str) -> list[Path]:
     if not os.path.isdir(path):
         return [Path(path)]
-    files = []
+    files: list[Path] = []
     for folder, folders, names in os.walk(path, onerror=_refuse):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "node_modules"]
-        files += [Path(folder, n) for n in names if n.lower().endswith(_REPORT_ENDINGS) and n[0] != "."]
+        files += filter(_is_report, (Path(folder, name) for name in names if name[0] != "."))
     return files
+
+
+def _is_report(file: Path) -> bool:
+    if file.suffix in (".json", ".jsonl"):
+        from flakeboard.junit.go_json import is_go_json
+
+        with file.open("rb") as content:
+            return is_go_json(content.read(1 << 16))
+    return file.name.lower().endswith(_REPORT_ENDINGS)
 
 
 def _refuse(error: OSError) -> None:
@@ -119,5 +131,9 @@ def _refuse(error: OSError) -> None:
 
 
 def _nothing_at(pattern: str) -> str:
-    cause = f"{pattern} holds no .xml file" if _matches(pattern) else f"Nothing matches {pattern}"
+    cause = (
+        f"{pattern} holds no .xml file, and no output of `go test -json`"
+        if _matches(pattern)
+        else f"Nothing matches {pattern}"
+    )
     return f"{cause}. Check the path, and that the test runner was told to write a JUnit report."

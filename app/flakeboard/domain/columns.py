@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts
 from flakeboard.domain.reading import Failure, Reading
 
-_MOST_RETRIES = np.iinfo(np.uint8).max
 _LARGEST_COUNT = np.iinfo(np.int32).max
 
 Value = TypeVar("Value")
@@ -31,7 +30,7 @@ def attempt_columns(
         test=test_ids[np.frombuffer(reading.test, np.intc)],
         outcome=np.frombuffer(bytes(reading.outcome), np.uint8),
         seconds=np.array(reading.seconds, np.float32),
-        retry=np.minimum(np.array(reading.retry, np.int32), _MOST_RETRIES).astype(np.uint8),
+        retry=np.array(reading.retry, np.uint8),
         signature=_id_column(size, reading.failures, signatures),
         variant=_id_column(size, reading.variant, _numbered(reading.variant)),
         assertions=_count_column(size, reading.assertions),

@@ -75,11 +75,14 @@ class Upload:
     inner_variants: tuple[str, ...] = ()
     in_order: bool = False
     marked_outage: bool | None = None  # a person's ruling, which overrides detection either way
+    run_at: datetime | None = None
+    producers: tuple[str, ...] = ()  # the runners behind its reports
 
     @property
     def at(self) -> datetime:
-        """Its place in time: when it started, or failing that when it arrived."""
-        return self.origin.started_at or self.received_at
+        """Its place in time: when it started, or failing that when it arrived. Never before its run."""
+        own = self.origin.started_at or self.received_at
+        return self.run_at if self.run_at and self.run_at > own else own
 
     def variant_name(self, inner: int) -> str:
         """The whole variant of an attempt: the upload's own, and any that its report named."""

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, TypeVar
@@ -18,6 +18,8 @@ MAX_TEXT = 255
 MAX_URL = 2000
 MAX_ANCESTORS = 100
 MAX_NUMBER = 2**31 - 1
+
+CORRECTABLE = ("env", "branch", "commit", "variant")
 
 # These describe the clone or the moment of sending, so they may differ when the same results are sent again.
 _NOT_IDENTIFYING = ("ancestors", "merged_pull_requests", "default_branch", "load")
@@ -128,6 +130,20 @@ def parse_origin(parameters: Mapping[str, str | None]) -> Origin:
     if "env" not in values:
         raise InvalidError("The parameter env is missing. Say where the tests ran: env=ci or env=local.")
     return Origin(**values)
+
+
+def corrected(origin: Origin, changes: Mapping[str, str | None]) -> Origin:
+    """What described only the wrong commit or branch becomes unknown with it."""
+    values: dict[str, Any] = {name: _parsed(name, text, _PARSERS[name]) for name, text in changes.items()}
+    if values.get("env", origin.env) is None:
+        raise InvalidError("The side cannot be unknown. Say where the tests ran: env is ci or local.")
+    new = replace(origin, **values)
+    if new.commit != origin.commit:
+        new = replace(new, head_commit=None, tree=None, ancestors=(), merged_pull_requests=())
+    if new.branch != origin.branch and origin.branch is not None:
+        trigger = None if origin.trigger in (Trigger.PULL_REQUEST, Trigger.MERGE_QUEUE) else origin.trigger
+        new = replace(new, pull_request=None, trigger=trigger)
+    return new
 
 
 def parse_time(name: str, text: str) -> datetime | None:

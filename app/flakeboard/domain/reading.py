@@ -5,8 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
+from typing import NamedTuple
 
 from flakeboard.domain.names import TestName
+from flakeboard.domain.window import start_of_run
+
+MAX_RETRY = 255  # the number of an attempt is stored in one byte
+DIGEST_BYTES = 8  # of a suite
 
 
 class Outcome(IntEnum):
@@ -17,15 +22,23 @@ class Outcome(IntEnum):
     SKIPPED = 2
 
 
+class Volatile(NamedTuple):
+    """The keys of a name that holds a UUID, port, seed or time.
+
+    That may be new in each run, or be the constant that tells two tests apart. Only history can say which.
+    """
+
+    literal: str  # with those parts left in
+    pattern: str  # with them masked
+
+
 @dataclass(slots=True, unsafe_hash=True)  # not frozen, for the same reason as `TestName`
 class Identity:
     """How a test is recognised from one report to the next."""
 
     key: str  # unstable parts masked; unique within a reading
     names: TestName
-    # The key with its UUIDs left in, where it has any. A UUID may be new in each run or may be the constant
-    # that tells two tests apart, and only history can say which.
-    literal_key: str | None = None
+    volatile: Volatile | None = None
 
 
 @dataclass(slots=True)
@@ -36,14 +49,14 @@ class Identities:
     names: list[str] = field(default_factory=list)
     # The other fields of each `TestName`, in order. Neighbours share one tuple.
     places: list[tuple[str, str, str | None, bool, int]] = field(default_factory=list)
-    literal_keys: dict[int, str] = field(default_factory=dict)  # by position
+    volatile: dict[int, Volatile] = field(default_factory=dict)  # by position
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def __getitem__(self, position: int) -> Identity:
         position = range(len(self))[position]
-        return Identity(self.keys[position], self.names_at(position), self.literal_keys.get(position))
+        return Identity(self.keys[position], self.names_at(position), self.volatile.get(position))
 
     def __iter__(self) -> Iterator[Identity]:
         return map(self.__getitem__, range(len(self)))
@@ -69,6 +82,18 @@ class Failure:
         return "\n\n".join(filter(None, (self.message if unrepeated else "", self.text))) or self.type
 
 
+@dataclass(frozen=True, slots=True)
+class ReadSuite:
+    """The attempts that one suite gave, and what tells whether they are news."""
+
+    positions: range
+    digest: bytes | None  # of its results and its own time stamp. None if it has no stamp
+    stamp: int | None  # in seconds, with UTC for a missing zone. For finding its like, not for dating it
+    cached: bool  # its runner says so
+    started_at: datetime | None
+    host: str | None
+
+
 @dataclass(slots=True)
 class Reading:
     """Attempts as columns, in the order of execution as far as the reports show it.
@@ -91,15 +116,25 @@ class Reading:
     worker: dict[int, str] = field(default_factory=dict)
     observed: dict[int, str] = field(default_factory=dict)  # the probe's record, as JSON
 
+    suites: list[ReadSuite] = field(default_factory=list)
     digest: str = ""  # of the reports' content, whatever their names, order and wrapping
     files: int = 0
     producers: tuple[str, ...] = ()
     in_order: bool = False  # whether positions really are the order of execution, within each worker
-    started_at: datetime | None = None  # aware, or None where the reports do not say
-    host: str | None = None
     seed: str | None = None
     probe: str | None = None  # the probe's record of the run as a whole, as JSON
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def started_at(self) -> datetime | None:
+        """Aware, or None where the reports do not say."""
+        starts = [suite.started_at for suite in self.suites if suite.started_at]
+        return start_of_run(starts) if starts else None
+
+    @property
+    def host(self) -> str | None:
+        hosts = {suite.host for suite in self.suites if suite.host}
+        return hosts.pop() if len(hosts) == 1 else None
 
 
 @dataclass(frozen=True, slots=True)

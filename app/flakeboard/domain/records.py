@@ -58,6 +58,8 @@ class Contents:
     files: int
     producers: tuple[str, ...]
     warnings: tuple[str, ...]
+    cached: int = 0  # of the tests; their restored results are not among the attempts
+    cached_failures: int = 0  # of those
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +78,10 @@ class Run:
     @property
     def attempts(self) -> Counts:
         return sum((stored.contents.attempts for stored in self.uploads), Counts())
+
+    @property
+    def cached(self) -> int:
+        return sum(stored.contents.cached for stored in self.uploads)
 
 
 @dataclass(frozen=True, slots=True)

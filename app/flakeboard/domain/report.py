@@ -68,6 +68,8 @@ class Suite:
     declared_tests: int | None = None
     seconds: float | None = None
     variant: str = ""  # such as a browser
+    is_repeated: bool = False  # it holds each of its tests several times
+    cached: bool = False  # its runner says that it did not run again
 
 
 @dataclass(slots=True)
@@ -123,6 +125,11 @@ class Case:
     def failed(self) -> bool:
         return self.outcome is Outcome.FAILED
 
+    def retry_after(self, earlier: "Case") -> None:
+        """Numbers this case as the attempt that follows all of another's."""
+        before = earlier.detail or Detail()
+        self.detailed().retry = before.retry + max(1 + len(before.retries), before.invocations)
+
     def absorb(self, piece: "Case") -> None:
         """Takes in a further case that describes the same attempt."""
         self.detailed().results = (*self.results, *piece.results)[:_JOINED_RESULTS]
@@ -165,6 +172,7 @@ class Report:
     marks: set[str] = field(default_factory=set)  # those of `Runner.marks` that it holds
     seed: str | None = None
     observed: str | None = None
+    has_cut_retries: bool = False
     warnings: list[str] = field(default_factory=list)
 
     @property

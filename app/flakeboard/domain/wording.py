@@ -2,7 +2,7 @@
 
 import re
 
-from flakeboard.domain.origin import Env
+from flakeboard.domain.origin import Env, Origin
 
 WHERE = {Env.CI: "in CI", Env.LOCAL: "locally"}
 
@@ -32,6 +32,17 @@ def duration(seconds: float) -> str:
     if seconds < 0.001:
         return "under 1 ms"
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
+
+
+def describe_origin(origin: Origin) -> str:
+    """Such as `CI, branch main, commit 3f2a9c1`."""
+    parts = {
+        "branch": origin.branch,
+        "commit": origin.commit and origin.commit[:7],
+        "variant": origin.variant,
+    }
+    side = "CI" if origin.env is Env.CI else "local"
+    return ", ".join([side, *(f"{name} {value}" for name, value in parts.items() if value)])
 
 
 def label(text: str) -> str:

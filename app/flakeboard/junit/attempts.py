@@ -1,19 +1,25 @@
 """Writes settled cases into a reading's columns, one entry for each attempt."""
 
+import hashlib
+from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
-from flakeboard.domain.reading import Failure, Outcome, Reading
-from flakeboard.domain.report import UNRECORDED, Case, Detail, Followers, Report, Result
+from flakeboard.domain.reading import DIGEST_BYTES, MAX_RETRY, Failure, Outcome, Reading, ReadSuite, Volatile
+from flakeboard.domain.report import UNRECORDED, Case, Detail, Followers, Report, Result, Suite
 from flakeboard.domain.runners import is_stand_in
-from flakeboard.junit.identity import UUID_MASK, distinguished, literal_key_of
+from flakeboard.domain.wording import label
+from flakeboard.junit.identity import UUID_MASK, namesake_key, volatile_keys
 from flakeboard.junit.sources import past_limit
 from flakeboard.junit.texts import TEXT_CHARS, capped, capped_name, cleaned
+from flakeboard.junit.values import moment_of
+from flakeboard.junit.volatile import is_volatile
 
 _REMEMBERED_FAILURES = 10_000
-_MAX_RETRY = 255  # stored in one byte
+_PLACEHOLDER_HOSTS = frozenset({"", "localhost", "tbd", "unknown", "hostname"})
 
 
 class _Attempt(NamedTuple):
@@ -29,6 +35,7 @@ class Columns:
         self._max_attempts = max_attempts
         self._positions: dict[str, int | None] = dict.fromkeys(shared_keys)
         self._literal_keys: Counter[str] = Counter()
+        self._is_volatile_place = cache(is_volatile)
         self._failures: dict[Failure, Failure] = {}
 
     def add(self, report: Report) -> None:
@@ -36,7 +43,7 @@ class Columns:
         reading, positions, cases = self._reading, self._positions, report.cases
         keys, names, places = reading.tests.keys, reading.tests.names, reading.tests.places
         passed = Outcome.PASSED
-        suite, suite_name, variant = None, "", ""
+        suite, suite_name, variant, start = None, "", "", len(reading.test)
         cases.reverse()
         while cases:
             case = cases.pop()
@@ -44,6 +51,7 @@ class Columns:
             if not key:
                 continue
             if case.suite is not suite:
+                start = self._end_suite(suite, start)
                 suite, variant = case.suite, case.suite.variant
                 suite_name = capped_name(report.runner.suite_name(suite))
             detail, test = case.detail, positions.get(key)
@@ -56,8 +64,8 @@ class Columns:
                 names.append(case.name)
                 place = (suite_name, case.classname, case.file, stand_in, case.occurrence)
                 places.append(places[-1] if test and places[-1] == place else place)
-                if UUID_MASK in key:
-                    reading.tests.literal_keys[test] = self._literal_key(case)
+                if UUID_MASK in key or self._is_volatile(suite_name, [case.classname], case.name):
+                    reading.tests.volatile[test] = self._volatile_keys(case)
             if not variant and (detail is None or detail.is_plain_pass):
                 if detail:
                     self._add_measures(len(reading.test), detail)
@@ -67,11 +75,55 @@ class Columns:
                 reading.retry.append(0)
             else:
                 self._add_detailed(test, case, variant)
-            if case.followers:
-                if variant or UUID_MASK in "".join(case.followers.keys):
+            if followers := case.followers:
+                varies = self._is_volatile(suite_name, set(followers.classnames), "\n".join(followers.names))
+                if variant or varies or UUID_MASK in "".join(followers.keys):
                     cases += reversed(list(case.follower_cases()))
                 else:
-                    self._add_followers(case.followers, suite_name, case.file)
+                    self._add_followers(followers, suite_name, case.file)
+        self._end_suite(suite, start)
+
+    def _end_suite(self, suite: Suite | None, start: int) -> int:
+        """Returns where the next one starts."""
+        reading, end = self._reading, len(self._reading.test)
+        if suite is None:
+            return end
+        runner, text = suite.report.runner, suite.timestamp or suite.report.root.get("timestamp", "")
+        stamp = moment_of(text, zoneless_is_utc=True) if ":" in text else None
+        is_host = runner.hostname_is_host and suite.hostname not in _PLACEHOLDER_HOSTS
+        reading.suites.append(
+            ReadSuite(
+                positions=range(start, end),
+                digest=self._digest(suite, text, start) if stamp else None,
+                stamp=int(stamp.timestamp()) if stamp else None,
+                cached=suite.cached,
+                started_at=moment_of(text, zoneless_is_utc=runner.writes_utc),
+                host=label(suite.hostname) if is_host else None,
+            )
+        )
+        return end
+
+    def _digest(self, suite: Suite, stamp: str, start: int) -> bytes:
+        """Digests are stored: after a change here, what is already cached would count once more."""
+        reading = self._reading
+        names = map(reading.tests.names.__getitem__, reading.test[start:])
+        facts = (
+            *suite.path,
+            suite.file or "",
+            suite.variant,
+            suite.hostname,
+            stamp,
+            str(suite.seconds),
+            *names,
+        )
+        digest = hashlib.sha256("\0".join(facts).encode())
+        digest.update(bytes(reading.outcome[start:]))
+        digest.update(array("d", [seconds or 0 for seconds in reading.seconds[start:]]))
+        return digest.digest()[:DIGEST_BYTES]
+
+    def _is_volatile(self, suite_name: str, classnames: Iterable[str], names: str) -> bool:
+        is_place = self._is_volatile_place
+        return is_volatile(names) or is_place(suite_name) or any(map(is_place, classnames))
 
     def _add_followers(self, followers: Followers, suite_name: str, file: str | None) -> None:
         reading, tests, size = self._reading, self._reading.tests, len(followers.keys)
@@ -84,10 +136,11 @@ class Columns:
         tests.names += followers.names
         tests.places += map(places.__getitem__, followers.classnames)
 
-    def _literal_key(self, case: Case) -> str:
-        key = literal_key_of(case)
-        self._literal_keys[key] += 1
-        return key if self._literal_keys[key] == 1 else distinguished(key, f"#{self._literal_keys[key]}")
+    def _volatile_keys(self, case: Case) -> Volatile:
+        literal, pattern = volatile_keys(case)
+        self._literal_keys[literal] += 1
+        number = self._literal_keys[literal]
+        return Volatile(literal if number == 1 else namesake_key(literal, number), pattern)
 
     def _add_detailed(self, test: int, case: Case, variant: str) -> None:
         reading, detail = self._reading, case.detail or Detail()
@@ -98,7 +151,8 @@ class Columns:
             reading.test.append(test)
             reading.outcome.append(attempt.outcome)
             reading.seconds.append(attempt.seconds)
-            reading.retry.append(min(retry, _MAX_RETRY))
+            reading.retry.append(min(retry, MAX_RETRY))
+            case.suite.report.has_cut_retries |= retry > MAX_RETRY
             if attempt.failure:
                 reading.failures[position] = self._shared(attempt.failure)
             if variant:

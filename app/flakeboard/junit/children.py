@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from flakeboard.domain.reading import MAX_RETRY
 from flakeboard.domain.report import Case, Detail, Report, Result
 from flakeboard.domain.runners import RUNNERS, any_of
 from flakeboard.domain.wording import label
@@ -19,7 +20,6 @@ _MARKS = frozenset(mark for runner in RUNNERS for mark in runner.marks)
 _HARMLESS_FAILURE = any_of(runner.harmless_failure for runner in RUNNERS)
 
 _RESULTS_OF_A_KIND = 5  # a case with hundreds of failed subtests is told well enough by its first few
-_MAX_RETRIES = 255
 _OBSERVED_CHARS = 1_000_000
 _TIME_CHARS = 100
 
@@ -65,14 +65,16 @@ class Children:
             elif name in _SEED_PROPERTIES:
                 self._report.seed = label(value) or None
         elif name == "invocations":
-            case.detailed().invocations = min(count_of(value) or 1, _MAX_RETRIES)
+            case.detailed().invocations = min(invocations := count_of(value) or 1, MAX_RETRY + 1)
+            self._report.has_cut_retries |= invocations > MAX_RETRY + 1
         elif name == "fail":
             case.detailed().expected_to_fail = True
 
     def _read_result(self, tag: str, attributes: dict[str, str], detail: Detail) -> Capture:
         get, keep = attributes.get, self._budget.keep
         if tag in RETRY_TAGS:
-            is_wanted = len(detail.retries) < _MAX_RETRIES
+            is_wanted = len(detail.retries) < MAX_RETRY
+            self._report.has_cut_retries |= not is_wanted
         elif _HARMLESS_FAILURE.search(get("type", "")):
             is_wanted = False
         else:
@@ -88,7 +90,9 @@ class Children:
             detail.retries += (result,)
         else:
             detail.results += (result,)
-        return Capture(Excerpt(0) if tag == "skipped" else self._excerpt(), partial(self._keep_text, result))
+        # A skip has a text worth keeping only where it is a retried failure, as with TestNG.
+        has_text = tag != "skipped" or result.type.endswith(("Error", "Exception"))
+        return Capture(self._excerpt() if has_text else Excerpt(0), partial(self._keep_text, result))
 
     def _keep_text(self, result: Result, excerpt: Excerpt) -> None:
         result.text = self._budget.charge(excerpt.text())

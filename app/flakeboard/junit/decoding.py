@@ -5,73 +5,74 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-# UTF-32 comes first: its little-endian mark begins with that of UTF-16.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-_DECLARED_ENCODING = re.compile(rb"\s*<\?xml[^>]{0,100}?encoding\s*=\s*[\"']([\w.-]{1,40})[\"']")
-# Labels that are often wrong, such as UTF-16 on UTF-8 bytes, are absent: for those the bytes decide.
-_TRUSTED_LABELS = re.compile(
-    r"iso8859-(?!1$)\d+|cp(?!1252)(?:125\d|437|8[56]\d|874|9[345]\d)|koi8-.|shift_jis.*|euc_.*|gb.*|big5.*|mac-.*"
-)
-# A byte that is no part of valid UTF-8 is read as Windows-1252, which extends Latin-1.
-_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
+import chardet
 
+from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.wording import label
+
+# chardet chooses among these and the declared encoding. Left to guess among all, it garbles short texts.
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 _DECLARATION = re.compile(rb"(?:\s|\xef\xbb\xbf|<!--(?:(?!-->).)*+-->)*+<\?xml\s[^>]*\?>", re.DOTALL)
+# The Western labels are often wrong, and need no heed: their bytes read rightly as strays in UTF-8.
+_ENCODING = re.compile(
+    rb"""(?i)encoding\s*=\s*["'](?!iso-8859-1\b|windows-1252|us-ascii)([\w.:-]{1,40})["']"""
+)
+
 _CONTROL_BYTES = bytes(set(range(0x20)) - set(b"\t\n\r"))
 _NONCHARACTERS = re.compile(rb"\xef\xbf[\xbe\xbf]")
 _TERMINAL_CODES = re.compile(rb"\x1b\[[0-9;?]{0,30}[A-Za-z]")
 # Leaves out the references to tab and line ends, which some runners write by the thousand.
 _REFERENCE = re.compile(rb"&#(?!x0?[9AD];|1[03];|9;|3[49];)(?:x([0-9A-Fa-f]{1,8})|([0-9]{1,10}));")
-_UNFINISHED = re.compile(rb"(?:&[#\w]*|\x1b\[?[0-9;?]*)\Z")
-_LONGEST_UNFINISHED = 40
 _XML_CHARACTERS = (range(0x20, 0xD800), (0x9, 0xA, 0xD), range(0xE000, 0xFFFE), range(0x10000, 0x110000))
+# In these, what looks like a reference is text.
+_LITERAL_START = re.compile(rb"<!\[CDATA\[|<!--")
+_LITERAL_ENDS = {b"<![CDATA[": b"]]>", b"<!--": b"-->"}
+_UNFINISHED = re.compile(rb"(?:&[#\w]*|\x1b\[?[0-9;?]*|<!?[-\[A-Z]{0,6}|\]\]?|--?)\Z")
+_LONGEST_UNFINISHED = 40
 
 
-def clean_chunks(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """UTF-8 without a declaration or forbidden characters. No chunk ends inside a character or reference."""
-    held = b""
-    for position, chunk in enumerate(_as_utf8(chunks)):
-        data = held + (_without_declaration(chunk) if position == 0 else chunk)
-        unfinished = _UNFINISHED.search(data, max(0, len(data) - _LONGEST_UNFINISHED))
-        data, held = (data[: unfinished.start()], unfinished[0]) if unfinished else (data, b"")
-        yield _without_forbidden(data)
-    yield _without_forbidden(held)
+def _stray_bytes(error: UnicodeError) -> tuple[str, int]:
+    """Runners copy their tests' output into a report byte for byte. A few odd bytes must not spoil it."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 
-def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    first = next(chunks, b"")
-    encoding = _encoding_of(first)
-    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape" if encoding == "utf-8" else "replace")
-    for chunk in chain([first], chunks, [b""]):
-        if encoding == "utf-8" and chunk.isascii() and not decoder.getstate()[0]:
-            yield chunk
-            continue
-        text = decoder.decode(chunk, final=not chunk)
-        try:
-            yield text.encode()
-        except UnicodeEncodeError:
-            yield text.translate(_STRAY_BYTES).encode()
+codecs.register_error("stray-bytes", _stray_bytes)
 
 
-def _encoding_of(start: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if start.startswith(mark):
-            return encoding
-    if start[1:4:2] == b"\0\0":
-        return "utf-16-le"
-    if start[0:3:2] == b"\0\0":
-        return "utf-16-be"
-    declared = _DECLARED_ENCODING.match(start)
+def as_utf8(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """No chunk ends inside a character."""
+    head = next(chunks, b"")
+    declaration = _DECLARATION.match(head)
+    named = declaration and _ENCODING.search(declaration[0])
+    declared = named[1].decode() if named else "utf-8"
     try:
-        encoding = codecs.lookup(declared[1].decode()).name if declared else "utf-8"
-    except LookupError:
-        return "utf-8"
-    return encoding if _TRUSTED_LABELS.fullmatch(encoding) else "utf-8"
+        found = chardet.detect(
+            head,
+            max_bytes=len(head) + 1,
+            include_encodings=(*_UNICODE, declared),
+            no_match_encoding=declared,
+        )
+        texts = codecs.iterdecode(chain([head], chunks), found["encoding"] or declared, "stray-bytes")
+    except ValueError:  # a name that chardet does not know, which does no harm if the bytes are UTF-8
+        texts = codecs.iterdecode(chain([head], chunks), "utf-8")
+    try:
+        yield from map(str.encode, texts)
+    except (UnicodeError, LookupError):
+        raise InvalidError(
+            f"{name} is in the encoding {label(declared)}, which cannot be read. Have the runner write UTF-8."
+        ) from None
+
+
+def clean_xml(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """UTF-8 without its declaration, and without the characters that XML forbids."""
+    held, literal_end = b"", b""
+    for position, chunk in enumerate(chain(chunks, [b""])):
+        data = held + (_without_declaration(chunk) if position == 0 else chunk)
+        unfinished = chunk and _UNFINISHED.search(data, max(0, len(data) - _LONGEST_UNFINISHED))
+        data, held = (data[: unfinished.start()], unfinished[0]) if unfinished else (data, b"")
+        data, literal_end = _without_forbidden_references(_without_forbidden_bytes(data), literal_end)
+        yield data
 
 
 def _without_declaration(start: bytes) -> bytes:
@@ -80,14 +81,30 @@ def _without_declaration(start: bytes) -> bytes:
     return b"\n" * found[0].count(b"\n") + start[found.end() :] if found else start
 
 
-def _without_forbidden(data: bytes) -> bytes:
+def _without_forbidden_bytes(data: bytes) -> bytes:
     if b"\x1b" in data:
         data = _TERMINAL_CODES.sub(b"", data)
     if b"\xef" in data:
         data = _NONCHARACTERS.sub(b"", data)
     if any(map(data.__contains__, _CONTROL_BYTES)):  # looking is quicker than translating
         data = data.translate(None, _CONTROL_BYTES)
-    return _REFERENCE.sub(_permitted_reference, data) if b"&" in data else data
+    return data
+
+
+def _without_forbidden_references(data: bytes, literal_end: bytes) -> tuple[bytes, bytes]:
+    """`literal_end` closes the CDATA or comment in which the data starts. It is returned for the next."""
+    pieces, start = [], 0
+    while start < len(data):
+        if literal_end:
+            found = data.find(literal_end, start)
+            end, literal_end = (len(data), literal_end) if found < 0 else (found + len(literal_end), b"")
+            pieces.append(data[start:end])
+        else:
+            opening = _LITERAL_START.search(data, start)
+            end, literal_end = (opening.end(), _LITERAL_ENDS[opening[0]]) if opening else (len(data), b"")
+            pieces.append(_REFERENCE.sub(_permitted_reference, data[start:end]))
+        start = end
+    return b"".join(pieces), literal_end
 
 
 def _permitted_reference(reference: re.Match[bytes]) -> bytes:

@@ -1,7 +1,8 @@
 """Settles cases that share a key. They may be retries, repeats, one attempt in pieces, or different tests."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
 from typing import TypeVar
 
@@ -9,28 +10,16 @@ from flakeboard.domain.reading import Outcome
 from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners import is_stand_in
 from flakeboard.domain.wording import label
-from flakeboard.junit.identity import UUID_MASK, distinguished, without_run_suffix
+from flakeboard.junit.identity import UUID_MASK, distinguished, namesake_key, without_run_suffix
 from flakeboard.junit.paths import split_checkout
 
 _Key = TypeVar("_Key", bound=Hashable)
 
-
-def drop_copied_suites(reports: Sequence[Report]) -> None:
-    """An aggregate, such as Ant's, repeats the suites of the files beside it. Each counts once."""
-    owners: dict[int, Report] = {}
-    for report in reports:
-        copies = set()
-        for suite, cases in _grouped(report.every_case(), lambda case: case.suite).items():
-            if suite.timestamp:
-                content = tuple((case.classname, case.name, case.seconds, case.outcome) for case in cases)
-                fingerprint = hash((suite.path, suite.timestamp, suite.hostname, suite.file, content))
-                if owners.setdefault(fingerprint, report) is not report:
-                    copies.add(suite)
-        if copies:
-            report.cases = [case for case in report.cases if case.suite not in copies]
+# For those of some keys that earlier runs had: how many different tests shared each.
+Namesakes = Callable[[Sequence[str]], Mapping[str, int]]
 
 
-def settle_duplicates(reports: Sequence[Report]) -> set[str]:
+def settle_duplicates(reports: Sequence[Report], namesakes: Namesakes) -> set[str]:
     """Afterwards, cases share a key only if they are attempts of one test. Returns the keys that they may."""
     if _keys_differ([case for report in reports for case in report.cases]):
         return set()
@@ -45,14 +34,18 @@ def settle_duplicates(reports: Sequence[Report]) -> set[str]:
     for group in _repeated(shared):
         _separate_masked(group)
     suites = _grouped(cases, lambda case: case.suite)
-    for report, duplicates in _grouped(shared, lambda case: case.suite.report).items():
-        for group in _repeated(duplicates):
-            _join_pieces(group)
+    by_report = _grouped(shared, lambda case: case.suite.report)
+    repeated = [group for duplicates in by_report.values() for group in _repeated(duplicates)]
+    for group in repeated:
+        _join_pieces(group)
+    retried = {group[0].suite for group in repeated if _shows_a_retry(group)}
+    doubtful = [group[0].key for group in repeated if group[0].suite in retried]
+    earlier = namesakes(doubtful) if doubtful else {}
+    for report, duplicates in by_report.items():
         if not report.runner.unique_names:
-            _separate_twins(report, _repeated(duplicates), suites)
+            _separate_twins(report, _repeated(duplicates), suites, earlier)
         for suite, members in _grouped(duplicates, lambda case: case.suite).items():
             report.runner.mark_retries(suites[suite], _repeated(members))
-    _warn_of_disagreeing_reports(_repeated(shared))
     return {case.key for case in shared}
 
 
@@ -69,7 +62,8 @@ def _grouped(cases: Iterable[Case], key: Callable[[Case], _Key]) -> dict[_Key, l
 
 
 def _repeated(cases: Iterable[Case]) -> list[list[Case]]:
-    return [group for key, group in _grouped(cases, lambda case: case.key).items() if key and len(group) > 1]
+    groups = _grouped(cases, lambda case: (case.key, case.suite.variant))
+    return [group for (key, _), group in groups.items() if key and len(group) > 1]
 
 
 def _separate_files(group: list[Case]) -> None:
@@ -101,16 +95,19 @@ def _join_pieces(group: list[Case]) -> None:
             whole = case
 
 
-def _separate_twins(report: Report, groups: list[list[Case]], suites: dict[Suite, list[Case]]) -> None:
+def _separate_twins(
+    report: Report, groups: list[list[Case]], suites: dict[Suite, list[Case]], earlier: Mapping[str, int]
+) -> None:
     """Numbers the different tests that share a key. Only their position tells them apart."""
     ranks = _stable_ranks(groups, suites)
     twins = []
     for group in groups:
-        if _suites_are_repeats(group):
-            for members in _grouped(group, lambda case: case.suite).values():
-                twins += _number(members)
+        by_suite = _grouped(group, lambda case: case.suite)
+        if len(by_suite) == 1 or _suites_are_repeats(group):
+            for members in by_suite.values():
+                twins += _number(_attempts_by_test(members, earlier.get(members[0].key)))
         else:
-            twins += _number(sorted(group, key=lambda case: ranks[case.suite]))
+            twins += _number([[case] for case in sorted(group, key=lambda case: ranks[case.suite])])
     if twins:
         report.warnings.append(
             f"{report.name} gives one name to several cases, such as “{label(twins[0].name)}”. They are read "
@@ -134,21 +131,67 @@ def _suites_are_repeats(group: list[Case]) -> bool:
     return is_a_class or any(case.suite.path != first.suite.path for case in group)
 
 
-def _number(cases: list[Case]) -> list[Case]:
-    """Returns the cases that turned out to be further tests."""
-    further = [case for case in cases[1:] if not is_stand_in(case)]
-    for occurrence, case in enumerate(further, start=2):
-        case.occurrence = occurrence
-        case.key = distinguished(case.key, f"#{occurrence}")
-    return further
+def _shows_a_retry(group: list[Case]) -> bool:
+    runner = group[0].runner
+    return runner.retries_as_cases and any(case.failed or runner.is_retried_skip(case) for case in group[:-1])
 
 
-def _warn_of_disagreeing_reports(groups: list[list[Case]]) -> None:
-    for group in groups:
+def _attempts_by_test(cases: list[Case], earlier: int | None) -> list[list[Case]]:
+    """Parts the cases of one name into tests, and marks their retries.
+
+    `earlier` is how many tests had the name in earlier runs. Without it the report must show a retry for
+    sure, since a real failure that is taken for a retried one would be called a flake.
+    """
+    count = earlier or (1 if cases[0].runner.is_one_test(cases) else len(cases))
+    cases = _without_retried_skips(cases, len(cases) - count)
+    tests = [[case] for case in cases[:count]]
+    failing = deque(test for test in tests if test[-1].failed)
+    for number, case in enumerate(cases[count:]):
+        if failing:
+            test = failing.popleft()
+            case.retry_after(test[-1])
+        else:  # a whole method or class may be run again, with the cases that had passed
+            test = tests[number % count]
+        test.append(case)
+        if case.failed:
+            failing.append(test)
+    return tests
+
+
+def _without_retried_skips(cases: list[Case], most: int) -> list[Case]:
+    """Each such skip becomes a failed attempt before the case that follows it."""
+    kept: list[Case] = []
+    skips: list[Case] = []
+    for case in cases:
+        if most > 0 and case is not cases[-1] and case.runner.is_retried_skip(case):
+            skips.append(case)
+            most -= 1
+            continue
+        for skip in skips:
+            said = skip.results[0] if skip.results[0].message else case.unrecorded_failure()
+            case.detailed().retries += (replace(said, tag="flakyFailure", seconds=skip.seconds),)
+            skip.key = ""
+        kept.append(case)
+        skips = []
+    return kept
+
+
+def _number(tests: list[list[Case]]) -> list[Case]:
+    """Returns a case of each that turned out to be a further test."""
+    further = [cases for cases in tests[1:] if not is_stand_in(cases[0])]
+    for occurrence, cases in enumerate(further, start=2):
+        for case in cases:
+            case.occurrence = occurrence
+            case.key = namesake_key(case.key, occurrence)
+    return [cases[0] for cases in further]
+
+
+def warn_of_disagreeing_reports(reports: Sequence[Report], keys: set[str]) -> None:
+    for group in _repeated(case for report in reports for case in report.cases if case.key in keys):
         last = {case.suite.report: case for case in group}.values()
         ends = {case.outcome: case.suite.report for case in last}
-        is_variant = any(case.suite.variant for case in group)
-        if Outcome.FAILED in ends and Outcome.PASSED in ends and not is_variant:
+        is_retry = any(case.detail and case.detail.retry for case in group)
+        if Outcome.FAILED in ends and Outcome.PASSED in ends and not is_retry:
             ends[Outcome.FAILED].warnings.append(
                 f"“{label(group[0].name)}” failed in {ends[Outcome.FAILED].name} and passed in "
                 f"{ends[Outcome.PASSED].name}, which is read as two runs of one test. If the files come from "

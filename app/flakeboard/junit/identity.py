@@ -8,11 +8,13 @@ import re
 from collections.abc import Iterable
 from operator import add
 
+from flakeboard.domain.reading import Volatile
 from flakeboard.domain.report import Case, Followers, Report, Suite
 from flakeboard.domain.runners import is_stand_in
 from flakeboard.domain.runners.pytest import PytestNames, without_repeat_suffix
 from flakeboard.junit.paths import portable_path, project_path
 from flakeboard.junit.texts import capped_name
+from flakeboard.junit.volatile import without_volatile
 
 _SEPARATOR = "\x1f"  # XML cannot hold it, so no name does
 _KEY_CHARS = 200
@@ -94,16 +96,22 @@ def _keys_one_by_one(first: Case) -> list[str]:
     return [case.key for case in cases]
 
 
-def literal_key_of(case: Case) -> str:
-    """The key with its UUIDs left in."""
-    return _shortened(
-        _joined(_suites_part(case.suite), _class_part(case), _file_part(case), _name_part(case))
-    )
+def volatile_keys(case: Case) -> Volatile:
+    """Tests that share the pattern are told apart by their literal keys, or else by position."""
+    parts = _suites_part(case.suite), _class_part(case), _file_part(case), _name_part(case)
+    literal = _shortened(_joined(*parts)) if UUID_MASK in case.key else case.key
+    *place, name = (without_volatile(_without_uuids(part)) for part in parts)
+    return Volatile(literal, _shortened(_prefix(*place) + name))
 
 
 def distinguished(key: str, difference: str) -> str:
     """The key of a test that would otherwise share `key` with a different one."""
     return f"{key}{_SEPARATOR}{difference}"
+
+
+def namesake_key(key: str, occurrence: int) -> str:
+    """The key of the second, third and so on of the tests that only their position tells apart."""
+    return distinguished(key, f"#{occurrence}")
 
 
 def _suites_part(suite: Suite) -> str:

@@ -1,6 +1,8 @@
 """Parses one document into a `Report`, strictly: leniency would turn a cut-off failure into a pass."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain
 from xml.parsers import expat
 
 from flakeboard.domain.errors import TooLargeError
@@ -9,8 +11,9 @@ from flakeboard.domain.report import SUITE_ERROR, Case, Detail, Report, Result, 
 from flakeboard.domain.runners import RUNNERS, UNKNOWN, any_of, recognise
 from flakeboard.junit import refusals
 from flakeboard.junit.children import RETRY_TAGS, Capture, Children
-from flakeboard.junit.decoding import clean_chunks
+from flakeboard.junit.decoding import as_utf8, clean_xml
 from flakeboard.junit.feeding import feed
+from flakeboard.junit.go_json import GoEvents, is_go_json
 from flakeboard.junit.plain_passes import stretches
 from flakeboard.junit.sources import past_limit
 from flakeboard.junit.texts import NAME_CHARS, SHORT_CHARS, TextBudget, capped_name
@@ -18,6 +21,7 @@ from flakeboard.junit.values import count_of, seconds_of, seconds_readings
 
 _MARKS = tuple(mark for runner in RUNNERS for mark in runner.marks)
 _ERROR_COMMENT = any_of(runner.error_comment for runner in RUNNERS)
+_FLAKY = "flaky=true"
 _ROOTS = ("testsuites", "testsuite")
 _TEXT_BUFFER_BYTES = 1 << 16
 _REMEMBERED_TIMES = 50_000
@@ -33,14 +37,25 @@ class Parser:
         self.cases_left = limits.cases
 
     def parse(self, name: str, chunks: Iterator[bytes]) -> Report:
-        document = _Document(name, self)
-        try:
-            document.read(clean_chunks(chunks))
-        except expat.ExpatError as error:
-            raise refusals.ill_formed(name, error, has_root=bool(document.report.root_tag)) from error
+        chunks = as_utf8(name, chunks)
+        head = next(chunks, b"")
+        document = GoEvents(name, self.budget) if is_go_json(head) else _Document(name, self)
+        document.read(self._within_case_limit(document, chain([head], chunks)))
+        self._check_size(document)
         self.cases_left -= document.size
-        document.report.runner = recognise(document.report)
         return document.report
+
+    def _within_case_limit(
+        self, document: "_Document | GoEvents", chunks: Iterator[bytes]
+    ) -> Iterator[bytes]:
+        """Checked once a chunk, which is often enough to bound memory."""
+        for chunk in chunks:
+            yield chunk
+            self._check_size(document)
+
+    def _check_size(self, document: "_Document | GoEvents") -> None:
+        if document.size > self.cases_left:
+            raise past_limit(document.report.name, f"{self.limits.cases:,} cases", "CASES")
 
 
 class _Document:
@@ -76,10 +91,13 @@ class _Document:
         parser.CommentHandler = self._comment
         parser.EntityDeclHandler = self._refuse_entity
         try:
-            feed(parser, self.report.name, self._within_case_limit(chunks), self._without_followers)
+            feed(parser, self.report.name, clean_xml(chunks), self._without_followers)
+        except expat.ExpatError as error:
+            raise refusals.ill_formed(self.report.name, error, has_root=bool(self.report.root_tag)) from error
         finally:
             del self._expat  # it refers back to this object, and holds megabytes of buffer
         self._settle_ambiguous_times()
+        self.report.runner = recognise(self.report)
 
     def _without_followers(self, chunk: bytes) -> Iterator[bytes]:
         """If the parser reads the first case of a stretch as a case, the others can only be its siblings."""
@@ -138,6 +156,8 @@ class _Document:
         close = self._closers.pop()
         if close is None or isinstance(close, Case):
             if tag == "testcase" and (case := self._case) and case.detail:
+                if case.detail.status == _FLAKY:
+                    _pass_on_retry(case.detail)
                 # In an outage thousands of tests fail alike, and one copy serves them all.
                 if case.detail == self._last_detail:
                     case.detail = self._last_detail
@@ -156,18 +176,13 @@ class _Document:
         status = get("result") if get("result") in ("skipped", "suppressed") else get("status")
         if status and status != "run":
             case.detailed().status = self._share(status.lower())
+        if get("flaky") == "true":
+            case.detailed().status = _FLAKY
         if assertions := get("assertions"):
             case.detailed().assertions = count_of(assertions)
         if "flakeboard" in self.report.first_suite:
             case.detailed().retry = count_of(get("retry")) or 0
             case.detailed().worker = self._share(get("worker", "")) or None
-
-    def _within_case_limit(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        """Checked once a chunk, which is often enough to bound memory."""
-        for chunk in chunks:
-            yield chunk
-            if self.size > self._upload.cases_left:
-                raise past_limit(self.report.name, f"{self._upload.limits.cases:,} cases", "CASES")
 
     @property
     def size(self) -> int:
@@ -260,6 +275,14 @@ class _Document:
 
     def _refuse_entity(self, *_declaration: object) -> None:
         raise refusals.entity_declaration(self.report.name)
+
+
+def _pass_on_retry(detail: Detail) -> None:
+    """Flank and Firebase Test Lab write the earlier attempts as plain failures, or leave them out."""
+    if not detail.retries and all(result.tag != "skipped" for result in detail.results):
+        detail.retries = tuple(replace(result, tag="flakyFailure") for result in detail.results)
+        detail.results = ()
+        detail.invocations = max(detail.invocations, 2)
 
 
 def _header(attributes: dict[str, str]) -> dict[str, str]:

@@ -2,29 +2,33 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
 from typing import BinaryIO
 
 from flakeboard.domain.errors import InvalidError
-from flakeboard.domain.reading import Limits, Reading
-from flakeboard.domain.report import Report, Suite
+from flakeboard.domain.reading import MAX_RETRY, Limits, Reading
+from flakeboard.domain.report import Report
+from flakeboard.domain.runners import tools_behind
 from flakeboard.domain.wording import label
 from flakeboard.junit.attempts import Columns
-from flakeboard.junit.duplicates import drop_copied_suites, settle_duplicates
+from flakeboard.junit.duplicates import Namesakes, settle_duplicates, warn_of_disagreeing_reports
 from flakeboard.junit.identity import assign_keys
 from flakeboard.junit.parser import Parser
 from flakeboard.junit.refusals import CompanionError
+from flakeboard.junit.reruns import attempt_files, drop_converted_suites, drop_copied_suites, link_retries
 from flakeboard.junit.sources import Unpacker
-from flakeboard.junit.values import count_of, moment_of
+from flakeboard.junit.values import count_of
 
 _DEFAULT_LIMITS = Limits()
 _MAX_WARNINGS = 20
 _ROUNDING_ALLOWANCE = 1.2
-_PLACEHOLDER_HOSTS = frozenset({"", "localhost", "tbd", "unknown", "hostname"})
 
 
 def read_reports(
-    sources: Iterable[tuple[str, BinaryIO]], limits: Limits = _DEFAULT_LIMITS, *, strip_repeats: bool = False
+    sources: Iterable[tuple[str, BinaryIO]],
+    limits: Limits = _DEFAULT_LIMITS,
+    *,
+    strip_repeats: bool = False,
+    namesakes: Namesakes = lambda keys: {},
 ) -> Reading:
     """Reads every source, or refuses them all with an `InvalidError` or a `TooLargeError`.
 
@@ -36,11 +40,16 @@ def read_reports(
     warnings = [*reading.warnings, *_missing_cases(reports)]
     if len(reports) > 1:
         drop_copied_suites(reports)
+        drop_converted_suites(reports)
+    attempts = attempt_files(reports)
     _describe_run(reports, reading)
     for report in reports:
         report.runner.prepare(report)
         assign_keys(report, strip_repeats=strip_repeats)
-    shared_keys = settle_duplicates(reports)
+    shared_keys = settle_duplicates(reports, namesakes)
+    if shared_keys and len(reports) > 1:
+        reports = link_retries(reports, attempts)
+        warn_of_disagreeing_reports(reports, shared_keys)
     columns = Columns(reading, shared_keys, limits.cases)
     for number, report in enumerate(reports, start=1):
         start = len(reading.test)
@@ -48,6 +57,11 @@ def read_reports(
         if reading.in_order and len(reports) > 1:
             _keep_processes_apart(reading, start, number)
         warnings += report.warnings
+        if report.has_cut_retries:
+            warnings.append(
+                f"{report.name} retries a test more than {MAX_RETRY} times. Later retries are left out "
+                "or are not numbered. To measure a rate, repeat the test instead of retrying it."
+            )
     reading.warnings = _abridged(warnings)
     return reading
 
@@ -106,15 +120,12 @@ def _missing_cases(reports: Sequence[Report]) -> Iterator[str]:
 
 
 def _describe_run(reports: Sequence[Report], reading: Reading) -> None:
-    suites = [suite for report in reports for suite in dict.fromkeys(case.suite for case in report.cases)]
-    hosts = {suite.hostname for suite in suites if suite.report.runner.hostname_is_host}
-    hosts -= _PLACEHOLDER_HOSTS
     seeds = (
         report.first_suite.get("seed") or report.root.get("random_seed") or report.seed for report in reports
     )
-    reading.producers = tuple(sorted({report.runner.name for report in reports if report.cases}))
-    reading.started_at = min(filter(None, map(_start_of, suites)), default=None)
-    reading.host = label(hosts.pop()) if len(hosts) == 1 else None
+    reading.producers = tuple(
+        sorted({report.runner.name for report in reports if report.cases} | tools_behind(reports))
+    )
     reading.seed = next((label(seed) for seed in seeds if seed), None)
     reading.probe = next((report.observed for report in reports if report.observed), None)
     reading.in_order = all(map(_ran_in_order, reports))
@@ -133,14 +144,6 @@ def _ran_in_order(report: Report) -> bool:
     total = sum(case.seconds or 0 for case in report.cases)
     total += sum(sum(case.followers.seconds) for case in report.cases if case.followers)
     return total <= first.seconds * _ROUNDING_ALLOWANCE
-
-
-def _start_of(suite: Suite) -> datetime | None:
-    report = suite.report
-    return moment_of(
-        suite.timestamp or report.root.get("timestamp", ""),
-        zoneless_is_utc=report.runner.writes_utc,
-    )
 
 
 def _keep_processes_apart(reading: Reading, start: int, report_number: int) -> None:

@@ -12,6 +12,7 @@ from typing import IO, BinaryIO, cast
 from flakeboard.domain.errors import InvalidError, TooLargeError
 from flakeboard.domain.reading import Limits
 from flakeboard.domain.wording import label
+from flakeboard.junit.go_json import is_go_json
 
 # expat scans an unfinished tag again with each chunk, so small chunks make a long attribute quadratic.
 CHUNK_BYTES = 1 << 20
@@ -167,7 +168,11 @@ class Unpacker:
         if _FINDER_METADATA.search(path):
             return
         stream = _Stream(f"{label(path)} in {archive}", content, _uncounted)
-        if path.lower().endswith(_REPORT_SUFFIXES) or _REPORT_START.match(stream.head):
+        if (
+            path.lower().endswith(_REPORT_SUFFIXES)
+            or _REPORT_START.match(stream.head)
+            or is_go_json(stream.head)
+        ):
             yield from self._unwrap(stream, wrappings)
         elif stream.head.startswith(_ZIP):
             self.warnings.append(f"{stream.name} was not opened. If it holds reports, send it by itself.")

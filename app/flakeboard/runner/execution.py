@@ -14,10 +14,11 @@ import psutil
 
 from flakeboard.client.gate import Blocker
 from flakeboard.client.reports import Report, ReportWatch, read_here, runtime_of
+from flakeboard.domain.cached import drop_cached
 from flakeboard.domain.errors import FlakeboardError
 from flakeboard.domain.hazards.observations import RunRecord, parse_run_record
 from flakeboard.domain.reading import Outcome, Reading
-from flakeboard.domain.runners import RUNNERS, started_by
+from flakeboard.domain.runners import RUNNERS, cache_advice, started_by, without_caches
 from flakeboard.probe.observer.startup import BLOCKER, EXCUSED, QUESTION, REFUSED
 from flakeboard.probe.reporting import facts, machine
 from flakeboard.probe.reporting.config import SWITCH
@@ -40,6 +41,7 @@ class Plan:
     observe: bool = True
     strip_repeats: bool = False
     gate: bool = False
+    repeated: bool = False  # so no cache may answer for the tests
 
 
 @dataclass(eq=False)
@@ -89,6 +91,10 @@ def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]
     environ = {**os.environ, SWITCH: "0"}
     if plan.gate:
         environ.update(pair for runner in RUNNERS for pair in runner.report_variables)
+    command = plan.command
+    if plan.repeated:
+        command, variables = without_caches(command, environ)
+        environ |= variables
     with inject(environ, seed=seed, observe=plan.observe, gate=plan.gate) as probe:
         if plan.gate and plan.report_patterns:
             probe.env.update(witness.variables(steps_of(plan.command, Path.cwd())[-1], environ, probe.folder))
@@ -97,7 +103,7 @@ def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]
         asked: dict[Path, Part] = {}
         with relaying() as relay:
             relay.ending = relay.ending or caller.stopped_by
-            process = Process(plan.command, probe.env)
+            process = Process(command, probe.env)
             relay.follow(process)
             while (code := process.wait(_POLL_SECONDS if plan.gate else None)) is None:
                 for question in () if relay.ending else sorted(probe.folder.glob(f"reports/*{QUESTION}")):
@@ -115,9 +121,10 @@ def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]
                 plan, [each for each in sessions if each not in asked], when | shuffled
             )
             fresh = watch.written()
-            if plan.report_patterns and not fresh:
+            up_to_date = _up_to_date(plan, watch, when) if code == 0 else []
+            if plan.report_patterns and not fresh and not up_to_date:
                 execution.problems.append(_no_fresh_report(plan, watch.stale))
-            execution.parts += _from_files(plan, fresh, execution.parts, when)
+            execution.parts += _from_files(plan, fresh, execution.parts, when) + up_to_date
         except (FlakeboardError, OSError) as error:
             execution.problems.append(str(error))
         if not execution.parts and not execution.problems:
@@ -200,8 +207,29 @@ def _from_files(
     return [Part(reports, read_here(reports, plan.strip_repeats), {**where, **parameters})]
 
 
+def _up_to_date(plan: Plan, watch: ReportWatch, parameters: Mapping[str, str]) -> list[Part]:
+    """Passes that a build tool did not need to run again. They are sent so as not to look stopped."""
+    tools = (tool for step in steps_of(plan.command, Path.cwd()) for tool in started_by(step.words))
+    if not watch.stale or not any(tool.cache and tool.cache.keeps_reports for tool in tools):
+        return []
+    reports = [report for report in watch.untouched() if _has_passed(report)]
+    parts = _from_files(plan, reports, (), {**parameters, "cached": "true"})
+    for part in parts:
+        drop_cached(part.reading, everything=True)
+    return parts
+
+
+def _has_passed(report: Report) -> bool:
+    try:
+        return not drop_cached(read_here([report], strip_repeats=False), everything=True).failed
+    except FlakeboardError:  # a leftover must not spoil the reports of this run
+        return False
+
+
 def _no_fresh_report(plan: Plan, stale: int) -> str:
     ignored = f" Ignored as stale: {stale:,} from before it started." if stale else ""
+    if stale and plan.repeated:
+        ignored += f" If a cache kept the tests from running, --repeat cannot defeat it. {cache_advice(())}"
     return f"The command wrote no report that matches {' or '.join(plan.report_patterns)}.{ignored}"
 
 

@@ -1,31 +1,35 @@
 """Takes in an upload: whole or not at all, and only once."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
-from itertools import repeat
+from datetime import datetime, timedelta
+from functools import partial
+from operator import attrgetter
 from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flakeboard.domain.cached import Cached, drop_cached
 from flakeboard.domain.columns import attempt_columns, inner_variants
-from flakeboard.domain.history import NO_ID
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.parameters import MAX_TEXT, fingerprint, run_key
-from flakeboard.domain.projects import check_project_name
+from flakeboard.domain.projects import Project, check_project_name
 from flakeboard.domain.reading import Failure, Identities, Limits, Outcome, Reading
 from flakeboard.domain.records import Contents, Counts
 from flakeboard.domain.signatures import signature_of
 from flakeboard.domain.window import is_misdated
+from flakeboard.domain.wording import describe_origin, plural
 from flakeboard.junit.reader import read_reports
 from flakeboard.services.backend import Backend
-from flakeboard.services.id_cache import MOST_REMEMBERED
+from flakeboard.services.identities import count_namesakes, ids_of_tests
 from flakeboard.settings import Settings
-from flakeboard.store import failures, identities, projects, runs, texts, uploads
-from flakeboard.store.batches import batches
+from flakeboard.store import cached, failures, projects, runs, texts, uploads
 from flakeboard.store.database import Transaction
+from flakeboard.store.identities import Occasion
 
+_SIDE_AND_CODE = attrgetter("env", "branch", "commit")
 _MATRIX_COLLISION = (
     "This run already holds the same tests under the same variant. If these are legs of a matrix, give each "
     "its own variant: otherwise a test that fails on only one leg looks flaky."
@@ -47,17 +51,24 @@ class _Arrival:
     """An upload that has been read, with all that can be worked out before taking the project's lock."""
 
     reading: Reading
-    origin: Origin
+    given: Origin
     fingerprint: bytes
-    contents: Contents
     signatures: Mapping[Failure, str]
     received_at: datetime
-    misdated: bool
+    ended_at: datetime | None
+    is_cached: bool
+    warnings: Sequence[str]
 
-    @property
-    def at(self) -> datetime:
-        # A clock that is a little ahead must not move the window either.
-        return min(self.origin.started_at or self.received_at, self.received_at)
+
+@dataclass(frozen=True, slots=True)
+class _Results:
+    """What an arrival adds to its project. Its reading has lost the cached results by now."""
+
+    origin: Origin
+    at: datetime
+    moves_window: bool
+    contents: Contents
+    cached: Cached
 
 
 def ingest(
@@ -69,26 +80,46 @@ def ingest(
     dry_run: bool = False,
     strip_repeats: bool = False,
     ended_at: datetime | None = None,
+    is_cached: bool = False,
     warnings: Sequence[str] = (),
 ) -> Ingested:
-    """`ended_at` dates a run that has no other date, such as one that waited in a client's spool."""
+    """`ended_at` dates a run that has no other date, such as one that waited in a client's spool.
+
+    With `is_cached`, the sender knows that this run wrote none of the reports.
+    """
     check_project_name(project_name)
-    reading = read_reports(sources, _limits(backend.settings), strip_repeats=strip_repeats)
-    reading.started_at = reading.started_at or ended_at
-    arrival = _prepare(reading, origin, backend.now(), warnings)
+    namesakes = partial(count_namesakes, backend, project_name)
+    reading = read_reports(
+        sources, _limits(backend.settings), strip_repeats=strip_repeats, namesakes=namesakes
+    )
+    arrival = _Arrival(
+        reading,
+        origin,
+        fingerprint(reading.digest, origin),
+        signatures={failure: signature_of(failure) for failure in dict.fromkeys(reading.failures.values())},
+        received_at=backend.now(),
+        ended_at=ended_at,
+        is_cached=is_cached,
+        warnings=(*warnings, *reading.warnings),
+    )
     if dry_run:
         with backend.database.read() as tx:
             found = projects.find_project(tx, project_name)
-            duplicate = bool(found and uploads.find_by_fingerprint(tx, found.id, arrival.fingerprint))
-        return Ingested(arrival.contents, duplicate)
+            if found and (earlier := uploads.find_by_fingerprint(tx, found.id, arrival.fingerprint)):
+                return Ingested(earlier.contents, True)
+            return Ingested(_new_results(tx, found, arrival).contents)
 
     with backend.database.write() as tx:
         project = projects.ensure_project(tx, project_name, arrival.received_at)
         if earlier := uploads.find_by_fingerprint(tx, project.id, arrival.fingerprint):
             return Ingested(earlier.contents, True, earlier.upload.id, earlier.upload.run)
-        test_ids, learned = _test_ids(tx, project.id, arrival, backend.test_ids.known(project))
+        results = _new_results(tx, project, arrival)
+        occasion = Occasion(project.id, results.at, reading.digest, origin.commit, _job(results.origin))
+        test_ids, learned = ids_of_tests(
+            tx, occasion, reading, results.cached, backend.test_ids.known(project)
+        )
         reading.tests = Identities()  # most of a large upload's memory, and packing needs some
-        stored = _store(tx, project.id, arrival, test_ids)
+        stored = _store(tx, project, arrival, results, test_ids)
         projects.mark_stale(tx, project.id)
     backend.test_ids.remember(project, learned)
     backend.metrics.attempts_stored.inc(stored.contents.attempts.total)
@@ -106,21 +137,37 @@ def _limits(settings: Settings) -> Limits:
     )
 
 
-def _prepare(reading: Reading, given: Origin, now: datetime, warnings: Sequence[str]) -> _Arrival:
-    warnings = [*warnings, *reading.warnings]
-    started_at = given.started_at or reading.started_at
+def _new_results(tx: Transaction, project: Project | None, arrival: _Arrival) -> _Results:
+    reading, given, now = arrival.reading, arrival.given, arrival.received_at
+    seen = cached.seen_suites(tx, project.id, reading.suites) if project else {}
+    restored = drop_cached(reading, seen, everything=arrival.is_cached)
+    warnings = list(arrival.warnings)
+    if project:
+        warnings += () if arrival.is_cached else _already_stored(tx, project, arrival, set(seen.values()))
+        given = runs.numbered_attempt(tx, project.id, given)
+    if restored.failed:
+        warnings.append(
+            f"The cached results hold {plural(restored.failed, 'failed test')}. A cached failure does not "
+            "count again, and the gate does not excuse it."
+        )
+    started_at = given.started_at or reading.started_at or arrival.ended_at
     misdated = started_at is not None and is_misdated(started_at, now)
     if misdated:
         warnings.append(
             f"The run is dated {started_at:%Y-%m-%d}, in the future, so it is ordered by its arrival. "
             "Check that machine's clock."
         )
+    host = given.host or reading.host
     origin = replace(
         given,
         started_at=None if misdated else started_at,
-        host=given.host or (reading.host and reading.host[:MAX_TEXT]),
+        host=host and host[:MAX_TEXT],
         seed=given.seed or (reading.seed and reading.seed[:MAX_TEXT]),
     )
+    # A clock that is a little ahead must not move the window either.
+    at = min(origin.started_at or now, now)
+    if project:
+        warnings += _too_old(tx, project, origin, at)
     is_timed = any(seconds is not None for seconds in reading.seconds)
     contents = Contents(
         tests=len(reading.tests),
@@ -129,55 +176,76 @@ def _prepare(reading: Reading, given: Origin, now: datetime, warnings: Sequence[
         files=reading.files,
         producers=reading.producers,
         warnings=tuple(warnings),
+        cached=len(restored.tests),
+        cached_failures=restored.failed,
     )
-    signatures = {failure: signature_of(failure) for failure in dict.fromkeys(reading.failures.values())}
-    return _Arrival(reading, origin, fingerprint(reading.digest, given), contents, signatures, now, misdated)
+    # Old files that are sent again must not push their own first upload out of the window.
+    moves_window = not misdated and bool(reading.test or not restored.tests)
+    return _Results(origin, at, moves_window, contents, restored)
 
 
-def _test_ids(
-    tx: Transaction, project_id: int, arrival: _Arrival, known: Mapping[str, int]
-) -> tuple[NDArray[np.int32], dict[str, int]]:
-    """The id of each of the reading's tests, and those of them that are worth remembering."""
-    tests = arrival.reading.tests
-    ids = np.fromiter(map(known.get, tests.keys, repeat(NO_ID)), np.int32, len(tests))
-    learned: dict[str, int] = {}
-
-    def without_ids() -> Iterator[list[int]]:
-        places = map(int, np.flatnonzero(ids == NO_ID))
-        return batches(place for place in places if place not in tests.literal_keys)
-
-    def learn(places: list[int], found: Mapping[str, int]) -> None:
-        ids[places] = [found.get(tests.keys[place], NO_ID) for place in places]
-        if len(tests) <= MOST_REMEMBERED:
-            learned.update(found)
-
-    # All are looked up before any is added: Postgres has no statistics of new rows, and would read them all.
-    for places in without_ids():
-        learn(places, identities.find_tests(tx, project_id, [tests.keys[place] for place in places]))
-    for places in without_ids():
-        names = {tests.keys[place]: tests.names_at(place) for place in places}
-        learn(places, identities.add_tests(tx, project_id, names, arrival.at))
-    if with_uuids := [tests[place] for place in tests.literal_keys]:
-        found = identities.ids_by_literal_key(tx, project_id, with_uuids, arrival.reading.digest, arrival.at)
-        ids[list(tests.literal_keys)] = [found[test.key] for test in with_uuids]
-    return ids, learned
+def _already_stored(tx: Transaction, project: Project, arrival: _Arrival, holders: set[int]) -> Iterator[str]:
+    """A person who sends files again with another side or commit means to correct the first upload."""
+    reading = arrival.reading
+    if not reading.test and len(holders) == 1:
+        earlier = uploads.get_upload(tx, project.id, holders.pop()).upload
+        effect = "so they do not count again"
+    elif holders or not any(reading.seconds):  # without durations, real runs often write the same bytes
+        return
+    elif same_files := cached.first_with_content(tx, project.id, reading):
+        earlier = uploads.get_upload(tx, project.id, same_files).upload
+        effect = "but they hold no time stamp to prove it, so they count again unless this run is deleted"
+        if _SIDE_AND_CODE(earlier.origin) == _SIDE_AND_CODE(arrival.given):
+            return
+    else:
+        return
+    yield (
+        f"These results are already stored in run {earlier.run} as upload {earlier.id} "
+        f"({describe_origin(earlier.origin)}), {effect}. If that is not where they ran, choose Correct on "
+        "that run's page."
+    )
 
 
-def _store(tx: Transaction, project_id: int, arrival: _Arrival, test_ids: NDArray[np.int32]) -> Ingested:
-    reading, origin = arrival.reading, runs.numbered_attempt(tx, project_id, arrival.origin)
-    signature_ids = texts.intern_signatures(tx, project_id, arrival.signatures.values())
+def _too_old(tx: Transaction, project: Project, origin: Origin, at: datetime) -> Iterator[str]:
+    end = runs.window_end(tx, project.id)
+    if end and runs.start_with(tx, project.id, run_key(origin), at) < end - timedelta(
+        days=project.window_days
+    ):
+        yield (
+            f"The run is dated {at:%Y-%m-%d}, more than {project.window_days:,} days before the newest. "
+            "It is stored, but it is older than the window, so no verdict counts it. To count it, widen the "
+            "window in the project's settings."
+        )
+
+
+def _job(origin: Origin) -> bytes | None:
+    key = run_key(origin)
+    return key and hashlib.sha256(key + (origin.variant or "").encode()).digest()[:16]
+
+
+def _store(
+    tx: Transaction, project: Project, arrival: _Arrival, results: _Results, test_ids: NDArray[np.int32]
+) -> Ingested:
+    reading, origin, project_id = arrival.reading, results.origin, project.id
+    signature_ids = texts.intern_signatures(
+        tx, project_id, map(arrival.signatures.__getitem__, reading.failures.values())
+    )
     observation_ids = texts.intern_observations(tx, project_id, reading.observed.values())
     attempts = attempt_columns(
         reading,
         test_ids,
-        signatures={failure: signature_ids[text] for failure, text in arrival.signatures.items()},
+        signatures={
+            failure: signature_ids[arrival.signatures[failure]] for failure in reading.failures.values()
+        },
         observations=observation_ids,
     )
-    run_id = runs.join_run(tx, project_id, run_key(origin), origin.env, arrival.at, misdated=arrival.misdated)
-    contents = arrival.contents
+    run_id = runs.join_run(
+        tx, project_id, run_key(origin), origin.env, results.at, misdated=not results.moves_window
+    )
+    contents = results.contents
     if (
         origin.run
-        and contents.tests
+        and len(attempts)
         and uploads.has_twin(tx, run_id, origin.variant, attempts, contents.tests)
     ):
         contents = replace(contents, warnings=(*contents.warnings, _MATRIX_COLLISION))
@@ -190,9 +258,11 @@ def _store(tx: Transaction, project_id: int, arrival: _Arrival, test_ids: NDArra
         received_at=arrival.received_at,
         contents=contents,
         attempts=attempts,
+        cached=test_ids[list(results.cached.tests)],
         inner_variants=inner_variants(reading),
         in_order=reading.in_order,
         probe=reading.probe,
     )
+    cached.add_digests(tx, project_id, upload_id, reading)
     failures.add_failures(tx, project_id, upload_id, attempts, reading.failures)
     return Ingested(contents, False, upload_id, run_id)

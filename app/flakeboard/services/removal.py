@@ -6,8 +6,9 @@ from datetime import timedelta
 from flakeboard.domain import retention
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.projects import Project
+from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend
-from flakeboard.store import cases, projects, removal, runs, uploads
+from flakeboard.store import cached, cases, projects, removal, runs, uploads
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Lock, Transaction
 
@@ -73,6 +74,8 @@ class _InPacks:
 
     def read_on(self, tx: Transaction, project_id: int) -> None:
         upload_ids = removal.upload_ids_after(tx, project_id, self.newest_upload)
+        for tests in cached.load_cached(tx, upload_ids, Joins({})).values():
+            self.tests.update(tests.tolist())
         for upload_id, attempts in uploads.load_attempts(tx, upload_ids):
             self.newest_upload = upload_id
             self.tests.update(attempts.test.tolist())

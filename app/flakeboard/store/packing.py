@@ -107,6 +107,14 @@ def lean_unpacker(joins: Joins) -> Callable[[bytes], Attempts]:
     return unpack
 
 
+def pack_ids(tests: NDArray[np.int32]) -> bytes:
+    return pack_columns({"test": np.diff(np.sort(tests), prepend=0)})
+
+
+def unpack_ids(data: bytes) -> NDArray[np.int32]:
+    return _tests(_split(data)["test"])
+
+
 def pack_columns(columns: Mapping[str, NDArray[Any]], units: Mapping[str, int] | None = None) -> bytes:
     rows = len(next(iter(columns.values())))
     layout, planes = [], []

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import count
 
-from sqlalchemy import ColumnElement, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
 
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.domain.parameters import run_key
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Run
-from flakeboard.domain.window import Window, cap_window
+from flakeboard.domain.window import Window, cap_window, start_of_run
 from flakeboard.store.database import Transaction
 from flakeboard.store.tables.failures import failures
 from flakeboard.store.tables.uploads import runs, uploads
@@ -41,9 +41,42 @@ def join_run(
     if run is None:
         row = {"project_id": project_id, "key_hash": key, "env": env.value, "at": at, "misdated": misdated}
         return int(tx.execute(insert(runs).returning(runs.c.id), row).scalar_one())
-    earliest = {"at": min(at, run.at), "misdated": misdated and run.misdated}
-    tx.execute(update(runs).where(runs.c.id == run.id), earliest)
+    dated = {"at": start_of_run([at, *_starts(tx, run.id)]), "misdated": misdated and run.misdated}
+    tx.execute(update(runs).where(runs.c.id == run.id), dated)
     return int(run.id)
+
+
+def _starts(tx: Transaction, run_id: int) -> list[datetime]:
+    rows = tx.execute(select(uploads.c.started_at, uploads.c.received_at).where(uploads.c.run_id == run_id))
+    return [min(started_at or received_at, received_at) for started_at, received_at in rows]
+
+
+def start_with(tx: Transaction, project_id: int, key: bytes | None, at: datetime) -> datetime:
+    """When the run with this key would start, with one more upload."""
+    run_id = key and tx.scalar(
+        select(runs.c.id).where(runs.c.project_id == project_id, runs.c.key_hash == key)
+    )
+    return start_of_run([at, *_starts(tx, run_id)]) if run_id else at
+
+
+def rekey_run(tx: Transaction, project_id: int, run_id: int, key: bytes | None, env: Env) -> bool:
+    """False, with nothing changed, if another run has the key."""
+    rival = select(runs.c.id).where(
+        runs.c.project_id == project_id, runs.c.key_hash == key, runs.c.id != run_id
+    )
+    if key and tx.scalar(rival):
+        return False
+    tx.execute(update(runs).where(runs.c.id == run_id), {"key_hash": key, "env": env.value})
+    return True
+
+
+def tidy_run(tx: Transaction, run_id: int) -> None:
+    """After an upload has left it."""
+    this = runs.c.id == run_id
+    starts = _starts(tx, run_id)
+    tx.execute(
+        update(runs).where(this).values(at=start_of_run(starts)) if starts else delete(runs).where(this)
+    )
 
 
 def numbered_attempt(tx: Transaction, project_id: int, origin: Origin) -> Origin:

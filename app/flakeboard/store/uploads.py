@@ -9,7 +9,8 @@ from sys import intern
 from typing import Any
 
 import numpy as np
-from sqlalchemy import JSON, ColumnElement, Text, bindparam, cast, func, insert, select, update
+from numpy.typing import NDArray
+from sqlalchemy import JSON, ColumnElement, Select, Text, bindparam, cast, func, insert, select, update
 
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.history import Attempts, Upload
@@ -18,7 +19,7 @@ from flakeboard.domain.records import Contents, Counts, StoredUpload
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
-from flakeboard.store.packing import lean_unpacker, pack_attempts, picking_unpacker, unpack_attempts
+from flakeboard.store.packing import lean_unpacker, pack_attempts, pack_ids, picking_unpacker, unpack_attempts
 from flakeboard.store.tables.uploads import packs, runs, uploads
 from flakeboard.store.texts import intern_texts, texts_by_id
 
@@ -27,8 +28,27 @@ _ENV, _TRIGGER, _ANCESTORS, _MERGED, _STARTED_AT = map(
     _ORIGIN_FIELDS.index, ("env", "trigger", "ancestors", "merged_pull_requests", "started_at")
 )
 _ORIGIN_COLUMNS = ["ancestors_id" if name == "ancestors" else name for name in _ORIGIN_FIELDS]
-_FACTS = ("id", "run_id", "received_at", "utc_offset_seconds", "inner_variants", "in_order", "marked_outage")
-_CONTENTS = ("tests", "passed", "failed", "skipped", "seconds", "files", "producers", "warnings")
+_FACTS = (
+    "id",
+    "run_id",
+    "received_at",
+    "utc_offset_seconds",
+    "inner_variants",
+    "in_order",
+    "marked_outage",
+    "producers",
+)
+_CONTENTS = (
+    "tests",
+    "passed",
+    "failed",
+    "skipped",
+    "seconds",
+    "files",
+    "warnings",
+    "cached",
+    "cached_failures",
+)
 _ENVS = {env.value: env for env in Env}
 _TRIGGERS = {None: None} | {trigger.value: trigger for trigger in Trigger}
 
@@ -38,9 +58,19 @@ def _columns(*names: str) -> list[ColumnElement[Any]]:
     return [cast(each, Text) if isinstance(each.type, JSON) else each for each in uploads.c[names]]
 
 
-_UPLOADS = select(*_columns(*_FACTS, *_ORIGIN_COLUMNS)).order_by(uploads.c.id)
-_STORED_UPLOADS = select(*_columns(*_CONTENTS, *_FACTS, *_ORIGIN_COLUMNS)).order_by(uploads.c.id)
-_PACKS = select(packs).where(packs.c.upload_id.in_(bindparam("ids"))).order_by(packs.c.upload_id)
+def _selecting(*names: str) -> Select[Any]:
+    run = runs.alias()
+    columns = *_columns(*names), run.c.at, *_columns(*_FACTS, *_ORIGIN_COLUMNS)
+    return select(*columns).join_from(uploads, run, run.c.id == uploads.c.run_id).order_by(uploads.c.id)
+
+
+_UPLOADS = _selecting()
+_STORED_UPLOADS = _selecting(*_CONTENTS)
+_PACKS = (
+    select(packs.c.upload_id, packs.c.data)
+    .where(packs.c.upload_id.in_(bindparam("ids")))
+    .order_by(packs.c.upload_id)
+)
 _PACKS_AT_ONCE = 200
 
 _Ancestors = Mapping[int | None, tuple[str, ...]]  # by the id of their text
@@ -62,6 +92,7 @@ def add_upload(
     received_at: datetime,
     contents: Contents,
     attempts: Attempts,
+    cached: NDArray[np.int32],
     inner_variants: Iterable[str],
     in_order: bool,
     probe: str | None,
@@ -76,6 +107,8 @@ def add_upload(
         "received_at": received_at,
         "utc_offset_seconds": None if offset is None else int(offset.total_seconds()),
         "tests": contents.tests,
+        "cached": contents.cached,
+        "cached_failures": contents.cached_failures,
         "seconds": contents.seconds,
         "files": contents.files,
         "producers": contents.producers,
@@ -85,7 +118,8 @@ def add_upload(
         "probe": probe,
     }
     upload_id: int = tx.execute(insert(uploads).returning(uploads.c.id), row).scalar_one()
-    tx.execute(insert(packs), {"upload_id": upload_id, "data": pack_attempts(attempts)})
+    packed = {"data": pack_attempts(attempts), "cached": pack_ids(cached) if len(cached) else None}
+    tx.execute(insert(packs), {"upload_id": upload_id, **packed})
     return upload_id
 
 
@@ -137,6 +171,11 @@ def has_twin(tx: Transaction, run_id: int, variant: str | None, attempts: Attemp
     )
 
 
+def latest_upload_ids(tx: Transaction, project_id: int, limit: int) -> list[int]:
+    query = select(uploads.c.id).where(uploads.c.project_id == project_id)
+    return list(tx.scalars(query.order_by(uploads.c.id.desc()).limit(limit)))
+
+
 def newest_upload_id(tx: Transaction, project_id: int) -> int:
     return tx.scalar(select(func.max(uploads.c.id)).where(uploads.c.project_id == project_id)) or 0
 
@@ -174,6 +213,12 @@ def probe_records(tx: Transaction, upload_ids: Iterable[int]) -> dict[int, str]:
     return {row.id: row.probe for row in rows}
 
 
+def move_upload(tx: Transaction, project_id: int, upload_id: int, run_id: int, origin: Origin) -> None:
+    """Its fingerprint stays, so that sending it again as it first came is still a duplicate."""
+    changes = {**origin_columns(tx, project_id, origin), "run_id": run_id}
+    tx.execute(update(uploads).where(uploads.c.id == upload_id), changes)
+
+
 def mark_outage(tx: Transaction, upload_id: int, outage: bool | None) -> None:
     tx.execute(update(uploads).where(uploads.c.id == upload_id).values(marked_outage=outage))
 
@@ -190,20 +235,42 @@ def _ancestors(tx: Transaction, rows: Iterable[Sequence[Any]]) -> _Ancestors:
 
 
 def _stored(row: Sequence[Any], ancestors: _Ancestors) -> StoredUpload:
-    tests, passed, failed, skipped, seconds, files, producers, warnings, *rest = row
+    tests, passed, failed, skipped, seconds, files, warnings, cached, cached_failures, *rest = row
     attempts = Counts(passed, failed, skipped)
-    contents = Contents(tests, attempts, seconds, files, _decoded(producers), _decoded(warnings))
-    return StoredUpload(_upload(rest, ancestors), contents)
+    upload = _upload(rest, ancestors)
+    contents = Contents(
+        tests, attempts, seconds, files, upload.producers, _decoded(warnings), cached, cached_failures
+    )
+    return StoredUpload(upload, contents)
 
 
 def _upload(row: Sequence[Any], ancestors: _Ancestors) -> Upload:
-    upload_id, run, received_at, offset, inner_variants, in_order, marked_outage, *origin = row
+    (
+        run_at,
+        upload_id,
+        run,
+        received_at,
+        offset,
+        inner_variants,
+        in_order,
+        marked_outage,
+        producers,
+        *origin,
+    ) = row
     origin[_ENV], origin[_TRIGGER] = _ENVS[origin[_ENV]], _TRIGGERS[origin[_TRIGGER]]
     origin[_ANCESTORS], origin[_MERGED] = ancestors[origin[_ANCESTORS]], _decoded(origin[_MERGED])
     if offset and origin[_STARTED_AT]:
         origin[_STARTED_AT] = origin[_STARTED_AT].astimezone(timezone(timedelta(seconds=offset)))
     return Upload(
-        upload_id, run, Origin(*origin), received_at, _decoded(inner_variants), in_order, marked_outage
+        upload_id,
+        run,
+        Origin(*origin),
+        received_at,
+        _decoded(inner_variants),
+        in_order,
+        marked_outage,
+        run_at,
+        _decoded(producers),
     )
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from flakeboard.domain.origin import Env, Trigger
-from flakeboard.wire.envelopes import Strict
 from flakeboard.wire.uploads import AttemptCounts
 
 
@@ -32,6 +31,7 @@ class Upload:
     started_at: datetime | None
     received_at: datetime
     tests: int
+    cached: int
     duration: float | None
     attempts: AttemptCounts
     warnings: list[str]
@@ -46,10 +46,3 @@ class Run:
     at: datetime
     attempts: AttemptCounts
     uploads: list[Upload]
-
-
-@dataclass(frozen=True)
-class UploadChange(Strict):
-    """Null leaves the question to detection again."""
-
-    marked_outage: bool | None

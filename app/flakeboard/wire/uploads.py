@@ -12,7 +12,10 @@ class AttemptCounts:
 
 @dataclass(frozen=True)
 class UploadReceipt:
-    """What the server read. A dry run has no `id`, `run` or `page`."""
+    """What the server read. A dry run has no `id`, `run` or `page`.
+
+    `cached` of the `tests` did not run: a cache restored their results, which are not among the `attempts`.
+    """
 
     id: int | None
     duplicate: bool
@@ -22,6 +25,7 @@ class UploadReceipt:
     warnings: list[str]
     run: int | None
     page: str | None
+    cached: int = 0
 
 
 @dataclass(frozen=True)

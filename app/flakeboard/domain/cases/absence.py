@@ -19,7 +19,8 @@ def missing_again(member: Member, trace: Trace, survey: Survey) -> Upload | None
     """
     finding = member.finding
     executed = [each.upload for each in survey.executions(member.test)]
-    here = [upload for upload in executed if upload.origin.env is finding.side]
+    present = sorted([*executed, *survey.cached_in(member.test)], key=lambda upload: upload.at)
+    here = [upload for upload in present if upload.origin.env is finding.side]
     outages = {outage.run for outage in survey.analysis.overview.outages}
     runs: dict[int, list[Upload]] = defaultdict(list)
     for upload in sorted(survey.history.uploads, key=lambda upload: (upload.at, upload.id)):
@@ -27,7 +28,10 @@ def missing_again(member: Member, trace: Trace, survey: Survey) -> Upload | None
             runs[upload.run].append(upload)
 
     def size(run: Sequence[Upload]) -> int:
-        return sum(len(survey.history.attempts[upload.id]) for upload in run)
+        history = survey.history
+        return sum(
+            len(history.attempts[upload.id]) + len(history.cached.get(upload.id, ())) for upload in run
+        )
 
     whole = WHOLE_SUITE * max(map(size, runs.values()), default=0)
     absent = [

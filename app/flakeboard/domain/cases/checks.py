@@ -15,6 +15,7 @@ from flakeboard.domain.cases.proof import Check, Record, Uncounted
 from flakeboard.domain.cases.record import extended, kept_record, record_of
 from flakeboard.domain.cases.sightings import Sight, Sighting, sightings_of
 from flakeboard.domain.cases.survey import Survey
+from flakeboard.domain.history import Upload
 
 RUNS_FOR_PACE = 50
 
@@ -56,6 +57,8 @@ def check_function(case: Case, members: Sequence[Member], trace: Trace, survey: 
     required = [test for test in tallies if test in record.failing_tests] or list(tallies)
     slowest = min(required, key=lambda test: len(tallies[test].clean_times))
     clean = len(tallies[slowest].clean_times)
+    if needed and clean < needed and (cached := cached_with_fix(slowest, trace, survey)):
+        tallies[slowest].uncounted[Uncounted.CACHED] = len({upload.run for upload in cached})
     check = Check(
         record=record,
         needed=needed,
@@ -68,6 +71,10 @@ def check_function(case: Case, members: Sequence[Member], trace: Trace, survey: 
     relapses = (tally.relapse for tally in tallies.values() if tally.relapse)
     first = min(relapses, key=lambda each: each.execution.upload.at, default=None)
     return Checked(check, first, [each for tally in tallies.values() for each in tally.novel])
+
+
+def cached_with_fix(test: int, trace: Trace, survey: Survey) -> list[Upload]:
+    return [upload for upload in survey.cached_in(test) if upload.id in trace.uploads]
 
 
 def _suspects(case: Case, members: Sequence[Member], kept: Record | None, survey: Survey) -> tuple[int, ...]:

@@ -15,6 +15,7 @@ UNCOUNTED = {
     Uncounted.WITHOUT_LOAD: "not under load",
     Uncounted.OTHER_HOURS: "at other hours",
     Uncounted.SKIPPED: "skipped",
+    Uncounted.CACHED: "restored from a cache",
     Uncounted.HOLLOW: "hollow",
     Uncounted.OUTAGE: "in an outage",
     Uncounted.NOT_OBSERVED: "not observed",

@@ -95,6 +95,7 @@ class Uncounted(StrEnum):
     WITHOUT_LOAD = "without_load"
     OTHER_HOURS = "other_hours"
     SKIPPED = "skipped"
+    CACHED = "cached"
     HOLLOW = "hollow"
     OUTAGE = "outage"
     NOT_OBSERVED = "not_observed"
@@ -134,6 +135,7 @@ class Verification:
     replays: ReplayProgress | None = None
     new_signatures: tuple[int, ...] = ()
     checksum: int = 0  # of all that it was worked out from
+    cache_advice: str = ""  # how to get real runs, if a cache is holding the count back
 
     @property
     def needed(self) -> int | None:

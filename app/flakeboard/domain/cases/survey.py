@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, cached_property
+from operator import attrgetter
 from zlib import crc32
 
 import numpy as np
@@ -16,10 +17,12 @@ from flakeboard.domain.cases.proof import Whereabouts
 from flakeboard.domain.findings import Assessment, Hazard, Standing, Verdict
 from flakeboard.domain.hazards.observations import parse_observation
 from flakeboard.domain.hazards.resources import hazards_of
-from flakeboard.domain.history import NO_ID, History, Upload, presence
+from flakeboard.domain.history import NO_ID, History, Integers, Upload, presence
+from flakeboard.domain.parameters import CORRECTABLE
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.domain.signatures import NO_DETAILS, error_of, shared_reasons
 
+_CORRECTABLE = attrgetter(*CORRECTABLE)
 _QUIET = Assessment(Verdict.STABLE, "")
 
 
@@ -64,7 +67,8 @@ class Survey:
         """Equal for passes over the same runs, such as those that a row of claims asks for."""
         overview, tallies = self.analysis.overview, self.analysis.tallies
         facts = (
-            sorted(self.uploads),
+            # A person can correct where an upload came from.
+            [(key, *_CORRECTABLE(self.uploads[key].origin)) for key in sorted(self.uploads)],
             [outage.upload for outage in overview.outages],
             overview.default_branch,
         )
@@ -83,6 +87,8 @@ class Survey:
         shards = defaultdict(list)
         for upload in self.history.uploads:
             shards[upload.run, upload.origin.variant].append(self.history.attempts[upload.id].test)
+            if upload.id in self.history.cached:
+                shards[upload.run, upload.origin.variant].append(self.history.cached[upload.id])
         known: dict[frozenset[int], int] = {}  # most uploads share their column with others
         sizes = {}
         for job, columns in shards.items():
@@ -90,6 +96,19 @@ class Survey:
                 known[key] = count(presence(columns))
             sizes[job] = known[key]
         return sizes
+
+    def cached_in(self, test: int) -> list[Upload]:
+        """The uploads in which a cache restored the test's result, oldest first."""
+        found = (self.uploads[upload] for tests, ids in self._cached if _holds(tests, test) for upload in ids)
+        return sorted(found, key=lambda upload: (upload.at, upload.id))
+
+    @cached_property
+    def _cached(self) -> list[tuple[Integers, list[int]]]:
+        """Each distinct list of cached tests, sorted, with the uploads that share it."""
+        shared = defaultdict(list)
+        for upload, tests in self.history.cached.items():
+            shared[id(tests)].append(upload)
+        return [(np.sort(self.history.cached[ids[0]]), ids) for ids in shared.values()]
 
     def hazards(self, test: int, upload: int) -> list[Hazard] | None:
         """None if the test was not observed. The allow-list plays no part: allowing a write fixes nothing."""
@@ -162,3 +181,8 @@ class Survey:
         if key not in self._traces:
             self._traces[key] = self.codebase.trace(fix, earlier)
         return self._traces[key]
+
+
+def _holds(ascending: Integers, test: int) -> bool:
+    place = int(ascending.searchsorted(test))
+    return place < len(ascending) and bool(ascending[place] == test)

@@ -9,17 +9,18 @@ from flakeboard.domain.cases.absence import missing_again
 from flakeboard.domain.cases.ancestry import Fix, Trace
 from flakeboard.domain.cases.case import Case, EventKind, Resolution, Stage
 from flakeboard.domain.cases.change import Act, Change, noted, open_at, revised, unclaimed
-from flakeboard.domain.cases.checks import Checked, check_function
+from flakeboard.domain.cases.checks import Checked, cached_with_fix, check_function
 from flakeboard.domain.cases.hunts import failed_replay, proven_by_replays, replay_progress
 from flakeboard.domain.cases.members import FAILURES, FindingKind, Member
 from flakeboard.domain.cases.notes import fix_name, progress_note, proof_by_replays, proof_by_runs
-from flakeboard.domain.cases.proof import Check, Verification, Whereabouts
+from flakeboard.domain.cases.proof import Check, Uncounted, Verification, Whereabouts
 from flakeboard.domain.cases.record import functions_of
 from flakeboard.domain.cases.sightings import Sighting
 from flakeboard.domain.cases.stages import refuted
 from flakeboard.domain.cases.summary import last_seen
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.reading import Outcome
+from flakeboard.domain.runners import cache_advice
 from flakeboard.domain.wording import WHERE
 
 # A test that stopped running this long before the fix was not removed by it, and need not pass for it.
@@ -49,7 +50,7 @@ def follow(case: Case, survey: Survey) -> Followed:
         check_function(case, each, trace, survey) for each in functions_of(_active(case, trace, survey))
     ]
     novel = [sighting for each in checked for sighting in each.novel]
-    verification = replace(_verification(case, checked, novel, trace), checksum=checksum)
+    verification = replace(_verification(case, checked, novel, trace, survey), checksum=checksum)
     change = _news(replace(case, verification=verification), verification, earlier, novel, act)
 
     relapses = (each.relapse for each in checked if each.relapse)
@@ -110,13 +111,15 @@ def _active(case: Case, trace: Trace, survey: Survey) -> Sequence[Member]:
     def retired(member: Member) -> bool:
         executions = survey.executions(member.test)
         stopped = survey.assessment(member.test).stopped_running
+        if any(upload.at >= cutoff for upload in survey.cached_in(member.test)):
+            return False
         return not executions or (stopped and executions[-1].upload.at < cutoff)
 
     return [member for member in case.members if not retired(member)] or case.members
 
 
 def _verification(
-    case: Case, checked: Sequence[Checked], novel: Sequence[Sighting], trace: Trace
+    case: Case, checked: Sequence[Checked], novel: Sequence[Sighting], trace: Trace, survey: Survey
 ) -> Verification:
     signatures = {signature for each in novel for signature in each.signatures}
     if case.verification:
@@ -128,9 +131,17 @@ def _verification(
     replayed, replays = proven_by_replays(case, progress), next(iter(progress), None)
     checks = sorted((_with_replays(each.check, replayed) for each in checked), key=_runs_to_go, reverse=True)
     note = progress_note(case, checks[0], trace.whereabouts, replays)
+    if advice := _cache_advice(checks[0], trace, survey):
+        note += f" It is waiting for real runs. {advice}"
     if case.resolution is Resolution.HARDENED:
         note = "The case reopens if the same failure comes back."
-    return Verification(tuple(checks), trace.whereabouts, note, replays, new_signatures)
+    return Verification(tuple(checks), trace.whereabouts, note, replays, new_signatures, cache_advice=advice)
+
+
+def _cache_advice(check: Check, trace: Trace, survey: Survey) -> str:
+    if Uncounted.CACHED not in check.uncounted:
+        return ""
+    return cache_advice(cached_with_fix(check.slowest_test, trace, survey)[-1].producers)
 
 
 def _with_replays(check: Check, replayed: set[int]) -> Check:
@@ -176,6 +187,7 @@ def _verified(case: Case, proof: str, act: Act) -> Change:
     verification = case.verification and replace(
         case.verification,
         note=proof,
+        cache_advice="",
         checks=tuple(replace(check, wait_seconds=0.0) for check in case.verification.checks),
     )
     closed = replace(

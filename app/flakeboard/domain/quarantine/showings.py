@@ -83,7 +83,7 @@ def never_reached(attempts: Attempts, last: int, earlier: Attempts) -> int | Non
     return 0 if np.isin(followers, executed).any() else len(followers)
 
 
-def left_out(attempts: Attempts, green: Sequence[Attempts]) -> int:
+def left_out(attempts: Attempts, green: Sequence[Attempts], cached: Sequence[int] = ()) -> int:
     """How many tests that every green upload executed were not executed now, less any that are new.
 
     A runner that works in parallel, or that loses a worker, leaves tests out anywhere in its report. Where
@@ -94,7 +94,9 @@ def left_out(attempts: Attempts, green: Sequence[Attempts]) -> int:
         return 0
     usual = [_executed(each) for each in green]
     executed = _executed(attempts)
-    return max(0, len(set.intersection(*usual) - executed) - len(executed.difference(*usual)))
+    return max(
+        0, len(set.intersection(*usual).difference(executed, cached)) - len(executed.difference(*usual))
+    )
 
 
 def _executed(attempts: Attempts) -> set[int]:

@@ -26,6 +26,10 @@ def suggest_renames(history: History) -> list[Rename]:
     if len(runs) < 2:
         return []
     first, last = _first_and_last_run(runs)
+    # Names that are new in every run come and go by the thousand, and have no history to join. Those of
+    # the last two runs may yet be a test that was renamed at once.
+    fleeting = (first == last) & (first > 0) & (last < len(runs) - 2)
+    first[fleeting] = last[fleeting] = _NEVER
     if not (first > 0).any():
         return []
     appeared = _dated(history, np.flatnonzero(first > 0), runs, first)
@@ -42,8 +46,13 @@ def _runs(history: History, uploads: Sequence[Upload]) -> list[_Run]:
     shards = defaultdict(list)
     for upload in uploads:
         shards[upload.run].append(upload)
-    runs = [(min(u.at for u in run), [history.attempts[u.id].test for u in run]) for run in shards.values()]
+    runs = [(min(u.at for u in run), _tests_of(history, run)) for run in shards.values()]
     return sorted(runs, key=lambda run: run[0])
+
+
+def _tests_of(history: History, run: Sequence[Upload]) -> list[NDArray[np.int32]]:
+    ran = [history.attempts[upload.id].test for upload in run]
+    return ran + [history.cached[upload.id] for upload in run if upload.id in history.cached]
 
 
 def _first_and_last_run(runs: Sequence[_Run]) -> list[_Places]:

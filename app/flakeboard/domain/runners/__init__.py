@@ -9,7 +9,12 @@ from pathlib import PurePath
 from flakeboard.domain.report import SUITE_ERROR, Case, Report
 from flakeboard.domain.runners.base import Match, Runner
 
-UNKNOWN = Runner()
+
+class _Unknown(Runner):
+    retries_as_cases = True
+
+
+UNKNOWN: Runner = _Unknown()
 RUNNERS: Sequence[Runner] = [
     import_module(f"{__name__}.{module.name}").RUNNER
     for module in pkgutil.iter_modules(__path__)
@@ -36,6 +41,12 @@ def recognise(report: Report) -> Runner:
     return UNKNOWN if best.match(report) is Match.NONE else best
 
 
+def tools_behind(reports: Sequence[Report]) -> set[str]:
+    """The names of those that keep other runners' reports in a place of their own."""
+    tools = (runner for runner in RUNNERS if runner.report_path)
+    return {tool.name for tool in tools if any(re.search(tool.report_path, each.name) for each in reports)}
+
+
 def started_by(command: Sequence[str]) -> list[Runner]:
     """Those that the command names, perhaps behind a wrapper such as `npx` or `timeout`."""
     words = {_program(word) for word in command}
@@ -48,6 +59,8 @@ def _program(word: str) -> str:
 
 def is_stand_in(case: Case) -> bool:
     """Whether the case stands for tests that never ran, because they could not be loaded or set up."""
+    if case.detail and case.detail.retries and not case.results:  # a set-up that passed on retry
+        return bool(_STAND_IN_NAME.search(case.name))
     if not case.results:
         return False
     if (known := case.runner.is_stand_in(case)) is not None:
@@ -58,7 +71,9 @@ def is_stand_in(case: Case) -> bool:
 
 def exit_codes(producers: Collection[str], failed: int) -> set[int]:
     """Those that these runners give for failed tests alone."""
-    return {code for runner in named(producers) or [UNKNOWN] for code in runner.exit_codes(failed)}
+    runners = named(producers) or [UNKNOWN]
+    outermost = [runner for runner in runners if runner.report_path] or runners
+    return {code for runner in outermost for code in runner.exit_codes(failed)}
 
 
 def hidden_retries_advice(producers: Iterable[str]) -> list[str]:

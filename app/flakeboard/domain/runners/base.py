@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Reading
 from flakeboard.domain.report import Case, Report, Suite
 
@@ -28,6 +29,7 @@ class Cache:
     flag: str  # as a person would type it
     # That do the same, and get through any wrapper. `{}` is the value that one already has.
     variables: Mapping[str, str] = field(default_factory=dict)
+    keeps_reports: bool = True  # it leaves those of cached tests as they are, or puts them back
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,17 @@ class Runner:
     # Recognising its reports.
     root_name: str | None = None
     marks: tuple[str, ...] = ()  # names of suite properties, and starts of comments, that only it writes
+    report_path = ""  # for a tool that keeps other runners' reports: a regular expression for where
     runtime: str | None = None
     runtime_sign = b""  # in the first lines of a report, for commands that must not parse it
 
     # Reading them.
     unique_names = False  # a name that comes again is the same test
+    retries_as_cases = False  # it may write a retry as one more case of the same name
+    reruns_whole_suites = False  # when told to run failures again, with the tests that passed
     titled_suites = False  # suites are titles, which several files may share, and not classes or paths
     routes_as_titles = False  # a classname such as `/app.js` is a title, and no path to be made portable
+    renames_stored_tests = False
     file_in_key = True
     writes_in_order = False  # of execution
     writes_utc = False  # in time stamps that have no zone
@@ -107,6 +113,10 @@ class Runner:
         """A case's name without what this runner changes from one run to the next."""
         return name
 
+    def names_now(self, stored: TestName) -> TestName | None:
+        """For a runner with `renames_stored_tests`: what one that release 0.1.0 stored is called now."""
+        return None
+
     def is_stand_in(self, case: Case) -> bool | None:
         """Asked of a case with results. None leaves it to `stand_in_name` and `stand_in_class`."""
         return None
@@ -114,6 +124,18 @@ class Runner:
     def is_piece(self, case: Case) -> bool:
         """Whether a failed case that follows a failed one of the same name describes the same attempt."""
         return False
+
+    def is_one_test(self, cases: Sequence[Case]) -> bool:
+        """Whether cases of one name are attempts of one test, as far as their report alone shows."""
+        return False
+
+    def is_retried_skip(self, case: Case) -> bool:
+        """Whether a skip that another case of its name follows may be a failed attempt."""
+        return False
+
+    def attempt_files(self, reports: Sequence[Report]) -> list[list[Report]]:
+        """Lists of the reports that it wrote for its attempts at the same tests, in order."""
+        return []
 
     def mark_retries(self, suite: Sequence[Case], repeated: Sequence[list[Case]]) -> None:
         """`repeated` has the cases of each test that occurs more than once in the suite."""

@@ -6,6 +6,7 @@ from flakeboard.domain.runners.base import Match, Runner, by_habit
 
 class Cucumber(Runner):
     name, title = "cucumber", "Cucumber"
+    retries_as_cases = True
     parametrised = (
         r"(.+?) \(outline example : .*",
         r"(.+?) (?:- (?:.+ - )?(?:Example )?#|-- @)\d+\.\d+(?:[: ].*)?",  # its newer reporter, and behave

@@ -1,12 +1,16 @@
 """Go, through gotestsum or `go test -json`."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners.base import Cache, Runner
 
+CACHED_SUMMARY = re.compile(r"ok\s+\S+\s+\(cached\)")
+
+_ROUNDING = 0.005  # a test's time is given in hundredths of a second
 _ONLY_PROGRESS = re.compile(r"(?:\s*+(?:=== [A-Z]+|--- [A-Z]+:) .*+)*+\s*")
 
 
@@ -18,10 +22,11 @@ class Go(Runner):
     parametrised = (r"((?:Test|Benchmark|Example|Fuzz)\w*)/.*",)
     crash = "^panic: |^fatal error: "
     programs, tools = ("gotestsum",), ("go",)
-    cache = Cache("-count=1", {"GOFLAGS": "-count=1 {}"})
-    setup = "`gotestsum --junitfile junit.xml`"
+    cache = Cache("-count=1", {"GOFLAGS": "-count=1 {}"}, keeps_reports=False)
+    setup = "`go test -json ./... > report.json`, or `gotestsum --junitfile junit.xml`"
 
     def prepare(self, report: Report) -> None:
+        _mark_cached(report)
         _explain_parents(report)
 
     def is_stand_in(self, case: Case) -> bool | None:
@@ -39,6 +44,19 @@ class Go(Runner):
 
 
 RUNNER = Go()
+
+
+def _mark_cached(report: Report) -> None:
+    """A cached package keeps its tests' old times. Its own is that of printing them, which is about zero."""
+    longest: dict[Suite, float] = defaultdict(float)
+    failed = set()
+    for case in report.every_case():
+        longest[case.suite] = max(longest[case.suite], case.seconds or 0)
+        if case.failed:
+            failed.add(case.suite)
+    for suite, seconds in longest.items():
+        if suite.seconds is not None and suite not in failed:  # only passes are cached
+            suite.cached = suite.seconds == 0 or suite.seconds < seconds - _ROUNDING
 
 
 def _explain_parents(report: Report) -> None:

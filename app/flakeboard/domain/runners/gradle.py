@@ -1,14 +1,21 @@
-"""Gradle."""
+"""Gradle. Its retry plugin writes each retry as one more case, after all the first attempts."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
+from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.domain.report import Case, Report
-from flakeboard.domain.runners.base import Cache, Match, Runner
+from flakeboard.domain.runners.base import Cache, Match
+from flakeboard.domain.runners.testng import METHOD, RunsTestNG
 
+_SET_UP = ("initializationError", "classMethod")
+# The same name is given to one parameterised or dynamic test that cannot start, while the others run.
+_ONE_METHOD = re.compile(r"junit\.jupiter\.params|ParameterizedTest|TestTemplate|TestFactory")
 _HEADER = ["name", "tests", "skipped", "failures", "errors", "timestamp", "hostname", "time"]
 
 
-class Gradle(Runner):
+class Gradle(RunsTestNG):
     name, title = "gradle", "Gradle"
     stand_in_name = "^(?:initializationError|classMethod|executionError)$"
     parametrised = (r"(.+?) \[[^\[]*#\d+\]",)  # Spock
@@ -28,8 +35,41 @@ class Gradle(Runner):
             "Set `ignoreFailures = true` on the test task, and the gate will decide"
         )
 
+    def prepare(self, report: Report) -> None:
+        """If a class's tests follow its failed set-up, that was retried and passed."""
+        failures = list(takewhile(_is_failed_set_up, report.cases))
+        later = report.cases[len(failures) :]
+        if not failures or any(case.name in _SET_UP for case in later):
+            return
+        if any(
+            case.outcome is not Outcome.SKIPPED and case.classname == failures[0].classname for case in later
+        ):
+            last = failures[-1]
+            report.cases.insert(len(failures), Case(last.suite, last.classname, last.name, last.file, None))
+
+    def is_one_test(self, cases: Sequence[Case]) -> bool:
+        is_retried = all(case.failed for case in cases[:-1]) and bool(METHOD.fullmatch(cases[0].name))
+        return is_retried or super().is_one_test(cases)
+
+    def blocker(
+        self, reading: Reading, environ: Mapping[str, str], package: Mapping[str, object]
+    ) -> str | None:
+        attempts = zip(reading.test, reading.outcome, reading.seconds, strict=True)
+        untimed_passes = (
+            test for test, outcome, seconds in attempts if (outcome, seconds) == (Outcome.PASSED, None)
+        )
+        if any(reading.tests.names[test] in _SET_UP for test in untimed_passes):
+            return "a class's set-up failed, and the report does not say for sure that a retry passed"
+        return None
+
     def without_cache(self, command: Sequence[str]) -> Sequence[str]:
         return [command[0], "--rerun-tasks", *command[1:]]
 
 
 RUNNER = Gradle()
+
+
+def _is_failed_set_up(case: Case) -> bool:
+    return (
+        case.name in _SET_UP and case.failed and not any(_ONE_METHOD.search(one.text) for one in case.results)
+    )

@@ -18,6 +18,7 @@ class Jest(Runner):
     root_name = "jest tests"
     runtime, runtime_sign = "node", b"jest tests"
     titled_suites = True
+    reruns_whole_suites = True
     routes_as_titles = True
     writes_utc = True
     namesake_advice = "Give them different titles, and set JEST_JUNIT_ADD_FILE_ATTRIBUTE=true."

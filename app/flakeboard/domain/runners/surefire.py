@@ -1,10 +1,11 @@
 """Maven's Surefire and Failsafe."""
 
 from flakeboard.domain.report import Case, Report
-from flakeboard.domain.runners.base import Match, Runner, by_habit
+from flakeboard.domain.runners.base import Match, by_habit
+from flakeboard.domain.runners.testng import RunsTestNG
 
 
-class Surefire(Runner):
+class Surefire(RunsTestNG):
     name, title = "surefire", "Maven"
     runtime, runtime_sign = "java", b"surefire"
     stand_in_name = "^$"

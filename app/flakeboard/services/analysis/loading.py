@@ -9,7 +9,7 @@ from flakeboard.domain.history import NO_ID, History, Integers, LazyNames, Spars
 from flakeboard.domain.names import TestName
 from flakeboard.domain.projects import Project
 from flakeboard.domain.window import Window
-from flakeboard.store import projects, tests, texts, uploads
+from flakeboard.store import cached, projects, tests, texts, uploads
 from flakeboard.store.database import Database, Transaction
 
 
@@ -22,7 +22,8 @@ def load_history(database: Database, tx: Transaction, project: Project, window: 
     in_window = uploads.bare_uploads_since(tx, project.id, window.start) if window else []
     joins = tests.joins(tx, project.id)
     attempts = uploads.load_lean_attempts(tx, [upload.id for upload in in_window], joins)
-    held = presence(each.test for each in attempts.values())
+    restored = cached.load_cached(tx, attempts, joins)
+    held = presence([*(each.test for each in attempts.values()), *restored.values()])
     return History(
         uploads=in_window,
         attempts=attempts,
@@ -30,6 +31,7 @@ def load_history(database: Database, tx: Transaction, project: Project, window: 
         signatures=texts.signature_texts(tx, distinct_ids(each.signature for each in attempts.values())),
         default_branch=project.default_branch or _reported_default_branch(in_window),
         successors=joins.successors,
+        cached=restored,
     )
 
 

@@ -42,13 +42,15 @@ class Judgement:
     outage: str | None
     tests_never_reached: int
     introduced: list[tuple[Test, Finding]]
+    cached_failures: int  # which are never excused, since the upload holds no attempt to judge
 
 
 def judge_upload(backend: Backend, project: Project, upload_id: int, *, gate: bool) -> Judgement:
     """Let the analysis catch up first. With `gate`, each quarantine's record gains what it ruled."""
     now = backend.now()
     with backend.database.read() as tx:
-        upload = uploads.get_upload(tx, project.id, upload_id).upload
+        stored = uploads.get_upload(tx, project.id, upload_id)
+        upload = stored.upload
         overview = analyses.last_analysis(tx, project.id).overview
         past = LookBack(tx, project.id, upload, tests.joins(tx, project.id), overview)
         outage = next((each.summary for each in overview.outages if each.upload == upload_id), None)
@@ -73,7 +75,7 @@ def judge_upload(backend: Backend, project: Project, upload_id: int, *, gate: bo
     if gate and rulings and not unreached:
         with backend.write(project) as tx:
             quarantines.add_rulings(tx, upload_id, rulings)
-    return Judgement(upload.run, judged, outage, unreached, introduced)
+    return Judgement(upload.run, judged, outage, unreached, introduced, stored.contents.cached_failures)
 
 
 def _concern(judged: Judged) -> tuple[bool, bool, int]:

@@ -21,7 +21,7 @@ from flakeboard.domain.quarantine.showings import (
 )
 from flakeboard.domain.quarantine.this_change import ThisChange, count_runs, is_merged, kind_of_change
 from flakeboard.domain.renames.joins import Joins
-from flakeboard.store import gate_evidence, uploads
+from flakeboard.store import cached, gate_evidence, uploads
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 
@@ -121,9 +121,12 @@ class LookBack:
             return 0
         ids = gate_evidence.earlier_of_shard(self.tx, self.project_id, self.upload, SHARDS_COMPARED)
         green = (each for _, each in self._packs(ids) if not failed_tests(each) and failed[0] in each.test)
-        if missing := left_out(attempts, list(islice(green, GREEN_COMPARED))):
+        restored = cached.load_cached(self.tx, [self.upload.id], self.joins).get(self.upload.id)
+        if missing := left_out(
+            attempts, list(islice(green, GREEN_COMPARED)), () if restored is None else restored.tolist()
+        ):
             return missing
-        if (last := last_to_run(attempts)) is None:
+        if restored is not None or (last := last_to_run(attempts)) is None:
             return 0
         counts = (never_reached(attempts, last, earlier) for _, earlier in self._packs(ids))
         return next((count for count in counts if count is not None), 0)

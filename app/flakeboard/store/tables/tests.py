@@ -26,14 +26,18 @@ tests = Table(
     sqlite_autoincrement=True,  # packs hold test ids, so none may ever be used again
 )
 
-# The first spelling of each test whose name holds a UUID.
+# The first spelling of each test whose name holds a UUID, port, seed or time.
 test_literals = Table(
     "test_literals",
     metadata,
     owner("tests", "test_id", primary_key=True),
     owner("projects", "project_id"),
     Column("literal_hash", LargeBinary, nullable=False),
-    Column("first_digest", AnyText, nullable=False),  # of the reports that it came in
+    Column("first_digest", AnyText, nullable=False),  # of the reports that it came in, or their commit
     Column("recurs", Boolean, nullable=False),
+    Column("pattern_hash", LargeBinary),
+    Column("other_spellings", Integer, nullable=False, server_default="0"),
+    Column("last_job", LargeBinary),  # the run and variant that last had the test
     UniqueConstraint("project_id", "literal_hash"),
+    Index(None, "project_id", "pattern_hash"),
 )

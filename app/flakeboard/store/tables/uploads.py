@@ -1,5 +1,6 @@
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     Column,
     Double,
@@ -20,8 +21,8 @@ runs = Table(
     owner("projects", "project_id"),
     Column("key_hash", LargeBinary),  # null for an upload that is a run of its own
     Column("env", AnyText, nullable=False),
-    Column("at", Instant, nullable=False),  # of its earliest upload
-    Column("misdated", Boolean, nullable=False),  # every upload claimed a time in the future
+    Column("at", Instant, nullable=False),  # as `start_of_run` gives it
+    Column("misdated", Boolean, nullable=False),  # every upload was dated in the future, or wholly cached
     UniqueConstraint("project_id", "key_hash"),
     Index(None, "project_id", "at"),
     sqlite_autoincrement=True,
@@ -64,6 +65,8 @@ uploads = Table(
     Column("passed", Integer, nullable=False),
     Column("failed", Integer, nullable=False),
     Column("skipped", Integer, nullable=False),
+    Column("cached", Integer, nullable=False, server_default="0"),
+    Column("cached_failures", Integer, nullable=False, server_default="0"),
     Column("seconds", Double),
     Column("files", Integer, nullable=False),
     Column("producers", JSON, nullable=False),
@@ -83,4 +86,20 @@ packs = Table(
     metadata,
     owner("uploads", "upload_id", primary_key=True),
     Column("data", LargeBinary, nullable=False),
+    Column("cached", LargeBinary),  # the ids of tests whose results a cache restored
+)
+
+# What an upload's reports are recognised by when they come again. A row for each suite would outweigh the
+# results, so suites are packed, and found by the span of their time stamps.
+report_digests = Table(
+    "report_digests",
+    metadata,
+    owner("uploads", "upload_id", primary_key=True),
+    owner("projects", "project_id"),
+    Column("content", LargeBinary, nullable=False),
+    Column("first_stamp", BigInteger),
+    Column("last_stamp", BigInteger),
+    Column("suites", LargeBinary, nullable=False),
+    Index(None, "project_id", "content"),
+    Index(None, "project_id", "last_stamp"),
 )

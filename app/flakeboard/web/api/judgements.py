@@ -41,7 +41,7 @@ def judge_failures(
     return Judgement(
         upload=upload_id,
         page=run_page(project.name, found.run),
-        failed=counts[True, True] + counts[True, False],
+        failed=counts[True, True] + counts[True, False] + found.cached_failures,
         excused=counts[True, True],
         retried=counts[False, True] + counts[False, False],
         retried_excused=counts[False, True],

@@ -3,8 +3,11 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from pydantic import BaseModel, ConfigDict
 
+from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.origin import Env
+from flakeboard.domain.parameters import CORRECTABLE
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Run, StoredUpload
 from flakeboard.services import runs
@@ -20,6 +23,18 @@ from flakeboard.wire import runs as wire
 from flakeboard.wire.envelopes import Page
 
 router = APIRouter(prefix=PROJECT_API, tags=["runs"])
+
+
+class UploadChange(BaseModel):
+    """A field that is left out stays as it is. Null is unknown, and leaves an outage to detection again."""
+
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"minProperties": 1})
+
+    env: Env | None = None
+    branch: str | None = None
+    commit: str | None = None
+    variant: str | None = None
+    marked_outage: bool | None = None
 
 
 @router.get("/runs")
@@ -48,11 +63,17 @@ def get_upload(backend: UsesBackend, project: AnalysedProject, upload_id: Id) ->
 
 
 @router.patch("/uploads/{upload_id}")
-def mark_outage(
-    backend: UsesBackend, project: NamedProject, upload_id: Id, change: wire.UploadChange
+def change_upload(
+    backend: UsesBackend, project: NamedProject, upload_id: Id, change: UploadChange
 ) -> wire.Upload:
-    """Rule that an upload was an outage, or that it was not."""
-    runs.mark_outage(backend, project, upload_id, change.marked_outage)
+    """Correct where an upload came from, or rule that it was an outage or was not."""
+    given = change.model_dump(exclude_unset=True)
+    if not given:
+        raise InvalidError("Nothing was changed. Give env, branch, commit, variant or marked_outage.")
+    if corrected := {name: value for name, value in given.items() if name in CORRECTABLE}:
+        runs.correct_uploads(backend, project, {upload_id: corrected})
+    if "marked_outage" in given:
+        runs.mark_outage(backend, project, upload_id, change.marked_outage)
     return get_upload(backend, catch_up(backend, project), upload_id)
 
 

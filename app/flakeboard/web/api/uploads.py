@@ -57,6 +57,9 @@ class UploadParameters(BaseModel):
     seed: str = Field("", description="The seed, if the order of the tests was shuffled.")
     load: str = Field("", description="The share of the machine's CPU time that others took, 0 to 1.")
     strip_repeats: bool = Field(False, description="Read pytest-repeat's `[1-3]` as repeats of one test.")
+    cached: bool = Field(
+        False, description="The run wrote none of these reports: its tool left them as they were."
+    )
     dry_run: bool = Field(False, description="Answer 200 with the reading, and write nothing.")
 
 
@@ -89,6 +92,7 @@ async def upload_reports(
             dry_run=parameters.dry_run,
             strip_repeats=parameters.strip_repeats,
             ended_at=ended_at,
+            is_cached=parameters.cached,
             warnings=ignored[:10],
         )
 

@@ -2,13 +2,16 @@ from datetime import date
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
-from pydantic import Field
+from pydantic import BaseModel, Field
 
+from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.origin import Env
-from flakeboard.services.runs import get_upload, mark_outage
+from flakeboard.domain.parameters import CORRECTABLE
+from flakeboard.services.runs import correct_uploads, get_run, get_upload, mark_outage
 from flakeboard.services.views.runs import Flakes, browse_runs, report_run
 from flakeboard.store.runs import RunFilter
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
+from flakeboard.web.needs import Need, needs
 from flakeboard.web.pages._queries import Number, PagedQuery, Words
 from flakeboard.web.paths import PROJECT_PAGES, run_page
 from flakeboard.web.templating import render, see_other
@@ -34,6 +37,25 @@ class RunsQuery(PagedQuery):
 
 class RunQuery(PagedQuery):
     test: Number | None = None
+    corrected: bool = False
+
+
+class Correction(BaseModel):
+    """The form's values, and those that it first showed, so that only what the person changed is saved."""
+
+    env: str = ""
+    branch: str = ""
+    commit: str = ""
+    variant: str = ""
+    shown_env: str = ""
+    shown_branch: str = ""
+    shown_commit: str = ""
+    shown_variant: str = ""
+    whole_run: bool = False
+
+    def changes(self) -> dict[str, str]:
+        values = self.model_dump()
+        return {name: values[name] for name in CORRECTABLE if values[name] != values[f"shown_{name}"]}
 
 
 @router.get("/runs")
@@ -72,7 +94,14 @@ def one_run_page(
     report = report_run(
         backend, project, run_id, query.test, SIGNATURES_A_PAGE, query.offset(SIGNATURES_A_PAGE)
     )
-    return render(request, "runs/run.html", report=report, page=query.page, page_size=SIGNATURES_A_PAGE)
+    return render(
+        request,
+        "runs/run.html",
+        report=report,
+        corrected=query.corrected,
+        page=query.page,
+        page_size=SIGNATURES_A_PAGE,
+    )
 
 
 @router.post("/uploads/{upload_id}/outage")
@@ -85,3 +114,52 @@ def rule_on_outage(
 ) -> Response:
     mark_outage(backend, project, upload_id, outage)
     return see_other(request, run_page(project.name, get_upload(backend, project, upload_id).upload.run))
+
+
+@router.get("/uploads/{upload_id}/correct")
+@needs(Need.WRITE)
+def correction_page(request: Request, backend: UsesBackend, project: NamedProject, upload_id: Id) -> Response:
+    origin = get_upload(backend, project, upload_id).upload.origin
+    values = {prefix + name: getattr(origin, name) or "" for name in CORRECTABLE for prefix in ("", "shown_")}
+    return _correction_form(request, backend, project, upload_id, Correction(**values, whole_run=True), None)
+
+
+@router.post("/uploads/{upload_id}/correct")
+def correct(
+    request: Request,
+    backend: UsesBackend,
+    project: NamedProject,
+    upload_id: Id,
+    form: Annotated[Correction, Form()],
+) -> Response:
+    run = get_run(backend, project, get_upload(backend, project, upload_id).upload.run)
+    # The variant is what tells a run's uploads apart.
+    shared = {name: value for name, value in form.changes().items() if name != "variant"}
+    others = {stored.upload.id: shared for stored in run.uploads if form.whole_run}
+    try:
+        correct_uploads(backend, project, others | {upload_id: form.changes()})
+    except InvalidError as error:
+        return _correction_form(request, backend, project, upload_id, form, str(error))
+    moved_to = get_upload(backend, project, upload_id).upload.run
+    return see_other(request, f"{run_page(project.name, moved_to)}?corrected=true")
+
+
+def _correction_form(
+    request: Request,
+    backend: UsesBackend,
+    project: NamedProject,
+    upload_id: int,
+    form: Correction,
+    refusal: str | None,
+) -> Response:
+    run = get_run(backend, project, get_upload(backend, project, upload_id).upload.run)
+    status = 422 if refusal else 200
+    return render(
+        request,
+        "runs/correct.html",
+        status_code=status,
+        run=run,
+        upload=upload_id,
+        form=form,
+        refusal=refusal,
+    )

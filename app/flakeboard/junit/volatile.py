@@ -1,0 +1,33 @@
+"""The parts of a test's name that may be new in every run. Whether they are, only its history can say."""
+
+import re
+
+# Quick to search for, and in nearly no name.
+_HINT = re.compile(r"\d[\da-f]{3}|[\da-f]{4}\d|\d:\d\d|[sS][eE][eE][dD]|tmp")
+_VOLATILE = re.compile(
+    "|".join(
+        (
+            r"(?<!\d)20\d\d[-/_.]\d\d[-/_.]\d\d(?:[T _-]\d\d[-:_.]?\d\d(?:[-:_.]?\d\d)?(?:[.,]\d{1,9})?)?",
+            r"(?<!\d)20\d{6}[T_-]?\d{6}",
+            # As JavaScript, Java and e-mail write a date.
+            r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:[A-Z][a-z]{2} \d\d?|\d\d? [A-Z][a-z]{2})\b",
+            r"(?<!\d)\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?",
+            r"(?<!\d)1[6-9]\d{8}(?:\d{3}){0,3}(?:\.\d{1,9})?(?!\d)",  # since the epoch
+            r"(?<=[\w\]]:)\d{4,5}(?!\d)",  # a port, after its host
+            r"(?i:(?<![a-z])port)[\s=:_-]{0,3}\d{4,5}(?!\d)",
+            r"(?i:seed)[\s=:_#('\"-]{0,3}[\da-fA-Fx]{0,32}\d[\da-fA-F]{0,32}",
+            r"(?<![a-zA-Z\d])(?=[a-f]{0,63}\d)(?=\d{0,63}[a-f])[\da-f]{7,64}(?![a-zA-Z\d])",  # a random id
+            r"(?<![a-zA-Z\d])tmp[.\w-][\w-]{5,20}(?=[/\\]|\]|\)|$)",  # a temporary folder
+            # A long number as a parameter. In a title or a function's name it is more often a bug's.
+            r"(?<=[\[(=/,.-])\d{5,20}(?!\w)",
+        )
+    )
+)
+
+
+def is_volatile(text: str) -> bool:
+    return bool(_HINT.search(text) and _VOLATILE.search(text))
+
+
+def without_volatile(text: str) -> str:
+    return _VOLATILE.sub("\x1e", text)
