@@ -1,9 +1,6 @@
 from datetime import timedelta
 
-import pytest
-
 from flakeboard.domain.cases.case import CaseHunt, CaseReplay, Resolution, Stage
-from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.services.cases import lookup
@@ -50,8 +47,7 @@ def test_a_hunt_that_found_nothing_moves_nothing_and_proves_nothing(backend, tri
     triage.flake()
 
     assert triage.get(attach(backend, triage, hunt=1, failures=0))["stage"] == "detected"
-    with pytest.raises(InvalidError, match="reproduced no case"):
-        replay(backend, recipe=1, passes=100)
+    assert replay(backend, recipe=1, passes=100) is None
 
 
 def test_the_board_takes_as_many_queries_for_many_cases_as_for_one(backend, triage):

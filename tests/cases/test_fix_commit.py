@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.support.board import CasePages, words
+from tests.support.board import CasePages, hidden_fields, words
 from tests.support.cases import DIAGNOSIS, FIX
 from tests.support.databases import sqlite_only
+from tests.support.reports import sha
 
 
 @pytest.mark.parametrize(
@@ -56,3 +57,17 @@ def test_the_form_says_so_beside_the_field(api):
 
     assert form.count('aria-invalid="true"') == 1
     assert "already failed in run 12" in words(form[form.index('name="fix_commit"') :])
+
+
+@sqlite_only
+def test_a_claim_that_later_commits_refute_at_once_is_not_called_verifying(api):
+    pages = CasePages(api)
+    case = pages.flake()
+    pages.runs("pf", commit=sha("later"), ancestors=FIX)
+
+    form = hidden_fields(pages.page(f"/cases/{case['id']}/move", stage="verifying")) | DIAGNOSIS
+    answer = api.client.post(
+        "/projects/shop/cases/1/move", data=form | {"fix_commit": FIX}, headers={"accept": "application/json"}
+    )
+
+    assert answer.json()["message"] == "#1 reopened: it has failed since, with that fix in place"

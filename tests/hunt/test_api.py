@@ -80,6 +80,55 @@ def test_enough_clean_replays_of_the_fix_close_the_case(flaky, origin, runs, sta
     assert [replay["runs"] for replay in flaky.get(f"/hunts/{hunt['id']}")["replays"]] == [runs]
 
 
+def pollution(polluter):
+    return {"polluter": polluter, "recipe": {"before": [polluter]}, "reproduced": {"failures": 3, "runs": 3}}
+
+
+def victim(test):
+    return pollution("b") | {"test": test}
+
+
+SEVERAL = FOUND | {
+    "polluter": "a",
+    "pollutions": [pollution("a"), pollution("b") | {"leaked": ["shop.RATE"]}],
+}
+
+
+def test_a_hunt_is_attached_to_the_open_cases_of_its_other_victims(flaky):
+    for outcome in ["fail", "pass", "pass"] * 3:
+        flaky.run({"test_total": "pass", "test_sound": "pass", "test_other": outcome})
+    victims = [victim("test_other"), victim("test_sound"), victim("test_unheard_of")]
+
+    receipt = post(flaky, "/hunts", SEVERAL | {"victims": victims})
+
+    tests = flaky.tests()
+    assert (receipt["other_cases"], tests["test_sound"]["case"]) == ([tests["test_other"]["case"]], None)
+    assert flaky.get(f"/cases/{tests['test_other']['case']}")["stage"] == "reproduced"
+    assert flaky.get(f"/hunts/{receipt['id']}")["polluters"] == ["a", "b"]
+    [own] = flaky.get("/hunts", hunted_as="test_other")["items"]
+    assert (own["polluters"], own["leaked"], own["found_by"]) == (["b"], ["shop.RATE"], "test_total")
+
+
+def test_passing_one_recipe_of_several_closes_no_case(flaky):
+    hunt = post(flaky, "/hunts", SEVERAL)
+    Triage(flaky).claim(hunt["case"])
+    clean = {"failures": 0, "runs": 10, "origin": FIXED}
+
+    post(flaky, f"/hunts/{hunt['id']}/replays", clean, 422)
+    assert post(flaky, f"/hunts/{hunt['id']}/replays", clean | {"in_suite": True})["stage"] == "closed"
+
+
+def test_only_the_latest_hunt_of_a_test_can_prove_its_fix(flaky):
+    earlier = post(flaky, "/hunts", FOUND)
+    post(flaky, "/hunts", SEVERAL)
+    Triage(flaky).claim(earlier["case"])
+
+    receipt = post(flaky, f"/hunts/{earlier['id']}/replays", {"failures": 0, "runs": 10, "origin": FIXED})
+
+    assert receipt["stage"] == "verifying"
+    assert "No run has been seen" in receipt["waiting_for"]
+
+
 def test_a_failed_replay_refutes_the_fix(flaky):
     hunt = post(flaky, "/hunts", FOUND)
     Triage(flaky).claim(hunt["case"])
@@ -103,6 +152,8 @@ def test_a_replay_of_a_hunt_that_found_nothing_is_refused(flaky):
         ({"recipe": {"hash_seed": -1}}, 422),
         ({"reproduced": {"failures": 7, "runs": 6}}, 422),
         ({"origin": {}}, 422),
+        ({"victims": [victim("test_other")]}, 422),
+        ({"pollutions": [pollution("a") | {"reproduced": {"failures": 0, "runs": 0}}]}, 422),
     ],
     ids=str,
 )

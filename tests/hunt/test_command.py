@@ -21,18 +21,19 @@ GREETING = "tests/test_greeting.py::test_greeting_script_runs"
 def test_a_polluter_is_found_reproduced_and_gone_after_its_fix(checkout, tmp_path):
     shutil.copytree(KILN, checkout.folder, dirs_exist_ok=True)
     checkout.environ |= {"KILN_SCRATCH": str(tmp_path / "scratch"), "KILN_FIX": "d,h"}
+    suite = (*PYTEST, "tests/test_greeting.py", "tests/test_profile.py")
 
-    found = checkout.hunt(GREETING, "--yes")
+    found = checkout.hunt(GREETING, "--yes", command=suite)
     assert found["finding"] == "order"
     assert found["polluter"] == "tests/test_profile.py::test_new_profile_is_empty"
-    assert found["leaked"] == ["$HOME"]
+    assert (found["polluters"], found["leaked"], found["cut_short"]) == ([found["polluter"]], ["$HOME"], None)
     assert found["case"] is None
     assert "attached to no case" in found["stderr"]
     assert "1 failed, 1 passed" in checkout.run(found["command"], shell=True).stdout
 
-    assert checkout.hunt(GREETING, "--verify", code=1)["failures"] == 1
+    assert checkout.hunt(GREETING, "--verify", command=suite, code=1)["failures"] == 1
     checkout.environ["KILN_FIX"] = "e"
-    verified = checkout.hunt(GREETING, "--verify")
+    verified = checkout.hunt(GREETING, "--verify", command=suite)
     assert (verified["verified"], verified["runs"]) == (True, 10)
 
 
@@ -48,6 +49,7 @@ def test_the_test_that_poisons_a_shared_server_is_named(checkout):
         subprocess.run([*rig, "stop"], env=checkout.environ, check=True)
     assert found["polluter"] == "tests/test_catalog.py::test_housekeeping_keeps_store_small"
     assert found["leaked"][0] == "~/live/catalog.db"
+    assert "outlives the process" in found["cut_short"]
 
 
 def test_another_runner_is_hunted_through_its_exit_code(checkout):

@@ -77,7 +77,7 @@ def test_a_sweep_sets_the_test_up_afresh_and_stops_at_its_first_failure(polluted
     bench = polluted.bench(VICTIM)
     trial = bench.run(step(VICTIM, VICTIM, POLLUTER, VICTIM, BROKEN, until=Outcome.FAILED))
     assert (trial.outcome, trial.ran) == (Outcome.FAILED, (VICTIM, VICTIM, POLLUTER))
-    assert bench.leaked_by(POLLUTER) == ("$DIRT",)
+    assert trial.outcomes == {VICTIM: Outcome.FAILED, POLLUTER: Outcome.PASSED}
 
 
 def test_an_order_that_outlasts_its_allowance_skips_to_the_test(polluted):

@@ -120,7 +120,8 @@ def test_a_file_left_for_good_convicts_its_writer_when_the_victim_was_seen_to_us
 
 def test_lasting_state_with_no_witness_is_only_a_suspicion():
     found, lab = simulate(lambda p: LATE in p.ever)
-    assert (found.finding, found.polluter) == (HuntFinding.FAILS_ALONE, None)
+    assert (found.finding, found.polluter) == (HuntFinding.CANNOT_TELL, None)
+    assert found.recipe is None
     assert LATE in lab.notes[0]
 
 
@@ -136,7 +137,7 @@ def test_lasting_state_is_confirmed_with_the_test_that_cleans_it():
 def test_a_server_that_breaks_after_so_many_requests_convicts_nobody():
     for requests in range(1, 120):
         found, _ = simulate(lambda p, n=requests: p.ever.count(node(20)) >= n)
-        assert found.finding is HuntFinding.FAILS_ALONE, requests
+        assert found.finding is HuntFinding.CANNOT_TELL, requests
 
 
 def test_a_sound_test_states_the_rate_that_was_ruled_out():
@@ -148,6 +149,7 @@ def test_a_sound_test_states_the_rate_that_was_ruled_out():
 def test_a_suite_far_slower_than_the_budget_still_gets_every_experiment():
     _, lab = simulate(lambda p: False, size=3000, victim=1500, each=0.5, start_up=2)
     unused = {Experiment.BISECTION, Experiment.CONFIRMATION, Experiment.CONTROL, Experiment.REPLAY}
+    unused |= {Experiment.LEAKS, Experiment.VICTIMS}
     assert {name for name, tally in lab.by_experiment.items() if tally.runs} == set(Experiment) - unused
     assert "--budget" in lab.notes[-1]
 

@@ -25,6 +25,7 @@ class Process:
     ran: list = field(default_factory=list)  # in this process
     ever: list = field(default_factory=list)  # in any process
     in_home: list = field(default_factory=list)  # in any process that had this HOME
+    outcomes: dict = field(default_factory=dict)  # of the other tests
 
     def chance(self, rate):
         return self.random.random() < rate
@@ -32,12 +33,16 @@ class Process:
 
 class SimulatedBench:
     changes = tuple(EnvironmentChange)
+    left_out = frozenset()
+    runs_alone = True
 
     def __init__(self, fails, seed, *, size=40, victim=20, start_up=0.5, each=0.01, budget=300, **lasting):
         tests = tuple(map(node, range(size)))
         self.suite = Suite(node(victim), tests, tuple(dict.fromkeys(map(file_of, tests))))
         self.fails, self.start_up, self.each, self.budget = fails, start_up, each, budget
         self.random = Random(f"world {seed}")
+        self.others_fail = lasting.get("others_fail", lambda name, process: False)
+        self.starts = 0
         self.shared = lasting.get("shared", {})
         self.ever = list(lasting.get("earlier", ()))
         self.in_home = list(self.ever)
@@ -49,7 +54,15 @@ class SimulatedBench:
     def shared_with(self, other):
         return self.shared.get(other, ())
 
+    def found_polluter(self, polluter):
+        pass
+
+    def find_leaks(self, recipe, polluter, tries):
+        self._spend(self.start_up)
+        return ()
+
     def run(self, step):
+        self.starts += 1
         recipe, test = step.recipe, self.suite.test
         process = Process(
             recipe,
@@ -73,12 +86,16 @@ class SimulatedBench:
         outcome = None
         if name == self.suite.test:
             outcome = Outcome.FAILED if self.fails(process) else Outcome.PASSED
+        else:
+            process.outcomes[name] = Outcome.FAILED if self.others_fail(name, process) else Outcome.PASSED
         for history in (process.ran, process.ever, process.in_home):
             history.append(name)
         return outcome
 
     def _trial(self, outcome, process):
-        return Trial(outcome, tuple(process.ran[:-1]), dict.fromkeys(process.ran, self.each))
+        return Trial(
+            outcome, tuple(process.ran[:-1]), dict.fromkeys(process.ran, self.each), process.outcomes
+        )
 
     def _spend(self, seconds):
         self.now += seconds

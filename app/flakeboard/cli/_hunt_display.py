@@ -9,7 +9,8 @@ import click
 from flakeboard.cli._terminal import Terminal, count
 from flakeboard.domain.hunts.account import HuntAccount
 from flakeboard.domain.hunts.bench import Step
-from flakeboard.domain.hunts.result import Experiment, HuntFinding
+from flakeboard.domain.hunts.recipe import ALONE
+from flakeboard.domain.hunts.result import Experiment, HuntFinding, Tally
 from flakeboard.domain.reading import Outcome
 from flakeboard.runner.hunt.clock import Clock
 
@@ -17,14 +18,16 @@ REPEAT_SECONDS = 8.0  # a result that was shown already is shown again after so 
 SILENCE_SECONDS = 15.0  # and after this long, so is a run that has yet to end
 LONGEST_MESSAGE = 100
 WRITERS_SHOWN = 10
+VICTIMS_SHOWN = 20
 _LABEL_WIDTH = max(len(experiment.label) for experiment in Experiment)
 _COLOURS = {Outcome.PASSED: "green", Outcome.FAILED: "red"}
 _SAY_THEIR_RECIPE = (Experiment.BISECTION, Experiment.CONFIRMATION, Experiment.CONTROL, Experiment.REPLAY)
+_NOT_ABOUT_THE_OUTCOME = (Experiment.LEAKS, Experiment.VICTIMS)
 
 _ADVICE = {
-    HuntFinding.ALWAYS_FAILS: "This is no flake. Decide whether the test or the code is wrong.",
+    HuntFinding.ALWAYS_FAILS: "It failed every time here. Decide whether the test or the code is wrong.",
     HuntFinding.FAILS_ALONE: "Look inside the test for randomness, clocks, races and live data.",
-    HuntFinding.ORDER: "Make the polluter undo what it changes, and the test set up what it relies on.",
+    HuntFinding.ORDER: "Make each polluter undo what it changes, and the test set up what it relies on.",
     HuntFinding.NEEDS_OTHER_TEST: "Move what the other test sets up into a fixture that both use.",
     HuntFinding.LOAD: "Replace sleeps and short time-outs with waits for a condition, which fail loudly.",
     HuntFinding.ENVIRONMENT: "Make the test set what it relies on, or the code stop relying on it.",
@@ -32,7 +35,11 @@ _ADVICE = {
         "Hunt with a larger --budget, or on the machine where it failed. Or harden the test: make the whole"
         " class of its failure impossible, and close its case as hardened."
     ),
+    HuntFinding.CANNOT_TELL: "Restart the servers and reset the files that the test uses, and hunt again.",
 }
+_RUN_IT_ALONE = (
+    "Hunt with --report and a command that runs only this test. If it passes so, another test fails it."
+)
 _FOLLOW_THE_LEAD = "Hunt again with a larger --budget to confirm the suspect, or try it yourself."
 
 
@@ -47,15 +54,22 @@ class Progress:
         self._said_at = 0.0
         self._results: Counter[tuple[str, Outcome | None]] = Counter()
         self._messages = {""}
+        self.alone = True  # whether the runner can be made to run the test alone
 
     def starting(self, step: Step) -> None:
-        self._doing = step.experiment.label
-        if step.experiment in _SAY_THEIR_RECIPE:
+        was, self._doing = self._doing, step.experiment.label_if(alone=self.alone)
+        if step.experiment in _NOT_ABOUT_THE_OUTCOME:
+            if was != self._doing or self._clock.elapsed() - self._said_at >= SILENCE_SECONDS:
+                self._say("checking", self._doing)
+        elif step.experiment in _SAY_THEIR_RECIPE and (self.alone or step.recipe != ALONE):
             self._doing += f", {step.recipe.describe(names_shown=1)}"
 
     def checking(self) -> None:
         self._doing = "the command that reproduces it"
         self._say("checking", self._doing)
+
+    def found(self, polluter: str) -> None:
+        self._say("polluter", polluter, "yellow")
 
     def waiting(self, executed: int) -> None:
         if self._clock.elapsed() - self._said_at >= SILENCE_SECONDS:
@@ -63,6 +77,8 @@ class Progress:
             self._say("running", f"run {self._results.total() + 1:,}: {self._doing}{within}")
 
     def ended(self, step: Step, outcome: Outcome | None, message: str) -> None:
+        if step.experiment in _NOT_ABOUT_THE_OUTCOME:
+            return
         self._results[self._doing, outcome] += 1
         times = self._results[self._doing, outcome]
         if times > 1 and self._clock.elapsed() - self._said_at < REPEAT_SECONDS:
@@ -90,17 +106,29 @@ class Progress:
         self._terminal.say(word, f"{minutes}:{seconds:02}  {text}", colour)
 
 
-def show_account(account: HuntAccount, terminal: Terminal) -> None:
+def show_results(experiments: Mapping[Experiment, Tally], terminal: Terminal, *, alone: bool) -> None:
     click.echo(err=terminal.aside)
     terminal.say("Results", f"{'experiment':{_LABEL_WIDTH}}  failures   runs")
-    for experiment, tally in account.experiments.items():
-        terminal.say("", f"{experiment.label:{_LABEL_WIDTH}}  {tally.failures:8}  {tally.runs:5}")
+    for experiment, tally in experiments.items():
+        terminal.say(
+            "", f"{experiment.label_if(alone=alone):{_LABEL_WIDTH}}  {tally.failures:8}  {tally.runs:5}"
+        )
     click.echo(err=terminal.aside)
+
+
+def show_account(account: HuntAccount, terminal: Terminal) -> None:
+    show_results(account.experiments, terminal, alone=account.ran_alone)
     terminal.say("Finding", account.finding.value, "yellow")
     terminal.say("", account.summary)
+    for leaked, polluters in account.polluters_by_leak.items():
+        _say_each("Polluter", polluters, terminal)
+        _say_each("Leaked", [", ".join(leaked)] * bool(leaked), terminal)
+    victims = [victim.test for victim in account.victims]
+    if len(victims) > VICTIMS_SHOWN:
+        victims[VICTIMS_SHOWN:] = [f"and {len(victims) - VICTIMS_SHOWN:,} more, which --json lists"]
+    _say_each("Also hit", victims, terminal)
     facts = {
-        "Polluter": account.polluter,
-        "Leaked": ", ".join(account.leaked),
+        "Cut short": account.cut_short,
         "Needs": account.needs,
         "Failure": first_line(account.failure or ""),
     }
@@ -110,9 +138,21 @@ def show_account(account: HuntAccount, terminal: Terminal) -> None:
     for note in account.notes:
         terminal.say("Note", note)
     has_lead = account.command and not account.recipe
-    terminal.say("Next", _FOLLOW_THE_LEAD if has_lead else _ADVICE[account.finding])
+    terminal.say("Next", _FOLLOW_THE_LEAD if has_lead else _advice(account))
     if account.command:
         terminal.say("Try" if has_lead else "Reproduce", account.command)
+
+
+def _say_each(label: str, lines: Sequence[str], terminal: Terminal) -> None:
+    for place, line in enumerate(lines):
+        terminal.say("" if place else label, line)
+
+
+def _advice(account: HuntAccount) -> str:
+    others_may_matter = not account.ran_alone and account.recipe == ALONE
+    if others_may_matter and account.finding is not HuntFinding.ENVIRONMENT:
+        return _RUN_IT_ALONE
+    return _ADVICE[account.finding]
 
 
 def first_line(message: str) -> str:

@@ -1,17 +1,18 @@
 """The three things that `flakeboard hunt` does. Each returns its exit code and its JSON."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import click
 
-from flakeboard.cli._hunt_display import show_account
+from flakeboard.cli._hunt_display import show_account, show_results
 from flakeboard.cli._terminal import Terminal, count, harmless
 from flakeboard.domain.cases.case import Stage
 from flakeboard.domain.cases.odds import clean_runs_needed
-from flakeboard.domain.hunts.recipe import Recipe
-from flakeboard.domain.hunts.replay import replay
-from flakeboard.domain.hunts.result import Tally
+from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.recipe import NAMES_SHOWN, Recipe
+from flakeboard.domain.hunts.replay import Replayed, replay, verify
+from flakeboard.domain.hunts.result import Experiment
 from flakeboard.runner.hunt import hunting
 from flakeboard.runner.hunt.archive import Archive
 from flakeboard.runner.hunt.bench import ProcessBench
@@ -40,68 +41,113 @@ class Modes:
         elif account.recipe is not None:
             self.terminal.say("Verify", hunting.verify_command(bench.job, account.test))
         receipt = self.archive.file(account, bench.names) if account.experiments and not stopped else None
-        return 0, {**asdict(account), "interrupted": stopped, **self._announce(receipt)}
+        return 0, {
+            **asdict(account),
+            "polluters": account.polluters,
+            "interrupted": stopped,
+            **self._announce(receipt),
+        }
 
     def replay(self, recipe: Recipe) -> Result:
-        tally = self._replay(recipe, None)
-        if not tally.failures:
-            self.terminal.say("Result", f"Failed {tally} runs {recipe.describe()} in the time given.")
-        return FAILED if tally.failures else 0, self._replayed(recipe, tally)
+        self.bench.check(recipe)
+        lab = hunting.open_lab(self.bench)
+        result = replay(lab, recipe)
+        if result.failed:
+            self._show_failure(lab, result)
+        else:
+            self.terminal.say(
+                "Result", f"Failed {result.tally} runs {lab.describe(recipe)} in the time given."
+            )
+        return FAILED if result.failed else 0, self._replayed(recipe, result)
 
-    def verify(self) -> Result:
-        known = self.archive.reproduction(self.bench.suite.test)
+    def verify(self, *, load: bool) -> Result:
+        bench, lab = self.bench, hunting.open_lab(self.bench)
+        known = self.archive.reproduction(bench.suite.test)
         needed = clean_runs_needed(known.reproduced.failures, known.reproduced.runs)
+        recipe = replace(bench.without_removed(known.recipe), load=load or known.recipe.load)
+        further = [(bench.without_removed(other), tally) for other, tally in known.further]
+        for each in (recipe, *(other for other, _ in further)):
+            bench.check(each)
         Terminal(aside=True).say(
             "Recipe",
-            f"It failed {known.reproduced} runs {known.recipe.describe()}, so it needs {needed} clean ones.",
+            f"It failed {known.reproduced} runs {lab.describe(known.recipe)}, so {needed} must pass.",
         )
-        tally = self._replay(known.recipe, needed)
-        verified = not tally.failures and tally.runs >= needed
+        result = verify(lab, recipe, needed, further, order_matters=known.order_matters)
+        undecided = None if result.failed else _undecided(result, needed)
+        verified = not (result.failed or undecided)
+        if result.failed:
+            self._show_failure(lab, result)
+        else:
+            show_results(lab.experiments, self.terminal, alone=bench.runs_alone)
+        for note in bench.notes if bench.suite.tests else ():
+            self.terminal.say("Note", note)
         if verified:
-            self.terminal.say(
-                "Verified", f"Passed {count(tally.runs, 'run')} {known.recipe.describe()}.", "green"
-            )
-        elif not tally.failures:
-            text = f"Only {tally.runs} of the {needed} clean runs were made. Raise --budget."
-            self.terminal.say("Undecided", text, "yellow")
-        receipt = self.archive.file_replay(self.bench.suite.test, known.hunt, tally) if tally.runs else None
-        if tally.runs and known.hunt is None:
-            self.terminal.say("Case", "none yet: the next --verify that reaches a server sends this replay")
-        facts = {"verified": verified, "needed": needed, **self._announce(receipt)}
+            self.terminal.say("Verified", _proof(lab, recipe, result, len(further)), "green")
+        elif undecided:
+            self.terminal.say("Undecided", undecided, "yellow")
+        # Clean runs of the one recipe are no proof until every other way of failing has been tried.
+        receipt = self._file(known.hunt, result, load) if result.failed or not result.unchecked else None
+        facts = {"verified": verified, "needed": needed, "undecided": undecided, **self._announce(receipt)}
         if verified and receipt and receipt.case is not None and receipt.stage != Stage.CLOSED:
             self.terminal.say("Next", self._what_closing_takes(receipt))
-        code = 0 if verified else FAILED if tally.failures else UNDECIDED
-        return code, self._replayed(known.recipe, tally) | facts
+        code = 0 if verified else FAILED if result.failed else UNDECIDED
+        return code, self._replayed(recipe, result) | facts
+
+    def _file(self, hunt: int | None, result: Replayed, load: bool) -> HuntReceipt | None:
+        receipt = self.archive.file_replay(self.bench.suite.test, hunt, result.tally, load=load)
+        if hunt is None:
+            self.terminal.say("Case", "none yet: the next --verify that reaches a server sends this replay")
+        return receipt
 
     def _what_closing_takes(self, receipt: HuntReceipt) -> str:
         if self.archive.origin.get("dirty") == "true":
             return "The tree has uncommitted changes. Commit the fix and verify again for proof."
         if receipt.stage == Stage.VERIFYING:
-            return "The case's page says which proof it still waits for."
+            return f"The case still waits for proof. {receipt.waiting_for or 'Its page says which.'}"
         commit = self.archive.origin.get("commit", "")[:12]
         return (
             f"Give the case its cause and the fix's commit{f' (this is {commit})' if commit else ''},"
             " and move it to verifying. These runs then count as its proof."
         )
 
-    def _replay(self, recipe: Recipe, most_runs: int | None) -> Tally:
-        self.bench.check(recipe)
-        tally = replay(self.bench, recipe, most_runs)
-        if tally.failures:
-            for line in self.bench.failures[recipe].output.splitlines():
-                click.echo(harmless(click.unstyle(line).expandtabs()), err=self.terminal.aside)
-            self.terminal.say("Failed", f"On run {tally.runs}, {recipe.describe()}.", "red")
-        return tally
+    def _show_failure(self, lab: Lab, result: Replayed) -> None:
+        if (step := result.failed) is None:
+            return
+        for line in self.bench.failures[step.recipe].output.splitlines():
+            click.echo(harmless(click.unstyle(line).expandtabs()), err=self.terminal.aside)
+        if step.experiment is Experiment.REPLAY:
+            runs = lab.by_recipe[step.recipe].runs
+            self.terminal.say("Failed", f"On run {runs} {lab.describe(step.recipe)}.", "red")
+            return
+        after = result.failed_after
+        where = Recipe(after).describe() if 0 < len(after) <= NAMES_SHOWN else step.experiment.label
+        self.terminal.say("Failed", f"It passed the recipe, but failed {where}.", "red")
+        self.terminal.say("Next", "The fix is not whole. Hunt again to name what still fails it.")
 
-    def _replayed(self, recipe: Recipe, tally: Tally) -> dict[str, Any]:
-        failed = self.bench.failures.get(recipe)
-        facts = {"test": self.bench.suite.test, "recipe": asdict(recipe), **asdict(tally)}
+    def _replayed(self, recipe: Recipe, result: Replayed) -> dict[str, Any]:
+        failed = result.failed and self.bench.failures[result.failed.recipe]
+        facts = {"test": self.bench.suite.test, "recipe": asdict(recipe), **asdict(result.tally)}
         return facts | {"failure": failed.message if failed else None}
 
     def _announce(self, receipt: HuntReceipt | None) -> dict[str, Any]:
         if receipt is None:
-            return {"hunt": None, "case": None, "link": None}
+            return {"hunt": None, "case": None, "link": None, "other_cases": []}
         link = self.archive.client.link(receipt.page)
         case = "none" if receipt.case is None else f"{receipt.case}, {receipt.stage}".replace("_", " ")
         self.terminal.say("Case", f"{case}: {link}")
-        return {"hunt": receipt.id, "case": receipt.case, "link": link}
+        if others := receipt.other_cases:
+            self.terminal.say("", f"Also attached to the other victims' cases: {', '.join(map(str, others))}")
+        return {"hunt": receipt.id, "case": receipt.case, "link": link, "other_cases": others}
+
+
+def _undecided(result: Replayed, needed: int) -> str | None:
+    if result.unchecked or result.clean >= needed:
+        return result.unchecked
+    return f"Only {result.clean} of the {needed} clean runs were made. Raise --budget."
+
+
+def _proof(lab: Lab, recipe: Recipe, result: Replayed, further: int) -> str:
+    passed = f"Passed {count(result.clean, 'run')} {lab.describe(recipe)}"
+    ways = [f"with {count(further, 'other recipe')}"] * bool(further)
+    ways += [name.label for name in lab.experiments if name not in (Experiment.REPLAY, Experiment.CONTROL)]
+    return f"{passed}. It also passed: {', '.join(ways)}." if ways else f"{passed}."

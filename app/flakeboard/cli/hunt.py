@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -63,7 +65,10 @@ def _recipe(_context: click.Context, _option: click.Parameter, text: str | None)
     multiple=True,
     help="The JUnit files of a runner other than pytest.",
 )
-@click.option("--verify", is_flag=True, help="Replay the recipe of the last hunt, to show that a fix works.")
+@click.option(
+    "--verify", is_flag=True, help="Show that a fix works: replay the last hunt, and run TEST in its suite."
+)
+@click.option("--load", is_flag=True, help="With --verify: replay under CPU load, whatever the recipe says.")
 @click.option("--replay", metavar="RECIPE", callback=_recipe, help="Repeat this recipe until the test fails.")
 @click.option("--yes", "-y", is_flag=True, help="Repeat tests that write live state without asking.")
 @click.option(
@@ -77,6 +82,7 @@ def command(
     timeout: float | None,
     reports: tuple[str, ...],
     verify: bool,
+    load: bool,
     replay: Recipe | None,
     yes: bool,
     as_json: bool,
@@ -93,27 +99,37 @@ def command(
     """
     if verify and replay is not None:
         raise click.UsageError("--verify finds its own recipe. Give either it or --replay.")
+    if load and not verify:
+        raise click.UsageError("--load goes with --verify. A hunt tries load by itself.")
     terminal, clock = Terminal(aside=as_json), Clock(budget)
     named = tuple(f"--{name}={value}" for name, value in (("server", server), ("project", project)) if value)
-    job = Job(test, words, dict(os.environ), clock, Progress(clock, yes), timeout, reports, named)
+    progress = Progress(clock, yes)
+    job = Job(test, words, dict(os.environ), clock, progress, timeout, reports, named)
+
+    def mode(modes: Modes) -> Result:
+        return modes.verify(load=load) if verify else modes.hunt() if replay is None else modes.replay(replay)
+
     with refusals(), clock.heeding_signals():
         destination = find_destination(Path.cwd(), os.environ, server, project)
         origin = facts.detect(Path.cwd(), os.environ, {}).parameters | facts.of_machine(None)
+        origin |= facts.of_execution(datetime.now(UTC), None)
         archive = Archive(Client(destination), Shelf(os.environ, destination.project), origin, terminal.warn)
-        code, result = _carry_out(job, archive, terminal, verify, replay)
+        code, result = _carry_out(job, progress, archive, terminal, mode)
     if as_json:
         click.echo(json.dumps(result))
     raise SystemExit(code if clock.stopped_by is None else 128 + clock.stopped_by)
 
 
-def _carry_out(job: Job, archive: Archive, terminal: Terminal, verify: bool, replay: Recipe | None) -> Result:
+def _carry_out(
+    job: Job, progress: Progress, archive: Archive, terminal: Terminal, mode: Callable[[Modes], Result]
+) -> Result:
     aside = Terminal(aside=True)
     try:
         bench = open_bench(job)
         among = f", among {count(len(bench.suite.tests), 'test')}" if bench.suite.tests else ""
         aside.say("Test", f"{bench.suite.test}{among}, for up to {job.clock.budget:g} s")
-        modes = Modes(bench, archive, terminal)
-        return modes.verify() if verify else modes.hunt() if replay is None else modes.replay(replay)
+        progress.alone = bench.runs_alone
+        return mode(Modes(bench, archive, terminal))
     except CommandError as error:
         for line in error.output:
             aside.say("Output", click.unstyle(line).expandtabs())

@@ -137,6 +137,7 @@ class Survey(_InControl):
             selected=[item.nodeid for item in session.items],
             files=self._files,
             folder=str(config.invocation_params.dir),
+            root=str(config.rootpath),
             paths=config.option.file_or_dir or [],
             overridden=self.overridden,
             options=list(vars(config.option)),

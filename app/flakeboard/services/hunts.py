@@ -1,6 +1,8 @@
 """Stores hunts and their replays, and puts them on the test's case."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
 from flakeboard.domain.cases.case import Case, CaseHunt, CaseReplay
 from flakeboard.domain.errors import InvalidError, NotFoundError
@@ -22,6 +24,7 @@ class Filed:
     hunt: int
     test: int
     case: Case | None  # as the next analysis left it
+    other_cases: tuple[int, ...] = ()  # of the other victims
 
 
 def add_hunt(
@@ -34,30 +37,70 @@ def add_hunt(
 ) -> Filed:
     """`reported_as` is the test's class and name. A hunt that found nothing opens no case."""
     account.check()
+    account = account.masked()
     now = backend.now()
     with backend.write(project, reanalyse=True) as tx:
         test = _find_test(tx, project, account.test, reported_as)
         hunt = hunts.add_hunt(tx, project.id, test, account, origin, now)
         case = None
-        if account.recipe is not None or any(
-            not old.resolution for old in cases.cases_of_test(tx, project.id, test)
-        ):
-            tally = account.reproduced
-            found = CaseHunt(hunt, test, account.summary, account.command or "", tally.failures, tally.runs)
-            case = attach_hunt(tx, project, test, found, actor, now)
-    return Filed(hunt, test, _analysed_case(backend, project, case))
+        if account.recipe is not None or _has_open_case(tx, project, test):
+            case = attach_hunt(tx, project, test, _on_case(hunt, test, account), actor, now)
+        others = set(_add_victims(tx, project, account, origin, actor, now)) - {case}
+    return Filed(hunt, test, _analysed_case(backend, project, case), tuple(sorted(others)))
+
+
+def _add_victims(
+    tx: Transaction, project: Project, account: HuntAccount, origin: Origin, actor: str | None, now: datetime
+) -> Iterator[int]:
+    """Each gets a hunt of its own, so that its own runs verify it. Yields the cases that they have."""
+    for victim in account.victims:
+        reported_as = None if victim.name is None else (victim.classname or "", victim.name)
+        try:
+            test = _find_test(tx, project, victim.test, reported_as)
+        except (NotFoundError, InvalidError):
+            continue  # it is still listed in the hunt
+        own = account.for_victim(victim)
+        hunt = hunts.add_hunt(tx, project.id, test, own, origin, now)
+        if _has_open_case(tx, project, test):
+            yield attach_hunt(tx, project, test, _on_case(hunt, test, own), actor, now)
+
+
+def _has_open_case(tx: Transaction, project: Project, test: int) -> bool:
+    return any(not case.resolution for case in cases.cases_of_test(tx, project.id, test))
+
+
+def _on_case(hunt: int, test: int, account: HuntAccount) -> CaseHunt:
+    tally = account.reproduced
+    return CaseHunt(hunt, test, account.summary, account.command or "", tally.failures, tally.runs)
 
 
 def add_replay(
-    backend: Backend, project: Project, hunt_id: int, tally: Tally, origin: Origin, actor: str | None
+    backend: Backend,
+    project: Project,
+    hunt_id: int,
+    tally: Tally,
+    origin: Origin,
+    actor: str | None,
+    *,
+    in_suite: bool,
+    load: bool,
 ) -> Filed:
     if not tally.is_possible or not tally.runs:
         raise InvalidError("A replay needs at least one run, and no more failures than runs.")
     now = backend.now()
     with backend.write(project, reanalyse=True) as tx:
         hunt = _get_hunt(tx, project, hunt_id)
+        account = hunt.account
+        if account.recipe is None:
+            raise InvalidError(f"Hunt {hunt.id} has no recipe, so a replay proves nothing. Hunt again.")
+        if (len(account.polluters) > 1 or account.cut_short) and not (tally.failures or in_suite):
+            raise InvalidError(
+                f"The recipe of hunt {hunt.id} is not the only way to fail its test, so passing that proves"
+                " no fix. Verify with a newer flakeboard, which runs the test in its suite too."
+            )
         replay_id = hunts.add_replay(tx, hunt.id, tally, origin, now)
-        replay = CaseReplay(replay_id, hunt.id, origin, tally.runs - tally.failures, tally.failures, now)
+        passes, under_load = tally.runs - tally.failures, load or account.recipe.load
+        replay = CaseReplay(replay_id, hunt.id, origin, passes, tally.failures, now, under_load)
         case = record_replay(tx, project, replay, actor, now)
     return Filed(hunt.id, hunt.test, _analysed_case(backend, project, case))
 

@@ -24,6 +24,29 @@ class Tally:
     runs: int = 0
 
 
+@dataclass(frozen=True)
+class Pollution:
+    """One polluter, with the recipe that shows it and the names of what it leaves changed."""
+
+    polluter: str
+    recipe: Recipe
+    reproduced: Tally
+    leaked: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Victim:
+    """Another test that `polluter` fails. `classname` and `name` are what reports call it."""
+
+    test: str
+    polluter: str
+    recipe: Recipe
+    reproduced: Tally
+    failure: str | None = None
+    classname: str | None = None
+    name: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Result:
     hunted_as: str
@@ -40,6 +63,11 @@ class _Result:
     experiments: dict[Experiment, Tally] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     seconds: float = 0.0
+    pollutions: list[Pollution] = field(default_factory=list)
+    victims: list[Victim] = field(default_factory=list)
+    cut_short: str | None = None
+    found_by: str | None = None
+    ran_alone: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,21 +84,33 @@ class NewHunt(_Result):
 
 @dataclass(frozen=True)
 class NewReplay:
-    """`runs` leaves out the runs in which the test was skipped."""
+    """`runs` leaves out the runs in which the test was skipped.
+
+    `in_suite` says that it also passed after each of the hunt's other polluters and in its suite, and `load`
+    that the runs had CPU load although the recipe asks for none.
+    """
 
     failures: int
     runs: int
     origin: dict[str, str]
+    in_suite: bool = False
+    load: bool = False
 
 
 @dataclass(frozen=True)
 class HuntReceipt:
-    """`id` is the hunt's. `case` and `stage` are null if the test has no case."""
+    """`id` is the hunt's. `case` and `stage` are null if the test has no case.
+
+    `other_cases` are those of the other victims, to which the hunt was attached as well. `waiting_for`
+    is the note of a case that is being verified.
+    """
 
     id: int
     case: int | None
     stage: str | None
     page: str
+    other_cases: list[int] = field(default_factory=list)
+    waiting_for: str | None = None
 
 
 @dataclass(frozen=True)
@@ -88,6 +128,7 @@ class Hunt(_Result):
 
     id: int
     test: int
+    polluters: list[str]
     commit: str | None
     dirty: bool | None
     at: datetime

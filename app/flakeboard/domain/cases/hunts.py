@@ -34,11 +34,10 @@ def replayed(case: Case, replay: CaseReplay, act: Act) -> Change:
 def replay_progress(
     case: Case, records: Sequence[Record], holds_fix: Callable[[Origin], bool]
 ) -> list[ReplayProgress]:
-    """For each recipe that reproduced the failure, the nearest to proving the fix first."""
+    """For each test's latest recipe, the nearest to proving the fix first. An earlier hunt knew less."""
+    latest = {hunt.test: hunt for hunt in sorted(case.hunts, key=lambda hunt: hunt.id) if hunt.failures}
     progress = []
-    for hunt in case.hunts:
-        if not hunt.failures:
-            continue
+    for hunt in latest.values():
         conditions = [c for r in records if hunt.test in r.tests for c in r.conditions.company.run_conditions]
         clean = without_fix = other_conditions = 0
         for replay in (each for each in case.replays if each.hunt == hunt.id):

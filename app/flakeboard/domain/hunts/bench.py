@@ -1,6 +1,6 @@
 """What a hunt needs from the world: something that runs the test and keeps the time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -21,6 +21,10 @@ class Suite:
     tests: tuple[str, ...] = ()  # in the command's own order, `test` among them
     files: tuple[str, ...] = ()
 
+    @property
+    def has_others(self) -> bool:
+        return len(self.tests) > 1 or len(self.files) > 1
+
 
 @dataclass(frozen=True)
 class Step:
@@ -37,12 +41,26 @@ class Trial:
     outcome: Outcome | None  # of the test's last execution; None if the process never got that far
     ran: tuple[str, ...] = ()  # what really ran before that execution
     seconds: Mapping[str, float] = field(default_factory=dict)  # by node id
+    outcomes: Mapping[str, Outcome] = field(default_factory=dict)  # by node id, of its last execution
+
+    def since(self, test: str) -> tuple[str, ...]:
+        """What ran since the test's previous execution, if it had one."""
+        start = max((place + 1 for place, name in enumerate(self.ran) if name == test), default=0)
+        return self.ran[start:]
 
 
 class Bench(Protocol):
     @property
     def changes(self) -> tuple[EnvironmentChange, ...]:
         """The changes of environment that can be made on this machine."""
+
+    @property
+    def left_out(self) -> Set[str]:
+        """Other tests that are not run again, because they hang, end the process or write live state."""
+
+    @property
+    def runs_alone(self) -> bool:
+        """Whether a recipe that names no other test is known to run none."""
 
     def elapsed(self) -> float:
         """Seconds since the hunt began."""
@@ -52,3 +70,9 @@ class Bench(Protocol):
 
     def shared_with(self, other: str) -> tuple[str, ...]:
         """What `other` was seen to change that the test depends on: files, and a server that both use."""
+
+    def found_polluter(self, polluter: str) -> None:
+        """For the user, who may otherwise wait long for the first news."""
+
+    def find_leaks(self, recipe: Recipe, polluter: str, tries: int) -> tuple[str, ...]:
+        """The names of what the polluter leaves changed. It takes `tries` runs to be sure of a pass."""

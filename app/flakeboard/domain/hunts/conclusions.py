@@ -1,10 +1,13 @@
-"""Puts a lab's counts into words."""
+"""Puts a lab's counts into words, which claim only what was tested."""
 
-from flakeboard.domain.hunts.culprits import Culprits
+from collections.abc import Sequence
+from dataclasses import replace
+
+from flakeboard.domain.hunts.culprits import LASTING_STREAK
 from flakeboard.domain.hunts.evidence import CONFIDENCE, rate_ruled_out
 from flakeboard.domain.hunts.lab import Lab
 from flakeboard.domain.hunts.recipe import ALONE, Recipe
-from flakeboard.domain.hunts.result import Conclusion, Experiment, HuntFinding, Tally
+from flakeboard.domain.hunts.result import Conclusion, Culprits, Experiment, HuntFinding, Tally
 from flakeboard.domain.reading import Outcome
 
 
@@ -19,7 +22,7 @@ def polluted(lab: Lab, culprits: Culprits) -> Conclusion:
     if len(culprits.names) > 1:
         summary += " No single one of them is enough."
     tally = lab.by_recipe[culprits.recipe]
-    return Conclusion(HuntFinding.ORDER, summary, culprits.recipe, tally, polluter=culprits.names[-1])
+    return Conclusion(HuntFinding.ORDER, summary, culprits.recipe, tally, culprits=culprits)
 
 
 def dependent(lab: Lab, culprits: Culprits) -> Conclusion:
@@ -46,14 +49,48 @@ def unexplained(lab: Lab) -> Conclusion:
     alone = lab.by_recipe[ALONE]
     if not alone.failures:
         return _not_reproduced(lab, alone)
+    failed = f"Failed {alone} runs {lab.describe(ALONE)}"
     if alone.failures == alone.runs:
-        summary = f"Failed {alone} runs alone, and no experiment was shown to make it pass."
+        summary = f"{failed}, and no experiment was shown to make it pass."
         return Conclusion(HuntFinding.ALWAYS_FAILS, summary, ALONE, alone)
-    summary = f"Failed {alone} runs alone, so it needs no other test to fail."
-    first = lab.alone.index(Outcome.FAILED)
-    if alone.failures == alone.runs - first > 2:
-        summary += " It has not passed since its first failure: look for state that outlives a process."
+    if _kept_failing(lab):
+        return _cannot_tell(
+            f"{failed}, and has not passed since its first failure.",
+            "whether it fails by itself: a run may have spoilt a file or a server that outlives it",
+        )
+    summary = f"{failed}, so it needs no other test to fail." if lab.bench.runs_alone else f"{failed}."
     return Conclusion(HuntFinding.FAILS_ALONE, summary, ALONE, alone)
+
+
+def allowing_for_servers(found: Conclusion, servers: Sequence[str]) -> Conclusion:
+    """`servers` were running before the hunt began, so no run started afresh."""
+    if not servers:
+        return found
+    uses = f"uses {', '.join(servers)}, which was already listening"
+    if found.finding is HuntFinding.ALWAYS_FAILS:
+        return _cannot_tell(
+            found.summary,
+            f"whether it is broken or flaky: it {uses}, and an earlier run may have spoilt that",
+        )
+    return found if found.polluter else replace(found, summary=f"{found.summary} It {uses}.")
+
+
+def allowing_for_other_tests(found: Conclusion, why: str, *, known: bool) -> Conclusion:
+    """For a command that runs other tests too or, if that is not `known`, may do so."""
+    if found.finding not in (HuntFinding.ALWAYS_FAILS, HuntFinding.FAILS_ALONE):
+        return found
+    doubt = _cannot_tell(found.summary, f"whether another test is the cause: {why}")
+    return replace(found, finding=doubt.finding if known else found.finding, summary=doubt.summary)
+
+
+def _cannot_tell(seen: str, what: str) -> Conclusion:
+    """It has no recipe: passing once the state has been reset would prove no fix."""
+    return Conclusion(HuntFinding.CANNOT_TELL, f"{seen} The hunt cannot tell {what}.")
+
+
+def _kept_failing(lab: Lab) -> bool:
+    since = lab.alone[lab.alone.index(Outcome.FAILED) :]
+    return len(since) >= LASTING_STREAK and Outcome.PASSED not in since
 
 
 def _not_reproduced(lab: Lab, alone: Tally) -> Conclusion:
@@ -61,7 +98,7 @@ def _not_reproduced(lab: Lab, alone: Tally) -> Conclusion:
     if rate is None:
         return Conclusion(HuntFinding.NOT_REPRODUCED, "The hunt ended before the test had run once.")
     summary = (
-        f"Failed {alone} runs alone, which rules out a rate above {rate:.1%} on this machine"
+        f"Failed {alone} runs {lab.describe(ALONE)}, which rules out a rate above {rate:.1%} on this machine"
         f" with {CONFIDENCE:.0%} confidence."
     )
     if lab.lead is not None:
@@ -75,6 +112,6 @@ def _not_reproduced(lab: Lab, alone: Tally) -> Conclusion:
 
 def _contrast(lab: Lab, failing: Recipe, passing: Recipe) -> str:
     return (
-        f"Failed {lab.by_recipe[failing]} runs {failing.describe()},"
-        f" and {lab.by_recipe[passing]} {passing.describe()}."
+        f"Failed {lab.by_recipe[failing]} runs {lab.describe(failing)},"
+        f" and {lab.by_recipe[passing]} {lab.describe(passing)}."
     )

@@ -5,7 +5,7 @@ depends on (it fails alone, and a pass is sought).
 """
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from flakeboard.domain.hunts.bench import OutOfTimeError, Step, Trial
 from flakeboard.domain.hunts.bisection import MOST_PIECES, Part, shrink
@@ -13,7 +13,7 @@ from flakeboard.domain.hunts.evidence import runs_to_see
 from flakeboard.domain.hunts.lab import Lab, opposite
 from flakeboard.domain.hunts.orders import Orders
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe, file_of
-from flakeboard.domain.hunts.result import Experiment
+from flakeboard.domain.hunts.result import Culprits, Experiment
 from flakeboard.domain.reading import Outcome
 
 CLEAN_HOME = Recipe(environment=(EnvironmentChange.CLEAN_HOME,))
@@ -22,19 +22,12 @@ RECHECKS = 2  # runs that a suspect gets to repeat its effect before any time go
 SURELY = 0.99  # a test stays among the culprits only if its absence was tried this thoroughly
 
 
-@dataclass(frozen=True)
-class Culprits:
-    names: tuple[str, ...]  # files that matter by being imported, then tests in their order
-    recipe: Recipe
-    control: Recipe
-    lasting: tuple[str, ...] = ()  # set where the proof is this shared state, which could not be reset
-
-
 class CulpritSearch:
-    def __init__(self, lab: Lab, orders: Orders, sought: Outcome) -> None:
+    def __init__(self, lab: Lab, orders: Orders, sought: Outcome, *, effect_is_proven: bool = False) -> None:
         self._lab = lab
         self._orders = orders
         self._sought = sought
+        self._effect_is_proven = effect_is_proven  # of another polluter, so fewer runs will do
 
     def follow(self, step: Step, trial: Trial, control: Recipe = ALONE) -> Culprits | None:
         """Looks into a run that ended with the outcome that is sought."""
@@ -54,10 +47,9 @@ class CulpritSearch:
         test = self._lab.suite.test
         if trial.ran == (test,):
             return []
-        start = max((place + 1 for place, name in enumerate(trial.ran) if name == test), default=0)
         everything = tuple(name for name in trial.ran if name != test)
         imports = tuple(file for file in step.recipe.imports if file != file_of(test))
-        orders = dict.fromkeys([trial.ran[start:], everything])
+        orders = dict.fromkeys([trial.since(test), everything])
         return [Recipe(before, imports) for before in orders if before or imports]
 
     def _first_proved(self, suspects: list[Recipe], control: Recipe) -> Culprits | None:
@@ -72,7 +64,8 @@ class CulpritSearch:
 
     def _prove(self, suspect: Recipe, control: Recipe) -> Culprits | None:
         recipe = _on_top(control, suspect)
-        if not self._lab.convicts(recipe, control, self._sought):
+        is_plain = self._effect_is_proven and self._lab.always_fails(recipe, control)
+        if not is_plain and not self._lab.convicts(recipe, control, self._sought):
             return None
         found = Culprits(suspect.others, recipe, control)
         hits, runs = self._lab.hits(recipe, self._sought), self._lab.by_recipe[recipe].runs

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from random import Random
 
+from flakeboard.domain.cases.odds import chance_of_so_few
 from flakeboard.domain.hunts.bench import Bench, OutOfTimeError, Step, Suite, Trial
 from flakeboard.domain.hunts.evidence import ACQUITTING_ODDS, CONVICTING_ODDS, Comparison
 from flakeboard.domain.hunts.recipe import ALONE, Recipe
@@ -13,6 +14,8 @@ from flakeboard.domain.reading import Outcome
 # its evidence is kept in case the suspect comes up again.
 PATIENCE = 5
 PATIENCE_PER_HIT = 4
+# The first run of a suspect is picked for failing, so two more must follow it.
+FEWEST_FAILURES = 3
 
 
 class Lab:
@@ -65,6 +68,22 @@ class Lab:
             return True
         return comparison.odds >= CONVICTING_ODDS
 
+    def always_fails(self, suspect: Recipe, control: Recipe) -> bool:
+        """A shorter proof, against a control that has passed many times and never failed.
+
+        The suspect's runs are followed by a control, which would show if the machine had changed meanwhile.
+        """
+        while (tally := self.by_recipe[suspect]).failures == tally.runs:
+            clean = self.by_recipe[control]
+            if clean.failures:
+                return False
+            chance = chance_of_so_few(0, clean.runs, tally.failures, tally.runs)
+            if tally.runs >= FEWEST_FAILURES and chance <= 1 / CONVICTING_ODDS:
+                return self.shows(Outcome.PASSED, Experiment.CONTROL, control)
+            if not self.shows(Outcome.FAILED, Experiment.CONFIRMATION, suspect):
+                return False
+        return False
+
     def _compare(self, comparison: Comparison, suspect: Recipe, control: Recipe, sought: Outcome) -> None:
         misses = 0
         while misses < PATIENCE + PATIENCE_PER_HIT * comparison.hits:
@@ -87,6 +106,18 @@ class Lab:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    def describe(self, recipe: Recipe) -> str:
+        """Completes "Failed 3 of 8 runs ..."."""
+        return "of the command" if recipe == ALONE and not self.bench.runs_alone else recipe.describe()
+
+    @property
+    def experiments(self) -> dict[Experiment, Tally]:
+        return {name: self.by_experiment[name] for name in Experiment if self.by_experiment[name].runs}
+
+    @property
+    def seconds_left(self) -> float:
+        return self.budget - self.bench.elapsed()
 
     @property
     def varies_alone(self) -> bool:

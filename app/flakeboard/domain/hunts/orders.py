@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, takewhile
 
-from flakeboard.domain.hunts.bench import Step, Trial
+from flakeboard.domain.hunts.bench import Step, Suite, Trial
 from flakeboard.domain.hunts.lab import Lab
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment
@@ -25,13 +25,9 @@ class Orders:
         self._lab = lab
         self._test = lab.suite.test
         self.others = [test for test in lab.suite.tests if test != self._test]
-        self._nearest_first = sorted(self.others, key=lambda other: -_nearness(other, self._test))
+        self._nearest_first = nearest_first(lab.suite)
         self._swept: set[str] = set()
         self.can_sweep = True
-
-    @property
-    def exist(self) -> bool:
-        return bool(self.others) or len(self._lab.suite.files) > 1
 
     @property
     def unswept(self) -> list[str]:
@@ -52,18 +48,12 @@ class Orders:
             yield self._step(Experiment.SHUFFLED, self._lab.random.sample(self.others, len(self.others)))
 
     def sweep(self, sought: Outcome, base: Recipe = ALONE, *, again: bool = False) -> Step:
-        """The test after each other test, in one process, so that no test in between can clean up.
-
-        It opens with the test twice, as controls for what is imported and for being repeated.
-        """
+        """The test after each other test, in one process, so that no test in between can clean up."""
         allowance = self._lab.budget * SWEEP_SHARE
         others = self._nearest_first if again else self.unswept or self._shuffled_by_file()
         repeats = allowance * REPEAT_SHARE / max(self._lab.seconds.get(self._test, 0), 1e-6)
         stride = max(1, math.ceil(len(others) / max(repeats, 1)))
-        before = [self._test]
-        for start in range(0, len(others), stride):
-            before += [self._test, *others[start : start + stride]]
-        recipe = replace(base, before=tuple(before), imports=self._lab.suite.files)
+        recipe = replace(base, before=sweep_order(self._test, others, stride), imports=self._lab.suite.files)
         return Step(Experiment.AFTER_EACH, recipe, allowance, until=sought)
 
     def record(self, step: Step, trial: Trial) -> None:
@@ -98,6 +88,19 @@ class Orders:
         files = [list(tests) for _, tests in groupby(sorted(self.others, key=file_of), key=file_of)]
         random.shuffle(files)
         return [test for tests in files for test in random.sample(tests, len(tests))]
+
+
+def sweep_order(test: str, others: Sequence[str], stride: int) -> tuple[str, ...]:
+    """It opens with the test twice, as controls for what is imported and for being repeated."""
+    before = [test]
+    for start in range(0, len(others), stride):
+        before += [test, *others[start : start + stride]]
+    return tuple(before)
+
+
+def nearest_first(suite: Suite) -> list[str]:
+    others = (test for test in suite.tests if test != suite.test)
+    return sorted(others, key=lambda other: -_nearness(other, suite.test))
 
 
 def _nearness(one: str, other: str) -> int:

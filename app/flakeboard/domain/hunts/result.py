@@ -16,6 +16,7 @@ class HuntFinding(StrEnum):
     LOAD = "load"
     ENVIRONMENT = "environment"
     NOT_REPRODUCED = "not_reproduced"
+    CANNOT_TELL = "cannot_tell"
 
 
 class Experiment(StrEnum):
@@ -35,10 +36,17 @@ class Experiment(StrEnum):
     CONFIRMATION = "confirmation"
     CONTROL = "control"
     REPLAY = "replay"
+    # These two are about other things than the test's outcome, so they have no counts.
+    LEAKS = "leaks"
+    VICTIMS = "victims"
 
     @property
     def label(self) -> str:
         return _LABELS.get(self, self.value.replace("_", " "))
+
+    def label_if(self, *, alone: bool) -> str:
+        """Another runner's command may run more tests than the one."""
+        return "the command as given" if self is Experiment.ALONE and not alone else self.label
 
 
 _LABELS = {
@@ -51,6 +59,8 @@ _LABELS = {
     Experiment.TIME_ZONE: "other time zone",
     Experiment.LOCALE: "other locale",
     Experiment.HASH_SEED: "other hash seed",
+    Experiment.LEAKS: "what leaks",
+    Experiment.VICTIMS: "other victims",
 }
 
 
@@ -73,12 +83,45 @@ class Tally:
 
 
 @dataclass(frozen=True)
+class Pollution:
+    polluter: str  # a test, or a file that does harm by being imported
+    recipe: Recipe
+    reproduced: Tally
+    leaked: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Victim:
+    """Another test that one of the polluters fails."""
+
+    test: str
+    polluter: str
+    recipe: Recipe
+    reproduced: Tally  # as many runs without the polluter all passed
+    failure: str | None = None
+    classname: str | None = None  # what reports call it
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Culprits:
+    names: tuple[str, ...]  # files that matter by being imported, then tests in their order
+    recipe: Recipe
+    control: Recipe
+    lasting: tuple[str, ...] = ()  # set where the proof is this shared state, which could not be reset
+
+
+@dataclass(frozen=True)
 class Conclusion:
     finding: HuntFinding
     summary: str
-    recipe: Recipe | None = None  # makes the test fail; None for `not_reproduced`
+    recipe: Recipe | None = None  # makes the test fail; None if no way to do so is known
     reproduced: Tally = Tally()  # the runs of `recipe`
-    polluter: str | None = None  # for `order`: a test, or a file that does harm by being imported
     needs: str | None = None  # for `needs_other_test`
     ruled_out: float | None = None  # for `not_reproduced`: alone, it fails less often than this
     lead: Recipe | None = None  # for `not_reproduced`: it failed so, but the time ran out before the proof
+    culprits: Culprits | None = None  # for `order`
+
+    @property
+    def polluter(self) -> str | None:
+        return self.culprits.names[-1] if self.culprits else None

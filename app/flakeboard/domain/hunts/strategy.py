@@ -84,7 +84,7 @@ def _seek_failure(lab: Lab, orders: Orders) -> Conclusion | None:
 def _schedule(lab: Lab, orders: Orders) -> Iterator[Step]:
     """Each experiment once, and then whichever kind is furthest behind its share of the time."""
     kinds: dict[str, Iterator[Step]] = {
-        **({"order": orders.steps(Outcome.FAILED)} if orders.exist else {}),
+        **({"order": orders.steps(Outcome.FAILED)} if lab.suite.has_others else {}),
         "alone": repeat(Step(Experiment.ALONE, ALONE)),
         "load": repeat(Step(Experiment.LOAD, UNDER_LOAD)),
         "environment": chain.from_iterable(map(_environments, repeat(lab))),
@@ -107,7 +107,7 @@ def _schedule(lab: Lab, orders: Orders) -> Iterator[Step]:
 
 def _seek_pass(lab: Lab, orders: Orders) -> Conclusion | None:
     """The test fails alone, so far."""
-    among_others = islice(orders.steps(Outcome.PASSED), ORDERS_FOR_A_PASS if orders.exist else 0)
+    among_others = islice(orders.steps(Outcome.PASSED), ORDERS_FOR_A_PASS if lab.suite.has_others else 0)
     for steps in (among_others, _environments(lab)):
         for step in steps:
             if found := _try(lab, orders, step, Outcome.PASSED):
@@ -144,7 +144,7 @@ def _blame(lab: Lab, condition: Recipe) -> Conclusion | None:
 
 def _polluter_of_home(lab: Lab, orders: Orders) -> Conclusion | None:
     """Something in HOME fails the test. An earlier run of the suite may have left it there."""
-    if not (orders.exist and orders.can_sweep):
+    if not (lab.suite.has_others and orders.can_sweep):
         return None
     with suppress(OutOfTimeError):
         step = orders.sweep(Outcome.FAILED, CLEAN_HOME, again=True)

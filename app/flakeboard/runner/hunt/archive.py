@@ -1,21 +1,22 @@
 """Where hunts go and recipes come from: the server if it answers, and the state folder in any case."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from flakeboard.client.answers import shaped
 from flakeboard.client.api import Client
-from flakeboard.domain.credentials import mask_credentials
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.hunts.account import HuntAccount
 from flakeboard.domain.hunts.recipe import Recipe
-from flakeboard.domain.hunts.result import Tally
+from flakeboard.domain.hunts.result import HuntFinding, Tally
 from flakeboard.domain.names import TestName
 from flakeboard.probe.reporting.transport import ServerError
 from flakeboard.runner.hunt.shelf import Kept, Shelf
 from flakeboard.wire.hunts import HuntReceipt, NewHunt, NewReplay
 
 ANSWER_SECONDS = 20.0
+HUNTS_CONSULTED = 10
 MOST_WAITING_REPLAYS = 20  # somebody with no server at all never sends them
 
 
@@ -24,6 +25,8 @@ class Reproduction:
     recipe: Recipe
     reproduced: Tally
     hunt: int | None  # its id on the server, if it came from there
+    order_matters: bool
+    further: tuple[tuple[Recipe, Tally], ...] = ()  # the other recipes that are known to fail the test
 
 
 @dataclass(frozen=True)
@@ -34,21 +37,23 @@ class Archive:
     warn: Callable[[str], None]
 
     def file(self, account: HuntAccount, names: TestName | None) -> HuntReceipt | None:
-        masked = replace(
-            account,
-            command=account.command and mask_credentials(account.command),
-            failure=account.failure and mask_credentials(account.failure),
-        )
-        classname, name = (names.classname, names.name) if names else (None, None)
-        result = asdict(masked)
-        hunted_as = result.pop("test")
-        hunt = asdict(
-            NewHunt(**result, hunted_as=hunted_as, classname=classname, name=name, origin=dict(self.origin))
-        )
+        account = account.masked()
+        hunt = self._as_json(account, *((names.classname, names.name) if names else (None, None)))
         receipt = self._post("/hunts", hunt, "The hunt is attached to no case")
         if account.recipe is not None:
             self._keep(account.test, Kept(hunt, sent=receipt is not None))
+        for victim in account.victims:
+            if self.shelf.find(victim.test) is None:
+                own = self._as_json(account.for_victim(victim), victim.classname, victim.name)
+                self._keep(victim.test, Kept(own, sent=receipt is not None))
         return receipt
+
+    def _as_json(self, account: HuntAccount, classname: str | None, name: str | None) -> dict[str, Any]:
+        result = asdict(account)
+        hunted_as = result.pop("test")
+        return asdict(
+            NewHunt(**result, hunted_as=hunted_as, classname=classname, name=name, origin=dict(self.origin))
+        )
 
     def reproduction(self, test: str) -> Reproduction:
         """The latest hunt that made the test fail. What was done offline is sent first."""
@@ -66,9 +71,9 @@ class Archive:
             self._send_replays(test, kept, known)
         return known
 
-    def file_replay(self, test: str, hunt: int | None, tally: Tally) -> HuntReceipt | None:
+    def file_replay(self, test: str, hunt: int | None, tally: Tally, *, load: bool) -> HuntReceipt | None:
         """Without a `hunt` on the server, the replay waits beside the recipe that it followed."""
-        replay = asdict(NewReplay(tally.failures, tally.runs, dict(self.origin)))
+        replay = asdict(NewReplay(tally.failures, tally.runs, dict(self.origin), in_suite=True, load=load))
         if hunt is not None:
             return self._post(f"/hunts/{hunt}/replays", replay, "The replay counts for no case")
         if kept := self.shelf.find(test):
@@ -76,11 +81,14 @@ class Archive:
         return None
 
     def _latest(self, test: str) -> Reproduction | None:
-        query = {"hunted_as": test, "reproduced": "true", "limit": "1"}
+        query = {"hunted_as": test, "reproduced": "true", "limit": str(HUNTS_CONSULTED)}
         try:
-            for item in self.client.request("GET", "/hunts", query=query, timeout=ANSWER_SECONDS)["items"]:
-                return _reproduction(item, int(item["id"]))
-        except (ServerError, KeyError, TypeError, ValueError) as error:
+            items = self.client.request("GET", "/hunts", query=query, timeout=ANSWER_SECONDS)["items"]
+            # Another test's hunt knows of one polluter only, so the test's own latest hunt still holds.
+            own = next((place for place, item in enumerate(items) if not item.get("found_by")), len(items))
+            if items:
+                return _reproduction(items[0], int(items[0]["id"]), items[1 : own + 1])
+        except (ServerError, AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
             self.warn(f"No recipe came from the server: {error}")
         return None
 
@@ -94,10 +102,10 @@ class Archive:
     def _post(self, path: str, body: object, consequence: str) -> HuntReceipt | None:
         try:
             answer = self.client.request("POST", path, body, timeout=ANSWER_SECONDS)
-            return HuntReceipt(int(answer["id"]), answer["case"], answer["stage"], str(answer["page"]))
+            return shaped(HuntReceipt, answer)
         except ServerError as error:
             self.warn(f"{consequence}. {error}")
-        except (KeyError, TypeError, ValueError):
+        except ValueError:
             self.warn(f"{consequence}. {self.client.destination.url} did not answer as Flakeboard does.")
         return None
 
@@ -108,9 +116,20 @@ class Archive:
             self.warn(f"The recipe could not be kept on this machine: {error}")
 
 
-def _reproduction(hunt: Mapping[str, Any], hunt_id: int | None) -> Reproduction:
-    """Only the recipe and its counts are taken. The command that the hunt was run with is never used."""
-    match hunt.get("reproduced"):
-        case {"failures": int(failures), "runs": int(runs)} if failures and Tally(failures, runs).is_possible:
-            return Reproduction(Recipe.from_json(hunt.get("recipe")), Tally(failures, runs), hunt_id)
+def _reproduction(
+    hunt: Mapping[str, Any], hunt_id: int | None, earlier: Sequence[Mapping[str, Any]] = ()
+) -> Reproduction:
+    """Only recipes and their counts are taken. The command that the hunt was run with is never used."""
+    recipe, reproduced = _counted_recipe(hunt)
+    parts = (part for each in (hunt, *earlier) for part in (each, *each.get("pollutions", ())))
+    further = tuple(each for each in dict(map(_counted_recipe, parts)).items() if each[0] != recipe)
+    return Reproduction(recipe, reproduced, hunt_id, hunt.get("finding") == HuntFinding.ORDER, further)
+
+
+def _counted_recipe(part: object) -> tuple[Recipe, Tally]:
+    match part:
+        case {"recipe": recipe, "reproduced": {"failures": int(failures), "runs": int(runs)}} if (
+            failures and Tally(failures, runs).is_possible
+        ):
+            return Recipe.from_json(recipe), Tally(failures, runs)
     raise InvalidError("The stored hunt does not say how often its recipe failed. Hunt again.")

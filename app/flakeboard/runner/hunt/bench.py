@@ -8,10 +8,12 @@ from typing import Protocol
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.hunts.bench import Step, Suite, Trial
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe
+from flakeboard.domain.hunts.result import Conclusion, Victim
 from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Outcome
 from flakeboard.runner.hunt.clock import Clock
 from flakeboard.runner.hunt.environments import available_changes
+from flakeboard.runner.hunt.servers import ServerWatch
 
 # Once the test has been timed, it hangs if it takes so many times as long. Load alone makes it five times.
 HANG_FACTOR = 20
@@ -25,6 +27,8 @@ class User(Protocol):
 
     def checking(self) -> None:
         """The command that will be printed is being tried."""
+
+    def found(self, polluter: str) -> None: ...
 
     def waiting(self, executed: int) -> None:
         """A step is still running, and has got through so many tests."""
@@ -69,6 +73,8 @@ class ProcessBench(ABC):
         self.names: TestName | None = None  # what reports call the test
         self.notes: list[str] = []
         self.failures: dict[Recipe, ExplainedTrial] = {}  # the latest under each recipe
+        self.left_out: set[str] = set()
+        self.servers = ServerWatch()
         self._slowest: float | None = None
         self._has_run = False
 
@@ -82,16 +88,33 @@ class ProcessBench(ABC):
     def shared_with(self, other: str) -> tuple[str, ...]:
         return ()
 
-    def leaked_by(self, other: str) -> tuple[str, ...]:
+    def found_polluter(self, polluter: str) -> None:
+        self.job.user.found(polluter)
+
+    def find_leaks(self, recipe: Recipe, polluter: str, tries: int) -> tuple[str, ...]:
         return ()
 
-    def live_state(self) -> tuple[str, ...]:
-        """The live files and shared servers that the test was seen to use."""
+    def with_details(self, victim: Victim) -> Victim:
+        return victim
+
+    def without_removed(self, recipe: Recipe) -> Recipe:
+        """Removing a polluter is a fix too."""
+        return recipe
+
+    def live_files(self) -> tuple[str, ...]:
         return ()
 
     def plain_command(self, recipe: Recipe) -> list[str] | None:
         """A command without Flakeboard in it that does what `recipe` says, if there is one."""
         return None
+
+    @property
+    @abstractmethod
+    def runs_alone(self) -> bool: ...
+
+    @abstractmethod
+    def qualify(self, found: Conclusion) -> Conclusion:
+        """Takes back what the finding says of things that these runs could not test."""
 
     @abstractmethod
     def check(self, recipe: Recipe) -> None:

@@ -1,13 +1,19 @@
 """Runs a hunt's steps with a runner other than pytest, whose tests it can neither choose nor order."""
 
 import time
+from collections.abc import Sequence
 
 from flakeboard.client.reports import Report, ReportWatch, read_here
+from flakeboard.domain import runners
 from flakeboard.domain.errors import InvalidError, NotFoundError
+from flakeboard.domain.failure_text import message_of
+from flakeboard.domain.hunts import conclusions
 from flakeboard.domain.hunts.bench import Step, Suite, Trial
 from flakeboard.domain.hunts.naming import is_called
 from flakeboard.domain.hunts.recipe import Recipe
+from flakeboard.domain.hunts.result import Conclusion
 from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.wording import plural
 from flakeboard.runner.hunt.bench import ExplainedTrial, Job, ProcessBench
 from flakeboard.runner.hunt.launcher import Ended, launch
 from flakeboard.runner.hunt.survey import no_such_test
@@ -16,9 +22,25 @@ from flakeboard.runner.hunt.survey import no_such_test
 class CommandBench(ProcessBench):
     def __init__(self, job: Job) -> None:
         super().__init__(job, Suite(job.test))
+        self._command, _ = runners.without_caches(job.command, job.environ)
+        self._others: int | None = None  # the most other tests that a report has shown to run
         self.note("Order and writes to live state were not examined: both need pytest.")
         if not job.reports:
             self.note("Any failure of the command counted against the test. --report would tell them apart.")
+
+    @property
+    def runs_alone(self) -> bool:
+        return self._others == 0
+
+    def qualify(self, found: Conclusion) -> Conclusion:
+        found = conclusions.allowing_for_servers(found, self.servers.used())
+        if self._others:
+            why = f"the command runs {plural(self._others, 'other test')}, and only pytest's can be left out"
+            return conclusions.allowing_for_other_tests(found, why, known=True)
+        if self._others is None:
+            why = "without --report, it does not see which tests the command runs"
+            return conclusions.allowing_for_other_tests(found, why, known=_starts_a_runner(self.job.command))
+        return found
 
     def check(self, recipe: Recipe) -> None:
         if recipe.others:
@@ -34,9 +56,11 @@ class CommandBench(ProcessBench):
 
         def is_stuck() -> bool:
             job.user.waiting(0)
+            self.servers.look()
             return time.monotonic() - began > self.hang_seconds()
 
-        ended = launch(job.command, job.environ, step.recipe, job.clock, is_stuck)
+        with self.servers.watching():
+            ended = launch(self._command, job.environ, step.recipe, job.clock, is_stuck)
         seconds = {job.test: time.monotonic() - began}
         outcome, message = self._judge(ended, watch.written())
         return ExplainedTrial(Trial(outcome, seconds=seconds), message, ended.output)
@@ -54,7 +78,7 @@ class CommandBench(ProcessBench):
             return None, str(error)
         attempts = self._attempts(reading)
         if failed := [attempt for attempt in attempts if reading.outcome[attempt] is Outcome.FAILED]:
-            return Outcome.FAILED, reading.failures[failed[0]].message
+            return Outcome.FAILED, message_of(reading.failures[failed[0]])
         if any(reading.outcome[attempt] is Outcome.PASSED for attempt in attempts):
             return Outcome.PASSED, ""
         return (Outcome.SKIPPED, "says the report") if attempts else (None, "it is not in the report")
@@ -67,7 +91,19 @@ class CommandBench(ProcessBench):
         if len(full) > 1:
             raise InvalidError(f"Several tests are called {wanted}. Name one of {', '.join(full)}.")
         if own:
+            ran = {
+                test
+                for test, ended in zip(reading.test, reading.outcome, strict=True)
+                if ended is not Outcome.SKIPPED
+            }
+            self._others = max(self._others or 0, len(ran - own))
             self.names = names[min(own)]
         elif self.names is None:
             raise NotFoundError(no_such_test(wanted, [test.name for test in names]))
         return [attempt for attempt, test in enumerate(reading.test) if test in own]
+
+
+def _starts_a_runner(command: Sequence[str]) -> bool:
+    """As `jest` and `npm test` do. Any other command is taken to be the test itself."""
+    is_test_task = any(word.startswith("test") and " " not in word for word in command[1:3])
+    return is_test_task or bool(runners.started_by(" ".join(command).split()))

@@ -13,8 +13,10 @@ from flakeboard.domain.hunts import strategy
 from flakeboard.domain.hunts.account import HuntAccount
 from flakeboard.domain.hunts.bench import OutOfTimeError
 from flakeboard.domain.hunts.lab import Lab
-from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
-from flakeboard.domain.hunts.result import Conclusion, Experiment, HuntFinding
+from flakeboard.domain.hunts.pollution import Extent, find_extent
+from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe
+from flakeboard.domain.hunts.result import Conclusion, HuntFinding
+from flakeboard.domain.wording import plural
 from flakeboard.runner.hunt import environments
 from flakeboard.runner.hunt.bench import Job, ProcessBench
 from flakeboard.runner.hunt.command_bench import CommandBench
@@ -33,34 +35,43 @@ def open_bench(job: Job) -> ProcessBench:
 
 
 def hunt(bench: ProcessBench, shelf: Shelf) -> HuntAccount:
-    lab = Lab(bench, bench.suite, bench.job.clock.budget, Random())
+    lab = open_lab(bench)
     was_overloaded = is_overloaded()  # asked before the hunt adds load of its own
-    found = strategy.hunt(lab)
+    found = bench.qualify(strategy.hunt(lab))
     if was_overloaded and found.finding is HuntFinding.FAILS_ALONE:
         bench.note("The machine was overloaded when the hunt began, so load may be the cause even alone.")
     command = _command(bench, found, shelf)
-    failed = bench.failures.get(found.recipe) if found.recipe else None
-    polluters = found.recipe.before if found.recipe and found.polluter else ()
-    leaked = (name for test in polluters for name in bench.leaked_by(test) + bench.shared_with(test))
-    if found.polluter is None and (used := bench.live_state()):
-        remedy = " If that is spoilt, reset or restart it and hunt again." if found.recipe else ""
+    failed = bench.failures.get(found.recipe or ALONE)
+    extent = find_extent(lab, found.culprits) if found.culprits else Extent()
+    if found.polluter is None and (used := bench.live_files()):
+        remedy = " If that is spoilt, reset it and hunt again." if failed else ""
         bench.note(f"The test uses state from outside the run: {', '.join(used)}.{remedy}")
+    more = len(extent.pollutions) - 1
     return HuntAccount(
         test=bench.suite.test,
         finding=found.finding,
-        summary=found.summary,
+        summary=found.summary
+        + (f" It also fails after {plural(more, 'other polluter')}." if more > 0 else ""),
         polluter=found.polluter,
         needs=found.needs,
-        leaked=tuple(dict.fromkeys(leaked)),
+        leaked=tuple(dict.fromkeys(name for each in extent.pollutions for name in each.leaked)),
         recipe=found.recipe,
         reproduced=found.reproduced,
         ruled_out=found.ruled_out,
         failure=failed.message if failed else None,
         command=command,
-        experiments={name: lab.by_experiment[name] for name in Experiment if lab.by_experiment[name].runs},
+        experiments=lab.experiments,
         notes=(*lab.notes, *bench.notes),
         seconds=round(bench.elapsed(), 1),
+        pollutions=tuple(extent.pollutions),
+        victims=tuple(map(bench.with_details, extent.victims)),
+        cut_short=extent.cut_short,
+        ran_alone=bench.runs_alone,
     )
+
+
+def open_lab(bench: ProcessBench) -> Lab:
+    return Lab(bench, bench.suite, bench.job.clock.budget, Random())
 
 
 def verify_command(job: Job, test: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from flakeboard.domain import runners
 from flakeboard.domain.hunts.bench import OutOfTimeError
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
 from flakeboard.probe.reporting.config import SWITCH
@@ -37,11 +38,12 @@ def launch(
     """Raises `OutOfTimeError` once the clock is up. Either way, nothing that it started is left running."""
     if clock.is_up:
         raise OutOfTimeError
+    _, uncached = runners.without_caches((), environ)
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         output = stack.enter_context(tempfile.TemporaryFile())
         # An installed pytest-flakeboard must not report experiments as natural runs.
-        changed = {**environ, **environments.variables(recipe), SWITCH: "0"}
+        changed = {**environ, **uncached, **environments.variables(recipe), SWITCH: "0"}
         if EnvironmentChange.CLEAN_HOME in recipe.environment:
             changed |= environments.empty_home(environ, folder)
         with cpu_load() if recipe.load else contextlib.nullcontext():

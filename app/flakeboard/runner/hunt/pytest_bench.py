@@ -1,14 +1,19 @@
 """Runs a hunt's steps with pytest."""
 
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.findings import HazardKind
-from flakeboard.domain.hunts.bench import Step, Trial
-from flakeboard.domain.hunts.recipe import Recipe, file_of
+from flakeboard.domain.hunts import conclusions
+from flakeboard.domain.hunts.bench import OutOfTimeError, Step, Trial
+from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
+from flakeboard.domain.hunts.result import Conclusion, Experiment, Victim
 from flakeboard.domain.reading import Outcome
 from flakeboard.runner.hunt.bench import ExplainedTrial, Job, ProcessBench
 from flakeboard.runner.hunt.launcher import Ended
+from flakeboard.runner.hunt.leaks import LeakSearch, Undone
 from flakeboard.runner.hunt.sightings import Sightings
 from flakeboard.runner.hunt.steered import Events, run_pytest
 from flakeboard.runner.hunt.survey import Survey, names_pytest
@@ -26,47 +31,102 @@ class PytestBench(ProcessBench):
         self._survey = survey
         self._sightings = Sightings()
         self._allowed: set[str] = set()
-        self._left_out: set[str] = set()
+        self._leaks = LeakSearch()
+        self._messages: dict[str, str] = {}  # each test's latest failure
 
     def shared_with(self, other: str) -> tuple[str, ...]:
         return self._sightings.shared(other, self.suite.test)
 
-    def leaked_by(self, other: str) -> tuple[str, ...]:
-        return self._sightings.leaks(other)
+    @property
+    def runs_alone(self) -> bool:
+        return True
 
-    def live_state(self) -> tuple[str, ...]:
-        kinds = HazardKind.WRITES_LIVE_STATE, HazardKind.READS_LIVE_STATE, HazardKind.SHARED_SERVER
+    def qualify(self, found: Conclusion) -> Conclusion:
+        servers = self._sightings.resources(self.suite.test, HazardKind.SHARED_SERVER)
+        if not servers and not self._sightings.saw_everything(self.suite.test):
+            servers = self.servers.used()
+        return conclusions.allowing_for_servers(found, servers)
+
+    def find_leaks(self, recipe: Recipe, polluter: str, tries: int) -> tuple[str, ...]:
+        """Python state if undoing it helps, and otherwise what the probe saw."""
+
+        def run(undo: Sequence[str] | None, preload: Sequence[str]) -> Undone:
+            step = Step(Experiment.LEAKS, recipe)
+            plan = self._plan(step, recipe.before) | {"polluter": polluter, "undo": undo, "preload": preload}
+            for _ in range(tries):
+                self.job.user.starting(step)
+                events, ended = run_pytest(self.job, self.job.command, plan, recipe, self._limit)
+                ends, told = events.of("end"), (events.of("undone") or [{}])[0]
+                last = (ends[-1]["id"], ends[-1]["outcome"]) if ends and ended.code is not None else None
+                if not (helped := last == (self.suite.test, "passed")):
+                    break
+            return Undone(helped, tuple(told.get("names", ())), tuple(told.get("imported", ())))
+
+        self._ask_about_writers(recipe)
+        proven: tuple[str, ...] = ()
+        with suppress(OutOfTimeError):
+            if self.left_out.isdisjoint(recipe.before):
+                proven = self._leaks.find(run)
+        seen = (
+            name for test in recipe.before for name in self._sightings.leaks(test) + self.shared_with(test)
+        )
+        return proven or tuple(dict.fromkeys(seen))
+
+    def with_details(self, victim: Victim) -> Victim:
+        names = self._sightings.names.get(victim.test)
+        classname, name = (names.classname, names.name) if names else (None, None)
+        return replace(victim, failure=self._messages.get(victim.test), classname=classname, name=name)
+
+    def without_removed(self, recipe: Recipe) -> Recipe:
+        def remains(name: str) -> bool:
+            if not self._survey.is_removed(name):
+                return True
+            self.note(f"{name} no longer exists.")
+            return False
+
+        before, imports = (tuple(filter(remains, names)) for names in (recipe.before, recipe.imports))
+        return replace(recipe, before=before, imports=imports)
+
+    def live_files(self) -> tuple[str, ...]:
+        kinds = HazardKind.WRITES_LIVE_STATE, HazardKind.READS_LIVE_STATE
         return self._sightings.resources(self.suite.test, *kinds)
 
     def check(self, recipe: Recipe) -> None:
         known = {*self._survey.collected, *self.suite.files}
         if gone := [name for name in recipe.others if name not in known]:
             raise NotFoundError(
-                f"The recipe needs {', '.join(gone)}, which the command does not collect. Give a command that"
-                " does or, if that was renamed or removed, hunt again."
+                f"The recipe needs {', '.join(gone)}, which the command does not collect."
+                " Give the command that runs the whole suite."
             )
 
     def execute(self, step: Step) -> ExplainedTrial:
         self._ask_about_writers(step.recipe)
         self.job.user.starting(step)
         test = self.suite.test
-        before = [name for name in step.recipe.before if name not in self._left_out]
+        before = [name for name in step.recipe.before if name not in self.left_out]
         if step.recipe.before and not before:
             return ExplainedTrial(Trial(None), "the tests before it are left out", "")
-        files = {*step.recipe.imports, *map(file_of, [*before, test])}
-        plan = {
+        plan, recipe = self._plan(step, before), step.recipe
+        with self.servers.watching() if recipe == ALONE else nullcontext():
+            events, ended = run_pytest(
+                self.job, self.job.command, plan, recipe, self._limit, self._sightings, self.servers
+            )
+        self.names = self._sightings.names.get(test)
+        self._messages |= {
+            end["id"]: end["message"] for end in events.of("end") if end["outcome"] == "failed"
+        }
+        return self._read(events, ended)
+
+    def _plan(self, step: Step, before: Sequence[str]) -> dict[str, object]:
+        files = {*step.recipe.imports, *map(file_of, [*before, self.suite.test])}
+        return {
             "mode": "steer",
-            "test": test,
+            "test": self.suite.test,
             "before": before,
             "files": [path for file, path in self._survey.files.items() if file in files],
             "allowance": step.allowance,
             "until": None if step.until is None else step.until.name.lower(),
         }
-        events, ended = run_pytest(
-            self.job, self.job.command, plan, step.recipe, self._limit, self._sightings
-        )
-        self.names = self._sightings.names.get(test)
-        return self._read(events, ended)
 
     def plain_command(self, recipe: Recipe) -> list[str] | None:
         """The user's command with other paths. It is offered only after it was seen to fail as it should."""
@@ -104,13 +164,18 @@ class PytestBench(ProcessBench):
 
     def _read(self, events: Events, ended: Ended) -> ExplainedTrial:
         test, ends = self.suite.test, events.of("end")
-        trial = Trial(None, tuple(end["id"] for end in ends), {end["id"]: end["seconds"] for end in ends})
+        trial = Trial(
+            None,
+            tuple(end["id"] for end in ends),
+            {end["id"]: end["seconds"] for end in ends},
+            {end["id"]: Outcome[end["outcome"].upper()] for end in ends},
+        )
         if unfinished := events.unfinished:
             died = f"the process ended with code {ended.code}"
             if unfinished == test:
                 message = self.hang_message() if ended.code is None else died
                 return ExplainedTrial(replace(trial, outcome=Outcome.FAILED), message, ended.output)
-            self._left_out.add(unfinished)
+            self.left_out.add(unfinished)
             self.note(
                 f"{unfinished} was left out after it {'hung' if ended.code is None else 'ended pytest'}."
             )
@@ -120,10 +185,8 @@ class PytestBench(ProcessBench):
         own = own or next((event for event in events.of("uncollected") if event["id"] == file_of(test)), None)
         if own is None:
             return ExplainedTrial(trial, f"pytest ended with code {ended.code} before the test", ended.output)
-        ran = trial.ran[:-1]
-        return ExplainedTrial(
-            Trial(Outcome[own["outcome"].upper()], ran, trial.seconds), own["message"], ended.output
-        )
+        trial = replace(trial, outcome=Outcome[own["outcome"].upper()], ran=trial.ran[:-1])
+        return ExplainedTrial(trial, own["message"], ended.output)
 
     def _ask_about_writers(self, recipe: Recipe) -> None:
         test = self.suite.test
@@ -131,7 +194,7 @@ class PytestBench(ProcessBench):
         writers = {
             name: paths
             for name in undecided
-            if name not in self._left_out
+            if name not in self.left_out
             and (paths := self._sightings.resources(name, HazardKind.WRITES_LIVE_STATE))
         }
         if not writers:
@@ -144,7 +207,7 @@ class PytestBench(ProcessBench):
                 " Pass --yes if repeating it does no harm."
             )
         else:
-            self._left_out.update(writers)
+            self.left_out.update(writers)
             self.note(
                 f"Left out after one run, for writing live state: {', '.join(writers)}. --yes keeps them."
             )

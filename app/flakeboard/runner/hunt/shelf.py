@@ -42,8 +42,8 @@ class Shelf:
         return self._folder / f"{hashlib.sha256(os.fsencode(test)).hexdigest()[:16]}.{kind}.json"
 
     def _write(self, path: Path, text: str) -> None:
-        """A file appears whole or not at all."""
-        self._folder.mkdir(parents=True, exist_ok=True)
+        """A file appears whole or not at all, and only its owner can read it."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self._folder, delete=False) as file:
             file.write(text)
         os.replace(file.name, path)

@@ -33,6 +33,10 @@ class Sightings:
     def leaks(self, test: str) -> tuple[str, ...]:
         return tuple(sorted({name for seen in self._anywhere[test] for name in seen.leaked}))
 
+    def saw_everything(self, test: str) -> bool:
+        """False if it started a program that the probe cannot look into, or the probe was kept out."""
+        return bool(self._anywhere[test]) and not any(seen.unseen for seen in self._anywhere[test])
+
     def shared(self, writer: str, reader: str) -> tuple[str, ...]:
         """A file that `reader` writes as well is left out, since it may have spoilt that one itself."""
         changed = self._written(writer) - self._written(reader)

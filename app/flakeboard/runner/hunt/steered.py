@@ -12,11 +12,12 @@ from typing import Any
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
 from flakeboard.runner.hunt.bench import Job
 from flakeboard.runner.hunt.launcher import Ended, launch
+from flakeboard.runner.hunt.servers import ServerWatch
 from flakeboard.runner.hunt.sightings import Sightings
 from flakeboard.runner.injection import inject
 
-# The plugin imports pytest, which need not be installed here, so it is read as text and never imported.
-_PLUGIN = resources.files("flakeboard.probe") / "steering.py"
+# These plugins import pytest, which need not be installed here, so they are read as text and never imported.
+_PROBE = resources.files("flakeboard.probe")
 _PLAN_VARIABLE = "FLAKEBOARD_HUNT_PLAN"
 EXIT_SECONDS = 15.0  # a thread that a test left running can keep a finished pytest alive for ever
 
@@ -60,9 +61,11 @@ def run_pytest(
     recipe: Recipe,
     hang_seconds: Callable[[str], float],
     sightings: Sightings | None = None,
+    servers: ServerWatch | None = None,
 ) -> tuple[Events, Ended]:
     """The probe observes only if there are `sightings` to add to."""
-    plugins = {"flakeboard_steering": _PLUGIN.read_text(encoding="utf-8")}
+    modules = ["steering", "python_state"] if "polluter" in plan else ["steering"]
+    plugins = {f"flakeboard_{name}": (_PROBE / f"{name}.py").read_text(encoding="utf-8") for name in modules}
     with (
         tempfile.TemporaryDirectory(prefix="flakeboard-hunt-") as folder,
         inject(job.environ, observe=sightings is not None, plugins=plugins) as probe,
@@ -73,6 +76,8 @@ def run_pytest(
 
         def is_stuck() -> bool:
             events.catch_up()
+            if servers:
+                servers.look()
             job.user.waiting(len(events.of("end")))
             if test := events.unfinished:
                 return events.quiet_seconds > hang_seconds(test)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.hunts.bench import Suite
 from flakeboard.domain.hunts.recipe import ALONE, file_of
+from flakeboard.domain.runners import pytest
 from flakeboard.runner.hunt.bench import CommandError, Job
 from flakeboard.runner.hunt.steered import Event, run_pytest
-from flakeboard.runner.scripts import PYTEST
 
 NEAR_MATCHES = 5
 
@@ -24,11 +24,21 @@ class Survey:
     paths: tuple[str, ...]  # the files, folders and node ids that the command names
     options: frozenset[str]  # all that pytest and its plugins know
     overridden: frozenset[str]  # those that were set, and that a hunt switches off
+    root: str  # where node ids start
+    uncollected: frozenset[str]  # files that were skipped whole, or could not be imported
 
     @property
     def is_reordered(self) -> bool:
         places = {test: place for place, test in enumerate(self.collected)}
         return list(self.suite.tests) != sorted(self.suite.tests, key=places.__getitem__)
+
+    def is_removed(self, node_id: str) -> bool:
+        """As opposed to left out by the command, or in a file that cannot be imported."""
+        file = file_of(node_id)
+        if file not in self.files:
+            return not os.path.exists(os.path.join(self.root, file))
+        is_whole = file not in self.uncollected and not any("::" in path for path in self.paths)
+        return is_whole and node_id != file and node_id not in self.collected
 
     def argument(self, node_id: str) -> str:
         """Node ids start at pytest's root folder, but its arguments at the current one."""
@@ -61,6 +71,8 @@ def survey(job: Job) -> Survey | None:
                 tuple(found["paths"]),
                 frozenset(found["options"]),
                 frozenset(found["overridden"]),
+                found["root"],
+                frozenset(file_of(problem["id"]) for problem in events.of("uncollected")),
             )
     for problem in events.of("uncollected"):
         if problem["id"] == file_of(job.test):
@@ -70,7 +82,7 @@ def survey(job: Job) -> Survey | None:
 
 
 def names_pytest(job: Job) -> bool:
-    return any(os.path.basename(word).removesuffix(".exe") in PYTEST for word in job.command)
+    return any(os.path.basename(word).removesuffix(".exe") in pytest.RUNNER.programs for word in job.command)
 
 
 def may_be_node_id(test: str) -> bool:

@@ -7,7 +7,6 @@ from flakeboard.domain.cases.case import CaseHunt, CaseReplay
 from flakeboard.domain.cases.change import Act
 from flakeboard.domain.cases.hunts import attach, replayed
 from flakeboard.domain.cases.members import FindingKind
-from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.projects import Project
 from flakeboard.services.alerts.raising import announce_edits
 from flakeboard.services.cases.opening import case_for
@@ -32,10 +31,10 @@ def attach_hunt(
 
 def record_replay(
     tx: Transaction, project: Project, replay: CaseReplay, actor: str | None, now: datetime
-) -> int:
-    """Returns the id of the case that the recipe reproduced. The next analysis weighs the replay."""
+) -> int | None:
+    """Returns the id of the case that the recipe reproduced, if any. The next analysis weighs the replay."""
     for case in cases.unmerged_cases(tx, project.id):
         if any(hunt.id == replay.hunt and hunt.failures for hunt in case.hunts):
             cases.save_changes(tx, project.id, [replayed(case, replay, Act(now, actor))], {case.id: case})
             return case.id
-    raise InvalidError(f"Hunt {replay.hunt} reproduced no case, so a replay proves nothing. Hunt again.")
+    return None

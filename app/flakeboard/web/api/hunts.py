@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from flakeboard.domain.hunts.account import Hunt, HuntAccount
 from flakeboard.domain.hunts.recipe import Recipe
-from flakeboard.domain.hunts.result import Tally
+from flakeboard.domain.hunts.result import Pollution, Tally, Victim
 from flakeboard.domain.parameters import parse_origin
 from flakeboard.domain.projects import Project
 from flakeboard.services import hunts
@@ -30,15 +30,36 @@ def _read(hunt: wire.NewHunt) -> HuntAccount:
         polluter=hunt.polluter,
         needs=hunt.needs,
         leaked=tuple(hunt.leaked),
-        recipe=Recipe.from_json(asdict(hunt.recipe)) if hunt.recipe else None,
-        reproduced=Tally(**asdict(hunt.reproduced)),
+        recipe=_recipe(hunt.recipe) if hunt.recipe else None,
+        reproduced=_tally(hunt.reproduced),
         ruled_out=hunt.ruled_out,
         failure=hunt.failure,
         command=hunt.command,
-        experiments={name: Tally(**asdict(tally)) for name, tally in hunt.experiments.items()},
+        experiments={name: _tally(tally) for name, tally in hunt.experiments.items()},
         notes=tuple(hunt.notes),
         seconds=hunt.seconds,
+        pollutions=tuple(
+            Pollution(each.polluter, _recipe(each.recipe), _tally(each.reproduced), tuple(each.leaked))
+            for each in hunt.pollutions
+        ),
+        victims=tuple(
+            Victim(
+                v.test, v.polluter, _recipe(v.recipe), _tally(v.reproduced), v.failure, v.classname, v.name
+            )
+            for v in hunt.victims
+        ),
+        cut_short=hunt.cut_short,
+        found_by=hunt.found_by,
+        ran_alone=hunt.ran_alone,
     )
+
+
+def _recipe(recipe: wire.Recipe) -> Recipe:
+    return Recipe.from_json(asdict(recipe))
+
+
+def _tally(tally: wire.Tally) -> Tally:
+    return Tally(tally.failures, tally.runs)
 
 
 def _show(hunt: Hunt) -> wire.Hunt:
@@ -47,10 +68,11 @@ def _show(hunt: Hunt) -> wire.Hunt:
 
 
 def _receipt(project: Project, filed: hunts.Filed) -> wire.HuntReceipt:
-    case = filed.case
+    case, others = filed.case, list(filed.other_cases)
     if case is None:
-        return wire.HuntReceipt(filed.hunt, None, None, test_page(project.name, filed.test))
-    return wire.HuntReceipt(filed.hunt, case.id, case.stage, case_page(project.name, case.id))
+        return wire.HuntReceipt(filed.hunt, None, None, test_page(project.name, filed.test), others)
+    note = case.verification.note if case.verification and not case.resolution else None
+    return wire.HuntReceipt(filed.hunt, case.id, case.stage, case_page(project.name, case.id), others, note)
 
 
 @router.post("", status_code=201)
@@ -91,4 +113,7 @@ def add_replay(
 ) -> wire.HuntReceipt:
     """On a commit that holds the case's fix, clean runs count as proof and a failure refutes it."""
     tally, origin = Tally(replay.failures, replay.runs), parse_origin(replay.origin)
-    return _receipt(project, hunts.add_replay(backend, project, hunt_id, tally, origin, actor))
+    filed = hunts.add_replay(
+        backend, project, hunt_id, tally, origin, actor, in_suite=replay.in_suite, load=replay.load
+    )
+    return _receipt(project, filed)

@@ -130,6 +130,11 @@ _PERFORMERS: dict[Action, Callable[[CaseEditor, CaseForm], Done]] = {
 
 def _edit(editor: CaseEditor, form: CaseForm, changes: Changes, outcome: str) -> Done:
     cases = editor.edit_many(form.versions(), changes)
+    # Runs since the fix are weighed at once, and may already hold a relapse.
+    before = {case.id: case.reopened for case in form.cases}
+    if refuted := [case for case in cases if case.reopened > before[case.id]]:
+        numbers = ", ".join(f"#{case.id}" for case in refuted)
+        return Done(refuted[0], f"{numbers} reopened: it has failed since, with that fix in place")
     return Done(cases[0], f"#{cases[0].id} {outcome}" if form.single else f"{len(cases)} cases {outcome}")
 
 
