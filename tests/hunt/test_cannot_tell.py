@@ -8,14 +8,14 @@ import pytest
 
 from flakeboard.domain.hunts.conclusions import unexplained
 from flakeboard.runner.hunt import hunting
-from flakeboard.runner.hunt.shelf import Shelf
+from flakeboard.runner.hunt.local_store import LocalStore
 from tests.support.hunting import step
 
 FAILS = '<testcase classname="Cart" name="pays"><failure/></testcase>'
 
 
 def hunt(checkout, test, **options):
-    return hunting.hunt(checkout.bench(test, **options), Shelf(checkout.environ, "shop"))
+    return hunting.hunt(checkout.adapter(test, **options), LocalStore(checkout.environ, "shop"))
 
 
 @pytest.fixture
@@ -88,8 +88,8 @@ def test_the_probe_notices_it_for_pytest(checkout, port):
     checkout.write(
         test_a=f"import socket\ndef test_it(): assert socket.create_connection(('127.0.0.1', {port})).recv(1)"
     )
-    bench = checkout.bench("test_a.py::test_it")
-    lab = hunting.open_lab(bench)
-    lab.run(step())
+    adapter = checkout.adapter("test_a.py::test_it")
+    runner = hunting.experiment_runner(adapter)
+    runner.run(step())
 
-    assert bench.qualify(unexplained(lab)).finding == "cannot_tell"
+    assert adapter.qualify(unexplained(runner)).finding == "cannot_tell"

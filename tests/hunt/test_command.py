@@ -91,7 +91,7 @@ def test_a_report_tells_the_test_from_the_rest_and_a_stale_one_is_ignored(checko
 
     def outcome(test, command=writes):
         (checkout.folder / "out.xml").write_text(f"<testsuite>{cases}</testsuite>")
-        return checkout.bench(test, command=command, reports=("*.xml",)).execute(step()).trial.outcome
+        return checkout.adapter(test, command=command, reports=("*.xml",)).execute(step()).trial.outcome
 
     assert (outcome("adds"), outcome("Cart.pays")) == (Outcome.PASSED, Outcome.FAILED)
     assert outcome("adds", command=("true",)) is None

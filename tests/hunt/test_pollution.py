@@ -4,20 +4,20 @@ from random import Random
 
 import pytest
 
-from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.pollution import find_extent
 from flakeboard.domain.hunts.recipe import Recipe, file_of
 from flakeboard.domain.hunts.replay import verify
 from flakeboard.domain.hunts.result import Experiment, Tally
-from tests.support.simulated_bench import SimulatedBench, node, simulate
+from tests.support.simulated_suite import SimulatedSuite, node, simulate
 
 VICTIM = node(20)
 SEVEN = {node(n) for n in (0, 19, 21, 22, 150, 151, 399)}
 
 
 def extent_of(fails, seed=0, **world):
-    found, lab = simulate(fails, seed, **world)
-    return find_extent(lab, found.culprits), lab
+    found, runner = simulate(fails, seed, **world)
+    return find_extent(runner, found.culprits), runner
 
 
 def polluters(extent):
@@ -39,10 +39,10 @@ def unless_it_ran_first(names):
     ids=["lasting for the process", "cleaned by the next test"],
 )
 def test_all_seven_polluters_are_found(fails):
-    extent, lab = extent_of(fails, size=400)
+    extent, runner = extent_of(fails, size=400)
     assert (polluters(extent), extent.cut_short) == (SEVEN, None)
     assert all(each.recipe == Recipe((each.polluter,)) for each in extent.pollutions)
-    assert lab.bench.starts < 90
+    assert runner.adapter.starts < 90
 
 
 def test_polluters_that_work_half_the_time_are_mostly_found_and_no_bystander_ever():
@@ -79,9 +79,9 @@ def test_state_that_stays_on_the_machine_cuts_the_search_short():
 
 def test_a_test_that_also_fails_by_chance_blames_no_bystander():
     for seed in range(100):
-        found, lab = simulate(lambda p: node(37) in p.ran or p.chance(0.01), seed)
+        found, runner = simulate(lambda p: node(37) in p.ran or p.chance(0.01), seed)
         if found.culprits:
-            assert polluters(find_extent(lab, found.culprits)) == {node(37)}
+            assert polluters(find_extent(runner, found.culprits)) == {node(37)}
 
 
 def test_other_victims_are_told_from_tests_that_fail_anyway():
@@ -102,10 +102,10 @@ def test_other_victims_are_told_from_tests_that_fail_anyway():
 
 
 def verified(fails, further=(), *, order_matters=True, **world):
-    bench = SimulatedBench(fails, 0, **world)
-    lab = Lab(bench, bench.suite, bench.budget, Random(0))
+    adapter = SimulatedSuite(fails, 0, **world)
+    runner = ExperimentRunner(adapter, adapter.suite, adapter.budget, Random(0))
     further = [(Recipe((name,)), Tally(3, 3)) for name in further]
-    return verify(lab, Recipe((node(3),)), 10, further, order_matters=order_matters)
+    return verify(runner, Recipe((node(3),)), 10, further, order_matters=order_matters)
 
 
 def test_a_whole_fix_passes_everything():

@@ -112,12 +112,12 @@ def test_only_the_change_that_fails_the_victim_is_named(checkout):
         """,
         test_b="import shop\nshop.RATE = 3",
     )
-    bench = checkout.bench("test_a.py::test_victim")
+    adapter = checkout.adapter("test_a.py::test_victim")
 
     def leaked(test):
-        return bench.find_leaks(Recipe((f"test_a.py::{test}",)), f"test_a.py::{test}", 1)
+        return adapter.find_leaks(Recipe((f"test_a.py::{test}",)), f"test_a.py::{test}", 1)
 
     assert leaked("test_global") == ("shop.RATE",)
-    assert bench.find_leaks(Recipe(imports=("test_b.py",)), "test_b.py", 1) == ("shop.RATE",)
+    assert adapter.find_leaks(Recipe(imports=("test_b.py",)), "test_b.py", 1) == ("shop.RATE",)
     assert leaked("test_late_import") == ("late.LIMIT",)
     assert leaked("test_fixture") == ("fixture started",)

@@ -6,7 +6,7 @@ import pytest
 
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment, HuntFinding
-from tests.support.simulated_bench import node, simulate
+from tests.support.simulated_suite import node, simulate
 
 SEEDS = range(20)
 EARLY, LATE, CLEANER = node(3), node(37), node(38)
@@ -23,10 +23,10 @@ def last_of(history, *names):
 
 @pytest.mark.parametrize("polluter", [0, 499, 501, 1999])
 def test_a_polluter_is_found_wherever_it_stands_among_thousands(polluter):
-    found, lab = simulate(lambda p: node(polluter) in p.ran, size=2000, victim=500)
+    found, runner = simulate(lambda p: node(polluter) in p.ran, size=2000, victim=500)
     assert (found.finding, found.polluter) == (HuntFinding.ORDER, node(polluter))
     assert found.recipe == Recipe(before=(node(polluter),))
-    assert lab.bench.elapsed() < lab.budget / 3
+    assert runner.adapter.elapsed() < runner.budget / 3
 
 
 def test_a_polluter_is_found_when_every_other_test_cleans_up_after_it():
@@ -74,9 +74,9 @@ def test_a_test_that_passes_only_after_another_names_it(setter):
 
 
 def test_a_certain_failure_is_told_early():
-    found, lab = simulate(lambda p: True)
+    found, runner = simulate(lambda p: True)
     assert found.finding is HuntFinding.ALWAYS_FAILS
-    assert lab.bench.elapsed() < 20
+    assert runner.adapter.elapsed() < 20
 
 
 @pytest.mark.parametrize("rate", [0.15, 0.5])
@@ -119,10 +119,10 @@ def test_a_file_left_for_good_convicts_its_writer_when_the_victim_was_seen_to_us
 
 
 def test_lasting_state_with_no_witness_is_only_a_suspicion():
-    found, lab = simulate(lambda p: LATE in p.ever)
+    found, runner = simulate(lambda p: LATE in p.ever)
     assert (found.finding, found.polluter) == (HuntFinding.CANNOT_TELL, None)
     assert found.recipe is None
-    assert LATE in lab.notes[0]
+    assert LATE in runner.notes[0]
 
 
 @pytest.mark.parametrize("earlier", [(), (LATE,)])
@@ -141,17 +141,17 @@ def test_a_server_that_breaks_after_so_many_requests_convicts_nobody():
 
 
 def test_a_sound_test_states_the_rate_that_was_ruled_out():
-    found, lab = simulate(lambda p: False)
+    found, runner = simulate(lambda p: False)
     assert (found.finding, found.recipe) == (HuntFinding.NOT_REPRODUCED, None)
-    assert (1 - found.ruled_out) ** len(lab.alone) == pytest.approx(0.05)
+    assert (1 - found.ruled_out) ** len(runner.alone) == pytest.approx(0.05)
 
 
 def test_a_suite_far_slower_than_the_budget_still_gets_every_experiment():
-    _, lab = simulate(lambda p: False, size=3000, victim=1500, each=0.5, start_up=2)
+    _, runner = simulate(lambda p: False, size=3000, victim=1500, each=0.5, start_up=2)
     unused = {Experiment.BISECTION, Experiment.CONFIRMATION, Experiment.CONTROL, Experiment.REPLAY}
     unused |= {Experiment.LEAKS, Experiment.VICTIMS}
-    assert {name for name, tally in lab.by_experiment.items() if tally.runs} == set(Experiment) - unused
-    assert "--budget" in lab.notes[-1]
+    assert {name for name, tally in runner.by_experiment.items() if tally.runs} == set(Experiment) - unused
+    assert "--budget" in runner.notes[-1]
 
 
 def test_a_suspect_that_there_was_no_time_to_confirm_is_a_lead_and_no_polluter():
@@ -162,9 +162,9 @@ def test_a_suspect_that_there_was_no_time_to_confirm_is_a_lead_and_no_polluter()
 
 
 def test_three_clean_pairs_name_the_polluter_when_time_runs_out_and_say_so():
-    found, lab = simulate(lambda p: LATE in p.ran, start_up=24)
+    found, runner = simulate(lambda p: LATE in p.ran, start_up=24)
     assert (found.finding, found.polluter) == (HuntFinding.ORDER, LATE)
-    assert "3 pairs" in lab.notes[0]
+    assert "3 pairs" in runner.notes[0]
 
 
 @pytest.mark.parametrize("rate", [0.15, 0.5])
@@ -174,5 +174,5 @@ def test_haste_seldom_convicts_a_bystander(rate):
 
 
 def test_a_slow_start_is_paid_for_fewer_times():
-    _, lab = simulate(lambda p: LATE in p.ran, start_up=6)
-    assert sum(tally.runs for tally in lab.by_experiment.values()) == 16
+    _, runner = simulate(lambda p: LATE in p.ran, start_up=6)
+    assert sum(tally.runs for tally in runner.by_experiment.values()) == 16

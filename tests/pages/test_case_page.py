@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from flakeboard.domain.hunts.account import HuntAccount
 from flakeboard.domain.hunts.recipe import Recipe
+from flakeboard.domain.hunts.report import HuntReport
 from flakeboard.domain.hunts.result import Experiment, HuntFinding, Tally
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.services.hunts import add_hunt
@@ -62,7 +62,7 @@ def test_the_hunt_command_survives_a_shell_whatever_the_name(pages):
 @sqlite_only
 def test_a_hunt_shows_what_it_found_and_later_how_to_prove_the_fix(pages, backend):
     case = pages.flake()["id"]
-    account = HuntAccount(
+    report = HuntReport(
         test="tests/test_shop.py::test_pay",
         finding=HuntFinding.FAILS_ALONE,
         summary="It fails alone.",
@@ -71,7 +71,7 @@ def test_a_hunt_shows_what_it_found_and_later_how_to_prove_the_fix(pages, backen
         command="pytest -k test_pay",
         experiments={Experiment.ALONE: Tally(4, 10)},
     )
-    for sent in (account, replace(account, command="pytest\necho unseen")):
+    for sent in (report, replace(report, command="pytest\necho unseen")):
         add_hunt(backend, get_project(backend, "shop"), sent, None, Origin(Env.LOCAL), None)
 
     markup = pages.page(f"/cases/{case}")

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import flakeboard
 from flakeboard.cli._hunt_display import Progress
-from flakeboard.domain.hunts.bench import Step
+from flakeboard.domain.hunts.adapter import Step
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Experiment
-from flakeboard.runner.hunt.bench import Job
+from flakeboard.runner.hunt.adapter import Job
 from flakeboard.runner.hunt.clock import Clock
-from flakeboard.runner.hunt.hunting import open_bench
+from flakeboard.runner.hunt.hunting import open_adapter
 
 PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
 AMPLE = 3600  # seconds: these hunts end by finding their answer
@@ -35,10 +35,10 @@ class Project:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(textwrap.dedent(source))
 
-    def bench(self, test, *arguments, command=PYTEST, **options):
+    def adapter(self, test, *arguments, command=PYTEST, **options):
         clock = Clock(AMPLE)
         user = Progress(clock, yes=options.pop("yes", False))
-        return open_bench(Job(test, (*command, *arguments), self.environ, clock, user, **options))
+        return open_adapter(Job(test, (*command, *arguments), self.environ, clock, user, **options))
 
     def command(self, test, *options, command=PYTEST):
         hunt = [sys.executable, "-m", "flakeboard", "hunt", test, "--json", f"--budget={AMPLE}"]

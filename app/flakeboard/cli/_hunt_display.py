@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import click
 
 from flakeboard.cli._terminal import Terminal, count
-from flakeboard.domain.hunts.account import HuntAccount
-from flakeboard.domain.hunts.bench import Step
+from flakeboard.domain.hunts.adapter import Step
 from flakeboard.domain.hunts.recipe import ALONE
+from flakeboard.domain.hunts.report import HuntReport
 from flakeboard.domain.hunts.result import Experiment, HuntFinding, Tally
 from flakeboard.domain.reading import Outcome
 from flakeboard.runner.hunt.clock import Clock
@@ -116,31 +116,31 @@ def show_results(experiments: Mapping[Experiment, Tally], terminal: Terminal, *,
     click.echo(err=terminal.aside)
 
 
-def show_account(account: HuntAccount, terminal: Terminal) -> None:
-    show_results(account.experiments, terminal, alone=account.ran_alone)
-    terminal.say("Finding", account.finding.value, "yellow")
-    terminal.say("", account.summary)
-    for leaked, polluters in account.polluters_by_leak.items():
+def show_report(report: HuntReport, terminal: Terminal) -> None:
+    show_results(report.experiments, terminal, alone=report.ran_alone)
+    terminal.say("Finding", report.finding.value, "yellow")
+    terminal.say("", report.summary)
+    for leaked, polluters in report.polluters_by_leak.items():
         _say_each("Polluter", polluters, terminal)
         _say_each("Leaked", [", ".join(leaked)] * bool(leaked), terminal)
-    victims = [victim.test for victim in account.victims]
+    victims = [victim.test for victim in report.victims]
     if len(victims) > VICTIMS_SHOWN:
         victims[VICTIMS_SHOWN:] = [f"and {len(victims) - VICTIMS_SHOWN:,} more, which --json lists"]
     _say_each("Also hit", victims, terminal)
     facts = {
-        "Cut short": account.cut_short,
-        "Needs": account.needs,
-        "Failure": first_line(account.failure or ""),
+        "Cut short": report.cut_short,
+        "Needs": report.needs,
+        "Failure": first_line(report.failure or ""),
     }
     for label, text in facts.items():
         if text:
             terminal.say(label, text)
-    for note in account.notes:
+    for note in report.notes:
         terminal.say("Note", note)
-    has_lead = account.command and not account.recipe
-    terminal.say("Next", _FOLLOW_THE_LEAD if has_lead else _advice(account))
-    if account.command:
-        terminal.say("Try" if has_lead else "Reproduce", account.command)
+    has_lead = report.command and not report.recipe
+    terminal.say("Next", _FOLLOW_THE_LEAD if has_lead else _advice(report))
+    if report.command:
+        terminal.say("Try" if has_lead else "Reproduce", report.command)
 
 
 def _say_each(label: str, lines: Sequence[str], terminal: Terminal) -> None:
@@ -148,11 +148,11 @@ def _say_each(label: str, lines: Sequence[str], terminal: Terminal) -> None:
         terminal.say("" if place else label, line)
 
 
-def _advice(account: HuntAccount) -> str:
-    others_may_matter = not account.ran_alone and account.recipe == ALONE
-    if others_may_matter and account.finding is not HuntFinding.ENVIRONMENT:
+def _advice(report: HuntReport) -> str:
+    others_may_matter = not report.ran_alone and report.recipe == ALONE
+    if others_may_matter and report.finding is not HuntFinding.ENVIRONMENT:
         return _RUN_IT_ALONE
-    return _ADVICE[account.finding]
+    return _ADVICE[report.finding]
 
 
 def first_line(message: str) -> str:

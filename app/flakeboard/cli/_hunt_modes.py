@@ -5,17 +5,17 @@ from typing import Any
 
 import click
 
-from flakeboard.cli._hunt_display import show_account, show_results
+from flakeboard.cli._hunt_display import show_report, show_results
 from flakeboard.cli._terminal import Terminal, count, harmless
 from flakeboard.domain.cases.case import Stage
 from flakeboard.domain.cases.odds import clean_runs_needed
-from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import NAMES_SHOWN, Recipe
 from flakeboard.domain.hunts.replay import Replayed, replay, verify
 from flakeboard.domain.hunts.result import Experiment
 from flakeboard.runner.hunt import hunting
+from flakeboard.runner.hunt.adapter import ProcessAdapter
 from flakeboard.runner.hunt.archive import Archive
-from flakeboard.runner.hunt.bench import ProcessBench
 from flakeboard.wire.hunts import HuntReceipt
 
 FAILED = 1
@@ -26,63 +26,63 @@ Result = tuple[int, dict[str, Any]]
 
 @dataclass(frozen=True)
 class Modes:
-    bench: ProcessBench
+    adapter: ProcessAdapter
     archive: Archive
     terminal: Terminal
 
     def hunt(self) -> Result:
-        bench = self.bench
-        account = hunting.hunt(bench, self.archive.shelf)
-        show_account(account, self.terminal)
+        adapter = self.adapter
+        report = hunting.hunt(adapter, self.archive.store)
+        show_report(report, self.terminal)
         # What was found before a Ctrl-C is shown, but half a hunt is no evidence for a case.
-        stopped = bench.job.clock.stopped_by is not None
+        stopped = adapter.job.clock.stopped_by is not None
         if stopped:
             self.terminal.warn("The hunt was interrupted, so it was neither kept nor sent.")
-        elif account.recipe is not None:
-            self.terminal.say("Verify", hunting.verify_command(bench.job, account.test))
-        receipt = self.archive.file(account, bench.names) if account.experiments and not stopped else None
+        elif report.recipe is not None:
+            self.terminal.say("Verify", hunting.verify_command(adapter.job, report.test))
+        receipt = self.archive.file(report, adapter.names) if report.experiments and not stopped else None
         return 0, {
-            **asdict(account),
-            "polluters": account.polluters,
+            **asdict(report),
+            "polluters": report.polluters,
             "interrupted": stopped,
             **self._announce(receipt),
         }
 
     def replay(self, recipe: Recipe) -> Result:
-        self.bench.check(recipe)
-        lab = hunting.open_lab(self.bench)
-        result = replay(lab, recipe)
+        self.adapter.check(recipe)
+        runner = hunting.experiment_runner(self.adapter)
+        result = replay(runner, recipe)
         if result.failed:
-            self._show_failure(lab, result)
+            self._show_failure(runner, result)
         else:
             self.terminal.say(
-                "Result", f"Failed {result.tally} runs {lab.describe(recipe)} in the time given."
+                "Result", f"Failed {result.tally} runs {runner.describe(recipe)} in the time given."
             )
         return FAILED if result.failed else 0, self._replayed(recipe, result)
 
     def verify(self, *, load: bool) -> Result:
-        bench, lab = self.bench, hunting.open_lab(self.bench)
-        known = self.archive.reproduction(bench.suite.test)
+        adapter, runner = self.adapter, hunting.experiment_runner(self.adapter)
+        known = self.archive.reproduction(adapter.suite.test)
         needed = clean_runs_needed(known.reproduced.failures, known.reproduced.runs)
-        recipe = replace(bench.without_removed(known.recipe), load=load or known.recipe.load)
-        further = [(bench.without_removed(other), tally) for other, tally in known.further]
+        recipe = replace(adapter.without_removed(known.recipe), load=load or known.recipe.load)
+        further = [(adapter.without_removed(other), tally) for other, tally in known.further]
         for each in (recipe, *(other for other, _ in further)):
-            bench.check(each)
+            adapter.check(each)
         Terminal(aside=True).say(
             "Recipe",
-            f"It failed {known.reproduced} runs {lab.describe(known.recipe)}, so {needed} must pass.",
+            f"It failed {known.reproduced} runs {runner.describe(known.recipe)}, so {needed} must pass.",
         )
-        result = verify(lab, recipe, needed, further, order_matters=known.order_matters)
+        result = verify(runner, recipe, needed, further, order_matters=known.order_matters)
         undecided = None if result.failed else _undecided(result, needed)
         verified = not (result.failed or undecided)
         if result.failed:
-            self._show_failure(lab, result)
+            self._show_failure(runner, result)
         else:
-            show_results(lab.experiments, self.terminal, alone=bench.runs_alone)
-        for note in bench.notes if bench.suite.tests else ():
+            show_results(runner.experiments, self.terminal, alone=adapter.runs_alone)
+        for note in adapter.notes if adapter.suite.tests else ():
             self.terminal.say("Note", note)
         if verified:
-            self.terminal.say("Verified", _proof(lab, recipe, result, len(further)), "green")
+            self.terminal.say("Verified", _proof(runner, recipe, result, len(further)), "green")
         elif undecided:
             self.terminal.say("Undecided", undecided, "yellow")
         # Clean runs of the one recipe are no proof until every other way of failing has been tried.
@@ -94,7 +94,7 @@ class Modes:
         return code, self._replayed(recipe, result) | facts
 
     def _file(self, hunt: int | None, result: Replayed, load: bool) -> HuntReceipt | None:
-        receipt = self.archive.file_replay(self.bench.suite.test, hunt, result.tally, load=load)
+        receipt = self.archive.file_replay(self.adapter.suite.test, hunt, result.tally, load=load)
         if hunt is None:
             self.terminal.say("Case", "none yet: the next --verify that reaches a server sends this replay")
         return receipt
@@ -110,14 +110,14 @@ class Modes:
             " and move it to verifying. These runs then count as its proof."
         )
 
-    def _show_failure(self, lab: Lab, result: Replayed) -> None:
+    def _show_failure(self, runner: ExperimentRunner, result: Replayed) -> None:
         if (step := result.failed) is None:
             return
-        for line in self.bench.failures[step.recipe].output.splitlines():
+        for line in self.adapter.failures[step.recipe].output.splitlines():
             click.echo(harmless(click.unstyle(line).expandtabs()), err=self.terminal.aside)
         if step.experiment is Experiment.REPLAY:
-            runs = lab.by_recipe[step.recipe].runs
-            self.terminal.say("Failed", f"On run {runs} {lab.describe(step.recipe)}.", "red")
+            runs = runner.by_recipe[step.recipe].runs
+            self.terminal.say("Failed", f"On run {runs} {runner.describe(step.recipe)}.", "red")
             return
         after = result.failed_after
         where = Recipe(after).describe() if 0 < len(after) <= NAMES_SHOWN else step.experiment.label
@@ -125,8 +125,8 @@ class Modes:
         self.terminal.say("Next", "The fix is not whole. Hunt again to name what still fails it.")
 
     def _replayed(self, recipe: Recipe, result: Replayed) -> dict[str, Any]:
-        failed = result.failed and self.bench.failures[result.failed.recipe]
-        facts = {"test": self.bench.suite.test, "recipe": asdict(recipe), **asdict(result.tally)}
+        failed = result.failed and self.adapter.failures[result.failed.recipe]
+        facts = {"test": self.adapter.suite.test, "recipe": asdict(recipe), **asdict(result.tally)}
         return facts | {"failure": failed.message if failed else None}
 
     def _announce(self, receipt: HuntReceipt | None) -> dict[str, Any]:
@@ -146,8 +146,8 @@ def _undecided(result: Replayed, needed: int) -> str | None:
     return f"Only {result.clean} of the {needed} clean runs were made. Raise --budget."
 
 
-def _proof(lab: Lab, recipe: Recipe, result: Replayed, further: int) -> str:
-    passed = f"Passed {count(result.clean, 'run')} {lab.describe(recipe)}"
+def _proof(runner: ExperimentRunner, recipe: Recipe, result: Replayed, further: int) -> str:
+    passed = f"Passed {count(result.clean, 'run')} {runner.describe(recipe)}"
     ways = [f"with {count(further, 'other recipe')}"] * bool(further)
-    ways += [name.label for name in lab.experiments if name not in (Experiment.REPLAY, Experiment.CONTROL)]
+    ways += [name.label for name in runner.experiments if name not in (Experiment.REPLAY, Experiment.CONTROL)]
     return f"{passed}. It also passed: {', '.join(ways)}." if ways else f"{passed}."

@@ -14,15 +14,15 @@ from flakeboard.cli._options import destination_options
 from flakeboard.cli._terminal import Terminal, count, refusals
 from flakeboard.client.api import Client
 from flakeboard.domain.errors import InvalidError
-from flakeboard.domain.hunts.bench import OutOfTimeError
+from flakeboard.domain.hunts.adapter import OutOfTimeError
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.probe.reporting import facts
 from flakeboard.probe.reporting.config import find_destination
+from flakeboard.runner.hunt.adapter import CommandError, Job
 from flakeboard.runner.hunt.archive import Archive
-from flakeboard.runner.hunt.bench import CommandError, Job
 from flakeboard.runner.hunt.clock import Clock
-from flakeboard.runner.hunt.hunting import open_bench
-from flakeboard.runner.hunt.shelf import Shelf
+from flakeboard.runner.hunt.hunting import open_adapter
+from flakeboard.runner.hunt.local_store import LocalStore
 
 _UNITS = {"s": 1, "m": 60, "h": 3600}
 
@@ -113,7 +113,9 @@ def command(
         destination = find_destination(Path.cwd(), os.environ, server, project)
         origin = facts.detect(Path.cwd(), os.environ, {}).parameters | facts.of_machine(None)
         origin |= facts.of_execution(datetime.now(UTC), None)
-        archive = Archive(Client(destination), Shelf(os.environ, destination.project), origin, terminal.warn)
+        archive = Archive(
+            Client(destination), LocalStore(os.environ, destination.project), origin, terminal.warn
+        )
         code, result = _carry_out(job, progress, archive, terminal, mode)
     if as_json:
         click.echo(json.dumps(result))
@@ -125,11 +127,11 @@ def _carry_out(
 ) -> Result:
     aside = Terminal(aside=True)
     try:
-        bench = open_bench(job)
-        among = f", among {count(len(bench.suite.tests), 'test')}" if bench.suite.tests else ""
-        aside.say("Test", f"{bench.suite.test}{among}, for up to {job.clock.budget:g} s")
-        progress.alone = bench.runs_alone
-        return mode(Modes(bench, archive, terminal))
+        adapter = open_adapter(job)
+        among = f", among {count(len(adapter.suite.tests), 'test')}" if adapter.suite.tests else ""
+        aside.say("Test", f"{adapter.suite.test}{among}, for up to {job.clock.budget:g} s")
+        progress.alone = adapter.runs_alone
+        return mode(Modes(adapter, archive, terminal))
     except CommandError as error:
         for line in error.output:
             aside.say("Output", click.unstyle(line).expandtabs())

@@ -6,8 +6,8 @@ from datetime import timedelta
 
 from flakeboard.domain.cases.fields import Changes
 from flakeboard.domain.history import Upload
-from flakeboard.domain.hunts.account import HuntAccount
 from flakeboard.domain.hunts.recipe import Recipe
+from flakeboard.domain.hunts.report import HuntReport
 from flakeboard.domain.hunts.result import Experiment, HuntFinding, Tally
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.domain.quarantine.terms import Terms
@@ -35,7 +35,7 @@ def ask(question: str, *options: str, owner: str) -> Action:
 def hunt_down(victim: str, polluter: str, leaked: str, commit: str) -> Action:
     """As `flakeboard hunt` would report an order dependency."""
     recipe, reproduced, alone = Recipe(before=(polluter,)), Tally(5, 5), Tally(0, 8)
-    account = HuntAccount(
+    report = HuntReport(
         test=victim,
         finding=HuntFinding.ORDER,
         summary=f"Failed {reproduced} runs {recipe.describe()}, and {alone} alone.",
@@ -51,7 +51,7 @@ def hunt_down(victim: str, polluter: str, leaked: str, commit: str) -> Action:
         },
     )
     origin = Origin(Env.LOCAL, commit=commit, dirty=False, host="laptop-a")
-    return lambda editor, _case: add_hunt(editor.backend, editor.project, account, None, origin, editor.actor)
+    return lambda editor, _case: add_hunt(editor.backend, editor.project, report, None, origin, editor.actor)
 
 
 def quarantine(reason: str, days: int) -> Action:

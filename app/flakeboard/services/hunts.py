@@ -6,8 +6,8 @@ from datetime import datetime
 
 from flakeboard.domain.cases.case import Case, CaseHunt, CaseReplay
 from flakeboard.domain.errors import InvalidError, NotFoundError
-from flakeboard.domain.hunts.account import Hunt, HuntAccount
 from flakeboard.domain.hunts.naming import is_called, possible_names
+from flakeboard.domain.hunts.report import Hunt, HuntReport
 from flakeboard.domain.hunts.result import Tally
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.projects import Project
@@ -30,36 +30,36 @@ class Filed:
 def add_hunt(
     backend: Backend,
     project: Project,
-    account: HuntAccount,
+    report: HuntReport,
     reported_as: tuple[str, str] | None,
     origin: Origin,
     actor: str | None,
 ) -> Filed:
     """`reported_as` is the test's class and name. A hunt that found nothing opens no case."""
-    account.check()
-    account = account.masked()
+    report.check()
+    report = report.masked()
     now = backend.now()
     with backend.write(project, reanalyse=True) as tx:
-        test = _find_test(tx, project, account.test, reported_as)
-        hunt = hunts.add_hunt(tx, project.id, test, account, origin, now)
+        test = _find_test(tx, project, report.test, reported_as)
+        hunt = hunts.add_hunt(tx, project.id, test, report, origin, now)
         case = None
-        if account.recipe is not None or _has_open_case(tx, project, test):
-            case = attach_hunt(tx, project, test, _on_case(hunt, test, account), actor, now)
-        others = set(_add_victims(tx, project, account, origin, actor, now)) - {case}
+        if report.recipe is not None or _has_open_case(tx, project, test):
+            case = attach_hunt(tx, project, test, _on_case(hunt, test, report), actor, now)
+        others = set(_add_victims(tx, project, report, origin, actor, now)) - {case}
     return Filed(hunt, test, _analysed_case(backend, project, case), tuple(sorted(others)))
 
 
 def _add_victims(
-    tx: Transaction, project: Project, account: HuntAccount, origin: Origin, actor: str | None, now: datetime
+    tx: Transaction, project: Project, report: HuntReport, origin: Origin, actor: str | None, now: datetime
 ) -> Iterator[int]:
     """Each gets a hunt of its own, so that its own runs verify it. Yields the cases that they have."""
-    for victim in account.victims:
+    for victim in report.victims:
         reported_as = None if victim.name is None else (victim.classname or "", victim.name)
         try:
             test = _find_test(tx, project, victim.test, reported_as)
         except (NotFoundError, InvalidError):
             continue  # it is still listed in the hunt
-        own = account.for_victim(victim)
+        own = report.for_victim(victim)
         hunt = hunts.add_hunt(tx, project.id, test, own, origin, now)
         if _has_open_case(tx, project, test):
             yield attach_hunt(tx, project, test, _on_case(hunt, test, own), actor, now)
@@ -69,9 +69,9 @@ def _has_open_case(tx: Transaction, project: Project, test: int) -> bool:
     return any(not case.resolution for case in cases.cases_of_test(tx, project.id, test))
 
 
-def _on_case(hunt: int, test: int, account: HuntAccount) -> CaseHunt:
-    tally = account.reproduced
-    return CaseHunt(hunt, test, account.summary, account.command or "", tally.failures, tally.runs)
+def _on_case(hunt: int, test: int, report: HuntReport) -> CaseHunt:
+    tally = report.reproduced
+    return CaseHunt(hunt, test, report.summary, report.command or "", tally.failures, tally.runs)
 
 
 def add_replay(
@@ -90,16 +90,16 @@ def add_replay(
     now = backend.now()
     with backend.write(project, reanalyse=True) as tx:
         hunt = _get_hunt(tx, project, hunt_id)
-        account = hunt.account
-        if account.recipe is None:
+        report = hunt.report
+        if report.recipe is None:
             raise InvalidError(f"Hunt {hunt.id} has no recipe, so a replay proves nothing. Hunt again.")
-        if (len(account.polluters) > 1 or account.cut_short) and not (tally.failures or in_suite):
+        if (len(report.polluters) > 1 or report.cut_short) and not (tally.failures or in_suite):
             raise InvalidError(
                 f"The recipe of hunt {hunt.id} is not the only way to fail its test, so passing that proves"
                 " no fix. Verify with a newer flakeboard, which runs the test in its suite too."
             )
         replay_id = hunts.add_replay(tx, hunt.id, tally, origin, now)
-        passes, under_load = tally.runs - tally.failures, load or account.recipe.load
+        passes, under_load = tally.runs - tally.failures, load or report.recipe.load
         replay = CaseReplay(replay_id, hunt.id, origin, passes, tally.failures, now, under_load)
         case = record_replay(tx, project, replay, actor, now)
     return Filed(hunt.id, hunt.test, _analysed_case(backend, project, case))

@@ -13,7 +13,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 from flakeboard.domain.alerts.alert import Alert
 from flakeboard.domain.alerts.destinations import Destination
 from flakeboard.domain.cases.case import Case, Event
-from flakeboard.domain.hunts.account import HuntAccount
+from flakeboard.domain.hunts.report import HuntReport
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.owners.copies import Copy, Revision
 
@@ -43,5 +43,5 @@ CODEOWNERS = Document(Copy)
 CODEOWNERS_REVISION = Document(Revision)
 DESTINATION = Document(Destination)
 EVENT = Document(Event)
-HUNT = Document(HuntAccount)
+HUNT = Document(HuntReport)
 ORIGIN = Document(Origin)

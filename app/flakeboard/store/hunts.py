@@ -7,7 +7,7 @@ from datetime import datetime
 
 from sqlalchemy import insert, select
 
-from flakeboard.domain.hunts.account import Hunt, HuntAccount, Replay
+from flakeboard.domain.hunts.report import Hunt, HuntReport, Replay
 from flakeboard.domain.hunts.result import Tally
 from flakeboard.domain.origin import Origin
 from flakeboard.store.batches import batches
@@ -25,14 +25,14 @@ class HuntFilter:
 
 
 def add_hunt(
-    tx: Transaction, project_id: int, test_id: int, account: HuntAccount, origin: Origin, now: datetime
+    tx: Transaction, project_id: int, test_id: int, report: HuntReport, origin: Origin, now: datetime
 ) -> int:
     row = insert(hunts).values(
         project_id=project_id,
         test_id=test_id,
-        hunted_as=account.test,
-        reproduced=account.recipe is not None,
-        account=HUNT.dump(account),
+        hunted_as=report.test,
+        reproduced=report.recipe is not None,
+        account=HUNT.dump(report),
         origin=ORIGIN.dump(origin),
         at=now,
     )

@@ -1,64 +1,64 @@
-"""Puts a lab's counts into words, which claim only what was tested."""
+"""Puts a hunt's counts into words, which claim only what was tested."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from flakeboard.domain.hunts.culprits import LASTING_STREAK
 from flakeboard.domain.hunts.evidence import CONFIDENCE, rate_ruled_out
-from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import ALONE, Recipe
 from flakeboard.domain.hunts.result import Conclusion, Culprits, Experiment, HuntFinding, Tally
 from flakeboard.domain.reading import Outcome
 
 
-def polluted(lab: Lab, culprits: Culprits) -> Conclusion:
+def polluted(runner: ExperimentRunner, culprits: Culprits) -> Conclusion:
     if culprits.lasting:
         summary = (
             f"Passed until {culprits.names[-1]} changed {', '.join(culprits.lasting)}, and has failed in"
             " every process since. That state is still there: reset it before you run the test again."
         )
     else:
-        summary = _contrast(lab, culprits.recipe, culprits.control)
+        summary = _contrast(runner, culprits.recipe, culprits.control)
     if len(culprits.names) > 1:
         summary += " No single one of them is enough."
-    tally = lab.by_recipe[culprits.recipe]
+    tally = runner.by_recipe[culprits.recipe]
     return Conclusion(HuntFinding.ORDER, summary, culprits.recipe, tally, culprits=culprits)
 
 
-def dependent(lab: Lab, culprits: Culprits) -> Conclusion:
+def dependent(runner: ExperimentRunner, culprits: Culprits) -> Conclusion:
     if culprits.lasting:
         summary = (
             f"Failed until {culprits.names[-1]} changed {', '.join(culprits.lasting)}, and has passed in"
             " every process since. Reset that state to see it fail again."
         )
     else:
-        summary = _contrast(lab, culprits.control, culprits.recipe)
-    tally = lab.by_recipe[culprits.control]
+        summary = _contrast(runner, culprits.control, culprits.recipe)
+    tally = runner.by_recipe[culprits.control]
     return Conclusion(
         HuntFinding.NEEDS_OTHER_TEST, summary, culprits.control, tally, needs=culprits.names[-1]
     )
 
 
-def conditional(lab: Lab, failing: Recipe, passing: Recipe) -> Conclusion:
+def conditional(runner: ExperimentRunner, failing: Recipe, passing: Recipe) -> Conclusion:
     finding = HuntFinding.LOAD if failing.load else HuntFinding.ENVIRONMENT
-    return Conclusion(finding, _contrast(lab, failing, passing), failing, lab.by_recipe[failing])
+    return Conclusion(finding, _contrast(runner, failing, passing), failing, runner.by_recipe[failing])
 
 
-def unexplained(lab: Lab) -> Conclusion:
+def unexplained(runner: ExperimentRunner) -> Conclusion:
     """What can be said when no condition was shown to matter."""
-    alone = lab.by_recipe[ALONE]
+    alone = runner.by_recipe[ALONE]
     if not alone.failures:
-        return _not_reproduced(lab, alone)
-    failed = f"Failed {alone} runs {lab.describe(ALONE)}"
+        return _not_reproduced(runner, alone)
+    failed = f"Failed {alone} runs {runner.describe(ALONE)}"
     if alone.failures == alone.runs:
         summary = f"{failed}, and no experiment was shown to make it pass."
         return Conclusion(HuntFinding.ALWAYS_FAILS, summary, ALONE, alone)
-    if _kept_failing(lab):
+    if _kept_failing(runner):
         return _cannot_tell(
             f"{failed}, and has not passed since its first failure.",
             "whether it fails by itself: a run may have spoilt a file or a server that outlives it",
         )
-    summary = f"{failed}, so it needs no other test to fail." if lab.bench.runs_alone else f"{failed}."
+    summary = f"{failed}, so it needs no other test to fail." if runner.adapter.runs_alone else f"{failed}."
     return Conclusion(HuntFinding.FAILS_ALONE, summary, ALONE, alone)
 
 
@@ -88,30 +88,30 @@ def _cannot_tell(seen: str, what: str) -> Conclusion:
     return Conclusion(HuntFinding.CANNOT_TELL, f"{seen} The hunt cannot tell {what}.")
 
 
-def _kept_failing(lab: Lab) -> bool:
-    since = lab.alone[lab.alone.index(Outcome.FAILED) :]
+def _kept_failing(runner: ExperimentRunner) -> bool:
+    since = runner.alone[runner.alone.index(Outcome.FAILED) :]
     return len(since) >= LASTING_STREAK and Outcome.PASSED not in since
 
 
-def _not_reproduced(lab: Lab, alone: Tally) -> Conclusion:
+def _not_reproduced(runner: ExperimentRunner, alone: Tally) -> Conclusion:
     rate = rate_ruled_out(alone.runs)
     if rate is None:
         return Conclusion(HuntFinding.NOT_REPRODUCED, "The hunt ended before the test had run once.")
     summary = (
-        f"Failed {alone} runs {lab.describe(ALONE)}, which rules out a rate above {rate:.1%} on this machine"
-        f" with {CONFIDENCE:.0%} confidence."
+        f"Failed {alone} runs {runner.describe(ALONE)}, which rules out a rate above {rate:.1%}"
+        f" on this machine with {CONFIDENCE:.0%} confidence."
     )
-    if lab.lead is not None:
-        tally = lab.by_recipe[lab.lead]
+    if runner.lead is not None:
+        tally = runner.by_recipe[runner.lead]
         seen = f"Failed {tally} runs" if tally.failures else "Failed once"
-        summary = f"{seen} {lab.lead.describe()}, but the hunt ended before that was confirmed. {summary}"
-    elif failed := [name.label for name in Experiment if lab.by_experiment[name].failures]:
+        summary = f"{seen} {runner.lead.describe()}, but the hunt ended before that was confirmed. {summary}"
+    elif failed := [name.label for name in Experiment if runner.by_experiment[name].failures]:
         summary += f" It did fail ({', '.join(failed)}), but no cause for that was confirmed."
-    return Conclusion(HuntFinding.NOT_REPRODUCED, summary, ruled_out=rate, lead=lab.lead)
+    return Conclusion(HuntFinding.NOT_REPRODUCED, summary, ruled_out=rate, lead=runner.lead)
 
 
-def _contrast(lab: Lab, failing: Recipe, passing: Recipe) -> str:
+def _contrast(runner: ExperimentRunner, failing: Recipe, passing: Recipe) -> str:
     return (
-        f"Failed {lab.by_recipe[failing]} runs {lab.describe(failing)},"
-        f" and {lab.by_recipe[passing]} {lab.describe(passing)}."
+        f"Failed {runner.by_recipe[failing]} runs {runner.describe(failing)},"
+        f" and {runner.by_recipe[passing]} {runner.describe(passing)}."
     )

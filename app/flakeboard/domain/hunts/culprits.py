@@ -7,10 +7,10 @@ depends on (it fails alone, and a pass is sought).
 from contextlib import suppress
 from dataclasses import replace
 
-from flakeboard.domain.hunts.bench import OutOfTimeError, Step, Trial
+from flakeboard.domain.hunts.adapter import OutOfTimeError, Step, Trial
 from flakeboard.domain.hunts.bisection import MOST_PIECES, Part, shrink
 from flakeboard.domain.hunts.evidence import runs_to_see
-from flakeboard.domain.hunts.lab import Lab, opposite
+from flakeboard.domain.hunts.experiment_runner import ExperimentRunner, opposite
 from flakeboard.domain.hunts.orders import Orders
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe, file_of
 from flakeboard.domain.hunts.result import Culprits, Experiment
@@ -23,8 +23,10 @@ SURELY = 0.99  # a test stays among the culprits only if its absence was tried t
 
 
 class CulpritSearch:
-    def __init__(self, lab: Lab, orders: Orders, sought: Outcome, *, effect_is_proven: bool = False) -> None:
-        self._lab = lab
+    def __init__(
+        self, runner: ExperimentRunner, orders: Orders, sought: Outcome, *, effect_is_proven: bool = False
+    ) -> None:
+        self._runner = runner
         self._orders = orders
         self._sought = sought
         self._effect_is_proven = effect_is_proven  # of another polluter, so fewer runs will do
@@ -39,12 +41,12 @@ class CulpritSearch:
             found = self._follow_lasting(suspects[0], control)
         else:
             found = self._first_proved(suspects, control)
-        self._lab.lead = None
+        self._runner.lead = None
         return found
 
     def _suspects(self, step: Step, trial: Trial) -> list[Recipe]:
         """In a sweep, what ran since the test's previous execution; failing that, everything that ran."""
-        test = self._lab.suite.test
+        test = self._runner.suite.test
         if trial.ran == (test,):
             return []
         everything = tuple(name for name in trial.ran if name != test)
@@ -64,11 +66,11 @@ class CulpritSearch:
 
     def _prove(self, suspect: Recipe, control: Recipe) -> Culprits | None:
         recipe = _on_top(control, suspect)
-        is_plain = self._effect_is_proven and self._lab.always_fails(recipe, control)
-        if not is_plain and not self._lab.convicts(recipe, control, self._sought):
+        is_plain = self._effect_is_proven and self._runner.always_fails(recipe, control)
+        if not is_plain and not self._runner.convicts(recipe, control, self._sought):
             return None
         found = Culprits(suspect.others, recipe, control)
-        hits, runs = self._lab.hits(recipe, self._sought), self._lab.by_recipe[recipe].runs
+        hits, runs = self._runner.hits(recipe, self._sought), self._runner.by_recipe[recipe].runs
         # An effect that comes and goes may have kept a bystander in, by missing just when it was left out.
         # A lone test that has had its effect every time leaves nothing to look at again.
         tries = runs_to_see(hits / runs, SURELY)
@@ -99,30 +101,30 @@ class CulpritSearch:
         # Running a test imports its file, and that alone may do the harm.
         for test in before:
             rest, file = tuple(other for other in before if other != test), file_of(test)
-            files = (*imports, file) if file not in (*imports, file_of(self._lab.suite.test)) else imports
+            files = (*imports, file) if file not in (*imports, file_of(self._runner.suite.test)) else imports
             if len(before) <= MOST_PIECES and files != imports and suffices(rest, files):
                 before, imports = rest, files
         return Recipe(before, imports)
 
     def _follow_lasting(self, suspect: Recipe, control: Recipe) -> Culprits | None:
         """The control has changed too, so the state outlives the process. A hunt never deletes it."""
-        self._lab.lead = None
+        self._runner.lead = None
         reset = self._reset() if control == ALONE else None
         if reset is not None and (found := self._first_proved([suspect], reset)):
-            self._lab.note(
+            self._runner.note(
                 f"The state outlives the process. Each run was reset by running {reset.describe()}."
             )
             return found
         # With a temporary folder of their own, the tests' files in the usual one come into the probe's view.
-        self._lab.run(Step(Experiment.HOME, _on_top(CLEAN_HOME, Recipe(suspect.before))))
-        shared = {test: state for test in suspect.before if (state := self._lab.bench.shared_with(test))}
+        self._runner.run(Step(Experiment.HOME, _on_top(CLEAN_HOME, Recipe(suspect.before))))
+        shared = {test: state for test in suspect.before if (state := self._runner.adapter.shared_with(test))}
         if len(shared) == 1:
             [(test, state)] = shared.items()
             recipe = _on_top(control, Recipe((test,)))
             if self._shows(Experiment.CONFIRMATION, recipe):
                 return Culprits((test,), recipe, control, state)
         when = replace(suspect, imports=()) if suspect.before else suspect
-        self._lab.note(
+        self._runner.note(
             f"The outcome changed {when.describe()} and stayed so in fresh processes. That may be chance:"
             " reset the files and servers that the test uses, and hunt again to see if it repeats."
         )
@@ -131,21 +133,21 @@ class CulpritSearch:
     def _reset(self) -> Recipe | None:
         """A condition under which the test ends as it did at first: an empty HOME, or a test that cleans."""
         usual = opposite(self._sought)
-        if self._lab.shows(usual, Experiment.HOME, CLEAN_HOME):
+        if self._runner.shows(usual, Experiment.HOME, CLEAN_HOME):
             return CLEAN_HOME
         if not self._orders.can_sweep:
             return None
         step = self._orders.sweep(usual, again=True)
-        trial = self._lab.run(step)
+        trial = self._runner.run(step)
         cleaners = self._suspects(step, trial) if trial.outcome is usual else []
         return Recipe(cleaners[0].before) if cleaners and cleaners[0].before else None
 
     def _shows(self, experiment: Experiment, recipe: Recipe, tries: int = 1) -> bool:
-        return self._lab.shows(self._sought, experiment, recipe, tries)
+        return self._runner.shows(self._sought, experiment, recipe, tries)
 
     def _hold(self, suspect: Recipe) -> None:
         if self._sought is Outcome.FAILED:
-            self._lab.lead = suspect
+            self._runner.lead = suspect
 
 
 def _on_top(control: Recipe, suspect: Recipe) -> Recipe:

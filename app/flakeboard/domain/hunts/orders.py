@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, takewhile
 
-from flakeboard.domain.hunts.bench import Step, Suite, Trial
-from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.adapter import Step, Suite, Trial
+from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment
 from flakeboard.domain.reading import Outcome
@@ -21,11 +21,11 @@ REPEAT_SHARE = 1 / 4
 
 
 class Orders:
-    def __init__(self, lab: Lab) -> None:
-        self._lab = lab
-        self._test = lab.suite.test
-        self.others = [test for test in lab.suite.tests if test != self._test]
-        self._nearest_first = nearest_first(lab.suite)
+    def __init__(self, runner: ExperimentRunner) -> None:
+        self._runner = runner
+        self._test = runner.suite.test
+        self.others = [test for test in runner.suite.tests if test != self._test]
+        self._nearest_first = nearest_first(runner.suite)
         self._swept: set[str] = set()
         self.can_sweep = True
 
@@ -35,7 +35,7 @@ class Orders:
 
     def steps(self, sought: Outcome) -> Iterator[Step]:
         """Without end. A sweep comes first: only the first run can show which test leaves lasting state."""
-        tests = self._lab.suite.tests
+        tests = self._runner.suite.tests
         place = tests.index(self._test)
         while True:
             if self.can_sweep:
@@ -45,15 +45,17 @@ class Orders:
             yield self._step(Experiment.SHUFFLED, self._shuffled_by_file())
             if self.can_sweep and self.unswept:
                 yield self.sweep(sought)
-            yield self._step(Experiment.SHUFFLED, self._lab.random.sample(self.others, len(self.others)))
+            yield self._step(Experiment.SHUFFLED, self._runner.random.sample(self.others, len(self.others)))
 
     def sweep(self, sought: Outcome, base: Recipe = ALONE, *, again: bool = False) -> Step:
         """The test after each other test, in one process, so that no test in between can clean up."""
-        allowance = self._lab.budget * SWEEP_SHARE
+        allowance = self._runner.budget * SWEEP_SHARE
         others = self._nearest_first if again else self.unswept or self._shuffled_by_file()
-        repeats = allowance * REPEAT_SHARE / max(self._lab.seconds.get(self._test, 0), 1e-6)
+        repeats = allowance * REPEAT_SHARE / max(self._runner.seconds.get(self._test, 0), 1e-6)
         stride = max(1, math.ceil(len(others) / max(repeats, 1)))
-        recipe = replace(base, before=sweep_order(self._test, others, stride), imports=self._lab.suite.files)
+        recipe = replace(
+            base, before=sweep_order(self._test, others, stride), imports=self._runner.suite.files
+        )
         return Step(Experiment.AFTER_EACH, recipe, allowance, until=sought)
 
     def record(self, step: Step, trial: Trial) -> None:
@@ -62,20 +64,20 @@ class Orders:
         self._swept.update(trial.ran)
         if trial.outcome is step.until and trial.ran == (self._test,):
             self.can_sweep = False
-            self._lab.note("The test ended differently when it was run a second time in one process.")
+            self._runner.note("The test ended differently when it was run a second time in one process.")
 
     def _step(self, experiment: Experiment, before: Sequence[str]) -> Step:
-        allowance = self._lab.budget * WHOLE_ORDER_SHARE
+        allowance = self._runner.budget * WHOLE_ORDER_SHARE
         if len(self._last_that_fit(before, allowance)) < len(before):
-            allowance = self._lab.budget * ORDER_SHARE
+            allowance = self._runner.budget * ORDER_SHARE
             before = self._last_that_fit(before, allowance)
-            self._lab.note(
+            self._runner.note(
                 "The suite is too slow for this budget to run whole, so some orders were cut short."
             )
-        return Step(experiment, Recipe(tuple(before), self._lab.suite.files), allowance)
+        return Step(experiment, Recipe(tuple(before), self._runner.suite.files), allowance)
 
     def _last_that_fit(self, tests: Sequence[str], seconds: float) -> tuple[str, ...]:
-        known = self._lab.seconds
+        known = self._runner.seconds
         usual = sum(known.values()) / len(known) if known else 0
         start = len(tests)
         while start and (seconds := seconds - known.get(tests[start - 1], usual)) > 0:
@@ -84,7 +86,7 @@ class Orders:
 
     def _shuffled_by_file(self) -> list[str]:
         """Keeps each file's tests together, so that its fixtures are set up once."""
-        random = self._lab.random
+        random = self._runner.random
         files = [list(tests) for _, tests in groupby(sorted(self.others, key=file_of), key=file_of)]
         random.shuffle(files)
         return [test for tests in files for test in random.sample(tests, len(tests))]

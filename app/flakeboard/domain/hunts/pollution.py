@@ -3,10 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from flakeboard.domain.hunts.bench import OutOfTimeError, Step
+from flakeboard.domain.hunts.adapter import OutOfTimeError, Step
 from flakeboard.domain.hunts.culprits import SURELY, CulpritSearch
 from flakeboard.domain.hunts.evidence import runs_to_see
-from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.orders import Orders
 from flakeboard.domain.hunts.result import Culprits, Experiment, Pollution, Victim
 from flakeboard.domain.hunts.suite_check import SuiteCheck
@@ -16,7 +16,7 @@ from flakeboard.domain.reading import Outcome
 # A run that failed is made again until its cause is found, but no more than so many may stay unexplained.
 MOST_UNEXPLAINED = 3
 
-_OUT_OF_TIME = "The time ran out. A larger --budget would go on."
+_OUT_OF_TIME = "The hunt ended first. A larger --budget would go on."
 _LASTING = "The state outlives the process, so no other test could be tried."
 _UNEXPLAINED = "It also failed in runs for which no polluter was confirmed."
 
@@ -28,20 +28,20 @@ class Extent:
     cut_short: str | None = None  # why there may be more of either
 
 
-def find_extent(lab: Lab, first: Culprits) -> Extent:
+def find_extent(runner: ExperimentRunner, first: Culprits) -> Extent:
     extent = Extent()
-    tally = lab.by_recipe[first.recipe]
-    check = SuiteCheck(lab, first.control, rounds=runs_to_see(tally.failures / tally.runs))
+    tally = runner.by_recipe[first.recipe]
+    check = SuiteCheck(runner, first.control, rounds=runs_to_see(tally.failures / tally.runs))
     try:
-        _add(lab, extent, first, check, was_swept=False)
-        problem = _LASTING if _lasts(first) else _find_polluters(lab, extent, first, check)
+        _add(runner, extent, first, check, was_swept=False)
+        problem = _LASTING if _lasts(first) else _find_polluters(runner, extent, first, check)
     except OutOfTimeError:
         problem = _OUT_OF_TIME
     gap = check.gap()
     if problem or gap:
         extent.cut_short = " ".join(filter(None, ["There may be more polluters.", gap, problem]))
     if not problem:
-        search, complete = VictimSearch(lab, extent.pollutions), False
+        search, complete = VictimSearch(runner, extent.pollutions), False
         with suppress(OutOfTimeError):
             complete = search.run()
         extent.victims = search.found
@@ -53,34 +53,38 @@ def find_extent(lab: Lab, first: Culprits) -> Extent:
     return extent
 
 
-def _find_polluters(lab: Lab, extent: Extent, first: Culprits, check: SuiteCheck) -> str | None:
+def _find_polluters(
+    runner: ExperimentRunner, extent: Extent, first: Culprits, check: SuiteCheck
+) -> str | None:
     """Returns why it had to stop, if it did."""
-    search = CulpritSearch(lab, Orders(lab), Outcome.FAILED, effect_is_proven=True)
+    search = CulpritSearch(runner, Orders(runner), Outcome.FAILED, effect_is_proven=True)
     unexplained = 0
     for step, trial in check.failures(thorough=True):
         if found := search.follow(step, trial, first.control):
-            _add(lab, extent, found, check, was_swept=lab.suite.test in trial.ran)
+            _add(runner, extent, found, check, was_swept=runner.suite.test in trial.ran)
             if _lasts(found) or found.control != first.control:
                 return _LASTING
         elif not check.comes_from_repeating(trial):
             unexplained += 1
-            if unexplained == MOST_UNEXPLAINED or lab.by_recipe[first.control].failures:
+            if unexplained == MOST_UNEXPLAINED or runner.by_recipe[first.control].failures:
                 return _UNEXPLAINED
     if check.unfinished:
         return f"It could not be run {check.unfinished[0].label}."
     return _UNEXPLAINED if unexplained else None
 
 
-def _add(lab: Lab, extent: Extent, found: Culprits, check: SuiteCheck, *, was_swept: bool) -> None:
+def _add(
+    runner: ExperimentRunner, extent: Extent, found: Culprits, check: SuiteCheck, *, was_swept: bool
+) -> None:
     polluter = found.names[-1]
-    tally = lab.by_recipe[found.recipe]
+    tally = runner.by_recipe[found.recipe]
     tries = runs_to_see(tally.failures / tally.runs, SURELY)
     extent.pollutions.append(Pollution(polluter, found.recipe, tally))
     check.exclude(polluter)
-    lab.bench.found_polluter(polluter)
-    leaked = found.lasting or lab.bench.find_leaks(found.recipe, polluter, tries)
+    runner.adapter.found_polluter(polluter)
+    leaked = found.lasting or runner.adapter.find_leaks(found.recipe, polluter, tries)
     extent.pollutions[-1] = replace(extent.pollutions[-1], leaked=leaked)
-    if not was_swept and not _lasts(found) and check.in_one_process and _sweeps_miss(lab, found, tries):
+    if not was_swept and not _lasts(found) and check.in_one_process and _sweeps_miss(runner, found, tries):
         check.use_separate_processes()
 
 
@@ -89,8 +93,8 @@ def _lasts(found: Culprits) -> bool:
     return bool(found.lasting or found.control.before)
 
 
-def _sweeps_miss(lab: Lab, found: Culprits, tries: int) -> bool:
+def _sweeps_miss(runner: ExperimentRunner, found: Culprits, tries: int) -> bool:
     """A test that has run once may be immune, as when it has cached what the polluter changes."""
-    recipe = replace(found.recipe, before=(lab.suite.test, *found.recipe.before))
+    recipe = replace(found.recipe, before=(runner.suite.test, *found.recipe.before))
     step = Step(Experiment.AFTER_EACH, recipe)
-    return not any(lab.run(step).outcome is Outcome.FAILED for _ in range(tries))
+    return not any(runner.run(step).outcome is Outcome.FAILED for _ in range(tries))

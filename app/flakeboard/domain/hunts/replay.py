@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from flakeboard.domain.errors import InvalidError
-from flakeboard.domain.hunts.bench import OutOfTimeError, Step
+from flakeboard.domain.hunts.adapter import OutOfTimeError, Step
 from flakeboard.domain.hunts.evidence import runs_to_see
-from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Experiment, Tally
 from flakeboard.domain.hunts.suite_check import SuiteCheck
@@ -27,17 +27,22 @@ class Replayed:
         return Tally(failures, self.clean + failures)
 
 
-def replay(lab: Lab, recipe: Recipe) -> Replayed:
+def replay(runner: ExperimentRunner, recipe: Recipe) -> Replayed:
     """Until the test fails or the time is up."""
     result = Replayed()
     with suppress(OutOfTimeError):
-        while _passes(lab, recipe, result):
+        while _passes(runner, recipe, result):
             result.clean += 1
     return result
 
 
 def verify(
-    lab: Lab, recipe: Recipe, needed: int, further: Sequence[tuple[Recipe, Tally]], *, order_matters: bool
+    runner: ExperimentRunner,
+    recipe: Recipe,
+    needed: int,
+    further: Sequence[tuple[Recipe, Tally]],
+    *,
+    order_matters: bool,
 ) -> Replayed:
     """Stops at the first failure. Mending what one recipe shows is not enough, so the other ways come early.
 
@@ -47,16 +52,16 @@ def verify(
         unchecked="The time ran out before every way of failing had been tried. Raise --budget."
     )
     with suppress(OutOfTimeError):
-        if not _passes(lab, recipe, result):
+        if not _passes(runner, recipe, result):
             return result
         result.clean += 1
         for other, tally in further:
-            if not all(_passes(lab, other, result) for _ in range(_runs_for(tally))):
+            if not all(_passes(runner, other, result) for _ in range(_runs_for(tally))):
                 return result
         replayed = [each.before[-1] for each in (recipe, *(other for other, _ in further)) if each.before]
-        _check_suite(lab, replayed, result, thorough=order_matters)
+        _check_suite(runner, replayed, result, thorough=order_matters)
         while not (result.failed or result.unchecked) and result.clean < needed:
-            result.clean += _passes(lab, recipe, result)
+            result.clean += _passes(runner, recipe, result)
     return result
 
 
@@ -65,31 +70,33 @@ def _runs_for(tally: Tally) -> int:
     return runs_to_see(tally.failures / (tally.runs + 1))
 
 
-def _passes(lab: Lab, recipe: Recipe, result: Replayed) -> bool:
+def _passes(runner: ExperimentRunner, recipe: Recipe, result: Replayed) -> bool:
     """A run that left out the test or part of the recipe would prove nothing."""
     step = Step(Experiment.REPLAY, recipe)
-    trial = lab.run(step)
+    trial = runner.run(step)
     if trial.outcome is Outcome.FAILED:
         result.failed, result.failed_after = step, recipe.before
         return False
     if trial.outcome is not Outcome.PASSED or trial.ran != recipe.before:
         raise InvalidError(
-            f"The test could not be run {lab.describe(recipe)}, so nothing was shown."
+            f"The test could not be run {runner.describe(recipe)}, so nothing was shown."
             " Check that each test of the recipe runs with this command."
         )
     return True
 
 
-def _check_suite(lab: Lab, replayed: Sequence[str], result: Replayed, *, thorough: bool) -> None:
-    if not lab.suite.has_others:
+def _check_suite(
+    runner: ExperimentRunner, replayed: Sequence[str], result: Replayed, *, thorough: bool
+) -> None:
+    if not runner.suite.has_others:
         result.unchecked = None
         return
-    check = SuiteCheck(lab)
+    check = SuiteCheck(runner)
     for test in replayed:
         check.count_pass_after(test)
     for step, trial in check.failures(thorough=thorough):
         if not check.comes_from_repeating(trial):
-            result.failed, result.failed_after = step, trial.since(lab.suite.test)
+            result.failed, result.failed_after = step, trial.since(runner.suite.test)
             return
     if check.unfinished:
         result.unchecked = f"It could not be run {check.unfinished[0].label}."

@@ -5,10 +5,10 @@ from contextlib import suppress
 from itertools import chain, islice, repeat
 
 from flakeboard.domain.hunts import conclusions
-from flakeboard.domain.hunts.bench import OutOfTimeError, Step
+from flakeboard.domain.hunts.adapter import OutOfTimeError, Step
 from flakeboard.domain.hunts.culprits import CLEAN_HOME, CulpritSearch
 from flakeboard.domain.hunts.evidence import lowest_rate, runs_to_see
-from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.orders import Orders
 from flakeboard.domain.hunts.recipe import ALONE, LARGEST_HASH_SEED, EnvironmentChange, Recipe
 from flakeboard.domain.hunts.result import Conclusion, Experiment
@@ -46,141 +46,145 @@ _EXPERIMENTS = {
 }
 
 
-def hunt(lab: Lab) -> Conclusion:
-    """Experiments until one has an answer or the bench runs out of time."""
-    orders = Orders(lab)
+def hunt(runner: ExperimentRunner) -> Conclusion:
+    """Experiments until one has an answer or the time runs out."""
+    orders = Orders(runner)
     found = None
     with suppress(OutOfTimeError):
-        _open(lab)
-        if not lab.varies_alone:
-            found = _seek_pass(lab, orders) if Outcome.FAILED in lab.alone else _seek_failure(lab, orders)
-        if found is None and lab.varies_alone:
-            found = _explain_chance(lab)
-    if found is None and not lab.varies_alone and orders.can_sweep and orders.unswept:
-        lab.note(
+        _open(runner)
+        if not runner.varies_alone:
+            found = (
+                _seek_pass(runner, orders)
+                if Outcome.FAILED in runner.alone
+                else _seek_failure(runner, orders)
+            )
+        if found is None and runner.varies_alone:
+            found = _explain_chance(runner)
+    if found is None and not runner.varies_alone and orders.can_sweep and orders.unswept:
+        runner.note(
             f"The hunt ended before {len(orders.unswept):,} of the {len(orders.others):,} other tests"
             " had been tried right before this one. A larger --budget would reach them."
         )
-    return found or conclusions.unexplained(lab)
+    return found or conclusions.unexplained(runner)
 
 
-def _open(lab: Lab) -> None:
-    while len(lab.alone) < OPENING_RUNS and not lab.varies_alone:
-        lab.run(Step(Experiment.ALONE, ALONE))
-        if len(lab.alone) > 1 and lab.bench.elapsed() > lab.budget * OPENING_SHARE:
+def _open(runner: ExperimentRunner) -> None:
+    while len(runner.alone) < OPENING_RUNS and not runner.varies_alone:
+        runner.run(Step(Experiment.ALONE, ALONE))
+        if len(runner.alone) > 1 and runner.adapter.elapsed() > runner.budget * OPENING_SHARE:
             return
 
 
-def _seek_failure(lab: Lab, orders: Orders) -> Conclusion | None:
+def _seek_failure(runner: ExperimentRunner, orders: Orders) -> Conclusion | None:
     """The test passes alone, so far."""
-    for step in _schedule(lab, orders):
-        if found := _try(lab, orders, step, Outcome.FAILED):
+    for step in _schedule(runner, orders):
+        if found := _try(runner, orders, step, Outcome.FAILED):
             return found
-        if lab.varies_alone or len(lab.alone) >= ENOUGH_CLEAN_RUNS:
+        if runner.varies_alone or len(runner.alone) >= ENOUGH_CLEAN_RUNS:
             break
     return None
 
 
-def _schedule(lab: Lab, orders: Orders) -> Iterator[Step]:
+def _schedule(runner: ExperimentRunner, orders: Orders) -> Iterator[Step]:
     """Each experiment once, and then whichever kind is furthest behind its share of the time."""
     kinds: dict[str, Iterator[Step]] = {
-        **({"order": orders.steps(Outcome.FAILED)} if lab.suite.has_others else {}),
+        **({"order": orders.steps(Outcome.FAILED)} if runner.suite.has_others else {}),
         "alone": repeat(Step(Experiment.ALONE, ALONE)),
         "load": repeat(Step(Experiment.LOAD, UNDER_LOAD)),
-        "environment": chain.from_iterable(map(_environments, repeat(lab))),
+        "environment": chain.from_iterable(map(_environments, repeat(runner))),
     }
     for step in islice(kinds.get("order", ()), OPENING_ORDERS):
         yield step
-        if lab.bench.elapsed() > lab.budget * OPENING_ORDERS_SHARE:
+        if runner.adapter.elapsed() > runner.budget * OPENING_ORDERS_SHARE:
             break
     yield next(kinds["load"])
-    yield from _environments(lab)
+    yield from _environments(runner)
 
     spent = dict.fromkeys(kinds, 0.0)
     while True:
         shares = SHARES | ({"order": UNSWEPT_ORDER_SHARE} if orders.can_sweep and orders.unswept else {})
         kind = min((spent[kind] / shares[kind], turn, kind) for turn, kind in enumerate(kinds))[-1]
-        began = lab.bench.elapsed()
+        began = runner.adapter.elapsed()
         yield next(kinds[kind])
-        spent[kind] += lab.bench.elapsed() - began
+        spent[kind] += runner.adapter.elapsed() - began
 
 
-def _seek_pass(lab: Lab, orders: Orders) -> Conclusion | None:
+def _seek_pass(runner: ExperimentRunner, orders: Orders) -> Conclusion | None:
     """The test fails alone, so far."""
-    among_others = islice(orders.steps(Outcome.PASSED), ORDERS_FOR_A_PASS if lab.suite.has_others else 0)
-    for steps in (among_others, _environments(lab)):
+    among_others = islice(orders.steps(Outcome.PASSED), ORDERS_FOR_A_PASS if runner.suite.has_others else 0)
+    for steps in (among_others, _environments(runner)):
         for step in steps:
-            if found := _try(lab, orders, step, Outcome.PASSED):
+            if found := _try(runner, orders, step, Outcome.PASSED):
                 return found
-            if lab.varies_alone:
+            if runner.varies_alone:
                 return None
-    lab.run(Step(Experiment.ALONE, ALONE))
+    runner.run(Step(Experiment.ALONE, ALONE))
     return None
 
 
-def _try(lab: Lab, orders: Orders, step: Step, sought: Outcome) -> Conclusion | None:
-    trial = lab.run(step)
+def _try(runner: ExperimentRunner, orders: Orders, step: Step, sought: Outcome) -> Conclusion | None:
+    trial = runner.run(step)
     orders.record(step, trial)
     if trial.outcome is not sought or step.recipe == ALONE:
         return None
     if step.recipe.others:
-        culprits = CulpritSearch(lab, orders, sought).follow(step, trial)
+        culprits = CulpritSearch(runner, orders, sought).follow(step, trial)
         conclude = conclusions.polluted if sought is Outcome.FAILED else conclusions.dependent
-        return conclude(lab, culprits) if culprits else None
+        return conclude(runner, culprits) if culprits else None
     if sought is Outcome.FAILED:
-        return _blame(lab, step.recipe)
-    if not lab.convicts(step.recipe, ALONE, sought):
+        return _blame(runner, step.recipe)
+    if not runner.convicts(step.recipe, ALONE, sought):
         return None
-    polluted = _polluter_of_home(lab, orders) if step.recipe == CLEAN_HOME else None
-    return polluted or conclusions.conditional(lab, ALONE, step.recipe)
+    polluted = _polluter_of_home(runner, orders) if step.recipe == CLEAN_HOME else None
+    return polluted or conclusions.conditional(runner, ALONE, step.recipe)
 
 
-def _blame(lab: Lab, condition: Recipe) -> Conclusion | None:
-    lab.lead = condition
-    convicted = lab.convicts(condition, ALONE, Outcome.FAILED)
-    lab.lead = None
-    return conclusions.conditional(lab, condition, ALONE) if convicted else None
+def _blame(runner: ExperimentRunner, condition: Recipe) -> Conclusion | None:
+    runner.lead = condition
+    convicted = runner.convicts(condition, ALONE, Outcome.FAILED)
+    runner.lead = None
+    return conclusions.conditional(runner, condition, ALONE) if convicted else None
 
 
-def _polluter_of_home(lab: Lab, orders: Orders) -> Conclusion | None:
+def _polluter_of_home(runner: ExperimentRunner, orders: Orders) -> Conclusion | None:
     """Something in HOME fails the test. An earlier run of the suite may have left it there."""
-    if not (lab.suite.has_others and orders.can_sweep):
+    if not (runner.suite.has_others and orders.can_sweep):
         return None
     with suppress(OutOfTimeError):
         step = orders.sweep(Outcome.FAILED, CLEAN_HOME, again=True)
-        trial = lab.run(step)
-        search = CulpritSearch(lab, orders, Outcome.FAILED)
+        trial = runner.run(step)
+        search = CulpritSearch(runner, orders, Outcome.FAILED)
         if trial.outcome is Outcome.FAILED and (culprits := search.follow(step, trial, CLEAN_HOME)):
-            lab.note("The state outlives the process, and is in your HOME or temporary folder now.")
-            return conclusions.polluted(lab, culprits)
+            runner.note("The state outlives the process, and is in your HOME or temporary folder now.")
+            return conclusions.polluted(runner, culprits)
     return None
 
 
-def _explain_chance(lab: Lab) -> Conclusion | None:
+def _explain_chance(runner: ExperimentRunner) -> Conclusion | None:
     """The test both passes and fails alone. Measures how often, and tries what may lie behind the chance."""
-    while (alone := lab.by_recipe[ALONE]).runs < MOST_RATE_RUNS:
+    while (alone := runner.by_recipe[ALONE]).runs < MOST_RATE_RUNS:
         if alone.failures >= RATE_FAILURES and alone.runs >= RATE_RUNS:
             break
-        lab.run(Step(Experiment.ALONE, ALONE))
+        runner.run(Step(Experiment.ALONE, ALONE))
     # Python picks a hash seed for each process, so a test that depends on it looks random.
     for _ in range(min(runs_to_see(lowest_rate(alone)), MOST_RATE_RUNS)):
-        seeded = _seeded(lab)
-        if lab.shows(Outcome.FAILED, Experiment.HASH_SEED, seeded):
-            if _keeps_failing(lab, Experiment.HASH_SEED, seeded) and (found := _blame(lab, seeded)):
+        seeded = _seeded(runner)
+        if runner.shows(Outcome.FAILED, Experiment.HASH_SEED, seeded):
+            if _keeps_failing(runner, Experiment.HASH_SEED, seeded) and (found := _blame(runner, seeded)):
                 return found
             break
-    return _blame(lab, UNDER_LOAD) if _keeps_failing(lab, Experiment.LOAD, UNDER_LOAD) else None
+    return _blame(runner, UNDER_LOAD) if _keeps_failing(runner, Experiment.LOAD, UNDER_LOAD) else None
 
 
-def _keeps_failing(lab: Lab, experiment: Experiment, recipe: Recipe) -> bool:
-    return all(lab.shows(Outcome.FAILED, experiment, recipe) for _ in range(STREAK))
+def _keeps_failing(runner: ExperimentRunner, experiment: Experiment, recipe: Recipe) -> bool:
+    return all(runner.shows(Outcome.FAILED, experiment, recipe) for _ in range(STREAK))
 
 
-def _environments(lab: Lab) -> Iterator[Step]:
-    for change in lab.bench.changes:
+def _environments(runner: ExperimentRunner) -> Iterator[Step]:
+    for change in runner.adapter.changes:
         yield Step(_EXPERIMENTS[change], Recipe(environment=(change,)))
-    yield Step(Experiment.HASH_SEED, _seeded(lab))
+    yield Step(Experiment.HASH_SEED, _seeded(runner))
 
 
-def _seeded(lab: Lab) -> Recipe:
-    return Recipe(hash_seed=lab.random.randint(1, LARGEST_HASH_SEED))
+def _seeded(runner: ExperimentRunner) -> Recipe:
+    return Recipe(hash_seed=runner.random.randint(1, LARGEST_HASH_SEED))

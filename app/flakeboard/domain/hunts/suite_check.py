@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
-from flakeboard.domain.hunts.bench import Step, Trial
-from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.adapter import Step, Trial
+from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.orders import nearest_first, sweep_order
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment
@@ -20,13 +20,13 @@ Failure = tuple[Step, Trial]
 class SuiteCheck:
     """A run that fails is made again, so whoever takes a failure must `exclude` its cause, or stop."""
 
-    def __init__(self, lab: Lab, base: Recipe = ALONE, rounds: int = 1) -> None:
-        self._lab = lab
-        self._test = lab.suite.test
+    def __init__(self, runner: ExperimentRunner, base: Recipe = ALONE, rounds: int = 1) -> None:
+        self._runner = runner
+        self._test = runner.suite.test
         self._base = base  # its environment holds for every run
         self._rounds = rounds  # how often the test must pass after each other test
         self._excluded = {self._test}
-        self._nearest_first = nearest_first(lab.suite)
+        self._nearest_first = nearest_first(runner.suite)
         self._passed_after: Counter[str] = Counter()
         self.in_one_process = True
         self.unfinished: list[Experiment] = []  # orders in which the test neither passed nor failed
@@ -56,7 +56,7 @@ class SuiteCheck:
         repeats = (self._test,) * trial.ran.count(self._test)
         if not repeats:
             return False
-        again = self._lab.run(Step(Experiment.CONTROL, self._recipe(repeats), until=Outcome.FAILED))
+        again = self._runner.run(Step(Experiment.CONTROL, self._recipe(repeats), until=Outcome.FAILED))
         if again.outcome is not Outcome.FAILED or again.ran != repeats:
             return False
         self.use_separate_processes()
@@ -64,33 +64,35 @@ class SuiteCheck:
 
     def failures(self, *, thorough: bool) -> Iterator[Failure]:
         """A sweep, then the suite. If `thorough`, also the suite reversed, and no other test is left out."""
-        lab = self._lab
-        repeats = lab.seconds_left * REPEAT_SHARE / max(lab.seconds.get(self._test, 0), 1e-6)
+        runner = self._runner
+        repeats = runner.seconds_left * REPEAT_SHARE / max(runner.seconds.get(self._test, 0), 1e-6)
         stride = max(1, math.ceil(len(self.others) / max(repeats, 1)))
         yield from self._after_each(stride, self._passed_after if stride == 1 else Counter(), singly=False)
-        place = lab.suite.tests.index(self._test)
-        yield from self._in_order(Experiment.SUITE, lab.suite.tests[:place])
+        place = runner.suite.tests.index(self._test)
+        yield from self._in_order(Experiment.SUITE, runner.suite.tests[:place])
         if thorough:
-            yield from self._in_order(Experiment.REVERSED, lab.suite.tests[:place:-1])
+            yield from self._in_order(Experiment.REVERSED, runner.suite.tests[:place:-1])
             yield from self._after_each(1, self._passed_after, singly=True)
 
     def _after_each(self, stride: int, passed_after: Counter[str], *, singly: bool) -> Iterator[Failure]:
         """`singly` allows a process for each other test, where one process for all will not do."""
-        bench = self._lab.bench
+        adapter = self._runner.adapter
         while (self.in_one_process or singly) and (
-            pending := [t for t in self.others if passed_after[t] < self._rounds and t not in bench.left_out]
+            pending := [
+                t for t in self.others if passed_after[t] < self._rounds and t not in adapter.left_out
+            ]
         ):
             if self.in_one_process:
                 recipe = self._recipe(sweep_order(self._test, pending, stride), with_imports=True)
             else:
                 recipe = self._recipe((pending[0],))
-            step, left_out = Step(Experiment.AFTER_EACH, recipe, until=Outcome.FAILED), len(bench.left_out)
-            trial = self._lab.run(step)
+            step, left_out = Step(Experiment.AFTER_EACH, recipe, until=Outcome.FAILED), len(adapter.left_out)
+            trial = self._runner.run(step)
             cleared = self._cleared(trial)
             passed_after.update(cleared)
             if trial.outcome is Outcome.FAILED:
                 yield step, trial
-            elif not cleared and len(bench.left_out) == left_out:
+            elif not cleared and len(adapter.left_out) == left_out:
                 self.unfinished.append(Experiment.AFTER_EACH)
                 return
 
@@ -101,18 +103,18 @@ class SuiteCheck:
         return [name for name in trial.ran[:end] if name != self._test]
 
     def _in_order(self, experiment: Experiment, order: tuple[str, ...]) -> Iterator[Failure]:
-        bench = self._lab.bench
+        adapter = self._runner.adapter
         while True:
-            before = tuple(t for t in order if self._takes_part(t) and t not in bench.left_out)
+            before = tuple(t for t in order if self._takes_part(t) and t not in adapter.left_out)
             if not before and experiment is Experiment.REVERSED:
                 return
-            step, left_out = Step(experiment, self._recipe(before, with_imports=True)), len(bench.left_out)
-            trial = self._lab.run(step)
+            step, left_out = Step(experiment, self._recipe(before, with_imports=True)), len(adapter.left_out)
+            trial = self._runner.run(step)
             if trial.outcome is Outcome.PASSED:
                 return
             if trial.outcome is Outcome.FAILED:
                 yield step, trial
-            elif len(bench.left_out) == left_out:
+            elif len(adapter.left_out) == left_out:
                 self.unfinished.append(experiment)
                 return
 
@@ -120,7 +122,7 @@ class SuiteCheck:
         return self._excluded.isdisjoint((test, file_of(test)))
 
     def _recipe(self, before: tuple[str, ...], *, with_imports: bool = False) -> Recipe:
-        imports = tuple(filter(self._takes_part, self._lab.suite.files)) if with_imports else ()
+        imports = tuple(filter(self._takes_part, self._runner.suite.files)) if with_imports else ()
         return Recipe(before, imports, environment=self._base.environment)
 
     def gap(self) -> str | None:
@@ -128,7 +130,7 @@ class SuiteCheck:
         if untried := self.untried:
             named = f": {', '.join(untried)}" if len(untried) <= 3 else ""
             return (
-                f"{len(untried):,} of the other {len(self._lab.suite.tests) - 1:,} tests were not tried"
+                f"{len(untried):,} of the other {len(self._runner.suite.tests) - 1:,} tests were not tried"
                 f" right before it{named}."
             )
         return None

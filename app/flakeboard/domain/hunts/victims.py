@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from flakeboard.domain.hunts.bench import Step
+from flakeboard.domain.hunts.adapter import Step
 from flakeboard.domain.hunts.evidence import CONVICTING_ODDS, Comparison
-from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment, Pollution, Tally, Victim
 from flakeboard.domain.reading import Outcome
@@ -14,17 +14,19 @@ SCAN_SHARE = 1 / 2  # of the time left, so that what a scan finds can still be c
 
 
 class VictimSearch:
-    def __init__(self, lab: Lab, pollutions: Sequence[Pollution]) -> None:
-        self._lab = lab
+    def __init__(self, runner: ExperimentRunner, pollutions: Sequence[Pollution]) -> None:
+        self._runner = runner
         self._pollutions = pollutions
-        self._settled = {lab.suite.test}  # known victims, and tests that fail with no polluter
+        self._settled = {runner.suite.test}  # known victims, and tests that fail with no polluter
         self.found: list[Victim] = []
 
     def run(self) -> bool:
         """Whether every test was tried after every polluter. One parametrisation speaks for the others."""
         polluters = {each.polluter for each in self._pollutions}
-        harmful = [test for test in self._lab.suite.tests if not polluters.isdisjoint((test, file_of(test)))]
-        harmless = [test for test in self._lab.suite.tests if polluters.isdisjoint((test, file_of(test)))]
+        harmful = [
+            test for test in self._runner.suite.tests if not polluters.isdisjoint((test, file_of(test)))
+        ]
+        harmless = [test for test in self._runner.suite.tests if polluters.isdisjoint((test, file_of(test)))]
         by_function = {(each.polluter.partition("[")[0], each.leaked): each for each in self._pollutions}
         complete = True
         for pollution in by_function.values():
@@ -38,14 +40,14 @@ class VictimSearch:
 
     def _scan(self, recipe: Recipe, tests: Sequence[str]) -> tuple[dict[str, Outcome], bool]:
         """Starts again after a test that hangs or ends the process, which is left out from then on."""
-        bench, outcomes = self._lab.bench, dict[str, Outcome]()
+        adapter, outcomes = self._runner.adapter, dict[str, Outcome]()
         while True:
-            pending = [t for t in tests if not (t in outcomes or t in self._settled or t in bench.left_out)]
+            pending = [t for t in tests if not (t in outcomes or t in self._settled or t in adapter.left_out)]
             if not pending:
                 return outcomes, True
-            left_out = len(bench.left_out)
-            outcomes |= self._outcomes(recipe, pending, self._lab.seconds_left * SCAN_SHARE)
-            if len(bench.left_out) == left_out:
+            left_out = len(adapter.left_out)
+            outcomes |= self._outcomes(recipe, pending, self._runner.seconds_left * SCAN_SHARE)
+            if len(adapter.left_out) == left_out:
                 return outcomes, outcomes.keys() >= set(pending)
 
     def _confirm(self, pollution: Pollution, suspects: list[str]) -> None:
@@ -73,7 +75,7 @@ class VictimSearch:
         if not tests:
             return {}
         order = tuple(name for test in tests for name in (*recipe.before, test))
-        outcomes = self._lab.bench.run(
+        outcomes = self._runner.adapter.run(
             Step(Experiment.VICTIMS, replace(recipe, before=order), allowance)
         ).outcomes
         return {test: outcomes[test] for test in tests if test in outcomes}

@@ -7,12 +7,12 @@ from typing import Any
 from flakeboard.client.answers import shaped
 from flakeboard.client.api import Client
 from flakeboard.domain.errors import InvalidError, NotFoundError
-from flakeboard.domain.hunts.account import HuntAccount
 from flakeboard.domain.hunts.recipe import Recipe
+from flakeboard.domain.hunts.report import HuntReport
 from flakeboard.domain.hunts.result import HuntFinding, Tally
 from flakeboard.domain.names import TestName
 from flakeboard.probe.reporting.transport import ServerError
-from flakeboard.runner.hunt.shelf import Kept, Shelf
+from flakeboard.runner.hunt.local_store import LocalStore, StoredHunt
 from flakeboard.wire.hunts import HuntReceipt, NewHunt, NewReplay
 
 ANSWER_SECONDS = 20.0
@@ -32,24 +32,24 @@ class Reproduction:
 @dataclass(frozen=True)
 class Archive:
     client: Client
-    shelf: Shelf
+    store: LocalStore
     origin: Mapping[str, str]
     warn: Callable[[str], None]
 
-    def file(self, account: HuntAccount, names: TestName | None) -> HuntReceipt | None:
-        account = account.masked()
-        hunt = self._as_json(account, *((names.classname, names.name) if names else (None, None)))
+    def file(self, report: HuntReport, names: TestName | None) -> HuntReceipt | None:
+        report = report.masked()
+        hunt = self._as_json(report, *((names.classname, names.name) if names else (None, None)))
         receipt = self._post("/hunts", hunt, "The hunt is attached to no case")
-        if account.recipe is not None:
-            self._keep(account.test, Kept(hunt, sent=receipt is not None))
-        for victim in account.victims:
-            if self.shelf.find(victim.test) is None:
-                own = self._as_json(account.for_victim(victim), victim.classname, victim.name)
-                self._keep(victim.test, Kept(own, sent=receipt is not None))
+        if report.recipe is not None:
+            self._keep(report.test, StoredHunt(hunt, sent=receipt is not None))
+        for victim in report.victims:
+            if self.store.find(victim.test) is None:
+                own = self._as_json(report.for_victim(victim), victim.classname, victim.name)
+                self._keep(victim.test, StoredHunt(own, sent=receipt is not None))
         return receipt
 
-    def _as_json(self, account: HuntAccount, classname: str | None, name: str | None) -> dict[str, Any]:
-        result = asdict(account)
+    def _as_json(self, report: HuntReport, classname: str | None, name: str | None) -> dict[str, Any]:
+        result = asdict(report)
         hunted_as = result.pop("test")
         return asdict(
             NewHunt(**result, hunted_as=hunted_as, classname=classname, name=name, origin=dict(self.origin))
@@ -57,7 +57,7 @@ class Archive:
 
     def reproduction(self, test: str) -> Reproduction:
         """The latest hunt that made the test fail. What was done offline is sent first."""
-        kept = self.shelf.find(test)
+        kept = self.store.find(test)
         if kept and not kept.sent:
             receipt = self._post("/hunts", kept.hunt, "Using the recipe kept on this machine")
             known = _reproduction(kept.hunt, receipt.id if receipt else None)
@@ -76,7 +76,7 @@ class Archive:
         replay = asdict(NewReplay(tally.failures, tally.runs, dict(self.origin), in_suite=True, load=load))
         if hunt is not None:
             return self._post(f"/hunts/{hunt}/replays", replay, "The replay counts for no case")
-        if kept := self.shelf.find(test):
+        if kept := self.store.find(test):
             self._keep(test, replace(kept, replays=(*kept.replays, replay)[-MOST_WAITING_REPLAYS:]))
         return None
 
@@ -92,9 +92,9 @@ class Archive:
             self.warn(f"No recipe came from the server: {error}")
         return None
 
-    def _send_replays(self, test: str, kept: Kept, known: Reproduction) -> None:
-        """They leave the shelf first, since one that counted twice would be false proof."""
-        self._keep(test, Kept(kept.hunt, sent=True))
+    def _send_replays(self, test: str, kept: StoredHunt, known: Reproduction) -> None:
+        """They leave the local store first, since one that counted twice would be false proof."""
+        self._keep(test, StoredHunt(kept.hunt, sent=True))
         if _reproduction(kept.hunt, None).recipe == known.recipe:  # or somebody has hunted since
             for replay in kept.replays:
                 self._post(f"/hunts/{known.hunt}/replays", replay, "An earlier replay counts for no case")
@@ -109,9 +109,9 @@ class Archive:
             self.warn(f"{consequence}. {self.client.destination.url} did not answer as Flakeboard does.")
         return None
 
-    def _keep(self, test: str, kept: Kept) -> None:
+    def _keep(self, test: str, kept: StoredHunt) -> None:
         try:
-            self.shelf.keep(test, kept)
+            self.store.keep(test, kept)
         except OSError as error:
             self.warn(f"The recipe could not be kept on this machine: {error}")
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flakeboard.domain import runners
-from flakeboard.domain.hunts.bench import OutOfTimeError
+from flakeboard.domain.hunts.adapter import OutOfTimeError
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
 from flakeboard.probe.reporting.config import SWITCH
 from flakeboard.runner.hunt import environments

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
-from flakeboard.runner.hunt.bench import Job
+from flakeboard.runner.hunt.adapter import Job
 from flakeboard.runner.hunt.launcher import Ended, launch
+from flakeboard.runner.hunt.observations import Observations
 from flakeboard.runner.hunt.servers import ServerWatch
-from flakeboard.runner.hunt.sightings import Sightings
 from flakeboard.runner.injection import inject
 
 # These plugins import pytest, which need not be installed here, so they are read as text and never imported.
@@ -60,15 +60,15 @@ def run_pytest(
     plan: Mapping[str, object],
     recipe: Recipe,
     hang_seconds: Callable[[str], float],
-    sightings: Sightings | None = None,
+    observations: Observations | None = None,
     servers: ServerWatch | None = None,
 ) -> tuple[Events, Ended]:
-    """The probe observes only if there are `sightings` to add to."""
+    """The probe observes only if there are `observations` to add to."""
     modules = ["steering", "python_state"] if "polluter" in plan else ["steering"]
     plugins = {f"flakeboard_{name}": (_PROBE / f"{name}.py").read_text(encoding="utf-8") for name in modules}
     with (
         tempfile.TemporaryDirectory(prefix="flakeboard-hunt-") as folder,
-        inject(job.environ, observe=sightings is not None, plugins=plugins) as probe,
+        inject(job.environ, observe=observations is not None, plugins=plugins) as probe,
     ):
         events, plan_file = Events(Path(folder, "events")), Path(folder, "plan.json")
         events.path.touch()
@@ -87,7 +87,7 @@ def run_pytest(
         # What a stuck test does on being interrupted is no outcome of its own.
         if ended.code is not None:
             events.catch_up()
-        if sightings is not None:
+        if observations is not None:
             reports = probe.reports(crashed=events.unfinished is not None)
-            sightings.add(reports, at_home=EnvironmentChange.CLEAN_HOME not in recipe.environment)
+            observations.add(reports, at_home=EnvironmentChange.CLEAN_HOME not in recipe.environment)
     return events, ended

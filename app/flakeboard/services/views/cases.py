@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from flakeboard.domain.cases.case import Case, Event
 from flakeboard.domain.cases.markdown import as_markdown
-from flakeboard.domain.hunts.account import Hunt
+from flakeboard.domain.hunts.report import Hunt
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest
 from flakeboard.domain.retention import cited_uploads

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from flakeboard.domain.hunts.account import Hunt, HuntAccount
 from flakeboard.domain.hunts.recipe import Recipe
+from flakeboard.domain.hunts.report import Hunt, HuntReport
 from flakeboard.domain.hunts.result import Pollution, Tally, Victim
 from flakeboard.domain.parameters import parse_origin
 from flakeboard.domain.projects import Project
@@ -22,8 +22,8 @@ from flakeboard.wire.envelopes import Page
 router = APIRouter(prefix=PROJECT_API + "/hunts", tags=["hunts"])
 
 
-def _read(hunt: wire.NewHunt) -> HuntAccount:
-    return HuntAccount(
+def _read(hunt: wire.NewHunt) -> HuntReport:
+    return HuntReport(
         test=hunt.hunted_as,
         finding=hunt.finding,
         summary=hunt.summary,
@@ -64,7 +64,7 @@ def _tally(tally: wire.Tally) -> Tally:
 
 def _show(hunt: Hunt) -> wire.Hunt:
     replays = [shaped(wire.Replay, each, each.tally, each.origin) for each in hunt.replays]
-    return shaped(wire.Hunt, hunt, hunt.account, hunt.origin, hunted_as=hunt.account.test, replays=replays)
+    return shaped(wire.Hunt, hunt, hunt.report, hunt.origin, hunted_as=hunt.report.test, replays=replays)
 
 
 def _receipt(project: Project, filed: hunts.Filed) -> wire.HuntReceipt:
@@ -82,8 +82,8 @@ def add_hunt(
 ) -> wire.HuntReceipt:
     """A hunt that made the test fail moves its case to `reproduced`. Its runs count towards no flake rate."""
     reported_as = None if hunt.name is None else (hunt.classname or "", hunt.name)
-    account, origin = _read(hunt), parse_origin(hunt.origin)
-    return _receipt(project, hunts.add_hunt(backend, project, account, reported_as, origin, actor))
+    report, origin = _read(hunt), parse_origin(hunt.origin)
+    return _receipt(project, hunts.add_hunt(backend, project, report, reported_as, origin, actor))
 
 
 @router.get("")

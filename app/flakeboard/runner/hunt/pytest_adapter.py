@@ -7,16 +7,16 @@ from dataclasses import replace
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.findings import HazardKind
 from flakeboard.domain.hunts import conclusions
-from flakeboard.domain.hunts.bench import OutOfTimeError, Step, Trial
+from flakeboard.domain.hunts.adapter import OutOfTimeError, Step, Trial
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.result import Conclusion, Experiment, Victim
 from flakeboard.domain.reading import Outcome
-from flakeboard.runner.hunt.bench import ExplainedTrial, Job, ProcessBench
+from flakeboard.runner.hunt.adapter import ExplainedTrial, Job, ProcessAdapter
+from flakeboard.runner.hunt.collection import Collection, names_pytest
 from flakeboard.runner.hunt.launcher import Ended
 from flakeboard.runner.hunt.leaks import LeakSearch, Undone
-from flakeboard.runner.hunt.sightings import Sightings
+from flakeboard.runner.hunt.observations import Observations
 from flakeboard.runner.hunt.steered import Events, run_pytest
-from flakeboard.runner.hunt.survey import Survey, names_pytest
 
 # What a person would add to pytest's command line to switch off each plugin that gets in the way.
 _AGAINST_OPTIONS = {"randomly_seed": ["-p", "no:randomly"]}
@@ -25,25 +25,25 @@ _AGAINST_OVERRIDDEN = {"numprocesses": ["-n0"], "reruns": ["--reruns=0"], "maxfa
 CHECKS_IF_REORDERED = 6
 
 
-class PytestBench(ProcessBench):
-    def __init__(self, job: Job, survey: Survey) -> None:
-        super().__init__(job, survey.suite)
-        self._survey = survey
-        self._sightings = Sightings()
+class PytestAdapter(ProcessAdapter):
+    def __init__(self, job: Job, collection: Collection) -> None:
+        super().__init__(job, collection.suite)
+        self._collection = collection
+        self._observations = Observations()
         self._allowed: set[str] = set()
         self._leaks = LeakSearch()
         self._messages: dict[str, str] = {}  # each test's latest failure
 
     def shared_with(self, other: str) -> tuple[str, ...]:
-        return self._sightings.shared(other, self.suite.test)
+        return self._observations.shared(other, self.suite.test)
 
     @property
     def runs_alone(self) -> bool:
         return True
 
     def qualify(self, found: Conclusion) -> Conclusion:
-        servers = self._sightings.resources(self.suite.test, HazardKind.SHARED_SERVER)
-        if not servers and not self._sightings.saw_everything(self.suite.test):
+        servers = self._observations.resources(self.suite.test, HazardKind.SHARED_SERVER)
+        if not servers and not self._observations.saw_everything(self.suite.test):
             servers = self.servers.used()
         return conclusions.allowing_for_servers(found, servers)
 
@@ -68,18 +68,18 @@ class PytestBench(ProcessBench):
             if self.left_out.isdisjoint(recipe.before):
                 proven = self._leaks.find(run)
         seen = (
-            name for test in recipe.before for name in self._sightings.leaks(test) + self.shared_with(test)
+            name for test in recipe.before for name in self._observations.leaks(test) + self.shared_with(test)
         )
         return proven or tuple(dict.fromkeys(seen))
 
     def with_details(self, victim: Victim) -> Victim:
-        names = self._sightings.names.get(victim.test)
+        names = self._observations.names.get(victim.test)
         classname, name = (names.classname, names.name) if names else (None, None)
         return replace(victim, failure=self._messages.get(victim.test), classname=classname, name=name)
 
     def without_removed(self, recipe: Recipe) -> Recipe:
         def remains(name: str) -> bool:
-            if not self._survey.is_removed(name):
+            if not self._collection.is_removed(name):
                 return True
             self.note(f"{name} no longer exists.")
             return False
@@ -89,10 +89,10 @@ class PytestBench(ProcessBench):
 
     def live_files(self) -> tuple[str, ...]:
         kinds = HazardKind.WRITES_LIVE_STATE, HazardKind.READS_LIVE_STATE
-        return self._sightings.resources(self.suite.test, *kinds)
+        return self._observations.resources(self.suite.test, *kinds)
 
     def check(self, recipe: Recipe) -> None:
-        known = {*self._survey.collected, *self.suite.files}
+        known = {*self._collection.collected, *self.suite.files}
         if gone := [name for name in recipe.others if name not in known]:
             raise NotFoundError(
                 f"The recipe needs {', '.join(gone)}, which the command does not collect."
@@ -109,9 +109,9 @@ class PytestBench(ProcessBench):
         plan, recipe = self._plan(step, before), step.recipe
         with self.servers.watching() if recipe == ALONE else nullcontext():
             events, ended = run_pytest(
-                self.job, self.job.command, plan, recipe, self._limit, self._sightings, self.servers
+                self.job, self.job.command, plan, recipe, self._limit, self._observations, self.servers
             )
-        self.names = self._sightings.names.get(test)
+        self.names = self._observations.names.get(test)
         self._messages |= {
             end["id"]: end["message"] for end in events.of("end") if end["outcome"] == "failed"
         }
@@ -123,7 +123,7 @@ class PytestBench(ProcessBench):
             "mode": "steer",
             "test": self.suite.test,
             "before": before,
-            "files": [path for file, path in self._survey.files.items() if file in files],
+            "files": [path for file, path in self._collection.files.items() if file in files],
             "allowance": step.allowance,
             "until": None if step.until is None else step.until.name.lower(),
         }
@@ -132,24 +132,24 @@ class PytestBench(ProcessBench):
         """The user's command with other paths. It is offered only after it was seen to fail as it should."""
         if not names_pytest(self.job):  # a script may do anything with its arguments
             return None
-        survey = self._survey
+        collection = self._collection
         order = [*recipe.before, self.suite.test]
         command = list(self.job.command)
-        for path in survey.paths:
+        for path in collection.paths:
             if path in command[1:]:
                 del command[len(command) - 1 - command[::-1].index(path)]
         for switches, present in (
-            (_AGAINST_OPTIONS, survey.options),
-            (_AGAINST_OVERRIDDEN, survey.overridden),
+            (_AGAINST_OPTIONS, collection.options),
+            (_AGAINST_OVERRIDDEN, collection.overridden),
         ):
             command += [word for option, words in switches.items() if option in present for word in words]
         imported = sorted(
             {*recipe.imports, self.suite.test}, key=lambda at: self.suite.files.index(file_of(at))
         )
-        command += map(survey.argument, [*recipe.before, *imported])
+        command += map(collection.argument, [*recipe.before, *imported])
         command += [f"--deselect={file}::" for file in recipe.imports]
 
-        for _ in range(CHECKS_IF_REORDERED if survey.is_reordered and recipe.before else 1):
+        for _ in range(CHECKS_IF_REORDERED if collection.is_reordered and recipe.before else 1):
             self._ask_about_writers(recipe)
             self.job.user.checking()
             events, ended = run_pytest(self.job, command, {"mode": "watch"}, recipe, self._limit)
@@ -195,7 +195,7 @@ class PytestBench(ProcessBench):
             name: paths
             for name in undecided
             if name not in self.left_out
-            and (paths := self._sightings.resources(name, HazardKind.WRITES_LIVE_STATE))
+            and (paths := self._observations.resources(name, HazardKind.WRITES_LIVE_STATE))
         }
         if not writers:
             return

@@ -11,7 +11,7 @@ from flakeboard.domain.names import TestName
 from flakeboard.probe.observer.readback import attempts_in
 
 
-class Sightings:
+class Observations:
     def __init__(self) -> None:
         self.names: dict[str, TestName] = {}
         self._anywhere: dict[str, set[Observation]] = defaultdict(set)

@@ -49,7 +49,7 @@ class Trial:
         return self.ran[start:]
 
 
-class Bench(Protocol):
+class RunnerAdapter(Protocol):
     @property
     def changes(self) -> tuple[EnvironmentChange, ...]:
         """The changes of environment that can be made on this machine."""

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from random import Random
 
-from flakeboard.domain.hunts.bench import OutOfTimeError, Suite, Trial
-from flakeboard.domain.hunts.lab import Lab
+from flakeboard.domain.hunts.adapter import OutOfTimeError, Suite, Trial
+from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe, file_of
 from flakeboard.domain.hunts.strategy import hunt
 from flakeboard.domain.reading import Outcome
@@ -31,7 +31,7 @@ class Process:
         return self.random.random() < rate
 
 
-class SimulatedBench:
+class SimulatedSuite:
     changes = tuple(EnvironmentChange)
     left_out = frozenset()
     runs_alone = True
@@ -104,7 +104,7 @@ class SimulatedBench:
 
 
 def simulate(fails, seed=0, **world):
-    """The conclusion of a hunt for a test that fails when `fails(process)`, and the lab that reached it."""
-    bench = SimulatedBench(fails, seed, **world)
-    lab = Lab(bench, bench.suite, bench.budget, Random(seed))
-    return hunt(lab), lab
+    """The conclusion of a hunt for a test that fails when `fails(process)`, and its experiments."""
+    adapter = SimulatedSuite(fails, seed, **world)
+    runner = ExperimentRunner(adapter, adapter.suite, adapter.budget, Random(seed))
+    return hunt(runner), runner

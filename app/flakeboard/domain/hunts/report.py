@@ -12,7 +12,7 @@ from flakeboard.domain.origin import Origin
 
 
 @dataclass(frozen=True, kw_only=True)
-class HuntAccount:
+class HuntReport:
     test: str  # a pytest node id, or the name that was given for another runner's test
     finding: HuntFinding
     summary: str
@@ -45,7 +45,7 @@ class HuntAccount:
             grouped.setdefault(each.leaked, []).append(each.polluter)
         return grouped or ({self.leaked: [self.polluter]} if self.polluter else {})
 
-    def masked(self) -> "HuntAccount":
+    def masked(self) -> "HuntReport":
         """Without the credentials that a command or a failure's message may hold."""
         failures = [victim.failure or "" for victim in self.victims]
         command, failure, *rest = mask_together(
@@ -59,10 +59,10 @@ class HuntAccount:
             self, command=command or None, failure=failure or None, notes=tuple(notes), victims=tuple(victims)
         )
 
-    def for_victim(self, victim: Victim) -> "HuntAccount":
+    def for_victim(self, victim: Victim) -> "HuntReport":
         """What this hunt has shown of another test, as a hunt of that one."""
         leaked = next(each.leaked for each in self.pollutions if each.polluter == victim.polluter)
-        return HuntAccount(
+        return HuntReport(
             test=victim.test,
             finding=HuntFinding.ORDER,
             summary=(
@@ -79,7 +79,7 @@ class HuntAccount:
         )
 
     def check(self) -> None:
-        """Refuses an account that contradicts itself, since its counts decide what a fix has to prove."""
+        """Refuses a report that contradicts itself, since its counts decide what a fix has to prove."""
         further = [each.reproduced for each in self.pollutions] + [each.reproduced for each in self.victims]
         if not all(tally.is_possible for tally in (self.reproduced, *self.experiments.values(), *further)):
             raise InvalidError("A count is out of range. Failures are from 0 up to the number of runs.")
@@ -105,11 +105,11 @@ class HuntAccount:
 
 @dataclass(frozen=True)
 class Hunt:
-    """An account that a server has stored."""
+    """A report that a server has stored."""
 
     id: int
     test: int
-    account: HuntAccount
+    report: HuntReport
     origin: Origin
     at: datetime
     replays: tuple["Replay", ...] = ()  # oldest first

@@ -8,18 +8,18 @@ from flakeboard.domain import runners
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.failure_text import message_of
 from flakeboard.domain.hunts import conclusions
-from flakeboard.domain.hunts.bench import Step, Suite, Trial
+from flakeboard.domain.hunts.adapter import Step, Suite, Trial
 from flakeboard.domain.hunts.naming import is_called
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Conclusion
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.domain.wording import plural
-from flakeboard.runner.hunt.bench import ExplainedTrial, Job, ProcessBench
+from flakeboard.runner.hunt.adapter import ExplainedTrial, Job, ProcessAdapter
+from flakeboard.runner.hunt.collection import no_such_test
 from flakeboard.runner.hunt.launcher import Ended, launch
-from flakeboard.runner.hunt.survey import no_such_test
 
 
-class CommandBench(ProcessBench):
+class CommandAdapter(ProcessAdapter):
     def __init__(self, job: Job) -> None:
         super().__init__(job, Suite(job.test))
         self._command, _ = runners.without_caches(job.command, job.environ)

@@ -1,10 +1,10 @@
-"""Runs steps on a bench, keeps the counts, and weighs a suspect against its control."""
+"""Runs steps through an adapter, keeps the counts, and weighs a suspect against its control."""
 
 from collections import defaultdict
 from random import Random
 
 from flakeboard.domain.cases.odds import chance_of_so_few
-from flakeboard.domain.hunts.bench import Bench, OutOfTimeError, Step, Suite, Trial
+from flakeboard.domain.hunts.adapter import OutOfTimeError, RunnerAdapter, Step, Suite, Trial
 from flakeboard.domain.hunts.evidence import ACQUITTING_ODDS, CONVICTING_ODDS, Comparison
 from flakeboard.domain.hunts.recipe import ALONE, Recipe
 from flakeboard.domain.hunts.result import Experiment, Tally
@@ -18,9 +18,9 @@ PATIENCE_PER_HIT = 4
 FEWEST_FAILURES = 3
 
 
-class Lab:
-    def __init__(self, bench: Bench, suite: Suite, budget: float, random: Random) -> None:
-        self.bench = bench
+class ExperimentRunner:
+    def __init__(self, adapter: RunnerAdapter, suite: Suite, budget: float, random: Random) -> None:
+        self.adapter = adapter
         self.suite = suite
         self.budget = budget
         self.random = random
@@ -33,7 +33,7 @@ class Lab:
         self._comparisons: dict[tuple[Recipe, Recipe, Outcome], Comparison] = defaultdict(Comparison)
 
     def run(self, step: Step) -> Trial:
-        trial = self.bench.run(step)
+        trial = self.adapter.run(step)
         for test, seconds in trial.seconds.items():
             self.seconds[test] = min(seconds, self.seconds.get(test, seconds))
         if trial.outcome in (Outcome.PASSED, Outcome.FAILED):
@@ -109,7 +109,7 @@ class Lab:
 
     def describe(self, recipe: Recipe) -> str:
         """Completes "Failed 3 of 8 runs ..."."""
-        return "of the command" if recipe == ALONE and not self.bench.runs_alone else recipe.describe()
+        return "of the command" if recipe == ALONE and not self.adapter.runs_alone else recipe.describe()
 
     @property
     def experiments(self) -> dict[Experiment, Tally]:
@@ -117,7 +117,7 @@ class Lab:
 
     @property
     def seconds_left(self) -> float:
-        return self.budget - self.bench.elapsed()
+        return self.budget - self.adapter.elapsed()
 
     @property
     def varies_alone(self) -> bool:

@@ -6,17 +6,17 @@ import os
 from dataclasses import dataclass
 
 from flakeboard.domain.errors import NotFoundError
-from flakeboard.domain.hunts.bench import Suite
+from flakeboard.domain.hunts.adapter import Suite
 from flakeboard.domain.hunts.recipe import ALONE, file_of
 from flakeboard.domain.runners import pytest
-from flakeboard.runner.hunt.bench import CommandError, Job
+from flakeboard.runner.hunt.adapter import CommandError, Job
 from flakeboard.runner.hunt.steered import Event, run_pytest
 
 NEAR_MATCHES = 5
 
 
 @dataclass(frozen=True)
-class Survey:
+class Collection:
     suite: Suite
     collected: tuple[str, ...]  # in pytest's own order, with those that the command deselects
     files: dict[str, str]  # absolute paths, by node id
@@ -46,7 +46,7 @@ class Survey:
         return os.path.relpath(self.files[file], self.folder) + node_id.removeprefix(file)
 
 
-def survey(job: Job) -> Survey | None:
+def collect(job: Job) -> Collection | None:
     """None if pytest was out of reach, but there are reports to go by."""
     events, ended = run_pytest(job, job.command, {"mode": "survey"}, ALONE, lambda _: math.inf)
     surveys = events.of("survey")
@@ -63,7 +63,7 @@ def survey(job: Job) -> Survey | None:
         if test := _resolve(job.test, found):
             selected = dict.fromkeys(found["selected"])
             tests = tuple(selected if test in selected else [*selected, test])
-            return Survey(
+            return Collection(
                 Suite(test, tests, tuple(found["files"])),
                 tuple(dict.fromkeys([*found["collected"], *tests])),
                 found["files"],

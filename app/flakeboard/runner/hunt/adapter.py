@@ -1,4 +1,4 @@
-"""What the benches for pytest and for other runners have in common."""
+"""What the adapters for pytest and for other runners have in common."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from flakeboard.domain.errors import InvalidError
-from flakeboard.domain.hunts.bench import Step, Suite, Trial
+from flakeboard.domain.hunts.adapter import Step, Suite, Trial
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe
 from flakeboard.domain.hunts.result import Conclusion, Victim
 from flakeboard.domain.names import TestName
@@ -66,7 +66,7 @@ class CommandError(InvalidError):
         self.output = output.strip().splitlines()[-OUTPUT_LINES_SHOWN:]
 
 
-class ProcessBench(ABC):
+class ProcessAdapter(ABC):
     def __init__(self, job: Job, suite: Suite) -> None:
         self.job = job
         self.suite = suite

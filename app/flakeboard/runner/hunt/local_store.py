@@ -13,23 +13,25 @@ from flakeboard.probe.reporting.config import state_folder
 
 
 @dataclass(frozen=True)
-class Kept:
+class StoredHunt:
     hunt: dict[str, Any]  # a `NewHunt`, as JSON
     sent: bool
     replays: tuple[dict[str, Any], ...] = ()  # each a `NewReplay` that has yet to be sent, oldest first
 
 
-class Shelf:
+class LocalStore:
     def __init__(self, environ: Mapping[str, str], project: str) -> None:
         self._folder = state_folder(environ) / "hunts" / project
 
-    def keep(self, test: str, kept: Kept) -> None:
+    def keep(self, test: str, kept: StoredHunt) -> None:
         self._write(self._path(test, "hunt"), json.dumps({"format": 1, **asdict(kept)}))
 
-    def find(self, test: str) -> Kept | None:
+    def find(self, test: str) -> StoredHunt | None:
         try:
             content = json.loads(self._path(test, "hunt").read_bytes())
-            return Kept(dict(content["hunt"]), bool(content["sent"]), tuple(map(dict, content["replays"])))
+            return StoredHunt(
+                dict(content["hunt"]), bool(content["sent"]), tuple(map(dict, content["replays"]))
+            )
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
