@@ -207,9 +207,9 @@ def _failure_of(results: list[Result], output: str) -> Failure:
     """One attempt's failure. The first result that says anything leads: later ones tend to follow from it."""
     telling = [result for result in results if result.message or result.text.strip()] or results
     if not telling:
-        return Failure("", "", "", cleaned(output))
+        return Failure("", "", "", *cleaned(output))
     first = telling[0]
     text = first.text
     if len(telling) > 1:
         text = capped("\n\n".join(result.text.strip() or result.message for result in telling), TEXT_CHARS)
-    return Failure(first.type, cleaned(first.message), cleaned(text), cleaned(output))
+    return Failure(first.type, *cleaned(first.message, text, output))
