@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from flakeboard.domain.failure_formats import FORMATS, FailureFormat, Part
+from flakeboard.domain.failure_format import FailureFormat, Part
 from flakeboard.domain.reading import Failure
+from flakeboard.domain.runners import RUNNERS
 
 _LINES = 3
 _LINE_CHARS = 600
@@ -27,7 +28,7 @@ _COMMON = FailureFormat(
         r"^[ \t]*at (?:\S*/)?(?P<function>[\w.$<>`]++)[^(\n]*+\(",  # the JVM and .NET
     ),
 )
-_FORMATS = (*FORMATS, _COMMON)
+_FORMATS = (*(runner.failure_format for runner in RUNNERS), _COMMON)
 
 
 def any_of(patterns: Callable[[FailureFormat], tuple[str, ...]]) -> re.Pattern[str]:
@@ -177,7 +178,7 @@ def _type(failure: Failure, part: Part) -> str:
 
 
 def _split(text: str) -> list[Part]:
-    found = (its.split(text) for its in FORMATS if its.split and text)
+    found = (its.split(text) for its in _FORMATS if its.split and text)
     return next(filter(None, found), [])
 
 

@@ -151,7 +151,7 @@ def _count(
             if seen_at is not None and upload.at > seen_at and not enough:
                 tally.uncounted[Uncounted.WITHOUT_FIX] += 1
             continue
-        sight = _against(record, each, survey, proven=proven)
+        sight = _against(record, each, survey, proven=enough)
         if sight is Uncounted.OTHER_FAILURE and each.sight is Sight.SHOWN:
             tally.novel.append(each)
         if sight is Sight.SHOWN or (sight is Sight.DOUBTFUL and _is_finished(each, trace, survey)):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from flakeboard.domain.failure_format import FailureFormat
 from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Reading
 from flakeboard.domain.report import Case, Report, Suite
@@ -71,6 +72,7 @@ class Runner:
     harmless_failure = ""  # the type of a `failure` that is written for a test which passed
     error_comment = ""  # a comment that reports an error
     parametrised: tuple[str, ...] = ()  # whole names; the first group is the function's
+    failure_format = FailureFormat()
     crash = ""  # in the signature of a process that died or never started
 
     # Its command.

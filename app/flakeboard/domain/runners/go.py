@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from flakeboard.domain.failure_format import FailureFormat, Part
 from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners.base import Cache, Runner
 
@@ -13,9 +14,44 @@ CACHED_SUMMARY = re.compile(r"ok\s+\S+\s+\(cached\)")
 _ROUNDING = 0.005  # a test's time is given in hundredths of a second
 _ONLY_PROGRESS = re.compile(r"(?:\s*+(?:=== [A-Z]+|--- [A-Z]+:) .*+)*+\s*")
 
+_GO_PANIC = re.compile(r"^(?:panic: |fatal error: |WARNING: DATA RACE).*", re.MULTILINE)
+_TESTIFY_FAILURE = re.compile(r"^[ \t]+Error Trace:", re.MULTILINE)
+_TESTIFY_ERROR = re.compile(r"^[ \t]+Error:[ \t]+", re.MULTILINE)
+
+
+def _go_parts(text: str) -> list[Part]:
+    if panic := _GO_PANIC.search(text):
+        return [Part(panic[0], text[panic.start() :])]
+    failures = (f"Error Trace:{each}" for each in _TESTIFY_FAILURE.split(text)[1:])
+    return [Part(_TESTIFY_ERROR.split(each, 1)[-1], each) for each in failures]
+
+
+_FAILURE_FORMAT = FailureFormat(
+    split=_go_parts,
+    noise=(r"=== [A-Z]+ |--- (?:FAIL|PASS|SKIP)",),
+    elaborations=(r"Test: +\t|goroutine \d",),
+    assertions=(
+        r"Should |Not equal:|Expected (?:nil|value)|Condition never|\".*\" should have ",
+        r".*[,;>] want(?:ed)?\b|(?i:want|expected)\b.*\bgot\b",
+    ),
+    vague=("panic: runtime error: ", "WARNING: DATA RACE"),
+    details=(
+        r"^ *\t(Messages: .+)",
+        # A log cannot be told from an error, and `t.Fatal` comes last.
+        r"^ +\w+\.go:\d+: (.+)\n(?: {8}.*\n)* *--- FAIL",
+    ),
+    expected=(r"\texpected: (.+)", r"\.go:\d+: .*\b(?:[Ww]ant(?:ed)?|[Ee]xpected):? ([^\s,]+)"),
+    frames=(
+        r"^Error Trace:[ \t]+(?P<file>\S+):\d+",
+        r"^ *(?:\S*/)?(?P<function>[\w.]++(?:\(\*\w+\))?[\w.]*+)\(.*\)\n[ \t]+(?P<file>\S+\.go):\d+",
+        r"^ +(?P<file>\w+\.go):\d+: ",
+    ),
+)
+
 
 class Go(Runner):
     name, title = "go", "Go"
+    failure_format = _FAILURE_FORMAT
     marks = ("go.version",)
     unique_names = True
     stand_in_name = r"^\[(?:build|setup) failed\]$"

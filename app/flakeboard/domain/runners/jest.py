@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from flakeboard.domain.failure_format import FailureFormat
 from flakeboard.domain.reading import Reading
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Coverage, Match, Runner, by_habit
@@ -12,9 +13,19 @@ SUITE_ERRORS = "JEST_JUNIT_REPORT_TEST_SUITE_ERRORS"
 _HEADER = ["name", "errors", "failures", "skipped", "timestamp", "time", "tests"]
 _LOAD_FAILURE = "Test suite failed to run"
 
+_JEST_DIFF = r"^ *- Expected(?: +- \d+)?\n *\+ Received(?: +\+ \d+)?\n(?:.*\n){0,200}? *"
+
+_FAILURE_FORMAT = FailureFormat(
+    noise=("● Test suite failed", "Message:$"),
+    assertions=(r"expect(?:\.\w+)?\(",),
+    details=(r"^ *(Expected(?: [a-z]+)?: .+)", r"^ *(Received(?: [a-z]+)?: .+)", rf"{_JEST_DIFF}(- .+)"),
+    expected=(r"^ *Expected(?: [a-z]+)?: +([^( ].*?)(?: (?:Actual|But was):.*)?$", rf"{_JEST_DIFF}- +(.+)"),
+)
+
 
 class Jest(Runner):
     name, title = "jest", "Jest"
+    failure_format = _FAILURE_FORMAT
     root_name = "jest tests"
     runtime, runtime_sign = "node", b"jest tests"
     titled_suites = True

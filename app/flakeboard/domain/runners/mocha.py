@@ -1,11 +1,18 @@
 """Mocha, and Cypress, which reports through it."""
 
+from flakeboard.domain.failure_format import FailureFormat
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Match, Runner, by_habit
+
+_FAILURE_FORMAT = FailureFormat(
+    assertions=(r"(?:Timed out retrying after <duration>: )?[Ee]xpected .* to ",),
+    expected=(r"\Aexpected .* to [a-z ]+ (\S+)", r"^ *\+ expected - actual\n(?:.*\n){0,200}? *\+ *(.+)"),
+)
 
 
 class Mocha(Runner):
     name, title = "mocha", "Mocha"
+    failure_format = _FAILURE_FORMAT
     root_name = "Mocha Tests"
     titled_suites = True
     routes_as_titles = True

@@ -1,11 +1,24 @@
 """cargo-nextest."""
 
+from flakeboard.domain.failure_format import FailureFormat
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Match, Runner, by_habit
+
+_FAILURE_FORMAT = FailureFormat(
+    empty_messages=(r"thread '.*panicked at \S+\Z",),
+    empty_types=("test failure with .*",),
+    noise=(r"thread '.*panicked at \S+$|note: run with",),
+    elaborations=("stack backtrace:",),
+    assertions=("assertion `left ",),
+    vague=(r"called `Option::unwrap\(\)`",),
+    expected=(r"^ +right: (.+)",),
+    frames=(r"^thread '.*panicked at (?P<file>\S+):\d+:(?P<column>\d+)",),
+)
 
 
 class Nextest(Runner):
     name = title = "nextest"
+    failure_format = _FAILURE_FORMAT
     root_name = "nextest-run"
     unique_names = True
     harmless_failure = "^flaky failure$"  # when it is told to fail a pass on retry

@@ -2,6 +2,7 @@
 
 import re
 
+from flakeboard.domain.failure_format import FailureFormat, parts_from
 from flakeboard.domain.report import SUITE_ERROR, Case, Report
 from flakeboard.domain.runners.base import (
     Coverage,
@@ -11,9 +12,17 @@ from flakeboard.domain.runners.base import (
 
 _SCRIPT_PATH = re.compile(r"\S+\.[cm]?[jt]sx?")
 
+_FAILURE_FORMAT = FailureFormat(
+    split=parts_from(r"^  cause: \[?(?=\w*Error\b)"),
+    empty_types=("testCodeFailure",),
+    assertions=('Expected (?:values|"actual") to be ', "Missing expected (?:exception|rejection)"),
+    expected=(r" !== (\S+)$",),
+)
+
 
 class Node(Runner):
     name, title = "node", "Node"
+    failure_format = _FAILURE_FORMAT
     marks = (" duration_ms ",)
     runtime, runtime_sign = "node", b'"utf-8"?>\n<testsuites>\n\t<test'  # it names itself nowhere
     titled_suites = True

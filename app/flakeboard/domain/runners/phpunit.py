@@ -1,11 +1,24 @@
 """PHPUnit, and Pest, which is built on it."""
 
+from flakeboard.domain.failure_format import FailureFormat
 from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners.base import Match, Runner, by_habit
+
+_FAILURE_FORMAT = FailureFormat(
+    noise=(r"[\w\\]+::test\w+(?: with data set .*)?$",),
+    assertions=("Failed asserting that ",),
+    details=(r"^@@ @@\n(?:.*\n){0,200}?(-.+)",),
+    expected=(
+        r"^Failed asserting that .* (?:to|than|expected|size) (\S+)\.$",
+        r"^@@ @@\n(?:.*\n){0,200}?- *(.+)",
+    ),
+    frames=(r"^(?P<file>\S+\.php):\d+$",),
+)
 
 
 class PhpUnit(Runner):
     name, title = "phpunit", "PHPUnit"
+    failure_format = _FAILURE_FORMAT
     writes_in_order = True
     harmless_failure = "RiskyTest(?:Error)?$"
     parametrised = (r"(.+?) with data set [#\"].*",)

@@ -1,11 +1,29 @@
 """Playwright Test."""
 
+from flakeboard.domain.failure_format import FailureFormat, parts_from
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Match, Runner, by_habit, is_named_after_script
+
+# Its excerpt of the source goes unused: a retry is reported without one, and must have the same signature.
+_FAILURE_FORMAT = FailureFormat(
+    split=parts_from(r"(?<=\n\n) {4}(?=\w*Error: |Test timeout of )", heading=r".*:\d+:\d+ › "),
+    empty_messages=(r"\S+\.[cm]?[jt]sx?:\d+:\d+ ",),
+    noise=(r"\[\[ATTACHMENT|.* › .*─$|\S+:\d+:\d+ › |Retry #\d|Error Context: |attachment #\d",),
+    elaborations=("Call [Ll]og:|Timeout: |Locator: ",),
+    assertions=("Timed out <duration> waiting for expect", r"expect\.[\w.]+: "),
+    vague=(r"\w+\.\w+: (?:Test t|T)imeout ",),
+    details=(
+        r"^ *(Locator: .+)",
+        r"^ *(Error: element\(s\) not found)",
+        r"exceeded\.\n *Call log:\n *- (waiting for .+)",
+    ),
+    expected=(r"^ *Locator: +(.+)",),
+)
 
 
 class Playwright(Runner):
     name, title = "playwright", "Playwright"
+    failure_format = _FAILURE_FORMAT
     unique_names = True
     hostname_is_host = False  # it holds the project
     crash = "worker process exited unexpectedly"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
 
+from flakeboard.domain.failure_format import CHAINED, FailureFormat, Part
 from flakeboard.domain.names import without_xdist_group
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Match, Runner, by_habit
@@ -17,6 +18,42 @@ _TEMPORARY_FOLDER = re.compile(r"pytest-of-[^/\\]+[/\\]+pytest-\d+(?:[/\\]+popen
 _REPEAT_SUFFIX = re.compile(r"(?:(\[)|-)(\d{1,9})-(\d{1,9})\]$")
 # The `flaky` plugin writes about zero for a failed attempt, however long it took.
 _UNTIMED_SECONDS = 0.0015
+
+_ERROR_LINES = re.compile(r"(?:^E(?: {3}.*)?$\n?)+", re.MULTILINE)
+_RAISED_AT = re.compile(r"(?:(?!>|E ).*\n)*?\S+:\d+: \w+$", re.MULTILINE)
+
+
+def _pytest_parts(text: str) -> list[Part]:
+    """The call, its subtests and its teardown may each have failed. An exception's cause is no part."""
+    parts: list[Part] = []
+    start = 0
+    for lines in _ERROR_LINES.finditer(text):
+        if CHAINED.search(text, start, lines.start()):
+            del parts[-1:]
+        end = (_RAISED_AT.match(text, lines.end()) or lines).end()
+        said = "\n".join(line[4:] for line in lines[0].splitlines())
+        parts.append(Part(said, text[start:end], innermost_last=True))
+        start = end
+    return parts
+
+
+_FAILURE_FORMAT = FailureFormat(
+    split=_pytest_parts,
+    empty_messages=(r"(?:test setup|collection) failure\Z", "self = <"),
+    wrapped_messages=(r'(?s:failed on (?:setup|teardown) with "(.*?)"?\Z)',),
+    elaborations=(
+        r"\+ +(?:where|and) |Full diff:|Use -v|Omitting \d|Differing items|Extra items|At index \d",
+        "(?:Left|Right) contains |In subtest |comparison failed",
+    ),
+    assertions=("assert ", "Failed: DID NOT (?:RAISE|WARN)"),
+    # Collections, bytes and what pytest has cut short.
+    unsteady=(r"assert .*(?:\.\.\.|\bb['\"]|[\[{]['\"].*, ['\"])",),
+    expected=(r"\Aassert .* [=!<>]=? (\S+)$",),
+    frames=(
+        r"^> +(?:def .*?: )?(?P<source>.+)(?:\n(?:(?!>).*\n)*?(?P<file>\S+):\d+: ?\w*$)?",
+        r"^(?P<file>\S.*):\d+: in \S+\n +(?:def .*?: )?(?P<source>.+)",
+    ),
+)
 
 
 class PytestNames(Runner):
@@ -35,6 +72,7 @@ class PytestNames(Runner):
 
 class Pytest(PytestNames):
     name = title = "pytest"
+    failure_format = _FAILURE_FORMAT
     root_name = "pytest tests"
     runtime, runtime_sign = "python", b'name="pytest'
     parametrised = (r"([\w.$]+)(?:\(.*\)|\{.*\})?\[.*",)  # JUnit's too

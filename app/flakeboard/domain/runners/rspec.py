@@ -1,11 +1,15 @@
 """RSpec, through rspec_junit_formatter."""
 
+from flakeboard.domain.failure_format import FailureFormat
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Match, Runner, by_habit
+
+_FAILURE_FORMAT = FailureFormat(frames=(r"^ *Failure/Error: +(?P<source>.+)",))
 
 
 class RSpec(Runner):
     name, title = "rspec", "RSpec"
+    failure_format = _FAILURE_FORMAT
     writes_in_order = True
     programs = ("rspec",)
     setup = "`--format RspecJunitFormatter --out junit.xml`"

@@ -3,15 +3,43 @@
 import re
 from dataclasses import replace
 
+from flakeboard.domain.failure_format import CHAINED, FailureFormat, Part
 from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners.base import Match, Runner
 
 _SUBTEST = re.compile(r"(test\w*) (?:\(\w+=.*\)|\[.*\](?: \(\w+=.*\))?|\(<subtest>\))", re.DOTALL)
-_TRACEBACK = "Traceback (most recent call last)"
+_TRACEBACK = re.compile(r"^ *Traceback \(most recent call last\):", re.MULTILINE)
+_EXCEPTION_LINE = re.compile(r"^[A-Za-z_][\w.]*(?::|$)", re.MULTILINE)
+
+
+def _traceback_parts(text: str) -> list[Part]:
+    parts: list[Part] = []
+    before, *tracebacks = _TRACEBACK.split(text)
+    for traceback in tracebacks:
+        if CHAINED.search(before):
+            del parts[-1:]
+        if raised := _EXCEPTION_LINE.search(traceback):
+            parts.append(Part(traceback[raised.start() :], traceback, innermost_last=True))
+        before = traceback
+    return parts
+
+
+_FAILURE_FORMAT = FailureFormat(
+    split=_traceback_parts,
+    empty_messages=(r"Traceback .*:\Z",),
+    assertions=(
+        r"AssertionError: .* (?:!=|==|is not|not less than|not greater than|(?:not|unexpectedly) found in) ",
+        r"AssertionError: (?:unexpectedly None|\w+ not raised|Expected '\w+' to (?:not )?(?:have been|be) )",
+    ),
+    details=(r"^ {4}\| ([\w.]+(?:: .*)?)$",),  # the first in an exception group
+    expected=(r"\A\S+ != (\S+)$",),
+    frames=(r'^ +File "(?P<file>.+)", line \d+, in .+\n {4,}(?:def .*?: )?(?P<source>\S.*)',),
+)
 
 
 class Unittest(Runner):
     name = title = "unittest"
+    failure_format = _FAILURE_FORMAT
     stand_in_name = r"^(?:setUp|tearDown)(?:Class|Module)\b"
     # A module that did not import, and a fixture's name as nose2 splits it.
     stand_in_class = r"^unittest\.loader\._FailedTest$|^(?:setUp|tearDown)(?:Class|Module) \("
@@ -53,4 +81,4 @@ def _fold_subtests(report: Report) -> None:
 
 def _parent_of(case: Case) -> str | None:
     match = _SUBTEST.fullmatch(case.name)
-    return match[1] if match and any(_TRACEBACK in each.text for each in case.failures) else None
+    return match[1] if match and any(_TRACEBACK.search(each.text) for each in case.failures) else None

@@ -2,13 +2,21 @@
 
 from collections.abc import Mapping
 
+from flakeboard.domain.failure_format import FailureFormat
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Coverage, Match, Runner, is_named_after_script
 
+_FAILURE_FORMAT = FailureFormat(
+    elaborations=("❯ ",),
+    noise=("❯ ",),
+    frames=(r"^ *❯ (?:\S+ )?(?P<file>\S+):\d+:(?P<column>\d+)$",),
+)
+
 
 class Vitest(Runner):
     name, title = "vitest", "Vitest"
+    failure_format = _FAILURE_FORMAT
     root_name = "vitest tests"
     runtime, runtime_sign = "node", b"vitest tests"
     programs = ("vitest",)

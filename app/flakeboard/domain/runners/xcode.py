@@ -3,12 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from flakeboard.domain.failure_format import FailureFormat
 from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners.base import Match, Runner, by_habit
+
+_FAILURE_FORMAT = FailureFormat(
+    assertions=(r"XCTAssert\w* failed",),
+    expected=(r"\AXCTAssert.* (?:to|than) \((.+)\)",),
+    frames=(r"^(?P<file>\S+\.(?:swift|mm?)):\d+$",),
+)
 
 
 class Xcode(Runner):
     name, title = "xcode", "Xcode"
+    failure_format = _FAILURE_FORMAT
     retries_as_cases = True
     setup = "pipe `xcodebuild test` into `xcbeautify --report junit`"
 
