@@ -3,7 +3,7 @@
 import re
 
 # Quick to search for, and in nearly no name.
-_HINT = re.compile(r"\d[\da-f]{3}|[\da-f]{4}\d|\d:\d\d|[sS][eE][eE][dD]|tmp")
+_DIGITS = re.compile(r"[0-9](?:[0-9a-f]{3}|:[0-9][0-9]|(?<=[0-9a-f]{5}))")
 _VOLATILE = re.compile(
     "|".join(
         (
@@ -26,7 +26,8 @@ _VOLATILE = re.compile(
 
 
 def is_volatile(text: str) -> bool:
-    return bool(_HINT.search(text) and _VOLATILE.search(text))
+    may_be = _DIGITS.search(text) or "tmp" in text or "seed" in text.lower()
+    return bool(may_be and _VOLATILE.search(text))
 
 
 def without_volatile(text: str) -> str:
