@@ -140,6 +140,17 @@ def test_a_flood_of_failure_text_is_cut_shorter_but_no_failure_is_lost():
     assert "so much failure text" in reading.warnings[0]
 
 
+def test_a_secret_among_pytests_locals_is_masked_in_the_message_too():
+    failure = """<failure message="plum7tree was refused">password   = 'plum7tree'</failure>"""
+    assert read(suite(case("a", failure))).failures[0].message == "[masked] was refused"
+
+
+def test_the_probes_records_keep_no_credential():
+    record = '{"leaked":["$API_TOKEN","$S3_BUCKET"],"read":["cache/get?token=%s","b"]}'
+    reading = read(suite(case("a", f"<observed>{record % 'abc'}</observed>"), flakeboard="1"))
+    assert reading.observed[0] == record % "[masked]"
+
+
 def test_no_part_of_a_failure_keeps_a_credential():
     url = "https://ci:hunter2@db.example"
     said = f'message="{url}">{url}<system-out>{url}</system-out>'

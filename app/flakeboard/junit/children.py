@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from flakeboard.domain.credentials import mask_credentials
 from flakeboard.domain.reading import MAX_RETRY
 from flakeboard.domain.report import Case, Detail, Report, Result
 from flakeboard.domain.runners import RUNNERS, any_of
@@ -114,7 +115,7 @@ class Children:
     def _keep_observed(self, case: Case | None, excerpt: Excerpt) -> None:
         if excerpt.size > _OBSERVED_CHARS:
             return  # cut JSON would be unreadable, so the attempt counts as not observed
-        text = self._budget.keep_once(excerpt.text().strip())
+        text = self._budget.keep_once(mask_credentials(excerpt.text().strip()))
         if case is None:
             self._report.observed = text
         else:

@@ -4,7 +4,7 @@ import hashlib
 import re
 import sys
 
-from flakeboard.domain.credentials import mask_credentials
+from flakeboard.domain.credentials import mask_together
 from flakeboard.domain.errors import TooLargeError
 
 NAME_CHARS = 1000
@@ -120,9 +120,7 @@ def capped_name(name: str, cap: int = NAME_CHARS) -> str:
     return f"{name[: cap - len(digest) - 1]}…{digest}"
 
 
-def cleaned(text: str) -> str:
-    if not text:
-        return text
-    if "[" in text:
-        text = _COLOUR.sub("", text)
-    return mask_credentials(text.replace("\r\n", "\n")).strip("\n").rstrip()
+def cleaned(*texts: str) -> list[str]:
+    """The texts of one failure."""
+    plain = ((_COLOUR.sub("", text) if "[" in text else text).replace("\r\n", "\n") for text in texts)
+    return [text.strip("\n").rstrip() for text in mask_together(*plain)]

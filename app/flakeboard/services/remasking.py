@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from flakeboard.domain.cases.ancestry import Codebase
 from flakeboard.domain.cases.change import Change
-from flakeboard.domain.credentials import mask_credentials
+from flakeboard.domain.credentials import mask_together
 from flakeboard.domain.quarantine.record import Quarantine, Signature
 from flakeboard.domain.quarantine.terms import uploads_of_the_flake
 from flakeboard.domain.reading import Failure, Outcome
@@ -83,7 +83,7 @@ def _remask_failures(tx: Transaction, project_id: int) -> list[tuple[int, Remask
 
 
 def _without_credentials(said: Failure) -> Failure:
-    return Failure(said.type, *map(mask_credentials, (said.message, said.text, said.output)))
+    return Failure(said.type, *mask_together(said.message, said.text, said.output))
 
 
 def _uploads_it_was_set_for(
