@@ -65,6 +65,8 @@ def blocker(command, folder, producers=(), **options):
         ("npx jest && npx eslint .", True),
         ("node --test; node build.js", True),
         ("./gradlew check", True),
+        ("mvn -B verify", True),
+        ("mvn install -DskipTests && mvn -B test", False),
     ],
 )
 def test_a_script_is_blocked_if_more_than_tests_may_have_decided_its_code(script, blocked, tmp_path):

@@ -106,11 +106,13 @@ def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]
             process = Process(command, probe.env)
             relay.follow(process)
             while (code := process.wait(_POLL_SECONDS if plan.gate else None)) is None:
-                for question in () if relay.ending else sorted(probe.folder.glob(f"reports/*{QUESTION}")):
+                for question in sorted(probe.folder.glob(f"reports/*{QUESTION}")):
                     so_far = facts.of_execution(started_at, meter.read(process.cpu_seconds()))
                     relay.on_ending = caller.stop
-                    asked |= _answer(question, plan, so_far | shuffled, caller)
+                    asked |= {} if relay.ending else _answer(question, plan, so_far | shuffled, caller)
                     relay.on_ending = None
+                    with contextlib.suppress(OSError):  # it is gone if it was excused
+                        question.rename(question.with_suffix(REFUSED))
         when = facts.of_execution(started_at, meter.read())
         cancelled_by = relay.ending or (signal.SIGINT if code == -signal.SIGINT else None)
         execution = Execution(code, seed, cancelled_by, list(asked.values()))
@@ -150,8 +152,6 @@ def _answer(question: Path, plan: Plan, parameters: Mapping[str, str], caller: C
             if caller.excuses(part):
                 question.rename(report.with_suffix(EXCUSED))
                 part.excused = True
-    with contextlib.suppress(OSError):
-        question.rename(report.with_suffix(REFUSED))
     return uploaded
 
 
@@ -169,7 +169,9 @@ def _blocker(plan: Plan, execution: Execution, environ: Mapping[str, str], probe
     if not (plan.gate and files):
         return None
     steps = steps_of(plan.command, Path.cwd())
-    found = blockers.of_command(steps, files.reading.producers, probed=len(execution.parts) > 1)
+    found = blockers.of_command(
+        steps, files.reading.producers, probed=any(part.sessions for part in execution.parts)
+    )
     why = _left_out(files.reading, steps[-1], environ, witness.notes(probe))
     return found or (Blocker(why) if why else None)
 

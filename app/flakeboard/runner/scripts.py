@@ -11,13 +11,11 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from flakeboard.domain.runners import pytest
 from flakeboard.runner.settings_files import LONGEST_TEXT, package_json, text_of
 from flakeboard.runner.steps import KNOWN, PACKAGE_MANAGERS, SHELLS, Step, program_name
 
 _Script = tuple[str, Path, Sequence[str]]  # its text, its folder and its arguments
 
-PYTEST = pytest.RUNNER.programs
 _DEEPEST = 5  # scripts that call scripts
 _FILTERS = {"tee", "cat", "go-junit-report"}
 _END_OF_SUBSHELL = [")"]

@@ -1,10 +1,13 @@
 """Maven's Surefire and Failsafe."""
 
+from collections.abc import Sequence
+
 from flakeboard.domain.failure_format import FailureFormat
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Match, by_habit
 from flakeboard.domain.runners.testng import RunsTestNG
 
+_LATER_PHASES = ("package", "integration-test", "verify", "install", "deploy")
 _FAILURE_FORMAT = FailureFormat(
     assertions=(
         r"(?i:expect(?:ed|ing))(?::| \[| actual| value to| \S+ to be thrown)",
@@ -27,6 +30,15 @@ class Surefire(RunsTestNG):
 
     def match_habits(self, report: Report, first: Case) -> Match:
         return by_habit(any("surefire" in value for value in report.root.values()))
+
+    def skipped_work(self, command: Sequence[str]) -> str | None:
+        phase = next((word for word in command if word in _LATER_PHASES), None)
+        if phase is None or any(word.startswith(("-DskipTests", "-Dmaven.test.skip")) for word in command):
+            return None
+        return (
+            f"a failed test keeps Maven from finishing `{phase}`. "
+            "Pass -Dmaven.test.failure.ignore, and the gate will decide"
+        )
 
 
 RUNNER = Surefire()
