@@ -88,6 +88,7 @@ def test_replays_prove_the_fix_of_a_load_flake_only_under_load(project):
 
     idle = replay(project)
     assert (idle.stage, idle.verification.replays.other_conditions) == (Stage.VERIFYING, 10)
+    assert idle.verification.note.endswith("they must be run with `--verify --load`.")
     assert replay(project, under_load=True).verified
 
 

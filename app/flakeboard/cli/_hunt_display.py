@@ -35,7 +35,7 @@ _ADVICE = {
         "Hunt with a larger --budget, or on the machine where it failed. Or harden the test: make the whole"
         " class of its failure impossible, and close its case as hardened."
     ),
-    HuntFinding.CANNOT_TELL: "Restart the servers and reset the files that the test uses, and hunt again.",
+    HuntFinding.CANNOT_TELL: "Take that away, by a restart, a reset or a flag, and hunt again.",
 }
 _RUN_IT_ALONE = (
     "Hunt with --report and a command that runs only this test. If it passes so, another test fails it."

@@ -9,6 +9,7 @@ from flakeboard.cli._hunt_display import show_report, show_results
 from flakeboard.cli._terminal import Terminal, count, harmless
 from flakeboard.domain.cases.case import Stage
 from flakeboard.domain.cases.odds import clean_runs_needed
+from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import NAMES_SHOWN, Recipe
 from flakeboard.domain.hunts.replay import Replayed, replay, verify
@@ -20,6 +21,7 @@ from flakeboard.wire.hunts import HuntReceipt
 
 FAILED = 1
 UNDECIDED = 3  # 2 is click's, for a wrong command line
+_CACHED = "A cache restores the test's result, so it does not run."
 
 Result = tuple[int, dict[str, Any]]
 
@@ -54,6 +56,8 @@ class Modes:
         result = replay(runner, recipe)
         if result.failed:
             self._show_failure(runner, result)
+        elif self.adapter.cache_advice:
+            raise InvalidError(f"{_CACHED} {self.adapter.cache_advice}")
         else:
             self.terminal.say(
                 "Result", f"Failed {result.tally} runs {runner.describe(recipe)} in the time given."
@@ -73,6 +77,8 @@ class Modes:
             f"It failed {known.reproduced} runs {runner.describe(known.recipe)}, so {needed} must pass.",
         )
         result = verify(runner, recipe, needed, further, order_matters=known.order_matters)
+        if adapter.cache_advice:
+            result.unchecked = f"{_CACHED} {adapter.cache_advice}"
         undecided = None if result.failed else _undecided(result, needed)
         verified = not (result.failed or undecided)
         if result.failed:

@@ -37,8 +37,15 @@ def progress_note(case: Case, check: Check, fix: Whereabouts, replays: ReplayPro
         others = f"; {replays.without_fix:,} more ran on a dirty tree, or on code not known to hold the fix."
         note += others if replays.without_fix else "."
     if replays and replays.other_conditions:
-        note += f" {plural(replays.other_conditions, 'replay')} lacked the load or the hours of the failures."
+        note += f" {_replays_not_counted(check, replays)}"
     return note
+
+
+def _replays_not_counted(check: Check, replays: ReplayProgress) -> str:
+    conditions = check.record.conditions.company.run_conditions
+    wanted = " and ".join(str(each) if each.hours else "run with `--verify --load`" for each in conditions)
+    number = plural(replays.other_conditions, "replay")
+    return f"{number} did not count: they must be {wanted or 'like its failures'}."
 
 
 def _of_runs(case: Case, check: Check, fix: Whereabouts) -> str:

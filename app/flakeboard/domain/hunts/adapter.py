@@ -10,7 +10,7 @@ from flakeboard.domain.reading import Outcome
 
 
 class OutOfTimeError(Exception):
-    """The budget is spent, or the user has stopped the hunt."""
+    """The budget is spent, the user has stopped the hunt, or more runs could show nothing."""
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,13 @@ def allowing_for_other_tests(found: Conclusion, why: str, *, known: bool) -> Con
     return replace(found, finding=doubt.finding if known else found.finding, summary=doubt.summary)
 
 
+def cached(advice: str) -> Conclusion:
+    summary = (
+        f"The hunt cannot tell anything: a cache restores the test's result, so it does not run. {advice}"
+    )
+    return Conclusion(HuntFinding.CANNOT_TELL, summary)
+
+
 def _cannot_tell(seen: str, what: str) -> Conclusion:
     """It has no recipe: passing once the state has been reset would prove no fix."""
     return Conclusion(HuntFinding.CANNOT_TELL, f"{seen} The hunt cannot tell {what}.")

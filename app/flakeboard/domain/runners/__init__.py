@@ -88,6 +88,12 @@ def cache_advice(producers: Iterable[str]) -> str:
     return f"To defeat the cache, pass {', '.join(flags)}{reused}."
 
 
+def cached_in_output(output: str) -> list[Runner]:
+    """The tools that say in a command's output that they restored tests' results."""
+    signs = ((runner, runner.cache.output_sign) for runner in RUNNERS if runner.cache)
+    return [runner for runner, sign in signs if sign and re.search(sign, output, re.MULTILINE)]
+
+
 def without_caches(command: Sequence[str], environ: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
     """The command and the variables with which every tool that we can reach runs all its tests."""
     variables: dict[str, str] = {}

@@ -30,6 +30,7 @@ class Cache:
     flag: str  # as a person would type it
     # That do the same, and get through any wrapper. `{}` is the value that one already has.
     variables: Mapping[str, str] = field(default_factory=dict)
+    output_sign: str = ""  # a regular expression for a line of output that says that tests were not run
     keeps_reports: bool = True  # it leaves those of cached tests as they are, or puts them back
 
 

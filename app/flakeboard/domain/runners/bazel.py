@@ -18,7 +18,7 @@ class Bazel(Runner):
     name, title = "bazel", "Bazel"
     report_path = r"testlogs[/\\]|test_attempts[/\\]"
     tools = ("bazel", "bazelisk")
-    cache = Cache("--nocache_test_results")
+    cache = Cache("--nocache_test_results", output_sign=r"\(cached\) PASSED")
     setup = "`bazel-testlogs/` holds them"
 
     def attempt_files(self, reports: Sequence[Report]) -> list[list[Report]]:

@@ -58,7 +58,9 @@ class Go(Runner):
     parametrised = (r"((?:Test|Benchmark|Example|Fuzz)\w*)/.*",)
     crash = "^panic: |^fatal error: "
     programs, tools = ("gotestsum",), ("go",)
-    cache = Cache("-count=1", {"GOFLAGS": "-count=1 {}"}, keeps_reports=False)
+    cache = Cache(
+        "-count=1", {"GOFLAGS": "-count=1 {}"}, output_sign=r"^ok\s+\S+\s+\(cached\)", keeps_reports=False
+    )
     setup = "`go test -json ./... > report.json`, or `gotestsum --junitfile junit.xml`"
 
     def prepare(self, report: Report) -> None:

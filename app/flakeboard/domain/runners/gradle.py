@@ -20,7 +20,9 @@ class Gradle(RunsTestNG):
     stand_in_name = "^(?:initializationError|classMethod|executionError)$"
     parametrised = (r"(.+?) \[[^\[]*#\d+\]",)  # Spock
     tools = ("gradle", "gradlew")
-    cache = Cache("--rerun-tasks")
+    cache = Cache(
+        "--rerun-tasks", output_sign=r":(?:test|(?!clean|\w*[cC]ompile)\w*Test) (?:UP-TO-DATE|FROM-CACHE)"
+    )
     setup = "`build/test-results/` holds them"
 
     def match_habits(self, report: Report, first: Case) -> Match:

@@ -74,6 +74,7 @@ class ProcessAdapter(ABC):
         self.notes: list[str] = []
         self.failures: dict[Recipe, ExplainedTrial] = {}  # the latest under each recipe
         self.left_out: set[str] = set()
+        self.cache_advice: str | None = None  # set once a cache has kept the test from running
         self.servers = ServerWatch()
         self._slowest: float | None = None
         self._has_run = False

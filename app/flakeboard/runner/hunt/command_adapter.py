@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from flakeboard.client.reports import Report, ReportWatch, read_here
 from flakeboard.domain import runners
+from flakeboard.domain.cached import drop_cached
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.failure_text import message_of
 from flakeboard.domain.hunts import conclusions
-from flakeboard.domain.hunts.adapter import Step, Suite, Trial
+from flakeboard.domain.hunts.adapter import OutOfTimeError, Step, Suite, Trial
 from flakeboard.domain.hunts.naming import is_called
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Conclusion
@@ -18,12 +20,20 @@ from flakeboard.runner.hunt.adapter import ExplainedTrial, Job, ProcessAdapter
 from flakeboard.runner.hunt.collection import no_such_test
 from flakeboard.runner.hunt.launcher import Ended, launch
 
+# Two real runs within one second can write the same report, time stamp and all.
+TIME_STAMP_SECONDS = 1.0
+
+
+class _RestoredError(Exception):
+    """The test did not run, since a cache had its result. The message says how to prevent that."""
+
 
 class CommandAdapter(ProcessAdapter):
     def __init__(self, job: Job) -> None:
         super().__init__(job, Suite(job.test))
         self._command, _ = runners.without_caches(job.command, job.environ)
         self._others: int | None = None  # the most other tests that a report has shown to run
+        self._suites_seen: set[bytes] = set()
         self.note("Order and writes to live state were not examined: both need pytest.")
         if not job.reports:
             self.note("Any failure of the command counted against the test. --report would tell them apart.")
@@ -33,6 +43,8 @@ class CommandAdapter(ProcessAdapter):
         return self._others == 0
 
     def qualify(self, found: Conclusion) -> Conclusion:
+        if self.cache_advice:
+            return conclusions.cached(self.cache_advice)
         found = conclusions.allowing_for_servers(found, self.servers.used())
         if self._others:
             why = f"the command runs {plural(self._others, 'other test')}, and only pytest's can be left out"
@@ -50,6 +62,17 @@ class CommandAdapter(ProcessAdapter):
         return list(self.job.command)
 
     def execute(self, step: Step) -> ExplainedTrial:
+        """Ends the hunt if results keep coming from a cache."""
+        with suppress(_RestoredError):
+            return self._execute(step)
+        time.sleep(TIME_STAMP_SECONDS)
+        try:
+            return self._execute(step)
+        except _RestoredError as restored:
+            self.cache_advice = str(restored)
+            raise OutOfTimeError from None
+
+    def _execute(self, step: Step) -> ExplainedTrial:
         job = self.job
         job.user.starting(step)
         watch, began = ReportWatch(job.reports), time.monotonic()
@@ -68,6 +91,11 @@ class CommandAdapter(ProcessAdapter):
     def _judge(self, ended: Ended, reports: list[Report]) -> tuple[Outcome | None, str]:
         if ended.code is None:
             return Outcome.FAILED, self.hang_message()
+        if not reports and not ended.code:
+            # With a report that it left alone, or with none, only the output can tell.
+            tools = runners.cached_in_output(ended.output)
+            if tools or (self.job.reports and self.names):
+                raise _RestoredError(runners.cache_advice(tool.name for tool in tools))
         if not self.job.reports:
             return (Outcome.FAILED, f"exit code {ended.code}") if ended.code else (Outcome.PASSED, "")
         if not reports:
@@ -76,7 +104,12 @@ class CommandAdapter(ProcessAdapter):
             reading = read_here(reports, strip_repeats=False)
         except InvalidError as error:
             return None, str(error)
+        listed, digests = self._attempts(reading), [suite.digest for suite in reading.suites if suite.digest]
+        drop_cached(reading, self._suites_seen)
+        self._suites_seen.update(digests)
         attempts = self._attempts(reading)
+        if listed and not attempts:
+            raise _RestoredError(runners.cache_advice(reading.producers))
         if failed := [attempt for attempt in attempts if reading.outcome[attempt] is Outcome.FAILED]:
             return Outcome.FAILED, message_of(reading.failures[failed[0]])
         if any(reading.outcome[attempt] is Outcome.PASSED for attempt in attempts):
