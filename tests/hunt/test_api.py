@@ -94,19 +94,36 @@ SEVERAL = FOUND | {
 }
 
 
-def test_a_hunt_is_attached_to_the_open_cases_of_its_other_victims(flaky):
+def flake(api, test):
     for outcome in ["fail", "pass", "pass"] * 3:
-        flaky.run({"test_total": "pass", "test_sound": "pass", "test_other": outcome})
-    victims = [victim("test_other"), victim("test_sound"), victim("test_unheard_of")]
+        api.run({"test_total": "pass", "test_sound": "pass", test: outcome})
+    return api.tests()[test]["case"]
 
-    receipt = post(flaky, "/hunts", SEVERAL | {"victims": victims})
+
+def test_the_victims_of_one_polluter_share_a_case_unless_somebody_has_worked_on_theirs(flaky):
+    flake(flaky, "test_other")
+    taken = Triage(flaky).edit(flake(flaky, "test_taken"), assignee="platform")["id"]
+    victims = map(victim, ["test_other", "test_taken", "test_sound", "test_unheard_of"])
+
+    receipt = post(flaky, "/hunts", SEVERAL | {"victims": list(victims)})
 
     tests = flaky.tests()
-    assert (receipt["other_cases"], tests["test_sound"]["case"]) == ([tests["test_other"]["case"]], None)
-    assert flaky.get(f"/cases/{tests['test_other']['case']}")["stage"] == "reproduced"
+    assert (tests["test_other"]["case"], tests["test_sound"]["case"]) == (receipt["case"], None)
+    assert (receipt["other_cases"], flaky.get(f"/cases/{taken}")["stage"]) == ([taken], "reproduced")
     assert flaky.get(f"/hunts/{receipt['id']}")["polluters"] == ["a", "b"]
     [own] = flaky.get("/hunts", hunted_as="test_other")["items"]
     assert (own["polluters"], own["leaked"], own["found_by"]) == (["b"], ["shop.RATE"], "test_total")
+    assert flake(flaky, "test_sound") == receipt["case"]
+
+
+@pytest.mark.parametrize(("polluter", "shared"), [("b", True), ("c", False)])
+def test_a_later_hunt_that_names_the_same_polluter_joins_its_case(flaky, polluter, shared):
+    flake(flaky, "test_other")
+    first = post(flaky, "/hunts", SEVERAL)
+
+    second = post(flaky, "/hunts", FOUND | {"hunted_as": "test_other", "polluter": polluter})
+
+    assert (second["case"] == first["case"]) is shared
 
 
 def test_passing_one_recipe_of_several_closes_no_case(flaky):

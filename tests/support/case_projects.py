@@ -11,6 +11,7 @@ from flakeboard.domain.analysis.project import analyse
 from flakeboard.domain.cases import membership, stages
 from flakeboard.domain.cases.case import Stage
 from flakeboard.domain.cases.change import Act
+from flakeboard.domain.cases.grouping import resources_worked_on
 from flakeboard.domain.cases.members import CaseFinding, FindingKind, Member
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.cases.upkeep import upkeep
@@ -120,7 +121,8 @@ class SimulatedProject:
         analysis = analyse(history)
         texts = {number: text for text, number in self.observations.items()}
         assessments = dict(analysis.assessments)
-        for test, hazards in find_hazards(history, texts, self.allowed).items():
+        worked_on = resources_worked_on(self.stored.values())
+        for test, hazards in find_hazards(history, texts, self.allowed, worked_on).items():
             assessments[test] = replace(
                 assessments.get(test, Assessment(Verdict.STABLE, "")), hazards=hazards
             )

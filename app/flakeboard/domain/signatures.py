@@ -36,6 +36,25 @@ _ALIASES = re.compile(
 _STOCK_WORDS = re.compile(
     r"(?i)(?:\b(?:test|time(?:out|d)?|out|after|of|in|exceeded|context|deadline|failed|null|assert)\b|[\W_])*+"
 )
+# A timeout says what waited, and never why.
+_TIMEOUT = re.compile(r"(?i)time(?:d[ _-]?| |-|_)?out|deadline|\b(?:within|after|in) <duration>")
+# The words in which languages, systems and networks report any bug, and those that say nothing.
+_COMMON_WORDS = frozenset(
+    """
+    a an and as at be by can cannot could did does due for from got had has in is it no not of on or out the
+    this to unable was were when while with
+    assert assertion error errno exception expected fail failed failure false panic test thrown true
+    unexpected unknown went wrong something occurred
+    attribute bounds call defined divide division found function index instance invalid iterable key length
+    list nil none nonetype null object properties property range read reading reference set subscriptable
+    such undefined value zero
+    aborted bad broken client closed code connect connection denied directory econnrefused econnreset empty
+    end eof exit exited fetch file gateway hang http internal killed network peer permission pipe process
+    refused remote request reset response server service signal socket status unavailable up without
+    """.split()  # noqa: SIM905
+)
+_OWN_WORDS = 2  # one is mostly a key or an attribute, which many bugs would name
+_WORD = re.compile(r"[^\W\d]{2,}")
 _QUOTED_WORD = re.compile(r"""(['"<])[^'"<>]*[^\W\d_]{2}[^'"<>]*(?:['"]|>)""")
 _LITERAL = re.compile(r"(?i)\b(?:true|false|null|none)\b")
 _AFTER_ERROR = re.compile(" · (?:in|at|from|and): ")
@@ -55,6 +74,16 @@ def signature_of(failure: Failure) -> str:
 def error_of(signature: str) -> str:
     """What is left of a signature whatever is done to the test's code."""
     return _AFTER_ERROR.split(signature, 1)[0]
+
+
+def names_a_cause(signature: str) -> bool:
+    """Whether the error is so particular that tests which fail with it, even apart, have one cause."""
+    error = error_of(signature)
+    if signature == NO_DETAILS or any(_classify(error, "")) or _TIMEOUT.search(error):
+        return False
+    exception = _EXCEPTION.match(error)
+    message = without_masks(error[exception.end() :] if exception else error)
+    return len(set(_WORD.findall(message.casefold())) - _COMMON_WORDS) >= _OWN_WORDS
 
 
 def shared_reasons(signatures: Mapping[int, str]) -> dict[int, int]:

@@ -1,7 +1,7 @@
 """Stores hunts and their replays, and puts them on the test's case."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from flakeboard.domain.cases.case import Case, CaseHunt, CaseReplay
@@ -24,7 +24,7 @@ class Filed:
     hunt: int
     test: int
     case: Case | None  # as the next analysis left it
-    other_cases: tuple[int, ...] = ()  # of the other victims
+    other_cases: tuple[int, ...] = ()  # of other victims, which people had worked on and so stay apart
 
 
 def add_hunt(
@@ -42,17 +42,20 @@ def add_hunt(
     with backend.write(project, reanalyse=True) as tx:
         test = _find_test(tx, project, report.test, reported_as)
         hunt = hunts.add_hunt(tx, project.id, test, report, origin, now)
+        victims = list(_add_victims(tx, project, report, origin, now))
         case = None
         if report.recipe is not None or _has_open_case(tx, project, test):
-            case = attach_hunt(tx, project, test, _on_case(hunt, test, report), actor, now)
-        others = set(_add_victims(tx, project, report, origin, actor, now)) - {case}
+            own = replace(_on_case(hunt, test, report), victims=tuple(each.test for each in victims))
+            case = attach_hunt(tx, project, test, own, actor, now)
+        with_cases = (each for each in victims if _has_open_case(tx, project, each.test))
+        others = {attach_hunt(tx, project, each.test, each, actor, now) for each in with_cases} - {case}
     return Filed(hunt, test, _analysed_case(backend, project, case), tuple(sorted(others)))
 
 
 def _add_victims(
-    tx: Transaction, project: Project, report: HuntReport, origin: Origin, actor: str | None, now: datetime
-) -> Iterator[int]:
-    """Each gets a hunt of its own, so that its own runs verify it. Yields the cases that they have."""
+    tx: Transaction, project: Project, report: HuntReport, origin: Origin, now: datetime
+) -> Iterator[CaseHunt]:
+    """Each gets a hunt of its own, so that its own runs verify it."""
     for victim in report.victims:
         reported_as = None if victim.name is None else (victim.classname or "", victim.name)
         try:
@@ -60,9 +63,7 @@ def _add_victims(
         except (NotFoundError, InvalidError):
             continue  # it is still listed in the hunt
         own = report.for_victim(victim)
-        hunt = hunts.add_hunt(tx, project.id, test, own, origin, now)
-        if _has_open_case(tx, project, test):
-            yield attach_hunt(tx, project, test, _on_case(hunt, test, own), actor, now)
+        yield _on_case(hunts.add_hunt(tx, project.id, test, own, origin, now), test, own)
 
 
 def _has_open_case(tx: Transaction, project: Project, test: int) -> bool:
@@ -71,7 +72,9 @@ def _has_open_case(tx: Transaction, project: Project, test: int) -> bool:
 
 def _on_case(hunt: int, test: int, report: HuntReport) -> CaseHunt:
     tally = report.reproduced
-    return CaseHunt(hunt, test, report.summary, report.command or "", tally.failures, tally.runs)
+    return CaseHunt(
+        hunt, test, report.summary, report.command or "", tally.failures, tally.runs, report.polluters
+    )
 
 
 def add_replay(

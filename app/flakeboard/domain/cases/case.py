@@ -83,6 +83,8 @@ class CaseHunt:
     command: str
     failures: int
     runs: int
+    polluters: tuple[str, ...] = ()
+    victims: tuple[int, ...] = ()  # the other tests that those fail
 
 
 @dataclass(frozen=True, slots=True)

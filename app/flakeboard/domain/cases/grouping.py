@@ -1,12 +1,18 @@
-"""Which findings are one cause, and so one card."""
+"""Which findings are one cause, and so one card.
 
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Sequence
+Members that have a tie in common share a case. A close tie is one function, one resource, or failing
+together. A loose tie is one error or one polluter, and never merges a case that somebody has worked on.
+"""
 
-from flakeboard.domain.cases.case import Case
-from flakeboard.domain.cases.members import Member
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from flakeboard.domain.analysis.thresholds import OCCASIONS
+from flakeboard.domain.cases.case import Case, Stage
+from flakeboard.domain.cases.members import Member, findings_of
 from flakeboard.domain.cases.survey import Survey
-from flakeboard.domain.findings import ClueKind
+from flakeboard.domain.findings import ClueKind, Standing
 
 
 def ties_of_case(case: Case, survey: Survey) -> set[Hashable]:
@@ -16,7 +22,6 @@ def ties_of_case(case: Case, survey: Survey) -> set[Hashable]:
 
 
 def ties_of(member: Member, survey: Survey, signatures: Collection[int] | None = None) -> Iterator[Hashable]:
-    """Members that have any tie in common share a case."""
     finding = member.finding
     if finding.resource is not None:
         yield finding.topic
@@ -48,6 +53,81 @@ def _shared_reason(member: Member, companion: int, survey: Survey) -> int | None
     if sum(map(len, alike.values())) <= len(own.uploads & theirs.uploads) / 2:
         return None
     return min(alike, key=lambda reason: (-len(alike[reason]), min(alike[reason], default=0)))
+
+
+def loose_ties_of_case(case: Case, survey: Survey) -> set[Hashable]:
+    """One error at most, so that a test with a flake of its own does not chain two causes together."""
+    if case.stage is Stage.CLOSED:
+        return set()  # a newcomer would vanish in it
+    ties = {tie for member in case.members for tie in _polluter_ties(member, survey)}
+    ties.update(("victim", test) for hunt in case.hunts for test in hunt.victims)
+    error = _shared_error(case.members, survey)
+    is_known = case.verification is None or error in case.verification.signatures
+    return ties | {("error", error)} if error is not None and is_known else ties
+
+
+def loose_ties_of(member: Member, survey: Survey) -> set[Hashable]:
+    error = _shared_error([member], survey)
+    return {*_polluter_ties(member, survey), *([] if error is None else [("error", error)])}
+
+
+def _polluter_ties(member: Member, survey: Survey) -> Iterator[Hashable]:
+    if member.finding.kind.about_failures and not member.other_signatures:
+        yield "victim", member.test
+        clues = survey.assessment(member.test).clues
+        yield from (("suspects", clue.tests) for clue in clues if clue.kind is ClueKind.ORDER)
+
+
+def _errors(member: Member, survey: Survey) -> Counter[int]:
+    failures = survey.assessment(member.test).failures if member.finding.kind.about_failures else ()
+    counted = (each.signature for each in failures if each.standing is Standing.COUNTED)
+    return Counter(signature for signature in counted if signature not in member.other_signatures)
+
+
+def _shared_error(members: Iterable[Member], survey: Survey) -> int | None:
+    """The error behind over half of the failures of the most members, if it names a cause."""
+    usual = Counter[int]()
+    for errors in (_errors(member, survey) for member in members):
+        usual.update(signature for signature, times in errors.items() if 2 * times > errors.total())
+    if not usual:
+        return None
+    error = max(usual, key=lambda each: (usual[each], survey.names_a_cause(each)))
+    return error if survey.names_a_cause(error) else None
+
+
+def stray_tests(case: Case, survey: Survey) -> set[int]:
+    """Tests that a shared error brought here, and that have since shown a flake of their own."""
+    if case.touched_at or case.stage is not Stage.DETECTED or len(case.tests) == 1:
+        return set()
+    if (error := _shared_error(case.members, survey)) is None:
+        return set()
+    ties = [{*ties_of(member, survey), *loose_ties_of(member, survey)} for member in case.members]
+    for group in connected(ties):
+        members = [case.members[position] for position in group]
+        errors = sum((_errors(member, survey) for member in members), Counter[int]())
+        if errors.total() - errors[error] >= OCCASIONS and not any(
+            ("error", error) in ties[at] for at in group
+        ):
+            return {member.test for member in members}
+    return set()
+
+
+def resources_worked_on(cases: Iterable[Case]) -> set[str]:
+    touched = (case for case in cases if case.touched_at and case.duplicate_of is None)
+    return {member.finding.resource for case in touched for member in case.members if member.finding.resource}
+
+
+def follow_resources(case: Case, survey: Survey) -> Case:
+    """A case about a file becomes one about its folder or pattern, once the analysis reports that."""
+    if case.touched_at or case.stage is Stage.CLOSED or case.lead.finding.resource is None:
+        return case
+    members: dict[tuple[int, str], Member] = {}
+    for member in case.members:
+        own, found = member.finding, findings_of(survey.assessment(member.test))
+        wider = (each for each in found if own not in found and each.covers(own.kind, own.resource))
+        followed = replace(member, finding=next(wider, own))
+        members.setdefault(followed.key, followed)
+    return replace(case, members=tuple(members.values()))
 
 
 def connected(ties: Sequence[set[Hashable]]) -> list[list[int]]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from flakeboard.domain.findings import Assessment, Divergence, Hazard, HazardKind, Verdict
+from flakeboard.domain.hazards.naming import covers
 from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env
 
@@ -56,6 +57,10 @@ class CaseFinding:
             return FAILURES
         return f"{self.kind} {self.resource}" if self.resource else self.kind.value
 
+    def covers(self, kind: str, resource: str | None) -> bool:
+        """Whether it is about this hazard, alone or among others."""
+        return bool(kind == self.kind and self.resource and resource and covers(self.resource, resource))
+
 
 @dataclass(frozen=True, slots=True)
 class Member:
@@ -99,6 +104,6 @@ def source_of(finding: CaseFinding, assessment: Assessment) -> Divergence | Haza
         if divergence.kind.value == finding.kind.value and divergence.side is finding.side:
             return divergence
     for hazard in assessment.hazards:
-        if hazard.kind.value == finding.kind.value and hazard.resource == finding.resource:
+        if finding.covers(hazard.kind, hazard.resource):
             return hazard
     return None

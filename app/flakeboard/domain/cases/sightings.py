@@ -11,6 +11,7 @@ from flakeboard.domain.cases.members import CaseFinding, FindingKind, Member
 from flakeboard.domain.cases.proof import Uncounted
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import DivergenceKind, Standing
+from flakeboard.domain.hazards.resources import matches
 from flakeboard.domain.origin import Env
 from flakeboard.domain.reading import Outcome
 
@@ -100,12 +101,13 @@ def _hollow_passes(test: int, survey: Survey) -> Callable[[Execution], bool]:
 
 def _judge_hazard(member: Member, survey: Survey) -> Judge:
     finding = member.finding
+    is_allowed = matches(finding.resource or "", survey.allowed)
 
     def judge(execution: Execution) -> Sight | Uncounted:
         hazards = survey.hazards(member.test, execution.upload.id)
-        if any(
-            (each.kind.name, each.resource) == (finding.kind.name, finding.resource) for each in hazards or ()
-        ):
+        touched = (each.resource for each in hazards or () if finding.covers(each.kind, each.resource))
+        # Allowing the case's resource fixes nothing, but an allowed file was never a part of its folder.
+        if any(is_allowed or not matches(each, survey.allowed) for each in touched):
             return Sight.SHOWN
         # A test that did not pass may not have got that far.
         if execution.first is not Outcome.PASSED:

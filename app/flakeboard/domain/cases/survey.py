@@ -15,12 +15,13 @@ from flakeboard.domain.analysis.result import Analysis, Execution
 from flakeboard.domain.cases.ancestry import Codebase, Fix, Trace
 from flakeboard.domain.cases.proof import Whereabouts
 from flakeboard.domain.findings import Assessment, Hazard, Standing, Verdict
+from flakeboard.domain.hazards.naming import covers
 from flakeboard.domain.hazards.observations import parse_observation
 from flakeboard.domain.hazards.resources import hazards_of
 from flakeboard.domain.history import NO_ID, History, Integers, Upload, presence
 from flakeboard.domain.parameters import CORRECTABLE
 from flakeboard.domain.renames.joins import Joins
-from flakeboard.domain.signatures import NO_DETAILS, error_of, shared_reasons
+from flakeboard.domain.signatures import NO_DETAILS, error_of, names_a_cause, shared_reasons
 
 _CORRECTABLE = attrgetter(*CORRECTABLE)
 _QUIET = Assessment(Verdict.STABLE, "")
@@ -120,9 +121,12 @@ class Survey:
         observed = [hazards for each in ids if (hazards := self._hazards[each]) is not None]
         return [hazard for hazards in observed for hazard in hazards] if observed else None
 
-    @cached_property
-    def resources_last_touched(self) -> dict[str, datetime]:
+    def last_touched(self, resource: str) -> datetime | None:
         """By any test, whether or not the analysis still reports the hazard."""
+        return max((at for each, at in self._last_touched.items() if covers(resource, each)), default=None)
+
+    @cached_property
+    def _last_touched(self) -> dict[str, datetime]:
         latest: dict[int, datetime] = {}
         for upload in sorted(self.history.uploads, key=lambda upload: upload.at):
             if (column := self.history.attempts[upload.id].observation) is not None:
@@ -160,6 +164,9 @@ class Survey:
     def is_telling(self, signature: int) -> bool:
         """A failure that says nothing is no evidence of a shared reason, nor of a new one."""
         return self.history.signatures.get(signature) != NO_DETAILS
+
+    def names_a_cause(self, signature: int) -> bool:
+        return names_a_cause(self.history.signatures.get(signature, NO_DETAILS))
 
     @cached_property
     def _reasons(self) -> dict[int, int]:

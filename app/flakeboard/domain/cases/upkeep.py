@@ -1,12 +1,20 @@
 """Everything that happens to a project's cases by itself after a pass of the analysis."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from flakeboard.domain.cases.case import DISMISSALS, Case, Stage
 from flakeboard.domain.cases.change import Act, Change
 from flakeboard.domain.cases.dismissal import heed_allow_list, reconsider
-from flakeboard.domain.cases.grouping import connected, ties_of, ties_of_case
+from flakeboard.domain.cases.grouping import (
+    connected,
+    follow_resources,
+    loose_ties_of,
+    loose_ties_of_case,
+    stray_tests,
+    ties_of,
+    ties_of_case,
+)
 from flakeboard.domain.cases.members import (
     FAILURES,
     OPEN_BY_THEMSELVES,
@@ -15,7 +23,7 @@ from flakeboard.domain.cases.members import (
     Member,
     findings_of,
 )
-from flakeboard.domain.cases.membership import joined, merge, opened
+from flakeboard.domain.cases.membership import joined, merge, opened, split
 from flakeboard.domain.cases.memory import remembering
 from flakeboard.domain.cases.renames import follow_renames
 from flakeboard.domain.cases.sightings import Sighting
@@ -52,7 +60,8 @@ class _Docket:
 def upkeep(cases: Sequence[Case], next_id: int, survey: Survey) -> list[Change]:
     """Opens, groups, verifies, reopens and folds. Returns only the cases that changed."""
     renamed = (follow_renames(case, survey.joins.survivor, survey.history.names) for case in cases)
-    docket = _Docket(renamed, next_id, survey)
+    docket = _Docket((follow_resources(case, survey) for case in renamed), next_id, survey)
+    _split_off_strays(docket)
     _group(docket, _without_a_case(docket))
 
     novel: list[Sighting] = []
@@ -75,14 +84,20 @@ def upkeep(cases: Sequence[Case], next_id: int, survey: Survey) -> list[Change]:
 
 
 def _without_a_case(docket: _Docket) -> list[Member]:
-    taken = {member.key for case in docket.cases for member in case.members}
+    taken = defaultdict(list)
+    for case in docket.cases:
+        for member in case.members:
+            taken[member.test].append(member.finding)
     found = []
     for test, assessment in sorted(docket.survey.analysis.assessments.items()):
         if assessment.verdict is Verdict.STABLE and not (assessment.divergences or assessment.hazards):
             continue  # as are the thousands that an outage hit
         for finding in findings_of(assessment):
-            if finding.kind in OPEN_BY_THEMSELVES and (test, finding.topic) not in taken:
-                taken.add((test, finding.topic))
+            if finding.kind in OPEN_BY_THEMSELVES and not any(
+                each.topic == finding.topic or each.covers(finding.kind, finding.resource)
+                for each in taken[test]
+            ):
+                taken[test].append(finding)
                 found.append((test, finding))
     history = docket.survey.history
     history.fetch_names(test for test, _ in found)
@@ -117,25 +132,61 @@ def _failing_anew(docket: _Docket, novel: Sequence[Sighting]) -> list[Member]:
     return found
 
 
+def _split_off_strays(docket: _Docket) -> None:
+    for stored in docket.cases:
+        case = stored
+        while tests := stray_tests(case, docket.survey):
+            rest, new = split(case, tests, docket.next_id, docket.act)
+            case = docket.apply(rest)
+            docket.apply(new)
+            docket.next_id += 1
+
+
 def _group(docket: _Docket, newcomers: Sequence[Member]) -> None:
     """Gives each newcomer a case, and merges cases that turn out to be one while nobody has touched them."""
-    survey, cases = docket.survey, docket.cases
-    ties = [ties_of_case(case, survey) for case in cases]
-    ties += [set(ties_of(member, survey)) for member in newcomers]
-    for group in connected(ties):
-        related = [cases[position] for position in group if position < len(cases)]
-        arriving = [newcomers[position - len(cases)] for position in group if position >= len(cases)]
+    survey = docket.survey
+    unplaced = []
+    ties = [set(ties_of(member, survey)) for member in newcomers]
+    for related, arriving in _groups(docket, ties_of_case, newcomers, ties):
         if not related:
+            unplaced += arriving
+            continue
+        home = _merged(docket, related)
+        if arriving:
+            docket.apply(joined(home, arriving, docket.act))
+
+    ties = [{*ties_of(member, survey), *loose_ties_of(member, survey)} for member in unplaced]
+    for related, arriving in _groups(docket, loose_ties_of_case, unplaced, ties):
+        homes = [case for case in related if case.touched_at]
+        if untouched := [case for case in related if not case.touched_at]:
+            homes.append(_merged(docket, untouched))
+        if arriving and homes:
+            docket.apply(joined(homes[0], arriving, docket.act))
+        elif arriving:
             why = headline(arriving[0], survey.assessment(arriving[0].test))
             if arriving[0].other_signatures:
                 why = "It is flaky in a new way since the fix for its earlier case."
             docket.open(arriving, f"Opened. {why}".strip())
-            continue
-        home = min(related, key=lambda case: (case.stage is Stage.CLOSED, case.touched_at is None, case.id))
-        for other in related:
-            if other.id != home.id and other.touched_at is None and home.stage is not Stage.CLOSED:
-                kept, gone = merge(home, other, docket.act)
-                home = docket.apply(kept)
-                docket.apply(gone)
-        if arriving:
-            docket.apply(joined(home, arriving, docket.act))
+
+
+def _groups(
+    docket: _Docket,
+    case_ties: Callable[[Case, Survey], set[Hashable]],
+    newcomers: Sequence[Member],
+    ties: list[set[Hashable]],
+) -> Iterator[tuple[list[Case], list[Member]]]:
+    cases = docket.cases
+    for group in connected([case_ties(case, docket.survey) for case in cases] + ties):
+        related = [cases[position] for position in group if position < len(cases)]
+        yield related, [newcomers[position - len(cases)] for position in group if position >= len(cases)]
+
+
+def _merged(docket: _Docket, related: Sequence[Case]) -> Case:
+    """The case that stands for them all, with the untouched ones merged into it if it is open."""
+    home = min(related, key=lambda case: (case.stage is Stage.CLOSED, case.touched_at is None, case.id))
+    for other in related:
+        if other.id != home.id and other.touched_at is None and home.stage is not Stage.CLOSED:
+            kept, gone = merge(home, other, docket.act)
+            home = docket.apply(kept)
+            docket.apply(gone)
+    return home

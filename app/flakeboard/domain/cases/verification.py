@@ -100,7 +100,7 @@ def _at_rest(case: Case, survey: Survey) -> bool:
         return False
     fix, seen = case.verification.fix, last_seen(case, survey)
     if resource := case.lead.finding.resource:
-        seen = max(filter(None, (seen, survey.resources_last_touched.get(resource))), default=None)
+        seen = max(filter(None, (seen, survey.last_touched(resource))), default=None)
     quiet = seen is None or (fix.seen_at is not None and seen < fix.seen_at)
     return quiet and (_settled(case) or case.closed_at < survey.start)
 

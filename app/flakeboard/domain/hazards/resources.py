@@ -36,6 +36,7 @@ DEFAULT_ALLOWED: dict[str, tuple[str, ...]] = {
 
 # More files than this in one folder are one resource, so that a test that fills a folder opens one case.
 MOST_FILES_PER_FOLDER = 5
+TOP_FOLDERS = frozenset({"", "./", "/", "~/"})  # too wide to be one resource
 MOST_ALLOWED = 1000
 LONGEST_REASON = 500
 
@@ -121,6 +122,6 @@ def _by_folder(paths: Sequence[str]) -> list[str]:
     crowded = [
         folder
         for folder in sorted(sizes)
-        if folder not in ("", "/", "~/") and sizes[folder] > MOST_FILES_PER_FOLDER
+        if folder not in TOP_FOLDERS and sizes[folder] > MOST_FILES_PER_FOLDER
     ]
     return sorted({next((f"{each}*" for each in crowded if path.startswith(each)), path) for path in paths})

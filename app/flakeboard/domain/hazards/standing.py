@@ -1,7 +1,7 @@
 """What tests do that they should not, and whether they still do it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache
@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from flakeboard.domain.findings import Hazard, HazardKind
+from flakeboard.domain.hazards.naming import random_names, scratch_folders
 from flakeboard.domain.hazards.observations import parse_observation
 from flakeboard.domain.hazards.resources import hazards_of
 from flakeboard.domain.history import NO_ID, History, Upload, presence
@@ -46,6 +47,9 @@ class _Run:
     passed: bool
 
 
+_Story = tuple[tuple[_Run, ...], ...]  # a test's latest runs in each place, newest first
+
+
 def has_ceased(sightings: Sequence[bool]) -> bool:
     """Whether a hazard has been absent for longer than its own rhythm explains. The newest run comes first.
 
@@ -68,9 +72,12 @@ def sightings_of(hazard: Hazard) -> str:
 
 
 def find_hazards(
-    history: History, observations: Mapping[int, str], allowed: Sequence[str]
+    history: History, observations: Mapping[int, str], allowed: Sequence[str], worked_on: Collection[str] = ()
 ) -> dict[int, tuple[Hazard, ...]]:
-    """The hazards that each test still has, by test id. `observations` holds the probe's records by id."""
+    """The hazards that each test still has, by test id. `observations` holds the probe's records by id.
+
+    The resources in `worked_on` keep their names, and are never gathered with others.
+    """
     uploads = _recent_observed(history)
     used = set(np.flatnonzero(presence(_observation_ids(history, upload) for upload in uploads)).tolist())
     shown: dict[int, _Shown] = {}
@@ -80,11 +87,14 @@ def find_hazards(
                 (each.kind, each.resource): each for each in hazards_of(observation, allowed)
             }
 
-    # A fixture that every test uses gives thousands of them one story, which is judged once.
-    judge = cache(_standing)
     suspects = _runs_of_suspects(history, uploads, shown)
-    found = {test: judge(tuple(map(tuple, places.values()))) for test, places in suspects.items()}
-    return {test: hazards for test, hazards in found.items() if hazards}
+    stories = {test: tuple(map(tuple, places.values())) for test, places in suspects.items()}
+    # A fixture that every test uses gives thousands of them one story, which is judged once.
+    steady = {story: _without_random_names(story, worked_on) for story in set(stories.values())}
+    runs = {run for story in steady.values() for runs in story for run in runs}
+    folders = scratch_folders({path for run in runs for path in _written(run, worked_on)})
+    found = {story: _standing(_renamed(named, folders)) for story, named in steady.items()}
+    return {test: hazards for test, story in stories.items() if (hazards := found[story])}
 
 
 def _observation_ids(history: History, upload: Upload) -> np.ndarray:
@@ -142,7 +152,30 @@ def _runs_in(
     yield from runs.items()
 
 
-def _standing(places: tuple[tuple[_Run, ...], ...]) -> tuple[Hazard, ...]:
+def _written(run: _Run, but_for: Collection[str]) -> list[str]:
+    return [path for kind, path in run.shown if kind is HazardKind.WRITES_LIVE_STATE and path not in but_for]
+
+
+def _without_random_names(story: _Story, worked_on: Collection[str]) -> _Story:
+    return _renamed(story, random_names([_written(run, worked_on) for runs in story for run in runs]))
+
+
+def _renamed(story: _Story, names: Mapping[str, str]) -> _Story:
+    """A hazard's summary still gives a file that was written."""
+
+    def renamed(run: _Run) -> _Run:
+        hazards = (
+            replace(each, resource=names[each.resource])
+            if each.kind is HazardKind.WRITES_LIVE_STATE and each.resource in names
+            else each
+            for each in run.shown.values()
+        )
+        return replace(run, shown={(each.kind, each.resource): each for each in hazards})
+
+    return tuple(tuple(map(renamed, runs)) for runs in story) if names else story
+
+
+def _standing(places: _Story) -> tuple[Hazard, ...]:
     every = sorted((run for runs in places for run in runs), key=lambda run: (run.upload.at, run.upload.id))
     latest = {key: hazard for run in every for key, hazard in run.shown.items()}
     standing = [
