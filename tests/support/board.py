@@ -35,12 +35,18 @@ class CasePages(Triage):
     def flakes(self, *tests):
         """One case for each test, in that order. Each fails in its own way, so that none share a case."""
         for mark in OFTEN:
-            failure = '<failure message="{} went wrong"/>' if mark == "f" else ""
-            cases = (f'<testcase classname="shop" name="{t}">{failure.format(t)}</testcase>' for t in tests)
-            steady = (f'<testcase classname="shop" name="test_steady_{n}"/>' for n in range(20))
-            self.api.run(f'<testsuite name="unit">{"".join([*cases, *steady])}</testsuite>'.encode())
+            self.own_failures(dict.fromkeys(tests, "fail" if mark == "f" else "pass"))
         known = self.api.tests()
         return [known[test]["case"] for test in tests]
+
+    def own_failures(self, outcomes, **parameters):
+        """One run, in which each failure names its test."""
+        failures = {t: f'<failure message="{t} went wrong"/>' for t in outcomes if outcomes[t] == "fail"}
+        cases = (f'<testcase classname="shop" name="{t}">{failures.get(t, "")}</testcase>' for t in outcomes)
+        steady = (f'<testcase classname="shop" name="test_steady_{n}"/>' for n in range(20))
+        self.api.run(
+            f'<testsuite name="unit">{"".join([*cases, *steady])}</testsuite>'.encode(), **parameters
+        )
 
     def break_test(self, test):
         self.runs("ppp", [test])

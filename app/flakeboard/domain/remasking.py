@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from flakeboard.domain.cases.case import Case
-from flakeboard.domain.cases.proof import Record
+from flakeboard.domain.cases.case import Case, Progress
+from flakeboard.domain.cases.proof import Record, Verification
 from flakeboard.domain.quarantine.record import Quarantine, Signature
 from flakeboard.domain.signatures import NO_DETAILS
 
@@ -32,13 +32,25 @@ def remasked_case(case: Case, failures_of: Callable[[int], Iterable[Remasked]]) 
     def record(old: Record) -> Record:
         return replace(old, signatures=ids(old.signatures))
 
-    verification = case.verification and replace(
-        case.verification,
-        checks=tuple(replace(check, record=record(check.record)) for check in case.verification.checks),
-        new_signatures=ids(case.verification.new_signatures),
-    )
+    def verification(old: Verification | None) -> Verification | None:
+        return old and replace(
+            old,
+            checks=tuple(replace(check, record=record(check.record)) for check in old.checks),
+            new_signatures=ids(old.new_signatures),
+        )
+
+    def progress(old: Progress) -> Progress:
+        return replace(old, verification=verification(old.verification))
+
     members = tuple(replace(member, other_signatures=ids(member.other_signatures)) for member in case.members)
-    return replace(case, members=members, records=tuple(map(record, case.records)), verification=verification)
+    return replace(
+        case,
+        members=members,
+        records=tuple(map(record, case.records)),
+        verification=verification(case.verification),
+        earlier_claim=case.earlier_claim and progress(case.earlier_claim),
+        merge=case.merge and replace(case.merge, before=progress(case.merge.before)),
+    )
 
 
 def remasked_quarantine(

@@ -40,6 +40,7 @@ def cited_signatures(cases: Iterable[Case]) -> set[int]:
     for case in cases:
         cited.update(*(member.other_signatures for member in case.members))
         cited.update(*(record.signatures for record in case.records))
-        if case.verification:
-            cited.update(case.verification.signatures, case.verification.new_signatures)
+        for state in (case, case.earlier_claim, case.merge and case.merge.before):
+            if state and state.verification:
+                cited.update(state.verification.signatures, state.verification.new_signatures)
     return cited

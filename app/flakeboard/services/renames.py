@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass
 
+from flakeboard.domain.cases.change import Act
 from flakeboard.domain.errors import ConflictError, InvalidError
+from flakeboard.domain.origin import Env
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Test
 from flakeboard.services.backend import Backend
-from flakeboard.store import analyses, tests
+from flakeboard.services.cases.undoing import undo_join_in_cases
+from flakeboard.store import analyses, tests, upload_lists, uploads
+
+UPLOADS_COMPARED = 200  # on each side
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +33,20 @@ def suggested_renames(backend: Backend, project: Project) -> list[SuggestedRenam
     ]
 
 
+def ran_side_by_side(backend: Backend, project: Project, *, old: int, new: int) -> bool:
+    """Whether a recent upload holds both, which a renamed test and its earlier name would not."""
+    with backend.database.read() as tx:
+        joins = tests.joins(tx, project.id)
+        earlier, later = joins.ids_of(old), joins.ids_of(new)
+        recent = [
+            upload
+            for env in Env
+            for upload in upload_lists.upload_sizes(tx, project.id, env, None, UPLOADS_COMPARED)
+        ]
+        held = (set(its.test.tolist()) for _, its in uploads.load_attempts_of(tx, recent, earlier + later))
+        return any(not (ids.isdisjoint(earlier) or ids.isdisjoint(later)) for ids in held)
+
+
 def join_tests(backend: Backend, project: Project, *, old: int, new: int) -> None:
     with backend.write(project, reanalyse=True) as tx:
         current = tests.get_test(tx, project.id, old).joined_to
@@ -47,6 +66,7 @@ def undo_join(backend: Backend, project: Project, *, old: int, new: int) -> None
                 f"Test {old} is not an earlier name of test {new}, so there is nothing to undo."
             )
         tests.set_joined_to(tx, old, None)
+        undo_join_in_cases(tx, project, old, new, Act(backend.now(), automatic=True))
 
 
 def earlier_names(backend: Backend, project: Project, test_id: int) -> list[Test]:

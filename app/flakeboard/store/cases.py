@@ -7,6 +7,7 @@ from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from flakeboard.domain.cases.case import Case, Event, EventKind, Stage
 from flakeboard.domain.cases.change import Change
+from flakeboard.domain.cases.fields import texts_of
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
@@ -161,7 +162,7 @@ def _row(case: Case) -> dict[str, object]:
 
 
 def _words(case: Case) -> str:
-    texts = [case.title, case.assignee, case.mechanism, case.hypothesis, case.hardening, case.fix_commit]
+    texts = list[str | None](texts_of(case))
     for member in case.members:
         names = member.name
         texts += [names.suite, names.classname, names.name, names.file, member.finding.resource]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from flakeboard.domain.cases.fields import CaseFields
 from flakeboard.domain.cases.members import FindingKind, Member
 from flakeboard.domain.cases.proof import Record, Verification
 from flakeboard.domain.findings import Cause, ClueKind, Impact, RecentRate, Share, VariantRate, Verdict
@@ -121,7 +122,35 @@ class Summary:
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class Progress:
+    """How far a case had got with these tests, kept so that a merge or a join can be undone."""
+
+    tests: tuple[int, ...]  # by the ids that they joined it with
+    stage: Stage
+    resolution: Resolution | None
+    closed_at: datetime | None
+    claimed_at: datetime | None
+    verified: bool
+    verification: Verification | None
+    summary: Summary
+
+
+@dataclass(frozen=True, slots=True)
+class Merge:
+    """What a duplicate gave to the case that stayed."""
+
+    before: Progress  # the duplicate's own
+    fields: dict[str, str]
+    links: tuple[Link, ...]
+    questions: tuple[Decision, ...]
+    shared_tests: tuple[int, ...]  # those that the other case had already
+    moved_from: Stage  # the other case, which the evidence may have moved ahead
+    moved_to: Stage
+    joined_tests: tuple[int, ...] = ()  # the renamed tests whose join made the two cases one
+
+
+@dataclass(frozen=True, slots=True)
+class Case(CaseFields):
     id: int  # from 1 in each project
     members: tuple[Member, ...]  # never empty; the one with the most impact first
     opened_at: datetime
@@ -129,21 +158,10 @@ class Case:
     version: int = 1  # rises with each change that an edit could overwrite
     stage: Stage = Stage.DETECTED
     resolution: Resolution | None = None
-    title: str | None = None  # a person's; see `name`
-    assignee: str | None = None
     owners: tuple[str, ...] = ()  # of its tests, as of the last analysis
-
-    reproduction: str | None = None
-    failing_run: int | None = None
-    cause: Cause | None = None
-    mechanism: str | None = None
-    hypothesis: str | None = None
-    fix_commit: str | None = None
-    fix_pull_request: int | None = None
-    tried: str | None = None  # for `hardened`: what was tried, and the class of failure made impossible
-    hardening: str | None = None
-    reason: str | None = None  # for a dismissal
     duplicate_of: int | None = None
+    merge: Merge | None = None  # set while it is a duplicate, unless release 0.1.0 made it one
+    earlier_claim: Progress | None = None  # from before a merge or a relapse disturbed it
 
     refuted: tuple[Refuted, ...] = ()
     links: tuple[Link, ...] = ()
@@ -188,6 +206,20 @@ class Case:
         """Whether it is about a test that now fails every time, which is other work than a flake."""
         return self.kind is FindingKind.BROKEN or (
             self.kind.about_failures and self.summary.verdict is Verdict.BROKEN
+        )
+
+    @property
+    def progress(self) -> Progress:
+        tests = tuple(sorted({member.renamed_from or member.test for member in self.members}))
+        return Progress(
+            tests,
+            self.stage,
+            self.resolution,
+            self.closed_at,
+            self.claimed_at,
+            self.verified,
+            self.verification,
+            self.summary,
         )
 
     @property

@@ -49,3 +49,13 @@ def open_at(case: Case, stage: Stage) -> Case:
 
 def unclaimed(case: Case) -> Case:
     return replace(case, claimed_at=None, verification=None, verified=False)
+
+
+def with_claim_saved(case: Case) -> Case:
+    """Call it before disturbing a claim. What was saved before other tests arrived is kept."""
+    saved, now = case.earlier_claim, case.progress
+    if now.claimed_at is None or (
+        saved and saved.claimed_at == now.claimed_at and set(saved.tests) < set(now.tests)
+    ):
+        return case
+    return replace(case, earlier_claim=now)

@@ -1,9 +1,13 @@
-"""The fields that a person may set on a case, and how what they typed is read."""
+"""The fields that a person may set on a case, and how what they typed is read.
+
+`CaseFields` is their one declaration. The API's edits, the forms, the case's page, merging, search and the
+exports all follow it.
+"""
 
 import re
-from typing import Any, TypedDict
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, get_type_hints
 
-from flakeboard.domain.cases.case import Resolution, Stage
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.parameters import MAX_NUMBER
@@ -12,31 +16,81 @@ from flakeboard.domain.storable import storable
 LONGEST_LINE = 200
 LONGEST_TEXT = 20_000
 
-_LINES = ("title", "assignee")
-_TEXTS = ("reproduction", "mechanism", "hypothesis", "tried", "hardening", "reason")
 _COMMIT = re.compile(r"(?:https?://\S+/commits?/)?([0-9a-f]{4,64})/?")
 _PULL_REQUEST = re.compile(
     r"[#!](\d{1,9})|https?://\S+/(?:pulls?|pull-?requests?|merge_requests)/(\d{1,9})\b\S*"
 )
 
 
-class Changes(TypedDict, total=False):
-    """A field that is left out stays as it is. None or blank text clears one."""
+@dataclass(frozen=True, slots=True)
+class Field:
+    label: str
+    kind: Literal["line", "text", "number", "choice"] = "text"  # a text is Markdown
+    # The diagnosis moves with a merge. A closing field is asked for by a resolution.
+    part: Literal["heading", "diagnosis", "closing"] = "diagnosis"
+    prompt: str | None = None  # what to write, in a form and in a refusal
+    stands_in_for: str | None = None  # as evidence for a stage
 
-    stage: Stage
-    resolution: Resolution | None
-    title: str | None
-    assignee: str | None
-    reproduction: str | None
-    failing_run: int | None
-    cause: Cause | None
-    mechanism: str | None
-    hypothesis: str | None
-    fix_commit: str | None  # a hash or a link to one; `#12` or a link to a pull request sets the next field
-    fix_pull_request: int | None
-    tried: str | None
-    hardening: str | None
-    reason: str | None
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CaseFields:
+    title: Annotated[str | None, Field("Title", "line", "heading")] = None
+    assignee: Annotated[str | None, Field("Assignee", "line", "heading")] = None
+    reproduction: Annotated[
+        str | None, Field("Steps to reproduce", prompt="The command, the conditions, and how often it fails")
+    ] = None
+    failing_run: Annotated[int | None, Field("Failing run", "number", stands_in_for="reproduction")] = None
+    cause: Annotated[Cause | None, Field("Cause", "choice", prompt="The kind of cause")] = None
+    mechanism: Annotated[
+        str | None, Field("Mechanism", prompt="How that cause leads to this failure, step by step")
+    ] = None
+    hypothesis: Annotated[
+        str | None, Field("Hypothesis", prompt="The one change that should end it, and why")
+    ] = None
+    # A hash or a link to one. `#12` or a link to a pull request sets the next field.
+    fix_commit: Annotated[
+        str | None,
+        Field(
+            "Fix commit or pull request", "line", prompt="A hash, a number such as #12, or a link to either"
+        ),
+    ] = None
+    fix_pull_request: Annotated[int | None, Field("Pull request", "number", stands_in_for="fix_commit")] = (
+        None
+    )
+    tried: Annotated[
+        str | None,
+        Field(
+            "What was tried",
+            part="closing",
+            prompt="The runs, orders and loads under which it would not fail",
+        ),
+    ] = None
+    hardening: Annotated[
+        str | None,
+        Field(
+            "What is now impossible", part="closing", prompt="The class of failure that the change rules out"
+        ),
+    ] = None
+    reason: Annotated[str | None, Field("Reason", part="closing", prompt="Why it needs no fix")] = None
+
+
+FIELDS: dict[str, Field] = {
+    name: hint.__metadata__[0] for name, hint in get_type_hints(CaseFields, include_extras=True).items()
+}
+DIAGNOSIS = tuple(name for name, about in FIELDS.items() if about.part == "diagnosis")
+FIX = ("fix_commit", "fix_pull_request")
+
+# By field, with `stage` and `resolution`. One that is left out stays as it is. None or blank text clears it.
+Changes = dict[str, Any]
+
+
+def stand_ins(name: str) -> list[str]:
+    return [other for other, about in FIELDS.items() if about.stands_in_for == name]
+
+
+def texts_of(case: CaseFields) -> list[str]:
+    """All that people have written in its fields."""
+    return [text for name in FIELDS if isinstance(text := getattr(case, name), str)]
 
 
 class FieldError(InvalidError):
@@ -65,14 +119,15 @@ def required_text(field: str, typed: str | None, longest: int = LONGEST_TEXT) ->
 
 def tidy(changes: Changes) -> dict[str, Any]:
     """The changes as they are stored."""
-    values: dict[str, Any] = dict(changes)
-    for field in values.keys() & {*_LINES, *_TEXTS}:
-        values[field] = optional_text(field, values[field], LONGEST_LINE if field in _LINES else LONGEST_TEXT)
+    values = dict(changes)
     if "fix_commit" in values:
         values |= _read_fix((values["fix_commit"] or "").strip().lower())
-    for field in ("fix_pull_request", "failing_run"):
-        if values.get(field) is not None and not 1 <= values[field] <= MAX_NUMBER:
-            raise FieldError(f"`{field}` is {values[field]}. Give its number, from 1.", field)
+    for name in values.keys() & FIELDS.keys():
+        kind, value = FIELDS[name].kind, values[name]
+        if kind in ("line", "text"):
+            values[name] = optional_text(name, value, LONGEST_LINE if kind == "line" else LONGEST_TEXT)
+        elif kind == "number" and value is not None and not 1 <= value <= MAX_NUMBER:
+            raise FieldError(f"`{name}` is {value}. Give its number, from 1.", name)
     return values
 
 

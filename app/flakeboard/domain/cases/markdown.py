@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC
 
 from flakeboard.domain.cases.case import Case, Event, EventKind, Resolution
+from flakeboard.domain.cases.fields import FIELDS
 from flakeboard.domain.history import Upload
 from flakeboard.domain.reading import Failure
 
@@ -19,13 +20,13 @@ def as_markdown(case: Case, timeline: Sequence[Event], example: tuple[Upload, Fa
         "Tests": _tests(case),
         "Failure": _failure(*example) if example else (),
         "Reproduction": _reproduction(case),
-        "Mechanism": _quoted(case.mechanism),
-        "Hypothesis": _quoted(case.hypothesis),
+        **{
+            about.label: _quoted(getattr(case, name))
+            for name, about in FIELDS.items()
+            if about.kind == "text" and name != "reproduction"
+        },
         "Refuted hypotheses": _refuted(case),
         "Fix": _fix(case),
-        "What was tried": _quoted(case.tried),
-        "Made impossible": _quoted(case.hardening),
-        "Why it was dismissed": _quoted(case.reason),
         "Decisions": _decisions(case),
         "Links": (f"- {_plain(link.label)} <{link.url}>".replace("-  ", "- ", 1) for link in case.links),
         "Timeline": _timeline(timeline),

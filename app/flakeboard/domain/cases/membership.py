@@ -1,17 +1,16 @@
-"""Opening, merging and splitting cases."""
+"""Opening, merging and splitting cases. `undoing` takes a merge back."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from flakeboard.domain.cases.case import Case, CaseHunt, EventKind, Resolution, Stage
-from flakeboard.domain.cases.change import Act, Change, noted, revised, unclaimed
-from flakeboard.domain.cases.fields import FieldError
+from flakeboard.domain.cases.case import DISMISSALS, Case, CaseHunt, EventKind, Merge, Resolution, Stage
+from flakeboard.domain.cases.change import Act, Change, noted, revised, unclaimed, with_claim_saved
+from flakeboard.domain.cases.fields import DIAGNOSIS, FIX, FieldError
 from flakeboard.domain.cases.members import Member
 from flakeboard.domain.cases.stages import furthest_stage, missing_evidence
 from flakeboard.domain.wording import plural
 
 _NAMES_SHOWN = 3
-_DIAGNOSIS = ("reproduction", "failing_run", "cause", "mechanism", "hypothesis", "assignee")
 
 
 def opened(case_id: int, members: Sequence[Member], why: str, act: Act) -> Change:
@@ -20,7 +19,7 @@ def opened(case_id: int, members: Sequence[Member], why: str, act: Act) -> Chang
 
 
 def joined(case: Case, members: Sequence[Member], act: Act) -> Change:
-    event = act.event(EventKind.JOINED, f"Added {_listed(members)}.")
+    event = act.event(EventKind.JOINED, f"Added {listed(members)}.")
     return noted(replace(case, members=(*case.members, *members)), event)
 
 
@@ -28,41 +27,51 @@ def merge(case: Case, duplicate: Case, act: Act) -> tuple[Change, Change]:
     """Moves the duplicate's tests to `case`, with whatever is known there and not here."""
     _refuse_if_merged(case, "cases")
     _refuse_if_merged(duplicate, "cases")
+    case = with_claim_saved(case)
     if case.resolution is Resolution.FIXED and not act.automatic:
         # Its proof says nothing of the tests that arrive.
         case = replace(case, stage=Stage.VERIFYING, resolution=None, closed_at=None, verified=False)
 
     here = {member.key for member in case.members}
     urls = {link.url for link in case.links}
+    links = tuple(link for link in duplicate.links if link.url not in urls)
+    given = _given(case, duplicate)
     kept = replace(
         case,
         members=case.members + tuple(member for member in duplicate.members if member.key not in here),
-        links=case.links + tuple(link for link in duplicate.links if link.url not in urls),
+        links=case.links + links,
         decisions=case.decisions + duplicate.decisions,
         refuted=case.refuted + duplicate.refuted,
         hunts=case.hunts + duplicate.hunts,
         replays=case.replays + duplicate.replays,
         records=case.records + duplicate.records,
-        **{field: getattr(case, field) or getattr(duplicate, field) for field in _DIAGNOSIS},
+        **{name: getattr(duplicate, name) for name in given},
     )
-    if case.hypothesis is None and not (case.fix_commit or case.fix_pull_request):
-        # The fix comes with its hypothesis, but a person has to claim it for the tests that were here.
-        kept = replace(kept, fix_commit=duplicate.fix_commit, fix_pull_request=duplicate.fix_pull_request)
     reached = furthest_stage(kept, min(duplicate.stage, Stage.FIXING, key=lambda stage: stage.rank))
     if reached.rank > kept.stage.rank:
         kept = replace(kept, stage=reached)
+    renamed = (member.renamed_from for member in case.members + duplicate.members if act.automatic)
+    record = Merge(
+        before=duplicate.progress,
+        fields={name: str(getattr(duplicate, name)) for name in given},
+        links=links,
+        questions=duplicate.decisions,
+        shared_tests=tuple(member.test for member in duplicate.members if member.key in here),
+        moved_from=case.stage,
+        moved_to=kept.stage,
+        joined_tests=tuple(filter(None, renamed)),
+    )
     gone = replace(
         unclaimed(duplicate),
         stage=Stage.CLOSED,
         resolution=Resolution.DUPLICATE,
         duplicate_of=case.id,
+        merge=record,
         closed_at=act.at,
         folded=None,
         decisions=(),
     )
-    arrival = act.event(
-        EventKind.MERGED, f"Merged case {duplicate.id} in, with {_listed(duplicate.members)}."
-    )
+    arrival = act.event(EventKind.MERGED, f"Merged case {duplicate.id} in, with {listed(duplicate.members)}.")
     departure = act.event(EventKind.MERGED, f"Merged into case {case.id}.")
     return (
         revised(kept, replace(arrival, other_case=duplicate.id)),
@@ -70,21 +79,34 @@ def merge(case: Case, duplicate: Case, act: Act) -> tuple[Change, Change]:
     )
 
 
-def unmerge(holder: Case, reopened: Case, act: Act) -> tuple[Change, Change]:
-    """A duplicate that is reopened takes back those of its tests that are still where the merge put them."""
-    own = {member.key for member in reopened.members}
-    leaving = tuple(member for member in holder.members if member.key in own)
-    staying = tuple(member for member in holder.members if member.key not in own)
-    if not leaving or not staying:
-        raise FieldError(
-            f"Case {reopened.id} was merged into case {holder.id}, whose tests have been regrouped since. "
-            "Split the tests that you want from the case that holds them.",
-            "stage",
+def _given(case: Case, duplicate: Case) -> list[str]:
+    # The fix comes with its hypothesis, but a person has to claim it for the tests that were here.
+    has_own_fix = any(getattr(case, name) for name in ("hypothesis", *FIX))
+    return [
+        name
+        for name in ("assignee", *DIAGNOSIS)
+        if getattr(duplicate, name) and not getattr(case, name) and not (name in FIX and has_own_fix)
+    ]
+
+
+def merge_warnings(case: Case, duplicates: Sequence[Case]) -> list[str]:
+    """What a person should know before merging them into `case`."""
+    warnings = []
+    if case.resolution in DISMISSALS:
+        warnings.append(f"#{case.id} was dismissed. What you merge into it leaves the board with it.")
+    elif case.claimed_at:
+        state = "is closed" if case.resolution else "is verifying a fix"
+        reopens = "It goes back to Verifying. " if case.resolution is Resolution.FIXED else ""
+        warnings.append(
+            f"#{case.id} {state}. {reopens}Its fix then has to hold for the tests that arrive, "
+            "and is refuted if one of them has failed with it in place."
         )
-    event = act.event(EventKind.SPLIT, f"Gave {_listed(leaving)} back to case {reopened.id}.")
-    hunts = tuple(hunt for hunt in holder.hunts if hunt not in reopened.hunts)
-    rest = revised(_without(holder, staying, hunts), replace(event, other_case=reopened.id))
-    return rest, Change(replace(reopened, members=leaving))
+    warnings += [
+        f"#{each.id} has a fix of its own, which is no longer watched once it is merged."
+        for each in duplicates
+        if each.claimed_at
+    ]
+    return warnings
 
 
 def split(case: Case, tests: Collection[int], new_id: int, act: Act) -> tuple[Change, Change]:
@@ -98,8 +120,8 @@ def split(case: Case, tests: Collection[int], new_id: int, act: Act) -> tuple[Ch
         raise FieldError("A split moves some of a case's tests. Choose at least one, and leave one.", "tests")
 
     moved = tuple(hunt for hunt in case.hunts if hunt.test in tests)
-    rest = _without(case, staying, tuple(hunt for hunt in case.hunts if hunt not in moved))
-    departure = act.event(EventKind.SPLIT, f"Split {_listed(leaving)} off as case {new_id}.")
+    rest = without(case, staying, tuple(hunt for hunt in case.hunts if hunt not in moved))
+    departure = act.event(EventKind.SPLIT, f"Split {listed(leaving)} off as case {new_id}.")
     arrival = act.event(EventKind.OPENED, f"Split from case {case.id}.")
     new = Case(new_id, tuple(leaving), act.at, act.at, hunts=moved, records=case.records)
     return (
@@ -113,7 +135,7 @@ def _refuse_if_merged(case: Case, field: str) -> None:
         raise FieldError(f"Case {case.id} was merged into case {case.duplicate_of}. Use that one.", field)
 
 
-def _without(case: Case, staying: tuple[Member, ...], hunts: tuple[CaseHunt, ...]) -> Case:
+def without(case: Case, staying: tuple[Member, ...], hunts: tuple[CaseHunt, ...]) -> Case:
     rest = replace(case, members=staying, hunts=hunts)
     if missing_evidence(rest, rest.stage, rest.resolution):
         # Its stage rested on a hunt that is leaving.
@@ -121,7 +143,7 @@ def _without(case: Case, staying: tuple[Member, ...], hunts: tuple[CaseHunt, ...
     return rest
 
 
-def _listed(members: Sequence[Member]) -> str:
+def listed(members: Sequence[Member]) -> str:
     names = list({member.test: member.name.name for member in members}.values())
     more = len(names) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {plural(more, 'other test')}" if more > 0 else "")

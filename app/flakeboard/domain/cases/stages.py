@@ -4,8 +4,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from flakeboard.domain.cases.case import Case, Edit, Event, EventKind, Refuted, Resolution, Stage
-from flakeboard.domain.cases.change import Act, Change, open_at, revised, unclaimed
-from flakeboard.domain.cases.fields import Changes, FieldError, required_text, tidy
+from flakeboard.domain.cases.change import Act, Change, open_at, revised, unclaimed, with_claim_saved
+from flakeboard.domain.cases.fields import FIELDS, Changes, FieldError, required_text, stand_ins, tidy
 from flakeboard.domain.errors import InvalidError
 
 # What a stage adds to the evidence of those before it.
@@ -15,19 +15,6 @@ STAGE_EVIDENCE = {
     Stage.ROOT_CAUSED: ("cause", "mechanism"),
     Stage.FIXING: ("hypothesis",),
     Stage.VERIFYING: ("fix_commit",),
-}
-
-WANTED = {
-    "reproduction": "the steps that reproduce it, unless a `failing_run` or a hunt is linked",
-    "cause": "the kind of cause",
-    "mechanism": "how that cause leads to the failure",
-    "hypothesis": "the change that should end it, and why",
-    "fix_commit": "the commit with the fix, or `fix_pull_request`",
-    "resolution": "how it ended",
-    "tried": "what was tried to reproduce it",
-    "hardening": "the class of failure that is now impossible",
-    "reason": "why it needs no fix",
-    "duplicate_of": "the case that it repeats",
 }
 
 
@@ -51,11 +38,13 @@ def evidence_for(stage: Stage, resolution: Resolution | None = None) -> tuple[st
 
 
 def missing_evidence(case: Case, stage: Stage, resolution: Resolution | None = None) -> tuple[str, ...]:
-    stand_ins = {
-        "reproduction": case.failing_run or any(hunt.failures for hunt in case.hunts),
-        "fix_commit": case.fix_pull_request,
-    }
-    return tuple(f for f in evidence_for(stage, resolution) if not (getattr(case, f) or stand_ins.get(f)))
+    hunted = any(hunt.failures for hunt in case.hunts)
+    return tuple(
+        name
+        for name in evidence_for(stage, resolution)
+        if not any(getattr(case, each) for each in (name, *stand_ins(name)))
+        and not (name == "reproduction" and hunted)
+    )
 
 
 def furthest_stage(case: Case, limit: Stage) -> Stage:
@@ -67,24 +56,25 @@ def edit(case: Case, changes: Changes, act: Act) -> Change:
     """Sets fields and moves the case in one step, provided that it ends with the evidence for its stage."""
     values = tidy(changes)
     stage, resolution = _destination(case, changes)
-    moves = (stage, resolution) != (case.stage, case.resolution)
-    after = open_at(case, stage) if moves else case
+    after = open_at(case, stage) if moves(case, changes) else case
     values.update(stage=stage, resolution=resolution)
     after = replace(after, **values)
     _require_evidence(after)
 
     edits = tuple(
         Edit(field, _shown(getattr(case, field)), _shown(getattr(after, field)))
-        for field in Changes.__annotations__
-        if field in values
-        and field not in ("stage", "resolution")
-        and getattr(case, field) != getattr(after, field)
+        for field in FIELDS
+        if getattr(case, field) != getattr(after, field)
     )
     events = [replace(act.event(EventKind.EDITED, _describe(edits)), edits=edits)] if edits else []
-    if moves:
+    if moves(case, changes):
         events.append(_move(case, after, act))
         after = replace(after, closed_at=act.at if stage is Stage.CLOSED else None)
     return revised(_with_claim(case, after, act.at), *events) if events else Change(case)
+
+
+def moves(case: Case, changes: Changes) -> bool:
+    return _destination(case, changes) != (case.stage, case.resolution)
 
 
 def refute(case: Case, why: str, act: Act) -> Change:
@@ -94,7 +84,8 @@ def refute(case: Case, why: str, act: Act) -> Change:
     if case.hypothesis is None and case.resolution is not Resolution.HARDENED:
         raise InvalidError(f"Case {case.id} has no hypothesis to refute. Set `hypothesis` first.")
     why = required_text("reason", why)
-    return revised(refuted(case, why, act.at), act.event(EventKind.REFUTED, f"Refuted the hypothesis: {why}"))
+    after = replace(refuted(case, why, act.at), earlier_claim=None)  # no undo overrules a person
+    return revised(after, act.event(EventKind.REFUTED, f"Refuted the hypothesis: {why}"))
 
 
 def refuted(case: Case, why: str, at: datetime, upload: int | None = None) -> Case:
@@ -104,7 +95,7 @@ def refuted(case: Case, why: str, at: datetime, upload: int | None = None) -> Ca
     seen_at = case.verification.fix.seen_at if case.verification else None
     kept = Refuted(hypothesis, why, at, case.fix_commit, case.fix_pull_request, seen_at, upload)
     after = replace(
-        unclaimed(case),
+        unclaimed(with_claim_saved(case)),
         refuted=(*case.refuted, kept),
         reopened=case.reopened + (case.claimed_at is not None),
         hypothesis=case.hypothesis if hardened else None,
@@ -133,8 +124,13 @@ def _require_evidence(case: Case) -> None:
         raise FieldError("To close a case as a duplicate, merge it into the case that it repeats.", *missing)
     if missing:
         where = f"closed as {case.resolution}" if case.resolution else case.stage
-        wanted = "; ".join(f"`{field}`: {WANTED[field]}" for field in missing)
+        wanted = "; ".join(map(_wanted, missing))
         raise FieldError(f"A case that is {where} needs more evidence. Give {wanted}.", *missing)
+
+
+def _wanted(name: str) -> str:
+    prompt = FIELDS[name].prompt if name in FIELDS else "How it ended"
+    return " or ".join(f"`{each}`" for each in (name, *stand_ins(name))) + f": {prompt}".lower()
 
 
 def _with_claim(before: Case, after: Case, now: datetime) -> Case:

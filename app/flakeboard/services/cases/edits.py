@@ -5,7 +5,7 @@ A `version` of None skips the check that nobody has changed the case meanwhile.
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from flakeboard.domain.cases import discussion, membership, stages
 from flakeboard.domain.cases.case import Case
@@ -14,36 +14,17 @@ from flakeboard.domain.cases.fields import Changes, FieldError
 from flakeboard.domain.cases.members import FindingKind
 from flakeboard.domain.errors import ConflictError, NotFoundError, UnavailableError
 from flakeboard.domain.projects import Project
-from flakeboard.services.alerts.raising import announce_edits
 from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.backend import Backend
+from flakeboard.services.cases.draft import Draft
 from flakeboard.services.cases.fix_commit import check_fix_commit
 from flakeboard.services.cases.opening import case_for
+from flakeboard.services.cases.undoing import undo_merge
 from flakeboard.store import cases, projects, runs, tests
 from flakeboard.store.database import Transaction
 from flakeboard.store.runs import RunFilter
 
 Versions = Mapping[int, int | None]  # by case id
-
-
-@dataclass(slots=True)
-class _Draft:
-    """The changes of one transaction, before they are saved."""
-
-    tx: Transaction
-    project_id: int
-    stored: dict[int, Case]
-    changes: dict[int, Change] = field(default_factory=dict)
-
-    def get(self, case_id: int) -> Case:
-        if case_id not in self.stored:
-            self.stored[case_id] = cases.get_case(self.tx, self.project_id, case_id)
-        return self.changes[case_id].case if case_id in self.changes else self.stored[case_id]
-
-    def add(self, *changes: Change) -> None:
-        for change in changes:
-            earlier = self.changes.get(change.case.id)
-            self.changes[change.case.id] = earlier.then(change) if earlier else change
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,15 +49,18 @@ class CaseEditor:
         return self.edit_many({case_id: version}, changes)[0]
 
     def edit_many(self, versions: Versions, changes: Changes) -> list[Case]:
+        return self.edit_each(versions, dict.fromkeys(versions, changes))
+
+    def edit_each(self, versions: Versions, changes: Mapping[int, Changes]) -> list[Case]:
         """All of them, or none if any is refused."""
-        if changes.get("fix_commit"):
+        if any(each.get("fix_commit") for each in changes.values()):
             with suppress(UnavailableError):  # it is checked against the latest runs
                 catch_up(self.backend, self.project)
 
-        def step(draft: _Draft, act: Act) -> None:
+        def step(draft: Draft, act: Act) -> None:
             for case_id in versions:
                 try:
-                    self._edit(draft, draft.get(case_id), changes, act)
+                    self._edit(draft, draft.get(case_id), changes[case_id], act)
                 except FieldError as error:
                     if len(versions) == 1:
                         raise
@@ -115,50 +99,50 @@ class CaseEditor:
                 f"Name at least one case to merge into case {case_id}, other than itself.", "cases"
             )
 
-        def step(draft: _Draft, act: Act) -> None:
+        def step(draft: Draft, act: Act) -> None:
             for duplicate in duplicates:
                 draft.add(*membership.merge(draft.get(case_id), draft.get(duplicate), act))
 
         return self._apply({case_id: version, **duplicates}, step)[case_id]
 
+    def unmerge(self, case_id: int, version: int | None = None) -> Case:
+        return self._apply({case_id: version}, lambda draft, act: undo_merge(draft, case_id, act))[case_id]
+
     def split(self, case_id: int, test_ids: Collection[int], version: int | None = None) -> Case:
         """Returns the new case."""
 
-        def step(draft: _Draft, act: Act) -> None:
+        def step(draft: Draft, act: Act) -> None:
             new_id = cases.next_case_id(draft.tx, self.project.id)
             draft.add(*membership.split(draft.get(case_id), test_ids, new_id, act))
 
         changed = self._apply({case_id: version}, step)
         return changed[max(changed)]
 
-    def _edit(self, draft: _Draft, case: Case, changes: Changes, act: Act) -> None:
+    def _edit(self, draft: Draft, case: Case, changes: Changes, act: Act) -> None:
+        if case.duplicate_of is not None and stages.moves(case, changes):
+            undo_merge(draft, case.id, act)
+            case = draft.get(case.id)
         change = stages.edit(case, changes, act)
         if change.case.failing_run is not None and change.case.failing_run != case.failing_run:
             self._check_run(draft.tx, case, change.case.failing_run)
         if _names_a_fix(case, change.case):
             check_fix_commit(draft.tx, self.project.id, change.case, act.at)
         draft.add(change)
-        if case.duplicate_of is not None and change.case.duplicate_of is None:
-            holder = draft.get(case.duplicate_of)
-            while holder.duplicate_of is not None:
-                holder = draft.get(holder.duplicate_of)
-            draft.add(*membership.unmerge(holder, change.case, act))
 
     def _one(self, case_id: int, version: int | None, rule: Callable[[Case, Act], Change]) -> Case:
-        def step(draft: _Draft, act: Act) -> None:
+        def step(draft: Draft, act: Act) -> None:
             draft.add(rule(draft.get(case_id), act))
 
         return self._apply({case_id: version}, step)[case_id]
 
-    def _apply(self, versions: Versions, step: Callable[[_Draft, Act], None]) -> dict[int, Case]:
+    def _apply(self, versions: Versions, step: Callable[[Draft, Act], None]) -> dict[int, Case]:
         with self.backend.write(self.project) as tx:
-            draft = _Draft(tx, self.project.id, cases.get_cases(tx, self.project.id, list(versions)))
+            draft = Draft(tx, self.project, cases.get_cases(tx, self.project.id, list(versions)))
             for case_id, version in versions.items():
                 if version not in (None, draft.stored[case_id].version):
                     raise self._conflict(tx, draft.stored[case_id])
             step(draft, self._act())
-            cases.save_changes(tx, self.project.id, list(draft.changes.values()), draft.stored)
-            announce_edits(tx, self.project, draft.changes.values(), draft.stored)
+            draft.save()
             after = {case_id: change.case for case_id, change in draft.changes.items()}
             stale = any(_needs_analysis(draft.stored.get(case.id), case) for case in after.values())
             if stale:

@@ -1,13 +1,12 @@
 """The requests that change cases."""
 
-from typing import Annotated, cast
+from typing import Annotated, Any, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from flakeboard.domain.cases.case import Resolution, Stage
-from flakeboard.domain.cases.fields import Changes
+from flakeboard.domain.cases.fields import FIELDS, CaseFields, Changes
 from flakeboard.domain.cases.members import FindingKind
-from flakeboard.domain.findings import Cause
 from flakeboard.domain.parameters import MAX_NUMBER
 
 MOST_AT_ONCE = 2000
@@ -21,27 +20,21 @@ class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class CaseChanges(_Body):
+_TYPES = get_type_hints(CaseFields)
+_DECLARED: dict[str, Any] = {
+    name: (Number | None if about.kind == "number" else _TYPES[name], None) for name, about in FIELDS.items()
+}
+
+
+class CaseChanges(create_model("CaseFields", __base__=_Body, **_DECLARED)):  # type: ignore[misc]
     """A field that is left out stays as it is, and null clears one."""
 
     stage: Stage | None = None
     resolution: Resolution | None = None
-    title: str | None = None
-    assignee: str | None = None
-    reproduction: str | None = None
-    failing_run: Number | None = None
-    cause: Cause | None = None
-    mechanism: str | None = None
-    hypothesis: str | None = None
-    fix_commit: str | None = None
-    fix_pull_request: Number | None = None
-    tried: str | None = None
-    hardening: str | None = None
-    reason: str | None = None
 
     def changes(self) -> Changes:
         given = self.model_fields_set & CaseChanges.model_fields.keys()
-        return cast(Changes, {name: getattr(self, name) for name in given if name != "stage" or self.stage})
+        return {name: getattr(self, name) for name in given if name != "stage" or self.stage}
 
 
 class CaseEdit(CaseChanges):
@@ -100,4 +93,8 @@ class Answer(_Body):
 
 class Refutation(_Body):
     reason: str
+    version: Version = None
+
+
+class Unmerge(_Body):
     version: Version = None

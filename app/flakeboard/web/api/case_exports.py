@@ -1,10 +1,12 @@
 from collections.abc import Callable
 from datetime import datetime
+from operator import attrgetter
 
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from flakeboard.domain.cases.case import Case
+from flakeboard.domain.cases.fields import FIELDS
 from flakeboard.services.cases.lookup import every_case
 from flakeboard.web.api.cases import Wanted
 from flakeboard.web.dependencies import AnalysedProject, UsesBackend
@@ -38,15 +40,7 @@ _COLUMNS: dict[str, Callable[[Case], object]] = {
     "red_runs": lambda case: case.summary.impact.red_runs,
     "seconds_lost": lambda case: case.summary.impact.seconds_lost,
     "clue": lambda case: case.summary.clue,
-    "reproduction": lambda case: case.reproduction,
-    "cause": lambda case: case.cause,
-    "mechanism": lambda case: case.mechanism,
-    "hypothesis": lambda case: case.hypothesis,
-    "fix_commit": lambda case: case.fix_commit,
-    "fix_pull_request": lambda case: case.fix_pull_request,
-    "tried": lambda case: case.tried,
-    "hardening": lambda case: case.hardening,
-    "reason": lambda case: case.reason,
+    **{name: attrgetter(name) for name in FIELDS if name not in ("title", "assignee", "failing_run")},
     "duplicate_of": lambda case: case.duplicate_of,
     "opened_at": lambda case: _time(case.opened_at),
     "closed_at": lambda case: _time(case.closed_at),

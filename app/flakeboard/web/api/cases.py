@@ -170,6 +170,12 @@ def merge_cases(editor: Editor, case_id: Id, merge: body.Merge) -> wire.Case:
     return show_case(editor.merge(case_id, merge.versions_by_case(), merge.version))
 
 
+@router.post("/{case_id}/unmerge")
+def unmerge_case(editor: Editor, case_id: Id, undo: body.Unmerge) -> wire.Case:
+    """Undo the merge of this duplicate. Both cases go back to how they were, but for work done since."""
+    return show_case(editor.unmerge(case_id, undo.version))
+
+
 @router.post("/{case_id}/split", status_code=201)
 def split_case(editor: Editor, case_id: Id, split: body.Split) -> wire.Case:
     """Move `tests` to a new case, which is the answer."""
