@@ -31,9 +31,7 @@ def upgrade() -> None:
     op.create_index("ix_report_digests_project_id_last_stamp", "report_digests", ["project_id", "last_stamp"])
 
     op.add_column("test_literals", sa.Column("pattern_hash", sa.LargeBinary(), nullable=True))
-    op.add_column(
-        "test_literals", sa.Column("other_spellings", sa.Integer(), server_default="0", nullable=False)
-    )
+    op.add_column("test_literals", sa.Column("other_spellings", sa.JSON(), nullable=True))
     op.add_column("test_literals", sa.Column("last_job", sa.LargeBinary(), nullable=True))
     # Until now a name with a UUID was stored under its masked key.
     op.execute(

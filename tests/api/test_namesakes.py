@@ -40,6 +40,19 @@ def test_two_tests_stay_two_if_one_has_never_passed(api):
     assert found(api, "plain") == [(0, 3), (3, 0)]
 
 
+def test_the_same_retry_in_every_run_is_a_second_test(api):
+    for marks in ["P", *["FP"] * 8]:
+        plain(api, marks)
+    assert found(api, "plain") == [(1 + 5, 8), (3, 0)]
+
+
+def test_a_file_that_is_read_differently_the_second_time_is_still_the_same_file(api):
+    file = gradle(failed("[1] plain"), case("[1] plain"))
+    push(api, file)
+    plain(api, "P")
+    assert push(api, file)["attempts"] == {"passed": 0, "failed": 0, "skipped": 0}
+
+
 def test_a_retry_that_was_once_read_as_a_test_does_not_mislead_for_ever(api):
     for marks in ["FP", "P", "FP"]:
         plain(api, marks)
@@ -60,6 +73,13 @@ def test_a_retry_that_was_once_read_as_a_test_does_not_mislead_for_ever(api):
         "creates user 9f86d08{n}c1",
         "test_read[/tmp/tmpa{n}b_x9zq/in.txt]",
         "test_sum[4821{n}3]",
+        "listens on 4000{n}",
+        "TestDial/addr_127.0.0.1_4000{n}",
+        "is due 03/1{n}/2026",
+        "is due Mar 1{n}, 2026",
+        "restores backup_2026031{n}.sql",
+        "reads /tmp/junit4000{n}40000/a",
+        "reads /tmp/pytest-of-ci/pytest-1{n}/x",
     ],
 )
 def test_a_part_that_is_new_in_every_run_does_not_split_a_history(api, form):
@@ -82,6 +102,20 @@ def test_fixed_parameters_stay_apart_in_shards_and_when_one_replaces_another(api
             push(api, suite(case(form.format(number))), run=str(run), commit=sha(run))
     push(api, suite(case(form.format(2022))))
     assert found(api) == [(3, 0), (3, 0), (1, 0)]
+
+
+def test_fixed_parameters_in_unrelated_jobs_part_once_they_come_back(api):
+    for commit in range(4):
+        for year in range(2020, 2024):
+            push(api, suite(case(f"parses[{year}-01-31]", time=commit)), commit=sha(commit))
+    assert found(api) == [(4 + 3, 0), (3, 0), (3, 0), (3, 0)]
+
+
+@pytest.mark.parametrize("form", ["test_login[chrome-12{}.0.6099.109]", "logs in on Firefox 12{}.0"])
+def test_a_browsers_version_is_no_constant_however_long_it_stays(api, form):
+    for run in range(6):
+        push(api, suite(case(form.format(run // 2))))
+    assert found(api) == [(6, 0)]
 
 
 def test_a_fixed_parameter_and_a_random_one_keep_their_own_histories(api):

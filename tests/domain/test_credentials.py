@@ -13,6 +13,8 @@ BEGIN, END = "-----BEGIN RSA PRIVATE KEY-----", "-----END RSA PRIVATE KEY-----"
 # What stands between « and » is masked, and nothing else.
 SECRETS = [
     "postgres://shop:«p@ss»@db:5432/shop",
+    "curl -b 'sid=«a1b2c3»' localhost",
+    "jdbc:oracle:thin:shop/«hunter2»@db:1521/shop",
     "redis://:«hunter2»@cache",
     f"https://«{'a1' * 12}»@git.example/a",
     "/v1?access_token=«abc»&page=2",

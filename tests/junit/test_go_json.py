@@ -3,6 +3,7 @@ import zipfile
 
 import pytest
 
+from flakeboard.domain.cached import drop_cached
 from flakeboard.domain.errors import InvalidError, TooLargeError
 from flakeboard.domain.reading import Limits
 from tests.support.readings import REPORTS, keys, positions, read, sample, stories, story
@@ -82,3 +83,19 @@ def test_a_cached_package_is_marked():
 def test_a_package_that_took_less_time_than_its_test_was_cached():
     assert b'time="0.001000"' in sample("gotestsum-cached")
     assert [suite.cached for suite in read(sample("gotestsum-cached")).suites] == [True]
+
+
+def test_a_real_execution_after_a_cached_one_counts():
+    mail = b"".join(line for line in CACHED.splitlines(keepends=True) if b"shop/mail" in line)
+    reading = read(mail + mail.replace(b"(cached)", b"0.1s").replace(b'"pass"', b'"fail"'))
+    drop_cached(reading)
+    assert story(reading, "TestSend") == "F"
+
+
+def test_only_the_json_tells_whether_very_quick_tests_were_cached():
+    xml = sample("gotestsum-cached").replace(b'time="0.030000"', b'time="0.000000"')
+    alone, together = read(xml), read(xml, CACHED)
+    assert [suite.cached for suite in alone.suites] == [False]
+    assert "--jsonfile" in alone.warnings[0]
+    assert drop_cached(together).tests == (list(together.tests.names).index("TestSend"),)
+    assert together.warnings == []

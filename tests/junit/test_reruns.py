@@ -11,17 +11,32 @@ from tests.support.readings import case, failed, read, stories, suite, suites
 EARLY, LATE = {"timestamp": "2026-03-01T09:15:00Z"}, {"timestamp": "2026-03-01T10:16:00+01:00"}
 
 
-@pytest.mark.parametrize(("early", "late"), [(EARLY, LATE), (EARLY, EARLY), ({}, {})])
+@pytest.mark.parametrize(("early", "late"), [(EARLY, LATE), (EARLY, EARLY)])
 def test_a_second_file_of_failures_only_holds_their_retries(early, late):
     first = suite(failed("a"), failed("b"), case("c"), **early)
     reading = read(suite(case("a"), failed("b", time=1), **late), first)
     assert stories(reading) == [("a", "Fp"), ("b", "Ff"), ("c", "P")]
-    assert reading.warnings == []
+    assert "read as their retry" in reading.warnings[0]
+
+
+def named(**files):
+    return read_reports(
+        [(name.replace("__", "/"), io.BytesIO(text.encode())) for name, text in files.items()]
+    )
+
+
+def test_without_stamps_or_in_another_folder_only_its_name_makes_a_file_a_rerun():
+    assert stories(named(full=suite(failed("a"), case("b")), smoke=suite(case("a"))))[0][1] in ("FP", "PF")
+    assert stories(named(first=suite(failed("a"), case("b")), rerun=suite(case("a"))))[0] == ("a", "Fp")
+    first, second = suite(failed("a"), case("b"), **EARLY), suite(case("a"), **LATE)
+    assert stories(named(web__junit=first, admin__junit=second))[0] == ("a", "FP")
+    reading = named(first__junit=first, retry__junit=second)
+    assert (stories(reading)[0], reading.warnings) == (("a", "Fp"), [])
 
 
 def test_retries_go_on_from_those_in_the_first_file():
-    first = suite(case("a", "<failure/><rerunFailure/>"), failed("b"), case("c"))
-    reading = read(first, suite(failed("a"), case("b")), suite(case("a")))
+    first = suite(case("a", "<failure/><rerunFailure/>"), failed("b"), case("c"), **EARLY)
+    reading = read(first, suite(failed("a"), case("b"), **LATE), suite(case("a"), **LATE))
     assert [retry for test, retry in zip(reading.test, reading.retry, strict=True) if test == 0] == [
         0,
         1,
@@ -44,8 +59,8 @@ def test_any_other_second_file_mends_no_failure(other, attempts):
 
 
 def test_jest_runs_the_whole_file_of_a_failure_again():
-    first = suites(suite(failed("a"), case("b")), suite(case("c"), name="other"), name="jest tests")
-    again = suites(suite(case("a"), case("b")), name="jest tests")
+    first = suites(suite(failed("a"), case("b")), suite(case("c"), name="other"), name="jest tests", **EARLY)
+    again = suites(suite(case("a"), case("b")), name="jest tests", **LATE)
     assert stories(read(first, again)) == [("a", "Fp"), ("b", "PP"), ("c", "P")]
 
 

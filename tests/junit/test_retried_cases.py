@@ -24,7 +24,7 @@ def knowing(count):
     return lambda names: dict.fromkeys(names, count)
 
 
-@pytest.mark.parametrize("name", ["pays", "pays()", "pays(String)[2]", "pays[0](1)"])
+@pytest.mark.parametrize("name", ["paysByCard", "pays()", "pays(String)[2]", "pays[0](1)"])
 def test_gradles_plugin_writes_a_retry_as_one_more_case_at_the_end(name):
     reading = read(gradle(failed(name), failed("sums()"), case("adds()"), case(name), failed("sums()")))
     assert stories(reading) == [(name, "Fp"), ("sums()", "Ff"), ("adds()", "P")]
@@ -50,6 +50,12 @@ def test_a_display_name_that_two_methods_may_share_is_no_retry_at_first_sight():
 def test_earlier_runs_say_how_many_tests_have_the_name(written, earlier, attempts):
     cases = [(failed if mark == "F" else case)("[1] plain") for mark in written]
     assert story(read(gradle(*cases), namesakes=knowing(earlier)), "[1] plain") == attempts
+
+
+@pytest.mark.parametrize("name", ["empty", "IN_PROGRESS"])
+def test_a_bare_word_may_be_a_display_name_too(name):
+    assert story(read(gradle(failed(name), case(name))), name) == "F P"
+    assert story(read(gradle(case(name, SKIP), case(name))), name) == "S P"
 
 
 def test_cases_that_passed_and_ran_again_with_their_method_are_repeats():
@@ -93,6 +99,7 @@ def test_the_rows_of_a_data_provider_share_a_name_and_are_no_retries(cases, opti
 def test_flanks_attribute_is_a_pass_on_retry(body, attempts):
     assert stories(read(suite(case(body=body, flaky="true")))) == [("test_a", attempts)]
     assert stories(read(suite(failed(flaky="false")))) == [("test_a", "F")]
+    assert stories(read(suite(failed(flaky="true"), name="pytest"))) == [("test_a", "F")]
 
 
 @pytest.mark.parametrize("root", ["Shop.xctest", "All tests"])
@@ -143,6 +150,7 @@ def test_a_retry_has_the_key_of_its_test():
         suite(case(body="<flakyFailure/>" * 256)),
         suite(case(body='<properties><property name="invocations" value="257"/></properties>')),
         gradle(*[failed()] * 257),
+        gradle(*[case(body=SKIP)] * 256, case()),
     ],
 )
 def test_retries_past_what_is_stored_are_warned_of(report):

@@ -31,6 +31,11 @@ SAVED_FORMS = {
     "code page 850": declared("IBM850").encode("cp850"),
     "latin-1 after a megabyte": BODY.replace("\n<", " " * sources.CHUNK_BYTES + "<").encode("latin-1"),
     "utf-8 after a megabyte": BODY.replace("><", ">" + " " * sources.CHUNK_BYTES + "<", 1),
+    "cp1252 labelled utf-16": declared("UTF-16").encode("cp1252"),
+    "utf-8 labelled ascii": declared("ascii"),
+    "utf-16 output in utf-8": BODY.replace(
+        "</testsuite>", "<system-out>" + "o\0k\0" * 900 + "</system-out></testsuite>"
+    ),
     "a stray byte": BODY.encode().replace(b"><", b">\xe2<", 1),
     "an unknown label": declared("klingon"),
     "blank lines first": "\n\r\n  " + declared("UTF-8"),

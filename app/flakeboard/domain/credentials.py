@@ -193,6 +193,8 @@ _RULES = (
     _option(("redis-cli",), f"-a{_NEXT_ARGUMENT}"),
     _option(("sqlcmd",), f"-P{_NEXT_ARGUMENT}?"),
     _option(("curl",), rf"""(?:-u|--user){_NEXT_ARGUMENT}(?:{_QUOTE})?[^\s:"']{{0,100}}+:"""),
+    _option(("curl",), rf"""(?:-b|--cookie){_NEXT_ARGUMENT}(?:{_QUOTE})?[^\s="']{{1,100}}+="""),
+    _Rule(("jdbc:oracle:",), r"jdbc:oracle:\w{1,10}:[^\s/@]{1,100}+/(?P<secret>[^\s@]{1,200}+)@"),
     # Values whose names give them away. The last rule takes in places that more often hold code or prose.
     _Rule(_NAMES, rf"(?i){_NAME}{_IS}{_QUOTED}", _is_no_sentence),
     _Rule(_NAMES, rf"(?i){_NAME}(?:=(?![=>])|%3D)(?![bru]?{_QUOTE}){_NOT_CODE}{_BARE}", _is_value),

@@ -30,6 +30,7 @@ class Volatile(NamedTuple):
 
     literal: str  # with those parts left in
     pattern: str  # with them masked
+    may_be_constant: bool = True
 
 
 @dataclass(slots=True, unsafe_hash=True)  # not frozen, for the same reason as `TestName`

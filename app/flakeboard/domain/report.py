@@ -1,6 +1,7 @@
 """A parsed report: its suites and cases, which a runner's rules then turn into attempts."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -68,8 +69,13 @@ class Suite:
     declared_tests: int | None = None
     seconds: float | None = None
     variant: str = ""  # such as a browser
+    digest: bytes | None = None  # of its cases as written and its time stamp, if it has one
     is_repeated: bool = False  # it holds each of its tests several times
     cached: bool = False  # its runner says that it did not run again
+
+    @property
+    def stamp(self) -> str:
+        return self.timestamp or self.report.root.get("timestamp", "")
 
 
 @dataclass(slots=True)
@@ -172,6 +178,7 @@ class Report:
     marks: set[str] = field(default_factory=set)  # those of `Runner.marks` that it holds
     seed: str | None = None
     observed: str | None = None
+    flaky_cases: list[Case] = field(default_factory=list)  # with the attribute `flaky`
     has_cut_retries: bool = False
     warnings: list[str] = field(default_factory=list)
 
@@ -179,6 +186,16 @@ class Report:
     def first_case(self) -> Case:
         """An empty one if there is none."""
         return self.cases[0] if self.cases else Case(Suite(self), "", "", None, None)
+
+    def by_suite(self) -> dict[Suite, list[Case]]:
+        """Without followers."""
+        suites = defaultdict(list)
+        for case in self.cases:
+            suites[case.suite].append(case)
+        return suites
+
+    def drop(self, suites: Container[Suite]) -> None:
+        self.cases = [case for case in self.cases if case.suite not in suites]
 
     def every_case(self) -> Iterator[Case]:
         """Followers included, to be looked at only."""

@@ -1,14 +1,12 @@
 """Writes settled cases into a reading's columns, one entry for each attempt."""
 
-import hashlib
-from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from flakeboard.domain.reading import DIGEST_BYTES, MAX_RETRY, Failure, Outcome, Reading, ReadSuite, Volatile
+from flakeboard.domain.reading import MAX_RETRY, Failure, Outcome, Reading, ReadSuite, Volatile
 from flakeboard.domain.report import UNRECORDED, Case, Detail, Followers, Report, Result, Suite
 from flakeboard.domain.runners import is_stand_in
 from flakeboard.domain.wording import label
@@ -88,13 +86,13 @@ class Columns:
         reading, end = self._reading, len(self._reading.test)
         if suite is None:
             return end
-        runner, text = suite.report.runner, suite.timestamp or suite.report.root.get("timestamp", "")
+        runner, text = suite.report.runner, suite.stamp
         stamp = moment_of(text, zoneless_is_utc=True) if ":" in text else None
         is_host = runner.hostname_is_host and suite.hostname not in _PLACEHOLDER_HOSTS
         reading.suites.append(
             ReadSuite(
                 positions=range(start, end),
-                digest=self._digest(suite, text, start) if stamp else None,
+                digest=suite.digest if stamp else None,
                 stamp=int(stamp.timestamp()) if stamp else None,
                 cached=suite.cached,
                 started_at=moment_of(text, zoneless_is_utc=runner.writes_utc),
@@ -102,24 +100,6 @@ class Columns:
             )
         )
         return end
-
-    def _digest(self, suite: Suite, stamp: str, start: int) -> bytes:
-        """Digests are stored: after a change here, what is already cached would count once more."""
-        reading = self._reading
-        names = map(reading.tests.names.__getitem__, reading.test[start:])
-        facts = (
-            *suite.path,
-            suite.file or "",
-            suite.variant,
-            suite.hostname,
-            stamp,
-            str(suite.seconds),
-            *names,
-        )
-        digest = hashlib.sha256("\0".join(facts).encode())
-        digest.update(bytes(reading.outcome[start:]))
-        digest.update(array("d", [seconds or 0 for seconds in reading.seconds[start:]]))
-        return digest.digest()[:DIGEST_BYTES]
 
     def _is_volatile(self, suite_name: str, classnames: Iterable[str], names: str) -> bool:
         is_place = self._is_volatile_place
@@ -137,10 +117,10 @@ class Columns:
         tests.places += map(places.__getitem__, followers.classnames)
 
     def _volatile_keys(self, case: Case) -> Volatile:
-        literal, pattern = volatile_keys(case)
-        self._literal_keys[literal] += 1
-        number = self._literal_keys[literal]
-        return Volatile(literal if number == 1 else namesake_key(literal, number), pattern)
+        keys = volatile_keys(case)
+        self._literal_keys[keys.literal] += 1
+        number = self._literal_keys[keys.literal]
+        return keys if number == 1 else keys._replace(literal=namesake_key(keys.literal, number))
 
     def _add_detailed(self, test: int, case: Case, variant: str) -> None:
         reading, detail = self._reading, case.detail or Detail()

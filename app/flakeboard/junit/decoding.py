@@ -12,11 +12,11 @@ from flakeboard.domain.wording import label
 
 # chardet chooses among these and the declared encoding. Left to guess among all, it garbles short texts.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+_TELLING_BYTES = 64  # further on, a test's own output could mislead it
 _DECLARATION = re.compile(rb"(?:\s|\xef\xbb\xbf|<!--(?:(?!-->).)*+-->)*+<\?xml\s[^>]*\?>", re.DOTALL)
 # The Western labels are often wrong, and need no heed: their bytes read rightly as strays in UTF-8.
-_ENCODING = re.compile(
-    rb"""(?i)encoding\s*=\s*["'](?!iso-8859-1\b|windows-1252|us-ascii)([\w.:-]{1,40})["']"""
-)
+_WESTERN = rb"iso-?8859-1\b|latin-?1\b|(?:windows-|cp)1252|(?:us-)?ascii"
+_ENCODING = re.compile(rb"""(?i)encoding\s*=\s*["'](?!%s)([\w.:-]{1,40})["']""" % _WESTERN)
 
 _CONTROL_BYTES = bytes(set(range(0x20)) - set(b"\t\n\r"))
 _NONCHARACTERS = re.compile(rb"\xef\xbf[\xbe\xbf]")
@@ -49,9 +49,10 @@ def as_utf8(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
     try:
         found = chardet.detect(
             head,
-            max_bytes=len(head) + 1,
+            max_bytes=max(declaration.end() if declaration else 0, _TELLING_BYTES),
             include_encodings=(*_UNICODE, declared),
             no_match_encoding=declared,
+            compat_names=False,
         )
         texts = codecs.iterdecode(chain([head], chunks), found["encoding"] or declared, "stray-bytes")
     except ValueError:  # a name that chardet does not know, which does no harm if the bytes are UTF-8

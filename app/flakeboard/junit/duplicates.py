@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import chain, pairwise
 from typing import TypeVar
 
-from flakeboard.domain.reading import Outcome
-from flakeboard.domain.report import Case, Report, Suite
+from flakeboard.domain.reading import MAX_RETRY, Outcome
+from flakeboard.domain.report import Case, Report, Result, Suite
 from flakeboard.domain.runners import is_stand_in
 from flakeboard.domain.wording import label
 from flakeboard.junit.identity import UUID_MASK, distinguished, namesake_key, without_run_suffix
@@ -16,10 +16,10 @@ from flakeboard.junit.paths import split_checkout
 _Key = TypeVar("_Key", bound=Hashable)
 
 # For those of some keys that earlier runs had: how many different tests shared each.
-Namesakes = Callable[[Sequence[str]], Mapping[str, int]]
+NamesakeCounts = Callable[[Sequence[str]], Mapping[str, int]]
 
 
-def settle_duplicates(reports: Sequence[Report], namesakes: Namesakes) -> set[str]:
+def settle_duplicates(reports: Sequence[Report], namesakes: NamesakeCounts) -> set[str]:
     """Afterwards, cases share a key only if they are attempts of one test. Returns the keys that they may."""
     if _keys_differ([case for report in reports for case in report.cases]):
         return set()
@@ -43,7 +43,7 @@ def settle_duplicates(reports: Sequence[Report], namesakes: Namesakes) -> set[st
     earlier = namesakes(doubtful) if doubtful else {}
     for report, duplicates in by_report.items():
         if not report.runner.unique_names:
-            _separate_twins(report, _repeated(duplicates), suites, earlier)
+            _separate_namesakes(report, _repeated(duplicates), suites, earlier)
         for suite, members in _grouped(duplicates, lambda case: case.suite).items():
             report.runner.mark_retries(suites[suite], _repeated(members))
     return {case.key for case in shared}
@@ -95,23 +95,24 @@ def _join_pieces(group: list[Case]) -> None:
             whole = case
 
 
-def _separate_twins(
+def _separate_namesakes(
     report: Report, groups: list[list[Case]], suites: dict[Suite, list[Case]], earlier: Mapping[str, int]
 ) -> None:
     """Numbers the different tests that share a key. Only their position tells them apart."""
     ranks = _stable_ranks(groups, suites)
-    twins = []
+    further = []
     for group in groups:
         by_suite = _grouped(group, lambda case: case.suite)
         if len(by_suite) == 1 or _suites_are_repeats(group):
             for members in by_suite.values():
-                twins += _number(_attempts_by_test(members, earlier.get(members[0].key)))
+                further += _number(_attempts_by_test(members, earlier.get(members[0].key)))
         else:
-            twins += _number([[case] for case in sorted(group, key=lambda case: ranks[case.suite])])
-    if twins:
+            further += _number([[case] for case in sorted(group, key=lambda case: ranks[case.suite])])
+    if further:
         report.warnings.append(
-            f"{report.name} gives one name to several cases, such as “{label(twins[0].name)}”. They are read "
-            "as different tests, told apart by position, and not as retries. " + report.runner.namesake_advice
+            f"{report.name} gives one name to several cases, such as “{label(further[0].name)}”. They are "
+            "read as different tests, told apart by position, and not as retries. "
+            + report.runner.namesake_advice
         )
 
 
@@ -165,15 +166,20 @@ def _without_retried_skips(cases: list[Case], most: int) -> list[Case]:
     for case in cases:
         if most > 0 and case is not cases[-1] and case.runner.is_retried_skip(case):
             skips.append(case)
+            case.key = ""
             most -= 1
             continue
-        for skip in skips:
-            said = skip.results[0] if skip.results[0].message else case.unrecorded_failure()
-            case.detailed().retries += (replace(said, tag="flakyFailure", seconds=skip.seconds),)
-            skip.key = ""
+        if skips:
+            case.detailed().retries += tuple(_as_failure(skip, case) for skip in skips[:MAX_RETRY])
+            case.suite.report.has_cut_retries |= len(skips) > MAX_RETRY
         kept.append(case)
         skips = []
     return kept
+
+
+def _as_failure(skip: Case, last: Case) -> Result:
+    said = skip.results[0] if skip.results[0].message else last.unrecorded_failure()
+    return replace(said, tag="flakyFailure", seconds=skip.seconds)
 
 
 def _number(tests: list[list[Case]]) -> list[Case]:

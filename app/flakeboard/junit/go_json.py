@@ -37,7 +37,7 @@ class _Package:
 
 class GoEvents:
     def __init__(self, name: str, budget: TextBudget) -> None:
-        self.report = Report(name, go.RUNNER, root_tag="json")
+        self.report = Report(name, go.RUNNER, root_tag=go.JSON)
         self.size = 0
         self._budget = budget
         self._open: dict[str, _Package] = {}
@@ -105,8 +105,7 @@ class GoEvents:
 
     def _package(self, name: str, time: str) -> _Package:
         if name not in self._open:
-            # A package that is run again stays one suite, so that its cases can be read as retries.
-            suite = self._suites.setdefault(name, Suite(self.report, (name,), timestamp=time[:SHORT_CHARS]))
+            suite = Suite(self.report, (name,), timestamp=time[:SHORT_CHARS])
             self._open[name] = _Package(suite, self._excerpt())
             self.size += 1
         return self._open[name]
@@ -130,6 +129,11 @@ class GoEvents:
             built = self._build_output.get(event.get("FailedBuild", ""))
             detail = self._failure((built.text() if built else "") + package.output.text())
             package.cases.append(Case(package.suite, "", "TestMain", None, None, detail))
+        if not package.suite.cached:
+            # A package that is run again stays one suite, so that its cases can be read as retries.
+            suite = self._suites.setdefault(package.suite.path[0], package.suite)
+            for case in package.cases:
+                case.suite = suite
         self.report.cases += package.cases
 
     def _failure(self, text: str) -> Detail:

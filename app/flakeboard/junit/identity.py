@@ -10,11 +10,11 @@ from operator import add
 
 from flakeboard.domain.reading import Volatile
 from flakeboard.domain.report import Case, Followers, Report, Suite
-from flakeboard.domain.runners import is_stand_in
+from flakeboard.domain.runners import RUNNERS, any_of, is_stand_in
 from flakeboard.domain.runners.pytest import PytestNames, without_repeat_suffix
 from flakeboard.junit.paths import portable_path, project_path
 from flakeboard.junit.texts import capped_name
-from flakeboard.junit.volatile import without_volatile
+from flakeboard.junit.volatile import has_browser_version, without_volatile
 
 _SEPARATOR = "\x1f"  # XML cannot hold it, so no name does
 _KEY_CHARS = 200
@@ -36,7 +36,7 @@ _EMBEDDED_PATH = re.compile(
 _SOURCE_PATH = re.compile(
     r"(?:file://|/|[A-Za-z]:[\\/]).*\.(?:[cm]?[jt]sx?|phpt?|py|rb|exs|t|bats|feature|dll|xml(?:\.dist)?)"
 )
-_RUN_SUFFIX = re.compile(r"-20\d{12}$|@stress-\d+$")
+_RUN_SUFFIX = any_of(runner.run_suffix for runner in RUNNERS)
 _BROWSER_VERSION = re.compile(r"(?<=[A-Za-z])\.\d+(?:_\d+)+(?=\.)")  # WebdriverIO: `chrome.123_0_6312.linux`
 _PERL_ENDINGS = ("_t", ".t")
 _PERL_POSITION = re.compile(r"^(?:\d+ - )?(?:L\d+: )?")
@@ -101,7 +101,7 @@ def volatile_keys(case: Case) -> Volatile:
     parts = _suites_part(case.suite), _class_part(case), _file_part(case), _name_part(case)
     literal = _shortened(_joined(*parts)) if UUID_MASK in case.key else case.key
     *place, name = (without_volatile(_without_uuids(part)) for part in parts)
-    return Volatile(literal, _shortened(_prefix(*place) + name))
+    return Volatile(literal, _shortened(_prefix(*place) + name), not any(map(has_browser_version, parts)))
 
 
 def distinguished(key: str, difference: str) -> str:

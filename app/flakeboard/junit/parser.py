@@ -1,7 +1,6 @@
 """Parses one document into a `Report`, strictly: leniency would turn a cut-off failure into a pass."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import chain
 from xml.parsers import expat
 
@@ -21,7 +20,6 @@ from flakeboard.junit.values import count_of, seconds_of, seconds_readings
 
 _MARKS = tuple(mark for runner in RUNNERS for mark in runner.marks)
 _ERROR_COMMENT = any_of(runner.error_comment for runner in RUNNERS)
-_FLAKY = "flaky=true"
 _ROOTS = ("testsuites", "testsuite")
 _TEXT_BUFFER_BYTES = 1 << 16
 _REMEMBERED_TIMES = 50_000
@@ -156,8 +154,6 @@ class _Document:
         close = self._closers.pop()
         if close is None or isinstance(close, Case):
             if tag == "testcase" and (case := self._case) and case.detail:
-                if case.detail.status == _FLAKY:
-                    _pass_on_retry(case.detail)
                 # In an outage thousands of tests fail alike, and one copy serves them all.
                 if case.detail == self._last_detail:
                     case.detail = self._last_detail
@@ -177,7 +173,7 @@ class _Document:
         if status and status != "run":
             case.detailed().status = self._share(status.lower())
         if get("flaky") == "true":
-            case.detailed().status = _FLAKY
+            self.report.flaky_cases.append(case)
         if assertions := get("assertions"):
             case.detailed().assertions = count_of(assertions)
         if "flakeboard" in self.report.first_suite:
@@ -275,14 +271,6 @@ class _Document:
 
     def _refuse_entity(self, *_declaration: object) -> None:
         raise refusals.entity_declaration(self.report.name)
-
-
-def _pass_on_retry(detail: Detail) -> None:
-    """Flank and Firebase Test Lab write the earlier attempts as plain failures, or leave them out."""
-    if not detail.retries and all(result.tag != "skipped" for result in detail.results):
-        detail.retries = tuple(replace(result, tag="flakyFailure") for result in detail.results)
-        detail.results = ()
-        detail.invocations = max(detail.invocations, 2)
 
 
 def _header(attributes: dict[str, str]) -> dict[str, str]:

@@ -7,14 +7,15 @@ from typing import BinaryIO
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.reading import MAX_RETRY, Limits, Reading
 from flakeboard.domain.report import Report
-from flakeboard.domain.runners import tools_behind
+from flakeboard.domain.runners import RUNNERS, tools_behind
 from flakeboard.domain.wording import label
 from flakeboard.junit.attempts import Columns
-from flakeboard.junit.duplicates import Namesakes, settle_duplicates, warn_of_disagreeing_reports
+from flakeboard.junit.digests import digest_suites
+from flakeboard.junit.duplicates import NamesakeCounts, settle_duplicates, warn_of_disagreeing_reports
 from flakeboard.junit.identity import assign_keys
 from flakeboard.junit.parser import Parser
 from flakeboard.junit.refusals import CompanionError
-from flakeboard.junit.reruns import attempt_files, drop_converted_suites, drop_copied_suites, link_retries
+from flakeboard.junit.reruns import attempt_files, link_retries
 from flakeboard.junit.sources import Unpacker
 from flakeboard.junit.values import count_of
 
@@ -28,7 +29,7 @@ def read_reports(
     limits: Limits = _DEFAULT_LIMITS,
     *,
     strip_repeats: bool = False,
-    namesakes: Namesakes = lambda keys: {},
+    namesakes: NamesakeCounts = lambda keys: {},
 ) -> Reading:
     """Reads every source, or refuses them all with an `InvalidError` or a `TooLargeError`.
 
@@ -38,10 +39,10 @@ def read_reports(
     reading = Reading()
     reports = _parse_all(sources, limits, reading)
     warnings = [*reading.warnings, *_missing_cases(reports)]
-    if len(reports) > 1:
-        drop_copied_suites(reports)
-        drop_converted_suites(reports)
     attempts = attempt_files(reports)
+    digest_suites(reports)
+    for runner in RUNNERS:
+        runner.prepare_upload(reports)
     _describe_run(reports, reading)
     for report in reports:
         report.runner.prepare(report)

@@ -1,55 +1,15 @@
-"""Finds the reports of an upload that repeat or retry another one, and puts retries after what they retry."""
+"""Finds the reports of an upload that retry another one, and puts them after it."""
 
-from collections import defaultdict
+import re
 from collections.abc import Sequence
 
 from flakeboard.domain.reading import Outcome
-from flakeboard.domain.report import Case, Report, Suite
+from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners import RUNNERS
 from flakeboard.junit.values import moment_of
 
 _Test = tuple[str, str]  # its key and its variant
-
-
-def drop_copied_suites(reports: Sequence[Report]) -> None:
-    """An aggregate, such as Ant's, repeats the suites of the files beside it. Each counts once."""
-    owners: dict[int, Report] = {}
-    for report in reports:
-        copies = set()
-        for suite, cases in _by_suite(report).items():
-            if suite.timestamp:
-                content = tuple((case.classname, case.name, case.seconds, case.outcome) for case in cases)
-                fingerprint = hash((suite.path, suite.timestamp, suite.hostname, suite.file, content))
-                if owners.setdefault(fingerprint, report) is not report:
-                    copies.add(suite)
-        _drop(report, copies)
-
-
-def drop_converted_suites(reports: Sequence[Report]) -> None:
-    """gotestsum can write one run as Go's own JSON and as XML. The XML is kept."""
-
-    def content(cases: list[Case]) -> int:
-        return hash(tuple(sorted((case.name, case.outcome) for case in cases)))
-
-    if in_json := [report for report in reports if report.root_tag == "json"]:
-        in_xml = (report for report in reports if report.root_tag != "json")
-        converted = {content(cases) for report in in_xml for cases in _by_suite(report).values()}
-        for report in in_json:
-            _drop(
-                report, {suite for suite, cases in _by_suite(report).items() if content(cases) in converted}
-            )
-
-
-def _drop(report: Report, suites: set[Suite]) -> None:
-    if suites:
-        report.cases = [case for case in report.cases if case.suite not in suites]
-
-
-def _by_suite(report: Report) -> dict[Suite, list[Case]]:
-    suites = defaultdict(list)
-    for case in report.every_case():
-        suites[case.suite].append(case)
-    return suites
+_RERUN_WORDS = re.compile(r"(?i)re-?run|retr[yi]|again|fail(?!safe)")
 
 
 def attempt_files(reports: Sequence[Report]) -> list[list[Report]]:
@@ -70,7 +30,12 @@ def link_retries(reports: Sequence[Report], known: Sequence[list[Report]]) -> li
     unlinked = {report for report in reports if report.cases}.difference(linked)
     last, reruns = {}, []
     for report in _in_order_of_time([report for report in reports if report in unlinked]):
-        if _is_rerun(report, last):
+        if earlier := _retried_report(report, last):
+            if not _RERUN_WORDS.search(report.name):
+                report.warnings.append(
+                    f"{report.name} holds only tests that failed in {earlier.name}, so it is read as their "
+                    "retry. If it is one, put `rerun` in its name; if not, upload it separately."
+                )
             reruns.append(report)
             _continue(report, last)
         else:
@@ -80,11 +45,9 @@ def link_retries(reports: Sequence[Report], known: Sequence[list[Report]]) -> li
 
 
 def _in_order_of_time(reports: Sequence[Report]) -> list[Report]:
-    """Without stamps to say otherwise, the smaller report is the later one."""
-    stamps = [moment_of(report.first_case.suite.timestamp, zoneless_is_utc=True) for report in reports]
-    times = [stamp.timestamp() for stamp in stamps if stamp] if all(stamps) else [0.0] * len(stamps)
-    order = sorted(range(len(reports)), key=lambda n: (times[n], -len(reports[n].cases)))
-    return [reports[n] for n in order]
+    """Where stamps do not tell, a rerun can only be the smaller report."""
+    is_stamped = all(map(_time_of, reports))
+    return sorted(reports, key=lambda report: (_time_of(report) if is_stamped else 0, -len(report.cases)))
 
 
 def _last_cases(report: Report) -> dict[_Test, Case]:
@@ -95,21 +58,41 @@ def _test(case: Case) -> _Test:
     return case.key, case.suite.variant
 
 
-def _is_rerun(report: Report, last: dict[_Test, Case]) -> bool:
+def _retried_report(report: Report, last: dict[_Test, Case]) -> Report | None:
     """Another platform's report holds the same tests as the first. A rerun leaves out those that passed."""
     ran = [case for case in report.cases if case.key and case.outcome is not Outcome.SKIPPED]
     if not ran or any(_test(case) not in last for case in ran):
-        return False
-    retried = {case for case in ran if last[_test(case)].failed}
+        return None
+    retried = [case for case in ran if last[_test(case)].failed]
     if report.runner.reruns_whole_suites:
         only_failures = {case.suite for case in retried} == {case.suite for case in ran}
     else:
         only_failures = len(retried) == len(ran)
     tests = set(map(_test, ran))
-    earlier = {last[_test(case)].suite.report for case in retried} if only_failures else ()
-    return any(
-        case.outcome is Outcome.PASSED and _test(case) not in tests for each in earlier for case in each.cases
-    )
+    for earlier in dict.fromkeys(last[_test(case)].suite.report for case in retried if only_failures):
+        has_more = any(case.outcome is Outcome.PASSED and _test(case) not in tests for case in earlier.cases)
+        if has_more and _follows(report, earlier):
+            return earlier
+    return None
+
+
+def _follows(report: Report, earlier: Report) -> bool:
+    """By its name, or else by its stamp. One file name in two folders is two packages with a test alike."""
+    if len(_RERUN_WORDS.findall(report.name)) > len(_RERUN_WORDS.findall(earlier.name)):
+        return True
+    then, now = _time_of(earlier), _time_of(report)
+    is_sibling = report.name != earlier.name and _file_name(report) == _file_name(earlier)
+    return bool(then and now and then <= now) and not is_sibling
+
+
+def _file_name(report: Report) -> str:
+    return report.name.replace("\\", "/").rpartition("/")[2]
+
+
+def _time_of(report: Report) -> float:
+    """0 if it is unknown."""
+    moment = moment_of(report.first_case.suite.stamp, zoneless_is_utc=True)
+    return moment.timestamp() if moment else 0
 
 
 def _continue(report: Report, last: dict[_Test, Case]) -> None:

@@ -1,9 +1,10 @@
 """Works out which stored test each test of an upload is."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, repeat
 from statistics import median_high
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +19,11 @@ from flakeboard.services.id_cache import MOST_REMEMBERED
 from flakeboard.store import identities, projects, uploads
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
-from flakeboard.store.identities import Occasion
+from flakeboard.store.volatile_names import Occasion, ids_of_volatile_names
 
 _UPLOADS_SEARCHED = 500
-_GREEN_RUNS_COMPARED = 5  # enough to outvote a run of one method alone
+_UPLOADS_COMPARED = 10  # enough to outvote a run of one method alone
+_ALIKE_IN_A_ROW = 5
 _PACKS_AT_ONCE = 25
 
 
@@ -53,7 +55,7 @@ def ids_of_tests(
         names = {tests.keys[place]: tests.names_at(place) for place in places}
         learn(places, identities.add_tests(tx, project_id, names, occasion.at))
     if places := [place for place in tests.volatile if ids[place] == NO_ID]:
-        found, settled = identities.ids_of_volatile_names(
+        found, settled = ids_of_volatile_names(
             tx, occasion, [tests[place] for place in places], cached={tests.keys[at] for at in cached.tests}
         )
         ids[places] = [found[tests.keys[place]] for place in places]
@@ -79,27 +81,47 @@ def count_namesakes(backend: Backend, project_name: str, keys: Sequence[str]) ->
                 break
             for key, test in found.items():
                 family[next_keys[key]].append(test)
-        shared = {key: tests for key, tests in family.items() if len(tests) > 1}
-        return dict.fromkeys(family, 1) | _usual_counts(tx, project.id, shared)
+        keys_by_test = {test: key for key, tests in family.items() for test in tests}
+        showings: dict[str, list[_Showing]] = {key: [] for key in family}
+        for attempts in _newest_first(tx, project.id, list(keys_by_test)) if family else ():
+            for key, showing in _showings(attempts, keys_by_test).items():
+                showings[key].append(showing)
+            if all(len(each) >= _UPLOADS_COMPARED for each in showings.values()):
+                break
+    return {key: _usual_count(each[:_UPLOADS_COMPARED]) for key, each in showings.items() if each}
 
 
-def _usual_counts(tx: Transaction, project_id: int, family: Mapping[str, list[int]]) -> dict[str, int]:
+class _Showing(NamedTuple):
+    """What one upload held under a name."""
+
+    tests: int
+    attempts: int
+    passed: bool
+    failed: bool
+
+
+def _showings(attempts: Attempts, keys_by_test: Mapping[int, str]) -> dict[str, _Showing]:
+    found = defaultdict(list)
+    for test, outcome in zip(attempts.test.tolist(), attempts.outcome.tolist(), strict=True):
+        found[keys_by_test[test]].append((test, outcome))
+    showings = {}
+    for key, pairs in found.items():
+        tests, outcomes = map(set, zip(*pairs, strict=True))
+        showings[key] = _Showing(
+            len(tests), len(pairs), Outcome.PASSED in outcomes, Outcome.FAILED in outcomes
+        )
+    return showings
+
+
+def _usual_count(newest_first: Sequence[_Showing]) -> int:
     """A stored namesake is no proof, since it may be a retry that was once read as a test."""
-    keys = {test: key for key, tests in family.items() for test in tests}
-    green: dict[str, list[int]] = defaultdict(list)
-    latest: dict[str, int] = {}
-    for attempts in _newest_first(tx, project_id, list(keys)) if keys else ():
-        failed = {keys[test] for test in attempts.test[attempts.outcome == Outcome.FAILED].tolist()}
-        for key, tests in Counter(keys[test] for test in set(attempts.test.tolist())).items():
-            latest.setdefault(key, tests)
-            if key not in failed and len(green[key]) < _GREEN_RUNS_COMPARED:
-                green[key].append(tests)
-        if all(len(green[key]) == _GREEN_RUNS_COMPARED for key in family):
-            break
-    return {
-        key: median_high(green[key]) if green[key] else latest.get(key, len(tests))
-        for key, tests in family.items()
-    }
+    latest = newest_first[:_ALIKE_IN_A_ROW]
+    if len(latest) > 1 and all(
+        each.passed and each.failed and each.attempts == latest[0].attempts for each in latest
+    ):
+        return latest[0].attempts  # the same "retry" in every run is a second test
+    green = [each.tests for each in newest_first if not each.failed]
+    return median_high(green) if green else latest[0].tests
 
 
 def _newest_first(tx: Transaction, project_id: int, tests: Sequence[int]) -> Iterator[Attempts]:

@@ -27,7 +27,7 @@ from flakeboard.services.identities import count_namesakes, ids_of_tests
 from flakeboard.settings import Settings
 from flakeboard.store import cached, failures, projects, runs, texts, uploads
 from flakeboard.store.database import Transaction
-from flakeboard.store.identities import Occasion
+from flakeboard.store.volatile_names import Occasion
 
 _SIDE_AND_CODE = attrgetter("env", "branch", "commit")
 _MATRIX_COLLISION = (

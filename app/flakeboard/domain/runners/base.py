@@ -71,6 +71,7 @@ class Runner:
     stand_in_name = ""  # of a failed case that stands for tests which could not be loaded or set up
     stand_in_class = ""
     harmless_failure = ""  # the type of a `failure` that is written for a test which passed
+    run_suffix = ""  # of a suite's name, which changes from one run to the next
     error_comment = ""  # a comment that reports an error
     parametrised: tuple[str, ...] = ()  # whole names; the first group is the function's
     failure_format = FailureFormat()
@@ -101,6 +102,9 @@ class Runner:
 
     def match_habits(self, report: Report, first: Case) -> Match:
         return Match.NONE
+
+    def prepare_upload(self, reports: Sequence[Report]) -> None:
+        """Called with every upload's reports, whoever wrote them, before each is prepared."""
 
     def prepare(self, report: Report) -> None:
         """Puts what it writes in its own way into the common form, before cases get their keys."""

@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from flakeboard.domain.failure_format import FailureFormat, Part
 from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners.base import Cache, Runner
 
+JSON = "json"  # in place of a root tag
 CACHED_SUMMARY = re.compile(r"ok\s+\S+\s+\(cached\)")
 
 _ROUNDING = 0.005  # a test's time is given in hundredths of a second
@@ -61,10 +62,22 @@ class Go(Runner):
     cache = Cache(
         "-count=1", {"GOFLAGS": "-count=1 {}"}, output_sign=r"^ok\s+\S+\s+\(cached\)", keeps_reports=False
     )
-    setup = "`go test -json ./... > report.json`, or `gotestsum --junitfile junit.xml`"
+    setup = "`go test -json ./... > report.json`, or gotestsum's `--jsonfile` or `--junitfile`"
+
+    def prepare_upload(self, reports: Sequence[Report]) -> None:
+        """gotestsum can write one run as Go's own JSON and as XML. Only the JSON says what was cached."""
+        in_xml = [report for report in reports if report.runner is self and report.root_tag != JSON]
+        in_json = [report for report in reports if report.root_tag == JSON]
+        converted = {its: suite for xml in in_xml if in_json for suite, its in _contents(xml).items()}
+        known: dict[Suite, bool] = {}
+        for report in in_json:
+            copies = {suite: converted[its] for suite, its in _contents(report).items() if its in converted}
+            known |= {xml: suite.cached for suite, xml in copies.items()}
+            report.drop(copies)
+        for report in in_xml:
+            _mark_cached(report, known)
 
     def prepare(self, report: Report) -> None:
-        _mark_cached(report)
         _explain_parents(report)
 
     def is_stand_in(self, case: Case) -> bool | None:
@@ -84,7 +97,16 @@ class Go(Runner):
 RUNNER = Go()
 
 
-def _mark_cached(report: Report) -> None:
+def _contents(report: Report) -> dict[Suite, Hashable]:
+    """gotestsum may shorten the path of a package."""
+    report.spell_out()
+    return {
+        suite: ("".join(suite.path).rpartition("/")[2], *sorted((case.name, case.outcome) for case in cases))
+        for suite, cases in report.by_suite().items()
+    }
+
+
+def _mark_cached(report: Report, known: Mapping[Suite, bool]) -> None:
     """A cached package keeps its tests' old times. Its own is that of printing them, which is about zero."""
     longest: dict[Suite, float] = defaultdict(float)
     failed = set()
@@ -92,9 +114,18 @@ def _mark_cached(report: Report) -> None:
         longest[case.suite] = max(longest[case.suite], case.seconds or 0)
         if case.failed:
             failed.add(case.suite)
+    is_unsure = False
     for suite, seconds in longest.items():
-        if suite.seconds is not None and suite not in failed:  # only passes are cached
+        if suite in known:
+            suite.cached = known[suite]
+        elif suite.seconds is not None and suite not in failed:  # only passes are cached
             suite.cached = suite.seconds == 0 or suite.seconds < seconds - _ROUNDING
+            is_unsure |= not (suite.cached or seconds)
+    if is_unsure:
+        report.warnings.append(
+            "Go's XML does not show whether a package of very quick tests was cached, so it counts as run. "
+            "To be sure, upload gotestsum's `--jsonfile` with it or instead of it."
+        )
 
 
 def _explain_parents(report: Report) -> None:

@@ -7,7 +7,7 @@ from itertools import takewhile
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Cache, Match
-from flakeboard.domain.runners.testng import METHOD, RunsTestNG
+from flakeboard.domain.runners.testng import RunsTestNG
 
 _SET_UP = ("initializationError", "classMethod")
 # The same name is given to one parameterised or dynamic test that cannot start, while the others run.
@@ -50,7 +50,7 @@ class Gradle(RunsTestNG):
             report.cases.insert(len(failures), Case(last.suite, last.classname, last.name, last.file, None))
 
     def is_one_test(self, cases: Sequence[Case]) -> bool:
-        is_retried = all(case.failed for case in cases[:-1]) and bool(METHOD.fullmatch(cases[0].name))
+        is_retried = all(case.failed for case in cases[:-1]) and self.is_method(cases[0].name)
         return is_retried or super().is_one_test(cases)
 
     def blocker(

@@ -21,6 +21,7 @@ class Nextest(Runner):
     failure_format = _FAILURE_FORMAT
     root_name = "nextest-run"
     unique_names = True
+    run_suffix = r"@stress-\d+$"
     harmless_failure = "^flaky failure$"  # when it is told to fail a pass on retry
     parametrised = (r"(.+)::case_\d+\w*",)  # rstest
     crash = "^test abort|process aborted with signal"

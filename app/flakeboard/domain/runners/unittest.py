@@ -8,7 +8,7 @@ from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners.base import Match, Runner
 
 _SUBTEST = re.compile(r"(test\w*) (?:\(\w+=.*\)|\[.*\](?: \(\w+=.*\))?|\(<subtest>\))", re.DOTALL)
-_TRACEBACK = re.compile(r"^ *Traceback \(most recent call last\):", re.MULTILINE)
+_TRACEBACK = re.compile(r"^ *Traceback \(most recent call last\):?", re.MULTILINE)
 _EXCEPTION_LINE = re.compile(r"^[A-Za-z_][\w.]*(?::|$)", re.MULTILINE)
 
 
@@ -40,6 +40,7 @@ _FAILURE_FORMAT = FailureFormat(
 class Unittest(Runner):
     name = title = "unittest"
     failure_format = _FAILURE_FORMAT
+    run_suffix = r"-20\d{12}$"
     stand_in_name = r"^(?:setUp|tearDown)(?:Class|Module)\b"
     # A module that did not import, and a fixture's name as nose2 splits it.
     stand_in_class = r"^unittest\.loader\._FailedTest$|^(?:setUp|tearDown)(?:Class|Module) \("

@@ -1,4 +1,15 @@
-from sqlalchemy import Boolean, Column, ForeignKey, Index, Integer, LargeBinary, Table, UniqueConstraint, text
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    UniqueConstraint,
+    text,
+)
 
 from flakeboard.store.tables.base import AnyText, Instant, metadata, owner
 
@@ -36,7 +47,7 @@ test_literals = Table(
     Column("first_digest", AnyText, nullable=False),  # of the reports that it came in, or their commit
     Column("recurs", Boolean, nullable=False),
     Column("pattern_hash", LargeBinary),
-    Column("other_spellings", Integer, nullable=False, server_default="0"),
+    Column("other_spellings", JSON),  # short hashes of the first few, each with one of where it was seen
     Column("last_job", LargeBinary),  # the run and variant that last had the test
     UniqueConstraint("project_id", "literal_hash"),
     Index(None, "project_id", "pattern_hash"),
