@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo serve test bench lint format check-wheel cli-reference constraints
+.PHONY: demo serve test bench accuracy lint format check-wheel cli-reference constraints
 
 demo: .venv/has-app ## Serve a simulated project from a throw-away database
 	@$(BIN)/flakeboard demo $(ARGS)
@@ -16,6 +16,9 @@ test: .venv/has-dev ## Run the tests; ARGS goes to pytest
 
 bench: .venv/has-dev ## Measure a server on simulated projects; ARGS chooses scenarios and databases
 	@$(BIN)/python -m benchmarks.scale $(ARGS)
+
+accuracy: .venv/has-app ## Score verdicts and rates on simulated teams; ARGS may name a folder of real histories
+	@$(BIN)/python -m benchmarks.accuracy $(ARGS)
 
 lint: .venv/has-dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -185,6 +185,11 @@ def test_unchanged_code_that_starts_to_fail_in_every_variant_was_broken_from_out
     assert "outside the code" in subject.reason
 
 
+def test_a_variant_that_has_not_run_since_does_not_hide_a_breakage_from_outside():
+    story = in_variants(Story(), {"linux": "ppff", "mac": "ppff", "nightly": "pp--"}, "abbb")
+    assert story.subject.breakage.from_outside
+
+
 def test_one_run_that_fails_in_every_variant_and_passes_when_run_again_is_a_flake():
     story = in_variants(Story(), dict.fromkeys(["linux", "mac", "windows"], "pppfp"), "abccc")
     assert story.subject.verdict == "flaky"

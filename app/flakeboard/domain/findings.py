@@ -218,7 +218,8 @@ class Breakage:
     from_outside: bool = False  # it began on code that had passed
 
 
-@dataclass(frozen=True, slots=True)
+# Never changed, but not frozen: a pass makes tens of thousands, and freezing triples the cost.
+@dataclass(slots=True, unsafe_hash=True)
 class JudgedFailure:
     """An execution whose first attempt failed, and what the analysis made of it."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from flakeboard.domain.analysis.arrays import Flags, Floats, Ints
+from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, count
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.reading import Outcome
 
@@ -20,38 +20,43 @@ class Census:
     executed: Ints  # by upload: first attempts, less any attempts that were skipped
     size: Ints  # by upload: first attempts, skips and cached results included
     seconds: Floats  # by upload
-    recurring: Flags  # by slot: whether more than one run holds the test
 
 
 def take_census(timeline: Timeline) -> Census:
-    counts = np.zeros((2, len(timeline.tests) * len(Outcome)), np.int32)
+    counts = np.zeros((len(timeline.tests), 2, len(Outcome)), np.int32)
     size, skipped = np.zeros((2, len(timeline)), np.intp)
     seconds = np.zeros(len(timeline))
-    first_cell = timeline.slot * len(Outcome)
-    for side, uploads in zip(counts, (~timeline.local, timeline.local), strict=True):
+    for side, uploads in enumerate((~timeline.local, timeline.local)):
+        # Nearly all attempts pass, and most uploads share their column of tests, so passes are what is left.
+        held = np.zeros(len(timeline.slot), np.int32)
+        for rows in timeline.alike:
+            if number := count(uploads[rows]):
+                np.add.at(held, timeline.attempts[rows[0]].test, np.int32(number))
         for batch in timeline.batches(np.flatnonzero(uploads)):
-            np.add.at(side, first_cell.take(batch.test) + batch.outcome, np.int32(1))
+            others = (batch.outcome != PASSED).nonzero()[0]
+            np.add.at(counts[:, side], (timeline.slot[batch.test[others]], batch.outcome[others]), 1)
             size[batch.rows] = batch.sizes - batch.count(batch.retry > 0)
             skipped[batch.rows] = batch.count(batch.outcome == SKIPPED)
-            known = np.where(np.isnan(batch.seconds), 0, batch.seconds)
-            seconds[batch.rows] = np.add.reduceat(known, batch.starts, dtype=np.float64)
+            seconds[batch.rows] = np.add.reduceat(np.fmax(batch.seconds, 0), batch.starts, dtype=np.float64)
+        counts[:, side, PASSED] = held[timeline.tests] - counts[:, side].sum(axis=1)
     executed = size - skipped
     size[list(timeline.cached)] += np.fromiter(map(len, timeline.cached.values()), np.intp)
     return Census(
-        counts=np.ascontiguousarray(counts.reshape(2, -1, len(Outcome)).transpose(1, 0, 2)),
+        counts=counts,
         failed=np.bincount(timeline.failures.upload, minlength=len(timeline)),
         executed=executed,
         size=size,
         seconds=seconds,
-        recurring=_recurring(timeline),
     )
 
 
-def _recurring(timeline: Timeline) -> Flags:
+def recurring(timeline: Timeline, tests: Flags) -> Flags:
+    """Those of these tests, by slot, that more than one run holds. Some suites make up names each time."""
+    if not tests.any():
+        return tests
     first, last = np.full(len(timeline.slot), len(timeline)), np.zeros(len(timeline.slot), np.intp)
     columns = [(timeline.attempts[rows[0]].test, rows[0], rows[-1]) for rows in timeline.alike]
-    for tests, oldest, newest in [*columns, *((tests, row, row) for row, tests in timeline.cached.items())]:
-        np.minimum.at(first, tests, timeline.run[oldest])
-        np.maximum.at(last, tests, timeline.run[newest])
-    recurring: Flags = (first < last)[timeline.tests]
-    return recurring
+    for held, oldest, newest in [*columns, *((held, row, row) for row, held in timeline.cached.items())]:
+        np.minimum.at(first, held, timeline.run[oldest])
+        np.maximum.at(last, held, timeline.run[newest])
+    return tests & (first < last)[timeline.tests]

@@ -25,7 +25,7 @@ class Episode:
         return self.first <= other.last and other.first <= self.last
 
 
-def episodes(trail: Trail, among: Flags, lane: Ints) -> list[Episode]:
+def episodes(trail: Trail, among: Flags, lane: Ints, shortest: int = 1) -> list[Episode]:
     among = among & trail.on_trunk
     if not (among & trail.red).any():
         return []
@@ -33,6 +33,7 @@ def episodes(trail: Trail, among: Flags, lane: Ints) -> list[Episode]:
     rows = rows[np.lexsort((trail.position[rows], lane[rows]))]
     lanes = lane[rows]
     starts, stops = streaks(trail.red[rows], lanes)
+    long = stops - starts >= shortest
 
     def episode(start: int, stop: int) -> Episode:
         first, last, own = rows.item(start), rows.item(stop - 1), lanes.item(start)
@@ -46,7 +47,7 @@ def episodes(trail: Trail, among: Flags, lane: Ints) -> list[Episode]:
             after=rows.item(stop) if stop < len(rows) and lanes.item(stop) == own else NONE,
         )
 
-    return list(map(episode, starts.tolist(), stops.tolist()))
+    return list(map(episode, starts[long].tolist(), stops[long].tolist()))
 
 
 def count_separate(found: list[Episode]) -> int:

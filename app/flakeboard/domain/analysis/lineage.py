@@ -44,14 +44,15 @@ class Lineage:
 def trace(uploads: Sequence[Upload], at: Floats, default: str | None) -> Lineage:
     origins = [upload.origin for upload in uploads]
     code = _codes(uploads)
-    line = _lines(origins, code, default)
+    queued = np.array([is_queued(origin) for origin in origins], np.bool_)
+    line = _lines(origins, code, queued, default)
     position, landed = _positions(origins, code, line, at)
     commits = {o.commit: p for o, p in zip(origins, position.tolist(), strict=True) if o.commit and p != NONE}
     checked_out = np.array([commits.get(origin.commit or "", NONE) for origin in origins], np.intp)
     moved_on = np.append(landed[1:], [np.inf, np.inf])  # the spare last place is NONE's
-    branch = numbered(_branch(origin, number) for origin, number in zip(origins, code.tolist(), strict=True))
+    branch = numbered(map(_branch, origins, code.tolist(), queued.tolist()))
     last_code = dict(zip(branch.tolist(), code.tolist(), strict=True))
-    merged = {number for origin in origins for number in _merged(origin)}
+    merged = {number for origin in origins if origin.merged_pull_requests for number in _merged(origin)}
     in_ci = np.array([origin.env == Env.CI for origin in origins], np.bool_)
     adrift = ~in_ci & np.array([origin.commit is None for origin in origins], np.bool_) & in_ci.any()
     base = np.where(position != NONE, position, np.maximum(checked_out, _bases(origins, line, commits)))
@@ -73,7 +74,7 @@ def trace(uploads: Sequence[Upload], at: Floats, default: str | None) -> Lineage
         branch_start=np.where(adrift, at, at[np.unique(branch, return_index=True)[1]][branch]),
         tip=code == np.array([last_code[number] for number in branch.tolist()], np.intp),
         merged=np.array([origin.pull_request in merged for origin in origins], np.bool_),
-        change=_changes(origins),
+        change=_changes(origins, queued),
         moment=np.minimum(at, moved_on[checked_out] - 1),
         landed=landed,
     )
@@ -117,7 +118,7 @@ def _before_any(flags: Sequence[bool]) -> Flags:
     return ~np.logical_or.accumulate(np.array(flags, np.bool_))
 
 
-def _lines(origins: Sequence[Origin], code: Ints, default: str | None) -> Ints:
+def _lines(origins: Sequence[Origin], code: Ints, queued: Flags, default: str | None) -> Ints:
     # Once CI names the default branch, a commit with no branch is something else. Earlier runs stand.
     named = ~_before_any([bool(o.branch) and o.branch == default and o.env == Env.CI for o in origins])
 
@@ -134,7 +135,7 @@ def _lines(origins: Sequence[Origin], code: Ints, default: str | None) -> Ints:
         claimed &= in_ci
     line = np.full(len(origins), BRANCH, np.intp)
     line[[bool(origin.dirty) for origin in origins]] = DIRTY
-    line[[is_queued(origin) for origin in origins]] = QUEUE
+    line[queued] = QUEUE
     line[any_in_group(code, claimed)] = TRUNK
     return line
 
@@ -175,14 +176,16 @@ def _pull_request(origin: Origin) -> int | None:
     return origin.pull_request or (int(named[1]) if named else None)
 
 
-def _branch(origin: Origin, code: int) -> Hashable:
-    if is_queued(origin):
+def _branch(origin: Origin, code: int, queued: bool) -> Hashable:
+    if queued:
         return "queue", _pull_request(origin) or origin.head_commit or code
     return origin.branch or ("pull request", origin.pull_request or -code)
 
 
-def _changes(origins: Sequence[Origin]) -> Ints:
+def _changes(origins: Sequence[Origin], queued: Flags) -> Ints:
     """Each entry into a merge queue is a new commit, so a change is told by its pull request's last push."""
+    if not queued.any():
+        return np.full(len(origins), NONE)
     pushed: dict[int | None, str | None] = {}
     keys: list[Hashable | None] = []
     for origin in origins:

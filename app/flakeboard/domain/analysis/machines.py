@@ -21,6 +21,8 @@ from flakeboard.domain.analysis.trail import Trail
 def always_fails_here(trail: Trail) -> Flags:
     """Executions on a developer's machine where the test never passes, though it does elsewhere."""
     found = np.zeros(len(trail), np.bool_)
+    if not trail.local.any():
+        return found
     hopeless = trail.local & ~any_in_group(trail.place, trail.passed)
     if count(hopeless) < SHORTEST_STREAK or not trail.passed.any():
         return found
@@ -42,6 +44,8 @@ def always_fails_here(trail: Trail) -> Flags:
 def stuck_on_a_runner(trail: Trail) -> Flags:
     """Failures in a row on one CI runner, on changing code, while every other runner passed."""
     found = np.zeros(len(trail), np.bool_)
+    if count(trail.red) < STUCK_RUNS:
+        return found
     on_a_runner = ~trail.local & (trail.host != NONE)
     often_red = np.bincount(trail.host[on_a_runner & trail.red]) >= STUCK_RUNS
     if not often_red.any():

@@ -18,14 +18,13 @@ from flakeboard.domain.wording import plural
 
 def find_outages(timeline: Timeline, census: Census) -> Flags:
     """For each upload, whether it is an outage."""
-    masses = find_mass_failures(timeline, census)
-    events = [victims_of(mass) for mass in masses]
+    events = [victims_of(mass) for mass in find_mass_failures(timeline, census)]
     for breakage in _lasting(timeline, events):
         events = [event for event in events if not (_overlap(event, breakage) and _since(event, breakage))]
     events = _not_following_the_code(timeline, events)
     outage, massive = np.zeros(len(timeline), np.bool_), np.zeros(len(timeline), np.bool_)
     outage[[row for event in outside_clusters(timeline, census, events) for row in event.mass.uploads]] = True
-    massive[[row for mass in masses for row in mass.uploads]] = True
+    massive[[row for event in events for row in event.mass.uploads]] = True
     outage[list(find_narrow_outages(timeline, census, massive))] = True
     for row, upload in enumerate(timeline.uploads):
         if upload.marked_outage is not None:

@@ -63,7 +63,17 @@ def measure_pace(timeline: Timeline, census: Census, outage: Flags) -> Pace:
 
 def _means(timeline: Timeline, uploads: Flags) -> Floats:
     passes, logs = np.zeros((2, len(timeline.tests)))
-    for batch in timeline.batches(np.flatnonzero(uploads)):
+    alone = uploads.copy()
+    # Uploads that share their column of tests are added up in place, which spares looking each test up.
+    for rows in (np.array(rows) for rows in timeline.alike if len(rows) > 1):
+        alone[rows], tests = False, timeline.attempts[rows[0]].test
+        sums = np.zeros((2, len(tests)))
+        for batch in timeline.batches(rows[uploads[rows]]):
+            for total, column in zip(sums, timed_passes(batch), strict=True):
+                total += column.reshape(-1, len(tests)).sum(axis=0)
+        np.add.at(passes, timeline.slot.take(tests), sums[0])
+        np.add.at(logs, timeline.slot.take(tests), sums[1])
+    for batch in timeline.batches(np.flatnonzero(alone)):
         slots, (timed, seconds) = timeline.slot.take(batch.test), timed_passes(batch)
         np.add.at(passes, slots, timed)
         np.add.at(logs, slots, seconds)

@@ -90,13 +90,10 @@ def _assess_all(
 def _stopped_quietly(
     timeline: Timeline, census: Census, attendance: Attendance, assessed: dict[int, Assessment], quiet: Flags
 ) -> dict[int, Assessment]:
-    """A test can drop out of the suite without ever failing, and then it guards nothing.
-
-    A name that only one run holds is left alone: some suites make up hundreds in every run.
-    """
+    """A test can drop out of the suite without ever failing, and then it guards nothing."""
     stopped = {}
     ever_executed = census.counts[:, :, [PASSED, FAILED]].any(axis=(1, 2))
-    last_runs = find_stopped(timeline, attendance, np.flatnonzero(quiet & ever_executed & census.recurring))
+    last_runs = find_stopped(timeline, attendance, np.flatnonzero(quiet & ever_executed))
     timeline.history.fetch_names(last_runs)
     for test, last_run_at in last_runs.items():
         if not is_stand_in(timeline, test):

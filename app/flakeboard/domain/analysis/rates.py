@@ -6,9 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, count, rows_where
+from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, any_in_group, count, rows_where
 from flakeboard.domain.analysis.judgement import Judgement
-from flakeboard.domain.analysis.streaks import Odds, weighed
+from flakeboard.domain.analysis.periods import Period
+from flakeboard.domain.analysis.streaks import Odds, weights
 from flakeboard.domain.analysis.strips import STRIP_LENGTH
 from flakeboard.domain.analysis.thresholds import DAY, PRIOR_RATE, UNLIKELY
 from flakeboard.domain.findings import FlakeRate, Onset, RecentRate, TrendPoint, VariantRate
@@ -29,38 +30,50 @@ def recent_rates(judgement: Judgement) -> tuple[RecentRate | None, tuple[Variant
     trail = judgement.trail
     if not (judgement.sample & trail.failed).any():
         return None, ()
-    variants = rows_where(np.bincount(trail.variant[judgement.sample]) > 0).tolist()
-    running = [variant for variant in variants if variant not in judgement.stopped_variants]
-    rows = {each: rows_where(judgement.sample & (trail.variant == each)) for each in running or variants}
-    latest = {variant: _since_the_change(judgement, own) for variant, own in rows.items()}
-    odds = {variant: weighed(failed, np.arange(len(failed))[::-1]) for variant, failed in latest.items()}
-    pooled = Odds(sum(each.failures for each in odds.values()), sum(each.trials for each in odds.values()))
-    overall, rates = _smoothed(pooled, PRIOR_RATE), []
-    for variant, own in rows.items():
-        value = _smoothed(odds[variant], overall) if len(rows) > 1 else overall
-        shown = latest[variant][-STRIP_LENGTH:]
-        recent = RecentRate(round(value, 4), count(shown), len(shown))
-        rates.append(
-            VariantRate(trail.timeline.variants[variant], recent, count(trail.failed[own]), len(own))
-        )
-    failures, runs = sum(each.recent.failures for each in rates), sum(each.recent.runs for each in rates)
-    rates.sort(key=lambda each: -each.recent.value)
-    return RecentRate(round(overall, 4), failures, runs), tuple(rates if running else ())
+    rows = rows_where(judgement.sample)
+    variant, failed = trail.variant[rows], trail.failed[rows]
+    runs, failures = np.bincount(variant), np.bincount(variant, failed)
+    variants = rows_where(runs > 0).tolist()
+    running = [each for each in variants if each not in judgement.stopped_variants]
+
+    latest = _since_the_change(judgement.period, rows, variant, failed)
+    variant, failed = variant[latest], failed[latest]
+    back = _runs_back(variant)
+    weight, shown = weights(back), back < STRIP_LENGTH
+    columns = weight * failed, weight, shown & failed, shown
+    sums = np.array([np.bincount(variant, column) for column in columns]).T[running or variants]
+    overall = _recent(sums.sum(axis=0), PRIOR_RATE)
+    own = [_recent(each, overall.value) for each in sums] if len(sums) > 1 else [overall]
+    rates = [
+        VariantRate(trail.timeline.variants[each], recent, int(failures[each]), int(runs[each]))
+        for each, recent in zip(running, own, strict=False)
+    ]
+    return overall, tuple(sorted(rates, key=lambda each: -each.recent.value))
 
 
-def _smoothed(odds: Odds, expected: float) -> float:
+def _recent(sums: Floats, expected: float) -> RecentRate:
     """With one more run at the rate that is expected, so that a short record never says "never"."""
-    return (odds.failures + expected) / (odds.trials + 1)
+    weight_failed, weight, failures, runs = sums.tolist()
+    return RecentRate(round((weight_failed + expected) / (weight + 1), 4), int(failures), int(runs))
 
 
-def _since_the_change(judgement: Judgement, rows: Ints) -> Flags:
-    """Which of one variant's runs failed, from where the flake stopped or began there."""
-    period, failed = judgement.period, judgement.trail.failed[rows]
-    if period.ended is not None and rows[-1] > period.ended:
-        return failed[rows > period.ended]
-    if period.onset is not None and (since := failed[rows >= period.onset]).any():
-        return since
-    return failed
+def _since_the_change(period: Period, rows: Ints, variant: Ints, failed: Flags) -> Flags | slice:
+    """The runs since the flake stopped or began. A variant in which it did neither keeps all of its own."""
+    if period.ended is not None:
+        since = changed = rows > period.ended
+    elif period.onset is not None:
+        since = rows >= period.onset
+        changed = since & failed
+    else:
+        return slice(None)
+    return since | ~any_in_group(variant, changed)
+
+
+def _runs_back(variant: Ints) -> Ints:
+    """For each run, how many its variant has had since."""
+    order, back = variant.argsort(kind="stable"), np.empty(len(variant), np.intp)
+    back[order] = np.bincount(variant).cumsum()[variant[order]] - 1 - np.arange(len(variant))
+    return back
 
 
 def onset_of(judgement: Judgement) -> Onset | None:

@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import (
     NONE,
     Flags,
+    Ints,
     any_in_group,
     count,
     distinct,
@@ -15,7 +18,7 @@ from flakeboard.domain.analysis.arrays import (
     rows_where,
 )
 from flakeboard.domain.analysis.episodes import Episode, count_separate, episodes, is_one_burst, may_inherit
-from flakeboard.domain.analysis.streaks import Odds, weighed
+from flakeboard.domain.analysis.streaks import Odds, weights
 from flakeboard.domain.analysis.thresholds import (
     BY_CHANCE,
     HABIT_OCCASIONS,
@@ -36,36 +39,43 @@ class Regressions:
 
 
 def find_regressions(trail: Trail, among: Flags, stuck: Flags) -> Regressions:
+    covered, from_outside = np.zeros((2, len(trail)), np.bool_)
+    if count(among & trail.red & trail.on_trunk) < SHORTEST_STREAK:
+        return Regressions(covered, from_outside, [])
     # CI is the judge of the default branch. Developers' machines stand in only where CI never runs the test.
     in_ci = among & ~trail.local
     judged = (in_ci if (in_ci & trail.on_trunk).any() else among) & trail.on_trunk
-    found = episodes(trail, judged, trail.variant)
     # The pieces of one regression are no record of flaking to hold each other to.
     one_burst = is_one_burst(trail) and distinct(trail.signature[trail.red & trail.on_trunk]) == 1
-    court = _Court(trail, among, judged, stuck, ignore_record=one_burst)
+    by_variant, joint = (
+        _Streaks(trail, judged, lane, stuck, covered, ignore_record=one_burst)
+        for lane in (trail.variant, np.zeros_like(trail.variant))
+    )
+    confirmed: list[Episode] = []
 
-    everywhere = np.zeros(len(trail), np.bool_)
-    if distinct(trail.variant[judged & trail.red]) > 1:
-        joint = episodes(trail, judged, np.zeros_like(trail.variant))
-        for episode in court.candidates(joint):
-            if _is_in_every_variant(trail, judged, episode) and court.is_breakage(episode, joint):
-                everywhere[episode.rows] = court.covered[episode.rows] = True
-    confirmed = [episode for episode in found if everywhere[episode.rows[-1]]]
-    for episode in confirmed:
-        court.set_aside(episode)
-    for episode in court.candidates(found):
-        if not everywhere[episode.rows[-1]] and court.is_breakage(episode, found):
-            confirmed.append(episode)
-            court.set_aside(episode)
+    def confirm(episode: Episode) -> None:
+        # Most breakages are the same in every variant, and the first has then covered all that they reach.
+        span = attrgetter("first", "last", "signature")
+        is_repeat = bool(confirmed) and span(confirmed[-1]) == span(episode) and covered[episode.rows].all()
+        confirmed.append(episode)
+        if is_repeat:
+            return
+        bad = among & _bad_code(trail, episode)
+        covered[bad] = True
+        from_outside[bad] |= began_outside(trail, episode)
 
-    covered, from_outside = court.covered, np.zeros(len(trail), np.bool_)
+    everywhere = _in_every_variant(trail, judged, joint, covered)
+    for episode in by_variant.all if everywhere.any() else ():
+        if everywhere[episode.rows[-1]]:
+            confirm(episode)
+    for episode in by_variant.candidates():
+        if not everywhere[episode.rows[-1]] and by_variant.is_breakage(episode):
+            confirm(episode)
+
     if one_burst and confirmed:
         covered |= among & trail.red & trail.on_trunk
     for episode in _not_mended(trail, judged, confirmed):
         covered[_during(trail, episode)] = False
-    for episode in confirmed:
-        if began_outside(trail, episode):
-            from_outside |= _bad_code(trail, episode)
     return Regressions(covered, from_outside, [episode for episode in confirmed if episode.after == NONE])
 
 
@@ -77,27 +87,34 @@ def began_outside(trail: Trail, episode: Episode) -> bool:
     ) or bool(trail.passed_since[episode.rows[-1]])
 
 
-class _Court:
-    """Holds each streak of one test to the record of its others."""
+class _Streaks:
+    """One test's streaks, each held to the record of the others. `covered` grows as breakages are found."""
 
     def __init__(
-        self, trail: Trail, among: Flags, judged: Flags, stuck: Flags, *, ignore_record: bool
+        self, trail: Trail, judged: Flags, lane: Ints, stuck: Flags, covered: Flags, *, ignore_record: bool
     ) -> None:
-        self.covered = np.zeros(len(trail), np.bool_)
-        self._trail, self._among, self._judged, self._stuck = trail, among, judged, stuck
-        self._ignore_record = ignore_record
+        self._trail, self._judged, self._lane = trail, judged, lane
+        self._stuck, self._covered, self._ignore_record = stuck, covered, ignore_record
         # Where nothing shows that the code changes, nothing says that anybody mended it.
         self._habit = OCCASIONS if trail.timeline.lineage.may_be_reruns else HABIT_OCCASIONS
 
-    def set_aside(self, episode: Episode) -> None:
-        self.covered |= self._among & _bad_code(self._trail, episode)
+    @cached_property
+    def all(self) -> list[Episode]:
+        return episodes(self._trail, self._judged, self._lane)
 
-    def candidates(self, found: list[Episode]) -> list[Episode]:
+    @cached_property
+    def _flaked(self) -> Flags:
+        """Flakes that no streak of the default branch holds: saved by a retry, or proven somewhere else."""
+        trail = self._trail
+        elsewhere = ~trail.on_trunk & (trail.passed_since | self._stuck)
+        flaked: Flags = trail.failed & (trail.passed | elsewhere)
+        return flaked
+
+    def candidates(self) -> list[Episode]:
         """Shortest first, without those that the same failure has matched often enough to be a habit."""
         alike: dict[tuple[int, int], list[Episode]] = defaultdict(list)
-        for episode in found:
-            if len(episode.rows) >= SHORTEST_STREAK:
-                alike[episode.lane, episode.signature].append(episode)
+        for episode in episodes(self._trail, self._judged, self._lane, SHORTEST_STREAK):
+            alike[episode.lane, episode.signature].append(episode)
         unusual = []
         for group in alike.values():
             lengths = sorted((len(episode.rows) for episode in group), reverse=True)
@@ -105,52 +122,55 @@ class _Court:
             unusual += [episode for episode in group if len(episode.rows) > usual]
         return sorted(unusual, key=lambda episode: len(episode.rows))
 
-    def is_breakage(self, episode: Episode, found: list[Episode]) -> bool:
+    def is_breakage(self, episode: Episode) -> bool:
         trail, rows = self._trail, episode.rows
         failures = _telling_failures(trail, episode)
         if failures < SHORTEST_STREAK or self._stuck[rows].all():
             return False
-        record = [] if self._ignore_record else self._record(episode, found)
-        # Flakes that no streak of the default branch holds: saved by a retry, or proven somewhere else.
-        flaked = trail.failed & (trail.passed | (~trail.on_trunk & (trail.passed_since | self._stuck)))
-        known = {other.signature for other in record} | set(trail.signature[flaked].tolist())
-        if not known:
-            return True
+        is_short = failures < PERSISTENT_FAILURES  # so it tells only against a spotless record
+        if is_short and self._flaked.any():
+            return False
+        record = [] if self._ignore_record else self._record(episode)
+        known = {other.signature for other in record} | set(trail.signature[self._flaked].tolist())
+        if is_short or not known:
+            return not known
         if trail.cell_passed[rows[-1]] and trail.timeline.lineage.much_rerun[trail.upload[rows[-1]]]:
             return False  # it has both passed and failed before, on code that is run over and over
         ways = set(trail.signature[rows[-PERSISTENT_FAILURES:]].tolist())
         is_new_way = (
             len(ways) == 1 and ways.isdisjoint(known) and (known | ways).isdisjoint(trail.timeline.mute)
         )
-        if is_new_way and failures >= PERSISTENT_FAILURES:
-            return True
-        return self._chance(episode, failures, record, flaked) < BY_CHANCE
+        return is_new_way or self._chance(episode, failures, record) < BY_CHANCE
 
-    def _chance(self, episode: Episode, failures: int, record: list[Episode], flaked: Flags) -> float:
+    def _chance(self, episode: Episode, failures: int, record: list[Episode]) -> float:
         """That a flake with this record, having failed once, keeps it up for so long.
 
         Flakes come and go, so the runs around that time say most.
         """
         trail, variants = self._trail, self._trail.variant[episode.rows]
-        failed, continued = flaked.copy(), np.zeros_like(flaked)
+        failed, continued = self._flaked.copy(), np.zeros_like(self._flaked)
         for other in record:
             failed[other.rows] = continued[other.rows[1:]] = True
-        sound = (self._judged | trail.passed | flaked) & ~self.covered
+        sound = (self._judged | trail.passed | self._flaked) & ~self._covered
         sound[episode.rows] = False
         rows = rows_where(sound & is_any_of(trail.variant, variants))
         away = np.abs(np.arange(len(rows)) - rows.searchsorted(episode.rows[0])) / distinct(variants)
-        here, anywhere = weighed(failed[rows], away), Odds(count(failed), count(sound))
+        weight = weights(away)
+        here, anywhere = (
+            Odds(float(weight[failed[rows]].sum()), float(weight.sum())),
+            Odds(count(failed), count(sound)),
+        )
         rate = max(PRIOR_RATE, here.rate, anywhere.rate)
-        return Odds(weighed(continued[rows], away).failures, here.failures, prior=rate).of(failures - 1)
+        return Odds(float(weight[continued[rows]].sum()), here.failures, prior=rate).of(failures - 1)
 
-    def _record(self, episode: Episode, found: list[Episode]) -> list[Episode]:
+    def _record(self, episode: Episode) -> list[Episode]:
         """The other streaks that show how this test behaves when it merely flakes."""
         others = [
             other
-            for other in found
-            if other is not episode
+            for other in self.all
+            if other.rows[0] != episode.rows[0]
             and (other.lane == episode.lane or not other.overlaps(episode))
-            and not self.covered[other.rows[-1]]
+            and not self._covered[other.rows[-1]]
         ]
         if (
             count_separate([each for each in others if each.signature == episode.signature]) + 1
@@ -180,9 +200,16 @@ def _telling_failures(trail: Trail, episode: Episode) -> int:
     return count(~trail.passed_since[rows]) if lasts or spreads else 0
 
 
-def _is_in_every_variant(trail: Trail, judged: Flags, episode: Episode) -> bool:
-    variants = distinct(trail.variant[episode.rows])
-    return variants > 1 and variants == distinct(trail.variant[judged & _during(trail, episode)])
+def _in_every_variant(trail: Trail, judged: Flags, joint: _Streaks, covered: Flags) -> Flags:
+    """Failures in all variants at once are one streak, which may be too long where none of its parts is."""
+    for episode in joint.candidates() if distinct(trail.variant[judged & trail.red]) > 1 else ():
+        first, tested = episode.rows[0], judged & _during(trail, episode)
+        if trail.cell_passed[first]:  # a variant that has not run since it began knows nothing of it
+            tested &= trail.run >= trail.run[first]
+        is_everywhere = 1 < distinct(trail.variant[episode.rows]) == distinct(trail.variant[tested])
+        if is_everywhere and joint.is_breakage(episode):
+            covered[episode.rows] = True
+    return covered.copy()
 
 
 def _during(trail: Trail, episode: Episode) -> Flags:

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Ints, changes, rows_where
-from flakeboard.domain.analysis.census import SKIPPED
+from flakeboard.domain.analysis.census import SKIPPED, recurring
 from flakeboard.domain.analysis.lineage import TRUNK
 from flakeboard.domain.analysis.series import Series, picks_of
 from flakeboard.domain.analysis.thresholds import (
@@ -23,6 +23,7 @@ class Attendance:
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
         self._known: dict[tuple[bytes, int | None], bool] = {}
+        self._is_latest = ~timeline.local & (timeline.run > timeline.run.max(initial=0) - MISSED_RUNS)
         self._holds = np.zeros((len(timeline.variants), len(timeline)), np.bool_)  # by variant and upload
         for row, variants in enumerate(timeline.variant_numbers):
             self._holds[variants, row] = True
@@ -30,8 +31,10 @@ class Attendance:
     def stopped_variants(self, series: Series, cached: Ints) -> frozenset[int]:
         """The variants in which the test was executed, and no longer is."""
         executed = series.failed | series.passed
+        variants = np.bincount(series.variant[executed]) > 0
+        variants[series.variant[executed & self._is_latest[series.upload]]] = False
         stopped = []
-        for variant in rows_where(np.bincount(series.variant[executed]) > 0).tolist():
+        for variant in rows_where(variants).tolist():
             present = series.upload[executed & (series.variant == variant)]
             if len(cached):
                 present = np.union1d(present, cached[self._holds[variant, cached]])
@@ -93,12 +96,13 @@ def find_stopped(timeline: Timeline, attendance: Attendance, slots: Ints) -> dic
         attempts = timeline.attempts[row]
         absent[attempts.test[attempts.outcome != SKIPPED]] = False
         absent[timeline.cached.get(row, [])] = False
-    if not absent.any():
+    tests = timeline.tests[recurring(timeline, absent[timeline.tests])]
+    if not len(tests):
         return {}
 
-    tests = np.flatnonzero(absent)
     ran = np.zeros((len(tests), -(-len(timeline) // 8)), np.uint8)
-    place = np.cumsum(absent) - 1
+    place = np.zeros(len(timeline.slot), np.intp)
+    place[tests] = np.arange(len(tests))
     for row, found in picks_of(timeline, timeline.slot[tests]):
         attempts = timeline.attempts[row]
         if len(executed := found[attempts.outcome[found] != SKIPPED]):

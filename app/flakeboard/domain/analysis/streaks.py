@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import exp, lgamma
 
-from flakeboard.domain.analysis.arrays import Flags, Floats, Ints
+from flakeboard.domain.analysis.arrays import Floats, Ints
 from flakeboard.domain.analysis.thresholds import HALF_WEIGHT_RUNS, PRIOR_RATE, PRIOR_RUNS
 
 
@@ -31,7 +31,6 @@ class Odds:
         return self.of(count + 1) / self.of(1)
 
 
-def weighed(failed: Flags, runs_away: Floats | Ints) -> Odds:
-    """A record as seen from some moment. Weights fade slowly, so that a rare flake keeps its rate."""
-    weight = HALF_WEIGHT_RUNS / (HALF_WEIGHT_RUNS + runs_away)
-    return Odds(float(weight[failed].sum()), float(weight.sum()))
+def weights(runs_away: Floats | Ints) -> Floats:
+    """How much each run says of some moment. They fade slowly, so that a rare flake keeps its rate."""
+    return HALF_WEIGHT_RUNS / (HALF_WEIGHT_RUNS + runs_away)

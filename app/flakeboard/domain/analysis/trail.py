@@ -60,7 +60,7 @@ class Trail:
     def passed_since(self) -> Flags:
         """Whether the same code passed in its lane in this run or a later one."""
         latest = np.full(self.cell.max(initial=0) + 1, NONE)
-        np.maximum.at(latest, self.cell[self.passed], self.run[self.passed])
+        latest[self.cell[self.passed]] = self.run[self.passed]  # the last one stays
         passed: Flags = latest[self.cell] >= self.run
         return passed
 

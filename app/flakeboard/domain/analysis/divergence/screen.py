@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, distinct
-from flakeboard.domain.analysis.census import PASSED, SKIPPED, Census
+from flakeboard.domain.analysis.census import PASSED, SKIPPED, Census, recurring
 from flakeboard.domain.analysis.divergence.faster import LEAST_SECONDS
 from flakeboard.domain.analysis.divergence.sides import AMPLE_RUNS, LEAST_RUNS, Sides
 from flakeboard.domain.analysis.pace import timed_passes
@@ -50,7 +50,7 @@ def screen(sides: Sides, census: Census) -> Nominees:
         faster |= _differs_in_time(sides, _latest(sides, group & sides.timed))
         hollow |= np.abs(_mean_assertions(timeline, rows) - ci_assertions) >= ASSERTION_GAP
 
-    missing &= census.recurring
+    missing = recurring(timeline, missing)
     return Nominees(
         by_kind={
             DivergenceKind.SKIPPED: skipped,
