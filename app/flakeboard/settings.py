@@ -15,6 +15,7 @@ _PUBLIC_URL = re.compile(
 )
 # Under one of these, a path with the sub-path stripped could not be told from one with it kept.
 _OWN_PATHS = ("/account/", "/api/", "/people/", "/projects/", "/static/", "/tokens/", "/upload/")
+_SHORTEST_KEY = 32
 _AnyCase = BeforeValidator(lambda value: str(value).lower())
 
 
@@ -38,6 +39,7 @@ class Settings(BaseSettings):
     sso_header: str | None = Field(default=None, pattern=r"^[A-Za-z0-9-]+$")
     sso_role: Annotated[Literal["viewer", "member"], _AnyCase] = "viewer"
     allow_private_destinations: bool = False
+    encryption_key: Annotated[tuple[str, ...], NoDecode] = Field(default=(), repr=False)  # the newest first
 
     log_format: Annotated[Literal["text", "json"], _AnyCase] = "text"
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _AnyCase] = "warning"
@@ -77,6 +79,16 @@ class Settings(BaseSettings):
         if any(network.prefixlen == 0 for network in networks):
             raise ValueError("That would trust everyone. List only the proxy's own address or network")
         return networks
+
+    @field_validator("encryption_key", mode="before")
+    @classmethod
+    def _read_keys(cls, given: object) -> object:
+        if not isinstance(given, str):
+            return given
+        keys = [key.strip() for key in given.split(",")]
+        if any(len(key) < _SHORTEST_KEY for key in keys):
+            raise ValueError(f"A key needs {_SHORTEST_KEY} characters. Make one with `openssl rand -hex 32`")
+        return keys
 
     @field_validator("sso_header")
     @classmethod

@@ -62,6 +62,13 @@ MARKED = {
         "POST /projects/{project}/tokens",
         "POST /projects/{project}/tokens/{token_id}/revoke",
     ],
+    Need.ALERTS: [
+        *(f"{method} {API}/destinations" for method in ("GET", "POST")),
+        *(f"{method} {API}/destinations/{{destination_id}}" for method in ("GET", "PATCH", "DELETE")),
+        f"GET {API}/destinations/{{destination_id}}/deliveries",
+        f"POST {API}/destinations/{{destination_id}}/secret",
+        f"POST {API}/destinations/{{destination_id}}/test",
+    ],
     Need.ACCOUNT: [
         "GET /account",
         "POST /account",
@@ -90,6 +97,7 @@ CALLERS = {
     "upload token": lambda team: team.token("upload"),
     "read token": lambda team: team.token("read"),
     "write token": lambda team: team.token("write"),
+    "alerts token": lambda team: team.token("alerts"),
     "personal token": lambda team: team.login(team.person("admin")),
     "another project's token": lambda team: team.token("write", project="other"),
 }
@@ -112,6 +120,7 @@ def let_in(method, path):
         Need.UPLOAD: usual | UPLOADERS,
         Need.ANY_READER: PEOPLE | {"read token", "write token", "another project's token"},
         Need.ADMIN: {"admin"},
+        Need.ALERTS: {"admin", "alerts token"},
         Need.ACCOUNT: PEOPLE,
         Need.PERSONAL_TOKEN: {"personal token"},
         Need.WRITE: WRITERS | (usual & {"write token"}),

@@ -25,6 +25,7 @@ def test_no_request_that_the_schema_suggests_is_answered_with_5xx(server, tmp_pa
             *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"),
             *("--checks", "not_a_server_error", "--phases", "fuzzing", "--mode", "all"),
             *("--max-examples", "12", "--generation-deterministic", "--suppress-health-check", "all"),
+            *("--exclude-path-regex", "/destinations"),  # the server would post to made-up hosts
             *("--request-timeout", "120", "--no-color"),
         ],
         cwd=tmp_path,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from flakeboard.domain.projects import Project
+from flakeboard.services.alerts.encryption import encrypt_destinations
 from flakeboard.services.id_cache import TestIdCache
 from flakeboard.services.metrics import Metrics
 from flakeboard.services.remasking import remask_signatures
@@ -49,5 +50,11 @@ class Backend:
 def open_backend(settings: Settings) -> Iterator[Backend]:
     """Connect to the database and migrate it."""
     with closing(Database(settings.database_url)) as database:
-        migrate(database, then=remask_signatures)
+        migrate(database, then=lambda tx: upgrade_data(tx, settings))
         yield Backend(settings, database)
+
+
+def upgrade_data(tx: Transaction, settings: Settings) -> None:
+    """What follows the migrations, at start-up and after a restore."""
+    remask_signatures(tx)
+    encrypt_destinations(tx, settings)

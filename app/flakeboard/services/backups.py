@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from flakeboard.domain.errors import InvalidError
-from flakeboard.services.remasking import remask_signatures
+from flakeboard.services.backend import upgrade_data
 from flakeboard.settings import Settings
 from flakeboard.store import backup_format, backups, projects
 from flakeboard.store.backups import RowCounts
@@ -43,7 +43,7 @@ def back_up_to(settings: Settings, path: Path) -> RowCounts:
 def restore(settings: Settings, file: BinaryIO, *, replace: bool) -> RowCounts:
     with closing(Database(settings.database_url)) as database, changing_schema(database) as tx:
         counts = backups.load_backup(tx, file, replace=replace)
-        remask_signatures(tx)
+        upgrade_data(tx, settings)
         for project in projects.all_projects(tx):
             projects.start_generation(tx, project.id)
             projects.mark_stale(tx, project.id)

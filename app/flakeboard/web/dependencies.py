@@ -8,6 +8,7 @@ from fastapi import Depends, Path, Request
 from flakeboard.domain.access.callers import Caller
 from flakeboard.domain.parameters import MAX_NUMBER
 from flakeboard.domain.projects import Project
+from flakeboard.services.alerts.destinations import Destinations
 from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.backend import Backend
 from flakeboard.services.projects import get_project
@@ -58,3 +59,10 @@ async def _actor(caller: Calling) -> str | None:
 Actor = Annotated[str | None, Depends(_actor)]
 
 Id = Annotated[int, Path(ge=1, le=MAX_NUMBER)]
+
+
+async def _destinations(backend: UsesBackend, project: NamedProject, actor: Actor) -> Destinations:
+    return Destinations(backend, project, actor)
+
+
+ManagedDestinations = Annotated[Destinations, Depends(_destinations)]

@@ -72,7 +72,7 @@ def authorise(caller: Caller, mark: Need | None, *, writes: bool, project: str |
 def _to_person(account: Account, need: Need, changes: bool) -> str | None:
     if need is Need.PERSONAL_TOKEN:
         return "Only the token from `flakeboard login` can ask this."
-    if need is Need.ADMIN and account.role is not Role.ADMIN:
+    if need in (Need.ADMIN, Need.ALERTS) and account.role is not Role.ADMIN:
         return f"Only an admin can do this, and you are a {account.role}. Ask an admin."
     if changes and account.role is Role.VIEWER:
         return "You are a viewer, so you can look but not change. Ask an admin to make you a member."
@@ -95,6 +95,8 @@ def _to_project_token(token: Token, need: Need, changes: bool, project: str | No
     # The same words whether or not the other project exists.
     if need is not Need.ANY_READER and project != token.project:
         return f"This token is only for the project {token.project!r}. Name that one, or use another token."
+    if (token.scope is Scope.ALERTS) != (need is Need.ALERTS):
+        return "The destinations of alerts take an `alerts` token, which can do nothing else."
     if token.scope is Scope.UPLOAD and need is not Need.UPLOAD:
         return "An `upload` token is only for `upload`, `run` and `hunt`. Use a `read` or `write` token."
     if token.scope is Scope.READ and changes:

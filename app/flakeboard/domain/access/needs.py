@@ -12,5 +12,6 @@ class Need(Enum):
     ANY_READER = auto()  # as READ, for a token of any project: the route shows only what the caller `sees`
     ACCOUNT = auto()  # a person of any role, and no token
     ADMIN = auto()  # an admin, and no token
+    ALERTS = auto()  # an admin, or an `alerts` token
     PERSONAL_TOKEN = auto()  # the token that `flakeboard login` fetched
     PUBLIC = auto()

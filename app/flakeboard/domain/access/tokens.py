@@ -16,6 +16,7 @@ class Scope(StrEnum):
     UPLOAD = "upload"
     READ = "read"
     WRITE = "write"
+    ALERTS = "alerts"
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ class Destination:
     project_id: int
     name: str
     format: Format
-    url: str = field(repr=False)  # Slack's is all it takes to post
+    url: str = field(repr=False)  # Slack's is all it takes to post; like the secrets, perhaps encrypted
     topics: tuple[Topic, ...]
     owners: tuple[str, ...]  # empty for everything
     site: str  # the address at which the admin reached this server, for links when none is set

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from flakeboard.domain.errors import FlakeboardError, NotFoundError
 from flakeboard.domain.projects import Project
+from flakeboard.services.alerts.encryption import UNREADABLE, Cipher
 from flakeboard.services.alerts.raising import announce_expiries
 from flakeboard.services.alerts.sending import due_destinations, send_next
 from flakeboard.services.backend import Backend
@@ -23,6 +24,8 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def alerting_in_background(backend: Backend) -> Iterator[None]:
+    with _surviving():
+        warn_of_missing_keys(backend)
     stopping = threading.Event()
     pool = ThreadPoolExecutor(SENT_AT_ONCE, thread_name_prefix="alerts")
     thread = threading.Thread(target=_work, args=(backend, pool, stopping), name="sender", daemon=True)
@@ -33,6 +36,17 @@ def alerting_in_background(backend: Backend) -> Iterator[None]:
         stopping.set()
         thread.join()
         pool.shutdown(cancel_futures=True)
+
+
+def warn_of_missing_keys(backend: Backend) -> None:
+    cipher = Cipher(backend.settings)
+    with backend.database.read() as tx:
+        for each in destinations.all_destinations(tx):
+            if not cipher.can_read(each):
+                project = projects.get_project(tx, each.project_id)
+                log.warning(
+                    "Nothing can be sent to destination %d of %s. %s", each.id, project.name, UNREADABLE
+                )
 
 
 def warn_of_expiries(backend: Backend) -> None:

@@ -15,6 +15,7 @@ from flakeboard.domain.alerts.timing import after_attempt, burst_is_over, next_d
 from flakeboard.domain.projects import Project
 from flakeboard.integrations.outbound import post
 from flakeboard.integrations.webhooks import signed_headers
+from flakeboard.services.alerts.encryption import UNREADABLE, Cipher
 from flakeboard.services.alerts.messages import Composer, read_digest
 from flakeboard.services.backend import Backend
 from flakeboard.store import destinations, outbox, projects
@@ -117,9 +118,14 @@ def _is_time(delivery: Delivery, now: datetime) -> bool:
 
 def _post(backend: Backend, destination: Destination, delivery: Delivery) -> Answer:
     body, now = delivery.body.encode(), backend.now()
+    cipher = Cipher(backend.settings)
+    url = cipher.decrypt(destination.url)
+    if url is None or not cipher.can_read(destination):
+        return Answer(UNREADABLE)
+    secrets = list(filter(None, map(cipher.decrypt, destination.secrets(now))))
     signed = destination.format is Format.WEBHOOK
-    headers = signed_headers(delivery.message_id, body, destination.secrets(now), now) if signed else {}
+    headers = signed_headers(delivery.message_id, body, secrets, now) if signed else {}
     try:
-        return post(destination.url, body, headers, allow_private=backend.settings.allow_private_destinations)
+        return post(url, body, headers, allow_private=backend.settings.allow_private_destinations)
     except Exception as error:  # only its type is told, because its text may hold the address
         return Answer(f"Sending failed ({type(error).__name__}).")

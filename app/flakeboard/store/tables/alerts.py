@@ -4,7 +4,7 @@ from sqlalchemy import Column, Index, Integer, Table
 
 from flakeboard.store.tables.base import AnyText, Instant, metadata, owner
 
-# The body holds the address and the secret as they are, because sending needs both.
+# The body holds the address and the secret, encrypted if the server has a key.
 alert_destinations = Table(
     "alert_destinations",
     metadata,

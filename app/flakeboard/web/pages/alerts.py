@@ -1,9 +1,8 @@
 """Destinations and their logs. No page shows a destination's address beyond its host."""
 
 from typing import Annotated
-from urllib.parse import urlsplit
 
-from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel
 
 from flakeboard.domain.alerts.alert import Topic
@@ -11,9 +10,10 @@ from flakeboard.domain.alerts.destinations import Format
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.owners.names import NOBODY
 from flakeboard.services.alerts.destinations import LONGEST_NAME, Choices, Destinations
+from flakeboard.services.alerts.encryption import UNREADABLE
 from flakeboard.services.alerts.sending import send_now
 from flakeboard.services.owners import list_owners
-from flakeboard.web.dependencies import Actor, Id, NamedProject, UsesBackend
+from flakeboard.web.dependencies import Id, ManagedDestinations
 from flakeboard.web.errors import status_of
 from flakeboard.web.needs import Need, needs
 from flakeboard.web.pages._access import MAX_FORM_BYTES
@@ -34,41 +34,38 @@ class DestinationForm(BaseModel):
         return Choices(self.name, self.url, self.topics, self.owners, server_address(request))
 
 
-async def _destinations(backend: UsesBackend, project: NamedProject, actor: Actor) -> Destinations:
-    return Destinations(backend, project, actor)
-
-
 Filled = Annotated[DestinationForm, Form()]
-Managed = Annotated[Destinations, Depends(_destinations)]
 
 
 @router.get("")
 @needs(Need.ADMIN)
-def alerts_page(request: Request, managed: Managed) -> Response:
+def alerts_page(request: Request, managed: ManagedDestinations) -> Response:
     return _list_page(request, managed, DestinationForm(topics=list(Topic)))
 
 
 @router.post("")
 @needs(Need.ADMIN)
-def add_destination(request: Request, managed: Managed, form: Filled) -> Response:
+def add_destination(request: Request, managed: ManagedDestinations, form: Filled) -> Response:
     try:
-        added = managed.add(form.format, form.choices(request))
+        added, secret = managed.add(form.format, form.choices(request))
     except InvalidError as error:
         return _list_page(request, managed, form, error)
-    if added.secret:
-        return _one_page(request, managed, added.id, secret=added.secret)
+    if secret:
+        return _one_page(request, managed, added.id, secret=secret)
     return _back(request, managed, f"/{added.id}?saved=true")
 
 
 @router.get("/{destination_id}")
 @needs(Need.ADMIN)
-def destination_page(request: Request, managed: Managed, destination_id: Id) -> Response:
+def destination_page(request: Request, managed: ManagedDestinations, destination_id: Id) -> Response:
     return _one_page(request, managed, destination_id)
 
 
 @router.post("/{destination_id}")
 @needs(Need.ADMIN)
-def change_destination(request: Request, managed: Managed, destination_id: Id, form: Filled) -> Response:
+def change_destination(
+    request: Request, managed: ManagedDestinations, destination_id: Id, form: Filled
+) -> Response:
     try:
         managed.change(destination_id, form.choices(request))
     except InvalidError as error:
@@ -79,7 +76,10 @@ def change_destination(request: Request, managed: Managed, destination_id: Id, f
 @router.post("/{destination_id}/test")
 @needs(Need.ADMIN)
 def send_test(
-    request: Request, managed: Managed, destination_id: Id, digest: Annotated[bool, Form()] = False
+    request: Request,
+    managed: ManagedDestinations,
+    destination_id: Id,
+    digest: Annotated[bool, Form()] = False,
 ) -> Response:
     sent = send_now(managed.backend, managed.project, destination_id, digest=digest)
     return _back(request, managed, f"/{destination_id}?sent={sent.id}")
@@ -88,21 +88,21 @@ def send_test(
 @router.post("/{destination_id}/pause")
 @needs(Need.ADMIN)
 def pause_destination(
-    request: Request, managed: Managed, destination_id: Id, paused: Annotated[bool, Form()]
+    request: Request, managed: ManagedDestinations, destination_id: Id, paused: Annotated[bool, Form()]
 ) -> Response:
-    (managed.pause if paused else managed.resume)(destination_id)
+    managed.change(destination_id, Choices(paused=paused))
     return _back(request, managed, f"/{destination_id}")
 
 
 @router.post("/{destination_id}/secret")
 @needs(Need.ADMIN)
-def replace_secret(request: Request, managed: Managed, destination_id: Id) -> Response:
+def replace_secret(request: Request, managed: ManagedDestinations, destination_id: Id) -> Response:
     return _one_page(request, managed, destination_id, secret=managed.replace_secret(destination_id))
 
 
 @router.post("/{destination_id}/delete")
 @needs(Need.ADMIN)
-def delete_destination(request: Request, managed: Managed, destination_id: Id) -> Response:
+def delete_destination(request: Request, managed: ManagedDestinations, destination_id: Id) -> Response:
     managed.delete(destination_id)
     return _back(request, managed, "?deleted=true")
 
@@ -127,7 +127,7 @@ def _one_page(
 ) -> Response:
     found, log = managed.with_log(destination_id)
     form = typed or DestinationForm(name=found.name, topics=list(found.topics), owners=list(found.owners))
-    shown = {"destination": found, "host": urlsplit(found.url).hostname, "deliveries": log, "secret": secret}
+    shown = {"destination": found, "host": managed.host_of(found), "deliveries": log, "secret": secret}
     return _page(request, managed, "destination", form, refusal, **shown)
 
 
@@ -148,5 +148,7 @@ def _page(
         topics=list(Topic),
         known_owners=sorted({*list_owners(managed.backend, managed.project), *form.owners} - {NOBODY}),
         longest_name=LONGEST_NAME,
+        can_read=managed.cipher.can_read,
+        unreadable=UNREADABLE,
         **context,
     )
