@@ -156,6 +156,28 @@ def test_a_personal_token_follows_its_owners_rights_and_expires(team):
 
 
 @sqlite_only
+def test_a_login_for_triage_does_what_its_owners_role_allows_now(team):
+    admin, member = team.person("admin"), team.person("member")
+    uploader, triager = team.login(member), team.login(member, triage="true")
+    api = ProjectApi(triager)
+    api.run({"test_pay": "retry"})
+
+    def comment(caller):
+        return caller.post(f"{api.path}/cases/1/comments", json={"text": "Seen."})
+
+    assert comment(triager).status_code == 201
+    assert api.get("/cases/1/events")["items"][-1]["actor"] == "member"
+    assert [project["name"] for project in triager.get("/api/v1/projects").json()["items"]] == ["shop"]
+    assert "login --triage" in comment(uploader).json()["detail"]
+    assert team.login(admin, triage="true").delete(api.path).status_code == 403
+    assert approve(triager, new_token(), triage="true").is_client_error
+
+    admin.post("/people", data={"name": "member", "role": "viewer"})
+    assert (comment(triager).status_code, upload(triager).status_code) == (403, 403)
+    assert api.get("/cases/1")["id"] == 1
+
+
+@sqlite_only
 def test_a_person_revokes_only_their_own_tokens(team):
     member = team.person("member")
     callers = team.token("upload"), team.login(team.person("admin")), team.login(member)

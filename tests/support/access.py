@@ -54,15 +54,15 @@ class Team:
     def token(self, scope, project="shop", name="CI"):
         return self.bearing(tokens.create_token(self.backend, project, Scope(scope), name, None))
 
-    def login(self, person):
+    def login(self, person, **asked):
         token = new_token()
-        answer = approve(person, token)
+        answer = approve(person, token, **asked)
         assert answer.status_code == 200, answer.text
         return self.bearing(token)
 
 
-def approve(person, token, code=None):
-    query = {"digest": digest_of(token), "machine": "laptop"}
+def approve(person, token, code=None, **asked):
+    query = {"digest": digest_of(token), "machine": "laptop"} | asked
     return person.post(
         "/account/login", params=query, data={"code": code or confirmation_code(query["digest"])}
     )

@@ -1,7 +1,8 @@
 """The `flakeboard` command. Each public module here is one subcommand, and exports it as `command`."""
 
-import importlib
+import importlib.util
 import pkgutil
+from typing import Any
 
 import click
 
@@ -19,6 +20,18 @@ class LazyCommands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ModuleNotFoundError as error:
+            if importlib.util.find_spec("flakeboard.services"):
+                raise
+            raise click.ClickException(
+                f"`flakeboard {ctx.invoked_subcommand}` needs the server, and only flakeboard-client is "
+                "installed. Install the whole repository: pip install path/to/clone, or its git URL without "
+                "#subdirectory."
+            ) from error
 
 
 @click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -10,6 +10,9 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 server_option = click.option(
     "--server", metavar="URL", help="The server's address. [default: FLAKEBOARD_URL]"
 )
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON object on standard output."
+)
 
 
 def _together(*options: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:
@@ -30,6 +33,11 @@ def destination_options(command: _Command) -> _Command:
         ),
     )
     return decorate(command)
+
+
+def destination_words(server: str | None, project: str | None) -> tuple[str, ...]:
+    """The options that were given, to repeat in a command that is printed."""
+    return tuple(f"--{name}={value}" for name, value in (("server", server), ("project", project)) if value)
 
 
 def origin_options(command: _Command) -> _Command:
@@ -58,7 +66,7 @@ def origin_options(command: _Command) -> _Command:
         click.option("--host", metavar="NAME", help="The machine that ran the tests."),
         click.option("--url", metavar="URL", help="A link to the CI job."),
         click.option(
-            "--started-at", metavar="TIME", callback=_moment, help="When the tests started, in ISO 8601."
+            "--started-at", metavar="TIME", callback=iso_time, help="When the tests started, in ISO 8601."
         ),
         click.option(
             "--strip-repeats",
@@ -79,7 +87,7 @@ def given(options: Mapping[str, object]) -> dict[str, str]:
     }
 
 
-def _moment(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
+def iso_time(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
     """A time with no offset is local."""
     from datetime import datetime
 

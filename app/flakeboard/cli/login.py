@@ -7,8 +7,9 @@ from flakeboard.cli._terminal import Terminal, refusals
 @click.command("login")
 @server_option
 @click.option("--no-browser", is_flag=True, help="Only print the link, to open it on another machine.")
-def command(server: str | None, no_browser: bool) -> None:
-    """Fetch a personal upload token through the browser.
+@click.option("--triage", is_flag=True, help="Also for why, case and quarantine, as far as your role allows.")
+def command(server: str | None, no_browser: bool, triage: bool) -> None:
+    """Fetch a personal token through the browser.
 
     From then on, upload, run, hunt and the pytest plugin use it for this server whenever FLAKEBOARD_TOKEN is
     not set.
@@ -28,7 +29,7 @@ def command(server: str | None, no_browser: bool) -> None:
     terminal, state = Terminal(), state_folder(os.environ)
     with refusals(ServerError, OSError):
         destination = find_destination(Path.cwd(), os.environ, server)
-        application = login.apply(destination)
+        application = login.apply(destination, triage)
         if application is None:
             terminal.say("Open", f"{destination.url} has no accounts, so it needs no login.")
             return
@@ -38,12 +39,15 @@ def command(server: str | None, no_browser: bool) -> None:
         if not no_browser:
             # Some browsers' commands return only when they are closed.
             threading.Thread(target=webbrowser.open, args=[application.page], daemon=True).start()
-        account = login.await_approval(application)
+        account, may_triage = login.await_approval(application)
         earlier = logins.kept_token(state, destination.url)
         file = logins.keep_token(state, destination.url, application.token)
     if earlier:
         with suppress(ServerError):  # it expires by itself, and the account's page lists it
             login.revoke(replace(destination, token=earlier))
-    terminal.say("Done", f"Uploads to {destination.url} now go as {account}. The token is in {file}", "green")
+    what = "Commands" if may_triage else "Uploads"
+    terminal.say("Done", f"{what} to {destination.url} now go as {account}. The token is in {file}", "green")
+    if triage and not may_triage:
+        terminal.warn("The server gave a token that only uploads. It may be too old for --triage.")
     if os.environ.get("FLAKEBOARD_TOKEN", "").strip():
         terminal.warn("FLAKEBOARD_TOKEN is set, and comes first. Unset it to use this login.")

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -28,7 +28,7 @@ class Client:
         method: str,
         path: str,
         body: object = None,
-        query: Mapping[str, str] | None = None,
+        query: Mapping[str, str | Sequence[str]] | None = None,
         timeout: float = math.inf,
     ) -> Any:
         """JSON in and out, at a path under the project such as `/tests`. Raises `ServerError`."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import urlencode
 
 from flakeboard.domain.access.secrets import confirmation_code, digest_of, new_token
-from flakeboard.domain.access.tokens import MAX_TOKEN_NAME
+from flakeboard.domain.access.tokens import MAX_TOKEN_NAME, Scope
 from flakeboard.domain.errors import InvalidError
 from flakeboard.probe.reporting.config import Destination
 from flakeboard.probe.reporting.deadline import DEFAULT_SECONDS, Deadline
@@ -29,25 +29,26 @@ class Application:
     code: str
 
 
-def apply(destination: Destination) -> Application | None:
+def apply(destination: Destination, triage: bool = False) -> Application | None:
     """None if the server is open. Raises `ServerError` before anyone is sent to a browser in vain."""
     token = new_token()
     destination, digest = replace(destination, token=token), digest_of(token)
     if _answer(destination) is not None:
         return None
-    query = urlencode({"digest": digest, "machine": socket.gethostname()[:MAX_TOKEN_NAME] or "A terminal"})
+    machine = socket.gethostname()[:MAX_TOKEN_NAME] or "A terminal"
+    query = urlencode({"digest": digest, "machine": machine} | ({"triage": "true"} if triage else {}))
     return Application(
         destination, token, f"{destination.url}/account/login?{query}", confirmation_code(digest)
     )
 
 
-def await_approval(application: Application, pause: Callable[[float], None] = time.sleep) -> str:
-    """Returns the name of the account that approved."""
+def await_approval(application: Application, pause: Callable[[float], None] = time.sleep) -> tuple[str, bool]:
+    """The name of the account that approved, and whether the token may triage."""
     destination = replace(application.destination, deadline=Deadline(PATIENCE_SECONDS))
     while destination.deadline.left > 0:
         with suppress(UnreachableError):
             if answer := _answer(destination):
-                return str(answer.get("account"))
+                return str(answer.get("account")), answer.get("scope") == Scope.WRITE
         destination.deadline.pause(_ASK_EVERY_SECONDS, pause)
     raise InvalidError(f"Nobody approved the login in {PATIENCE_SECONDS // 60} minutes. Run it again.")
 

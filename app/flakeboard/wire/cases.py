@@ -142,7 +142,10 @@ class CaseHunt:
 
 @dataclass(frozen=True)
 class Case:
-    """`name` is the `title`, or else made from its tests. `verified` is false when closed by hand."""
+    """`name` is the `title`, or else made from its tests. `verified` is false when closed by hand.
+
+    `missing_evidence` names the fields that it needs before verification can begin.
+    """
 
     id: int
     version: int
@@ -173,6 +176,7 @@ class Case:
     hardening: str | None
     reason: str | None
     duplicate_of: int | None
+    missing_evidence: list[str]
     verification: Verification | None
     refuted: list[RefutedHypothesis]
     hunts: list[CaseHunt]

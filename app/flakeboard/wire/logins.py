@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from flakeboard.domain.access.tokens import Scope
+
 
 @dataclass(frozen=True, slots=True)
 class Login:
-    """Both fields are null on an open server, which needs no login."""
+    """The fields are null on an open server, which needs no login."""
 
     account: str | None
     expires_at: datetime | None
+    scope: Scope | None

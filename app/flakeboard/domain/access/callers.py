@@ -33,13 +33,13 @@ class Caller:
 
     @property
     def may_write(self) -> bool:
-        if self.token:
+        if self.token and (self.token.scope is not Scope.WRITE or not self.account):
             return self.token.scope is Scope.WRITE
         return self.open_server or (self.account is not None and self.account.role is not Role.VIEWER)
 
     def sees(self, project: str) -> bool:
         """Whether the caller may learn that the project exists."""
-        if self.token:
+        if self.token and not self.account:
             return self.token.project == project
         return self.open_server or self.account is not None
 
@@ -55,7 +55,7 @@ def authorise(caller: Caller, mark: Need | None, *, writes: bool, project: str |
         return
     changes = need is Need.WRITE or (writes and need in (Need.UPLOAD, Need.ANY_READER))
     if caller.token and caller.account:
-        objection = _to_personal_token(caller.account, need)
+        objection = _to_personal_token(caller.token, caller.account, need, changes)
     elif caller.token:
         objection = _to_project_token(caller.token, need, changes, project)
     elif caller.account:
@@ -79,13 +79,15 @@ def _to_person(account: Account, need: Need, changes: bool) -> str | None:
     return None
 
 
-def _to_personal_token(owner: Account, need: Need) -> str | None:
+def _to_personal_token(token: Token, owner: Account, need: Need, changes: bool) -> str | None:
     if need is Need.PERSONAL_TOKEN:
         return None
+    if need in (Need.ACCOUNT, Need.ADMIN, Need.ALERTS):
+        return "The token from `flakeboard login` cannot do this. Sign in with a browser."
+    if token.scope is Scope.WRITE:
+        return _to_person(owner, need, changes)
     if need is not Need.UPLOAD:
-        return (
-            "The token from `flakeboard login` is only for `upload`, `run` and `hunt`. Ask for an API token."
-        )
+        return "This login is only for `upload`, `run` and `hunt`. Run `flakeboard login --triage`."
     return _to_person(owner, need, changes=True)
 
 

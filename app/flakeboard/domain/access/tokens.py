@@ -1,4 +1,4 @@
-"""API tokens: a project's, or a person's for uploading."""
+"""API tokens: a project's, or a person's."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta

@@ -9,7 +9,7 @@ import json
 import math
 import time
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -52,7 +52,7 @@ def exchange(
     destination: Destination,
     method: str,
     path: str,
-    query: Mapping[str, str] | None = None,
+    query: Mapping[str, str | Sequence[str]] | None = None,
     body: bytes | None = None,
     content_type: str = "application/json",
     timeout: float = math.inf,
@@ -62,7 +62,7 @@ def exchange(
 
     It ends at the destination's deadline, after `timeout` seconds, or once nothing has moved for `silence`.
     """
-    address = destination.url + path + ("?" + urlencode(query, errors="replace") if query else "")
+    address = destination.url + path + ("?" + urlencode(query, doseq=True, errors="replace") if query else "")
     headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "flakeboard"}
     if destination.token:
         headers["Authorization"] = f"Bearer {destination.token}"

@@ -29,7 +29,14 @@ def create_token(
     return secret
 
 
-def approve_login(backend: Backend, account: Account, digest: str, machine: str, typed_code: str) -> None:
+def approve_login(
+    backend: Backend,
+    account: Account,
+    digest: str,
+    machine: str,
+    typed_code: str,
+    scope: Scope = Scope.UPLOAD,
+) -> None:
     """`flakeboard login` makes the token and shows only its digest, so the secret never meets a browser."""
     if not is_confirmation_of(digest, typed_code):
         raise InvalidError("That is not the code that `flakeboard login` shows. Look at your terminal again.")
@@ -40,7 +47,7 @@ def approve_login(backend: Backend, account: Account, digest: str, machine: str,
             tx,
             digest,
             token_name(machine),
-            Scope.UPLOAD,
+            scope,
             account_id=account.id,
             actor=account.name,
             now=backend.now(),

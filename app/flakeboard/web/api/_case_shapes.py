@@ -1,7 +1,8 @@
 """Cases on their way out of the API."""
 
-from flakeboard.domain.cases.case import Case
+from flakeboard.domain.cases.case import Case, Stage
 from flakeboard.domain.cases.proof import Verification
+from flakeboard.domain.cases.stages import missing_evidence
 from flakeboard.web.api._shapes import shaped
 from flakeboard.wire import cases as wire
 
@@ -11,7 +12,13 @@ def show_case(case: Case) -> wire.Case:
     verification = case.verification and _show_verification(case.verification)
     recent_rate = case.summary.recent_rate and case.summary.recent_rate.value
     return shaped(
-        wire.Case, case, case.summary, tests=tests, verification=verification, recent_rate=recent_rate
+        wire.Case,
+        case,
+        case.summary,
+        tests=tests,
+        verification=verification,
+        recent_rate=recent_rate,
+        missing_evidence=missing_evidence(case, Stage.VERIFYING),
     )
 
 

@@ -13,7 +13,8 @@ router = APIRouter(prefix=API + "/login", tags=["access"])
 @needs(Need.PERSONAL_TOKEN)
 async def get_login(caller: Calling) -> Login:
     """Whose personal token this is. `flakeboard login` asks until its token has been approved."""
-    return Login(caller.actor, caller.token.expires_at if caller.token else None)
+    token = caller.token
+    return Login(caller.actor, token.expires_at, token.scope) if token else Login(None, None, None)
 
 
 @router.delete("", status_code=204)
