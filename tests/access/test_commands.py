@@ -140,3 +140,23 @@ def test_after_login_the_commands_work_through_a_proxy_until_logout(database_url
     assert token not in repr(proxy.seen)
     secrets = token, code_in(proxy.set_up_link), PASSWORD, admin.cookies["flakeboard"]
     assert [secret for secret in secrets if secret in proxy.log.read_text()] == []
+
+
+def test_a_plain_logout_ends_the_only_login_and_never_guesses_among_several(tmp_path, monkeypatch):
+    revoked = []
+    monkeypatch.setattr(login, "revoke", lambda each: revoked.append((each.url, each.token)))
+    monkeypatch.chdir(tmp_path)
+    for name in ("a", "b"):
+        keep_token(tmp_path / "flakeboard", f"https://{name}.test", f"token-{name}")
+
+    def logout(*options):
+        return CliRunner(env={"XDG_STATE_HOME": str(tmp_path)}).invoke(main, ["logout", *options])
+
+    unsure = logout()
+    assert (unsure.exit_code, revoked) == (1, [])
+    assert "--server https://a.test" in " ".join(unsure.output.split())
+    assert "https://b.test" in logout("--server", "https://a.test").output
+    assert logout("--server", "https://a.test").exit_code == 0
+    assert revoked == [("https://a.test", "token-a")]
+    assert logout().exit_code == 0
+    assert revoked[1:] == [("https://b.test", "token-b")]

@@ -157,3 +157,22 @@ def test_admins_who_step_down_at_once_leave_one(team):
         list(pool.map(step_down, names))
 
     assert [account.role for account in list_accounts(team.backend)].count(Role.ADMIN) == 1
+
+
+@sqlite_only
+def test_an_admin_is_told_which_links_end_with_their_password(team):
+    admin = team.person("admin")
+    code = link(admin, "guest", "invite")
+    assert "the link from admin works until" in admin.get("/people").text
+    assert "cannot join" not in admin.get("/people").text
+    assert "also ends the links that you made for guest." in admin.get("/account").text
+
+    changed = admin.post("/account", data={"current": PASSWORD, "password": OTHER_PASSWORD})
+
+    assert "no longer work" in admin.get(changed.headers["location"]).text
+    assert choose(team.outsider(), code) == 404
+    assert "guest cannot join without a new invitation" in admin.get("/people").text
+    link(admin, "guest")
+    assert "Link no longer works" not in admin.get("/people").text
+    team.wait(timedelta(days=7))
+    assert "Link no longer works" in team.sign_in("admin", OTHER_PASSWORD)[0].get("/people").text

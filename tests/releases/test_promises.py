@@ -66,6 +66,21 @@ def test_its_data_opens_whole_and_work_goes_on(release, upgraded):
         assert admin.get(f"{api.pages}/{page}").status_code == 200
 
 
+def test_its_cases_are_found_by_their_comments_and_names(upgraded):
+    api = ProjectApi(Team(upgraded, create_app(upgraded)).sign_in("admin")[0])
+    cases = api.get("/cases")["items"]
+    comments = [
+        (event["text"], case["id"])
+        for case in cases
+        for event in api.get(f"/cases/{case['id']}/events")["items"]
+        if event["kind"] == "comment"
+    ]
+
+    assert comments
+    for typed, case_id in comments + [(case["name"], case["id"]) for case in cases]:
+        assert case_id in [case["id"] for case in api.get("/cases", q=typed)["items"]]
+
+
 def test_pages_show_its_last_analysis_until_the_next(upgraded):
     admin, _ = Team(upgraded, create_app(upgraded)).sign_in("admin")
     with upgraded.write(get_project(upgraded, "shop"), reanalyse=True):

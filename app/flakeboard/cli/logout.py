@@ -20,8 +20,18 @@ def command(server: str | None) -> None:
     terminal, state = Terminal(), state_folder(os.environ)
     with refusals(OSError):
         destination = find_destination(Path.cwd(), os.environ, server)
+        kept = logins.kept_servers(state)
+        if server is None and len(kept) == 1 and not logins.kept_token(state, destination.url):
+            destination = replace(destination, url=kept[0])
         token = logins.kept_token(state, destination.url)
         logins.forget_token(state, destination.url)
+    others = logins.kept_servers(state)
+    remedy = "End one with " + " or ".join(f"`flakeboard logout --server {url}`" for url in others) + "."
+    if token is None and others and server is None:
+        terminal.fail(f"This machine has no login for {destination.url}, but it has others. {remedy}")
+        raise SystemExit(1)
+    if others:
+        terminal.warn(f"This machine has other logins. {remedy}")
     if token is None:
         terminal.say("Done", f"This machine has no login for {destination.url}.")
         return

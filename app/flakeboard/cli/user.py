@@ -46,10 +46,15 @@ def reset(name: str) -> None:
 @command.command("list")
 def list_() -> None:
     """List the accounts."""
+    from flakeboard.services.access.links import live_links
     from flakeboard.services.access.people import list_accounts
 
     with on_the_database() as backend:
-        rows = [(a.name, a.role, _state(a), moment(a.last_seen_at)) for a in list_accounts(backend)]
+        linked, by_proxy = live_links(backend), bool(backend.settings.sso_header)
+        rows = [
+            (a.name, a.role, _state(a, can_join=by_proxy or a.id in linked), moment(a.last_seen_at))
+            for a in list_accounts(backend)
+        ]
     print_table(("NAME", "ROLE", "STATE", "LAST SEEN"), rows)
 
 
@@ -93,7 +98,9 @@ def _change(name: str, *, role: Role | None = None, disabled: bool | None = None
     tell(f"{account.name}: {account.role}, {_state(account)}.")
 
 
-def _state(account: Account) -> str:
+def _state(account: Account, *, can_join: bool = True) -> str:
+    if not (can_join or account.disabled or account.last_seen_at or account.has_password):
+        return "link ended"
     return "disabled" if account.disabled else "active" if account.last_seen_at else "invited"
 
 

@@ -13,6 +13,7 @@ from flakeboard.services.metrics import Metrics
 from flakeboard.services.remasking import remask_signatures
 from flakeboard.settings import Settings
 from flakeboard.store import projects
+from flakeboard.store.cases import refill_columns
 from flakeboard.store.database import Database, Transaction
 from flakeboard.store.migration import migrate
 
@@ -56,5 +57,6 @@ def open_backend(settings: Settings) -> Iterator[Backend]:
 
 def upgrade_data(tx: Transaction, settings: Settings) -> None:
     """What follows the migrations, at start-up and after a restore."""
+    refill_columns(tx)
     remask_signatures(tx)
     encrypt_destinations(tx, settings)

@@ -1,11 +1,15 @@
 """Finding projects and changing their settings."""
 
+from difflib import get_close_matches
+
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.parameters import MAX_TEXT
 from flakeboard.domain.projects import MAX_WINDOW_DAYS, Project, check_project_name
 from flakeboard.services.backend import Backend
-from flakeboard.store import analyses, projects
+from flakeboard.store import analyses, projects, upload_lists
 from flakeboard.store.analyses import LastAnalysis
+
+_BRANCHES_COMPARED = 50
 
 
 def list_projects(backend: Backend) -> list[Project]:
@@ -19,6 +23,13 @@ def get_project(backend: Backend, name: str) -> Project:
     if project is None:
         raise NotFoundError(f"There is no project {name[:120]!r}. Its first upload creates it.")
     return project
+
+
+def stored_name(backend: Backend, name: str) -> str:
+    """Of the project that `name` stands for, which may differ in letter case."""
+    with backend.database.read() as tx:
+        project = projects.find_project(tx, name)
+    return project.name if project else name
 
 
 def create_project(backend: Backend, name: str, *, simulated: bool = False) -> Project:
@@ -43,6 +54,19 @@ def change_settings(
             branch = default_branch.strip().removeprefix("refs/heads/") or None  # as uploads are read
         projects.save_settings(tx, project.id, branch, window_days or current.window_days)
     return get_project(backend, project.name)
+
+
+def settings_warnings(backend: Backend, project: Project) -> list[str]:
+    """A branch is accepted before its first run, but is more often misspelt."""
+    if not (branch := project.default_branch):
+        return []
+    with backend.database.read() as tx:
+        if upload_lists.has_branch(tx, project.id, branch):
+            return []
+        known = upload_lists.busiest_branches(tx, project.id, _BRANCHES_COMPARED)
+    alike = get_close_matches(branch.lower(), known, n=1) or known[:1]
+    hint = f" Did you mean {alike[0]!r}?" if alike else ""
+    return [f"No run is on the default branch {branch!r}, so no fix can be verified on it yet.{hint}"]
 
 
 def last_analysis(backend: Backend, project: Project) -> LastAnalysis:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, delete, insert, select, true, update
@@ -15,6 +16,12 @@ _ACCOUNTS = select(
     accounts.c.password_hash.is_not(None),
     accounts.c.last_seen_at,
 ).order_by(accounts.c.name)
+
+
+@dataclass(frozen=True, slots=True)
+class LiveLink:
+    made_by: str | None
+    expires_at: datetime
 
 
 @contextmanager
@@ -77,6 +84,13 @@ def add_link(
 def linked_account(tx: Transaction, digest: str, now: datetime) -> Account | None:
     owner = select(account_links.c.account_id).where(_live_link(digest, now)).scalar_subquery()
     return next(iter(_accounts(tx, accounts.c.id == owner)), None)
+
+
+def live_links(tx: Transaction, now: datetime) -> dict[int, LiveLink]:
+    """By the account that each leads to."""
+    query = select(*account_links.c["account_id", "created_by", "expires_at"])
+    rows = tx.execute(query.where(account_links.c.account_id.is_not(None), account_links.c.expires_at > now))
+    return {account_id: LiveLink(*rest) for account_id, *rest in rows}
 
 
 def is_set_up_link(tx: Transaction, digest: str, now: datetime) -> bool:

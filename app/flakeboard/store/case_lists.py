@@ -1,6 +1,6 @@
 """Lists and counts of cases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
@@ -14,8 +14,8 @@ from flakeboard.domain.findings import Cause, ClueKind
 from flakeboard.store.database import Transaction
 from flakeboard.store.documents import CASE
 from flakeboard.store.owners import case_is_owned_by
+from flakeboard.store.search import case_matches, same_text
 from flakeboard.store.tables.cases import case_events, case_tests, cases
-from flakeboard.store.tests import words_of
 
 OPEN_STAGES = tuple(stage for stage in Stage if stage is not Stage.CLOSED)
 
@@ -46,7 +46,7 @@ class CaseFilter:
     broken: bool | None = None
     merged: bool | None = None  # into another case
     test: int | None = None
-    search: str = ""  # every word must be in its names or diagnosis, or be its id
+    search: str = ""
     owner: str = ""  # of any of its tests
 
 
@@ -127,9 +127,17 @@ def count_events(tx: Transaction, project_id: int) -> int:
     return tx.scalar(select(func.count()).where(case_events.c.project_id == project_id)) or 0
 
 
+def assignee_as_known(tx: Transaction, project_id: int, name: str, other_than: Iterable[int]) -> str:
+    """In the letter case that it has on the project's other cases."""
+    query = select(func.min(cases.c.assignee)).where(*_conditions(project_id, CaseFilter(assignee=name)))
+    return tx.scalar(query.where(cases.c.id.not_in(other_than))) or name
+
+
 def assignees(tx: Transaction, project_id: int) -> list[str]:
+    """One spelling of each, though release 0.1.0 stored them as typed."""
     query = select(cases.c.assignee).where(*_conditions(project_id, CaseFilter(assigned=True)))
-    return sorted(tx.scalars(query.distinct()), key=str.casefold)
+    spellings = {name.lower(): name for name in sorted(tx.scalars(query.distinct()), reverse=True)}
+    return sorted(spellings.values(), key=str.casefold)
 
 
 def _conditions(project_id: int, wanted: CaseFilter) -> list[ColumnElement[bool]]:
@@ -140,7 +148,6 @@ def _conditions(project_id: int, wanted: CaseFilter) -> list[ColumnElement[bool]
         (cases.c.kind, wanted.kinds),
         (cases.c.cause, [wanted.cause] if wanted.cause else []),
         (cases.c.clue, [wanted.clue] if wanted.clue else []),
-        (cases.c.assignee, [wanted.assignee] if wanted.assignee else []),
     )
     conditions += [column.in_([str(value) for value in values]) for column, values in choices if values]
     flags: Sequence[tuple[ColumnElement[bool], bool | None]] = (
@@ -151,15 +158,11 @@ def _conditions(project_id: int, wanted: CaseFilter) -> list[ColumnElement[bool]
         (_MERGED, wanted.merged),
     )
     conditions += [flag if value else ~flag for flag, value in flags if value is not None]
+    if wanted.assignee:
+        conditions.append(same_text(cases.c.assignee, wanted.assignee))
     if wanted.test is not None:
         own = (case_tests.c.project_id == project_id) & (case_tests.c.test_id == wanted.test)
         conditions.append(cases.c.id.in_(select(case_tests.c.case_id).where(own)))
     if wanted.owner:
         conditions.append(case_is_owned_by(project_id, wanted.owner))
-    return conditions + [_has_word(word) for word in words_of(wanted.search.casefold())]
-
-
-def _has_word(word: str) -> ColumnElement[bool]:
-    in_text = cases.c.words.contains(word, autoescape=True)
-    number = word.removeprefix("#")
-    return in_text | (cases.c.id == int(number)) if number.isdecimal() and len(number) < 10 else in_text
+    return conditions + case_matches(project_id, wanted.search)

@@ -7,11 +7,12 @@ from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from flakeboard.domain.cases.case import Case, Event, EventKind, Stage
 from flakeboard.domain.cases.change import Change
-from flakeboard.domain.cases.fields import texts_of
+from flakeboard.domain.cases.discussion import needs_decision
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 from flakeboard.store.documents import CASE, EVENT
+from flakeboard.store.search import words_of_case
 from flakeboard.store.tables.cases import case_events, case_tests, cases
 
 
@@ -109,6 +110,7 @@ def save_changes(
             "case_id": change.case.id,
             "kind": event.kind.value,
             "at": event.at,
+            "words": event.text.casefold() if event.kind is EventKind.COMMENT else None,
             "body": EVENT.dump(event),
         }
         for change in changes
@@ -116,6 +118,14 @@ def save_changes(
     ]
     if events:
         tx.execute(insert(case_events), events)
+
+
+def refill_columns(tx: Transaction) -> None:
+    """Works out the other columns from the body again, for the cases whose `words` a migration emptied."""
+    emptied = tx.execute(select(cases.c.project_id, cases.c.id, cases.c.body).where(cases.c.words == ""))
+    for project_id, case_id, body in emptied.all():
+        own = update(cases).where(cases.c.project_id == project_id, cases.c.id == case_id)
+        tx.execute(own.values(_row(CASE.load(body))))
 
 
 def _save_tests(tx: Transaction, project_id: int, regrouped: Sequence[Case]) -> None:
@@ -149,21 +159,14 @@ def _row(case: Case) -> dict[str, object]:
         "clue": clue and clue.value,
         "assignee": case.assignee,
         "broken": case.broken,
-        "waiting": case.waiting_on is not None,
+        "waiting": needs_decision(case),
+        "duplicate_of": case.duplicate_of,
         "folded": case.folded is not None,
         "verified": case.verified,
         "impact": case.summary.impact.score,
         "opened_at": case.opened_at,
         "updated_at": case.updated_at,
         "closed_at": case.closed_at,
-        "words": _words(case),
+        "words": words_of_case(case),
         "body": CASE.dump(case),
     }
-
-
-def _words(case: Case) -> str:
-    texts = list[str | None](texts_of(case))
-    for member in case.members:
-        names = member.name
-        texts += [names.suite, names.classname, names.name, names.file, member.finding.resource]
-    return "\n".join(dict.fromkeys(filter(None, texts))).casefold()

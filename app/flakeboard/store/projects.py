@@ -2,15 +2,16 @@
 
 from dataclasses import fields
 from datetime import datetime
+from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import select, update
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Select, func, insert, literal, select, update
 
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.projects import DEFAULT_WINDOW_DAYS, Project
 from flakeboard.domain.retention import DEFAULT_RETENTION_DAYS
-from flakeboard.store.database import Transaction
+from flakeboard.store.database import Lock, Transaction
+from flakeboard.store.tables.base import AnyText
 from flakeboard.store.tables.projects import projects
 
 _PROJECTS = select(*(projects.c[field.name] for field in fields(Project)))
@@ -21,7 +22,7 @@ def all_projects(tx: Transaction) -> list[Project]:
 
 
 def find_project(tx: Transaction, name: str) -> Project | None:
-    row = tx.execute(_PROJECTS.where(projects.c.name == name)).first()
+    row = tx.execute(_named(name)).first()
     return Project(*row) if row else None
 
 
@@ -44,11 +45,17 @@ def lock_project(tx: Transaction, project_id: int) -> Project:
 
 def ensure_project(tx: Transaction, name: str, now: datetime, *, simulated: bool = False) -> Project:
     """The project of that name, created if it is new, and locked."""
-    locking = _PROJECTS.where(projects.c.name == name).with_for_update(key_share=True)
-    while (row := tx.execute(locking).first()) is None:
-        insert = (postgresql if tx.dialect.name == "postgresql" else sqlite).insert(projects)
-        tx.execute(
-            insert.on_conflict_do_nothing().values(
+    locking = _named(name).with_for_update(key_share=True)
+    row = tx.execute(locking).first()
+    if row is None and tx.dialect.name == "postgresql":
+        # Another server may be creating it, in another letter case, which no constraint would catch.
+        tx.execute(select(func.pg_advisory_xact_lock(int(Lock.NEW_PROJECT), func.hashtext(name.lower()))))
+        row = tx.execute(locking).first()
+    if row is None:
+        row = tx.execute(
+            insert(projects)
+            .returning(*_PROJECTS.selected_columns)
+            .values(
                 name=name,
                 created_at=now,
                 simulated=simulated,
@@ -58,8 +65,14 @@ def ensure_project(tx: Transaction, name: str, now: datetime, *, simulated: bool
                 data_version=0,
                 analysed_version=0,
             )
-        )
+        ).one()
     return Project(*row)
+
+
+def _named(name: str) -> Select[*tuple[Any, ...]]:
+    """In any letter case. Release 0.1.0 could make both `Shop` and `shop`, so an exact match comes first."""
+    alike = _PROJECTS.where(func.lower(projects.c.name) == func.lower(literal(name, AnyText)))
+    return alike.order_by(projects.c.name != name, projects.c.id).limit(1)
 
 
 def save_settings(tx: Transaction, project_id: int, default_branch: str | None, window_days: int) -> None:

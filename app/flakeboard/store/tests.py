@@ -1,13 +1,12 @@
 """Queries about tests."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from sys import intern
 from typing import Any
 
-from sqlalchemy import ColumnElement, CompoundSelect, Row, case, func, literal, select, union_all, update
+from sqlalchemy import ColumnElement, CompoundSelect, Row, case, func, select, union_all, update
 
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.findings import Verdict
@@ -17,16 +16,11 @@ from flakeboard.domain.renames.joins import Joins
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 from flakeboard.store.owners import test_is_owned_by
+from flakeboard.store.search import test_matches
 from flakeboard.store.tables.analyses import assessments, findings
-from flakeboard.store.tables.base import AnyText
 from flakeboard.store.tables.tests import tests
 
-_MOST_WORDS = 20
-_LONGEST_WORD = 500  # both databases refuse a very long pattern
 _NAMES = [tests.c[field.name] for field in fields(TestName)]
-_SEARCHED = (
-    tests.c.suite + " " + tests.c.classname + " " + tests.c.name + " " + func.coalesce(tests.c.file, "")
-)
 _TESTS = select(tests.c.id, tests.c.joined_to, tests.c.first_seen_at, *_NAMES)
 
 
@@ -139,19 +133,7 @@ def _conditions(project_id: int, wanted: TestFilter) -> list[ColumnElement[bool]
         conditions.append(tests.c.id.in_(select(findings.c.test_id).where(found)))
     if wanted.owner:
         conditions.append(test_is_owned_by(project_id, wanted.owner))
-    return conditions + [_holds(_SEARCHED, word) for word in words_of(wanted.search)]
-
-
-def words_of(search: str) -> list[str]:
-    return [word[:_LONGEST_WORD] for word in search.split()[:_MOST_WORDS]]
-
-
-def _holds(text: ColumnElement[str], word: str) -> ColumnElement[bool]:
-    """In either case. Beyond ASCII, SQLite knows no cases and Postgres only those of its locale."""
-    if word.isascii():
-        return text.icontains(word, autoescape=True)
-    spellings = (dict.fromkeys(map(re.escape, (each, each.lower(), each.upper()))) for each in word)
-    return text.regexp_match(literal("".join(f"(?:{'|'.join(each)})" for each in spellings), AnyText))
+    return conditions + test_matches(project_id, wanted.search)
 
 
 def _test(row: Row[*tuple[Any, ...]]) -> Test:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from flakeboard.domain.origin import Env
 from flakeboard.store.database import Transaction
@@ -32,3 +32,14 @@ def all_upload_ids(tx: Transaction, project_id: int) -> list[int]:
     return list(
         tx.scalars(select(uploads.c.id).where(uploads.c.project_id == project_id).order_by(uploads.c.id))
     )
+
+
+def has_branch(tx: Transaction, project_id: int, branch: str) -> bool:
+    query = select(uploads.c.id).where(uploads.c.project_id == project_id, uploads.c.branch == branch)
+    return tx.scalar(query.limit(1)) is not None
+
+
+def busiest_branches(tx: Transaction, project_id: int, limit: int) -> list[str]:
+    query = select(uploads.c.branch).where(uploads.c.project_id == project_id, uploads.c.branch.is_not(None))
+    ranked = query.group_by(uploads.c.branch).order_by(func.count().desc(), uploads.c.branch)
+    return list(tx.scalars(ranked.limit(limit)))

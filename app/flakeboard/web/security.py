@@ -15,6 +15,7 @@ from flakeboard.domain.access.errors import ForbiddenError, UnidentifiedError
 from flakeboard.domain.errors import FlakeboardError, UnavailableError
 from flakeboard.services.access.identification import accounts_exist
 from flakeboard.services.backend import Backend
+from flakeboard.services.projects import stored_name
 from flakeboard.web import proxies
 from flakeboard.web.credentials import identify
 from flakeboard.web.errors import refusal, status_of
@@ -88,6 +89,9 @@ def _stop(request: Request) -> Response | None:
             request.state.caller = SOLE_USER
         if writes and _is_cross_site(request):
             raise ForbiddenError(_CROSS_SITE)
+        token = request.state.caller.token
+        if project and token and token.project not in (None, project):  # perhaps in another letter case
+            project = stored_name(request.app.state.backend, project)
         authorise(request.state.caller, mark, writes=writes, project=project)
     except UnidentifiedError as error:
         return _ask_for_credentials(request, error)

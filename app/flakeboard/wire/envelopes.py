@@ -1,6 +1,7 @@
 """Lists that come a page at a time, and the answer to a refused request."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from operator import not_
 from typing import ClassVar, Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -14,10 +15,14 @@ class Strict:
 
 @dataclass(frozen=True)
 class Page(Generic[Item]):
-    """Pass `next` as `cursor` to get the following page. It is null on the last."""
+    """Pass `next` as `cursor` to get the following page. It is null on the last.
+
+    `warnings` is there only if a parameter was ignored.
+    """
 
     items: list[Item]
     next: str | None
+    warnings: tuple[str, ...] = field(default=(), metadata={"exclude_if": not_})
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ class Project(ProjectReference):
     ci_runs: int
     local_runs: int
     verdicts: dict[str, int]
+    warnings: list[str]  # about its settings
 
 
 @dataclass(frozen=True)

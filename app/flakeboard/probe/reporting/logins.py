@@ -20,6 +20,16 @@ def kept_token(state: Path, url: str) -> str | None:
     return token if isinstance(token, str) and re.fullmatch(r"[!-~]+", token) else None
 
 
+def kept_servers(state: Path) -> list[str]:
+    servers = set()
+    for file in (state / "logins").glob("*.json"):
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+            url = str(json.loads(file.read_bytes())["server"])
+            if kept_token(state, url):
+                servers.add(url)
+    return sorted(servers)
+
+
 def keep_token(state: Path, url: str, token: str) -> Path:
     file = _file(state, url)
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -12,6 +12,7 @@ from flakeboard.services.access.people import get_account
 from flakeboard.services.access.signing_in import admit_with_new_password
 from flakeboard.services.backend import Backend
 from flakeboard.store import accounts
+from flakeboard.store.accounts import LiveLink
 from flakeboard.store.database import Transaction
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,19 @@ def renew_link(backend: Backend, name: str, actor: str | None) -> Link:
             raise ConflictError(f"{account.name} is disabled. Enable the account first.")
         accounts.drop_links_to(tx, account.id)
         return _new_link(tx, account, actor, backend.now())
+
+
+def live_links(backend: Backend) -> dict[int, LiveLink]:
+    with backend.database.read() as tx:
+        return accounts.live_links(tx, backend.now())
+
+
+def awaiting_links_of(backend: Backend, maker: Account) -> list[Account]:
+    """Those whose links would stop working with the maker's password, role or sign-ins."""
+    with backend.database.read() as tx:
+        live = accounts.live_links(tx, backend.now())
+        theirs = {account_id for account_id, link in live.items() if link.made_by == maker.name}
+        return [each for each in accounts.all_accounts(tx) if each.id in theirs - {maker.id}]
 
 
 def invitee(backend: Backend, code: str) -> Account:

@@ -20,7 +20,7 @@ from flakeboard.services.cases.draft import Draft
 from flakeboard.services.cases.fix_commit import check_fix_commit
 from flakeboard.services.cases.opening import case_for
 from flakeboard.services.cases.undoing import undo_merge
-from flakeboard.store import cases, projects, runs, tests
+from flakeboard.store import case_lists, cases, projects, runs, tests
 from flakeboard.store.database import Transaction
 from flakeboard.store.runs import RunFilter
 
@@ -60,7 +60,8 @@ class CaseEditor:
         def step(draft: Draft, act: Act) -> None:
             for case_id in versions:
                 try:
-                    self._edit(draft, draft.get(case_id), changes[case_id], act)
+                    known = self._with_known_assignee(draft.tx, changes[case_id], versions)
+                    self._edit(draft, draft.get(case_id), known, act)
                 except FieldError as error:
                     if len(versions) == 1:
                         raise
@@ -117,6 +118,12 @@ class CaseEditor:
 
         changed = self._apply({case_id: version}, step)
         return changed[max(changed)]
+
+    def _with_known_assignee(self, tx: Transaction, changes: Changes, edited: Versions) -> Changes:
+        """Editing all of somebody's cases at once changes how the name is spelt."""
+        if not (name := " ".join((changes.get("assignee") or "").split())):
+            return changes
+        return changes | {"assignee": case_lists.assignee_as_known(tx, self.project.id, name, edited)}
 
     def _edit(self, draft: Draft, case: Case, changes: Changes, act: Act) -> None:
         if case.duplicate_of is not None and stages.moves(case, changes):

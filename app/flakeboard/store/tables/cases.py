@@ -30,6 +30,7 @@ cases = Table(
     Column("opened_at", Instant, nullable=False),
     Column("updated_at", Instant, nullable=False),
     Column("closed_at", Instant),
+    Column("duplicate_of", Integer),
     Column("words", AnyText, nullable=False),  # case-folded, for searching
     Column("body", AnyText, nullable=False),
     Index(None, "project_id", "stage", "impact"),
@@ -54,6 +55,7 @@ case_events = Table(
     Column("case_id", Integer, nullable=False),
     Column("kind", AnyText, nullable=False),
     Column("at", Instant, nullable=False),
+    Column("words", AnyText),  # of a comment, case-folded
     Column("body", AnyText, nullable=False),
     _of_a_case(),
     Index(None, "project_id", "case_id", "id"),

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, TypeVar
 
-from fastapi import Depends, Query
+from fastapi import Depends, Query, Request
 
 from flakeboard.domain.errors import ConflictError, InvalidError
+from flakeboard.web.ignored_parameters import ignored_parameters
 from flakeboard.wire.envelopes import Page
 
 Found = TypeVar("Found")
@@ -30,6 +31,7 @@ class Slice:
     size: int
     offset: int = 0
     after: Key = ()
+    warnings: tuple[str, ...] = ()
 
     def page(
         self, fetch: Fetch[Found], show: Callable[[Found], Shown], key: Callable[[Found], Key] | None = None
@@ -41,9 +43,9 @@ class Slice:
             offset, found = self.offset, fetch(self.size + 1, self.offset)
         items = [show(item) for item in found[: self.size]]
         if len(found) <= self.size:
-            return Page(items, None)
+            return Page(items, None, self.warnings)
         last = key(found[self.size - 1]) if key else ()
-        return Page(items, "p" + "_".join(map(str, (offset + self.size, *last))))
+        return Page(items, "p" + "_".join(map(str, (offset + self.size, *last))), self.warnings)
 
     def page_of(
         self,
@@ -70,14 +72,16 @@ def moment_key(moment: datetime) -> int:
 
 
 async def _slice(
+    request: Request,
     limit: Annotated[int, Query(ge=1, le=1000, description="How many items a page may hold.")] = 100,
     cursor: Annotated[str, Query(description="`next` from the page before, as it is. It is opaque.")] = "",
 ) -> Slice:
+    warnings = tuple(ignored_parameters(request))
     if not cursor:
-        return Slice(limit)
+        return Slice(limit, warnings=warnings)
     if not (parts := _CURSOR.fullmatch(cursor)):
         raise InvalidError("The cursor is not one that this server gave. Pass `next` from the page before.")
-    return Slice(limit, int(parts[1]), tuple(map(int, parts[2].split("_")[1:])))
+    return Slice(limit, int(parts[1]), tuple(map(int, parts[2].split("_")[1:])), warnings)
 
 
 Paged = Annotated[Slice, Depends(_slice)]

@@ -54,7 +54,7 @@ async def _filter(
     broken: bool | None = None,
     merged: Annotated[bool | None, Query(description="Into another case.")] = None,
     test: Annotated[int | None, Query(ge=1, le=MAX_NUMBER)] = None,
-    q: Annotated[str, Query(description="Words that must all be in its names or diagnosis.")] = "",
+    q: Annotated[str, Query(description="Words from its tests, errors or discussion, or `#12`.")] = "",
     owner: Annotated[str, Query(description="As in CODEOWNERS, or `-` for those with none.")] = "",
 ) -> CaseFilter:
     return CaseFilter(

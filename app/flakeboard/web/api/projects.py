@@ -37,6 +37,7 @@ def get_project(backend: UsesBackend, project: AnalysedProject) -> wire.Project:
         window_start=last.window and last.window.start,
         window_end=last.window and last.window.end,
         verdicts=count_tests(backend, project, TestFilter()),
+        warnings=projects.settings_warnings(backend, project),
     )
 
 

@@ -40,7 +40,7 @@ def list_tests(
     paged: Paged,
     verdict: Verdict | None = None,
     finding: Annotated[DivergenceKind | HazardKind | None, Query(description="Only tests with one.")] = None,
-    q: Annotated[str, Query(description="Words that must all be in the test's names.")] = "",
+    q: Annotated[str, Query(description="Words from its names, now or earlier, or a node id.")] = "",
     owner: Annotated[str, Query(description="As in CODEOWNERS, or `-` for those with none.")] = "",
     sort: TestOrder = TestOrder.ID,
 ) -> Page[wire.Test]:

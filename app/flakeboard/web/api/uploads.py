@@ -1,5 +1,4 @@
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -10,6 +9,7 @@ from flakeboard.domain.projects import check_project_name
 from flakeboard.services.ingest import Ingested, ingest
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import UsesBackend
+from flakeboard.web.ignored_parameters import unknown_parameter
 from flakeboard.web.needs import Need, needs
 from flakeboard.web.paths import PROJECT_API, run_page
 from flakeboard.web.upload_body import Body
@@ -108,11 +108,8 @@ async def upload_reports(
 
 def _unknown_parameters(names: Iterable[str]) -> Iterable[str]:
     """Not refused: a newer client may send more than this server knows."""
-    for name in names:
-        if name not in UploadParameters.model_fields:
-            alike = get_close_matches(name[:40], UploadParameters.model_fields, n=1)
-            hint = f" Did you mean {alike[0]}?" if alike else ""
-            yield f"The parameter {name[:40]!r} is not known, and was ignored.{hint}"
+    known = UploadParameters.model_fields
+    return (unknown_parameter(name, known) for name in names if name not in known)
 
 
 def _misplaced_parameters(fields: Iterable[str]) -> Iterable[str]:

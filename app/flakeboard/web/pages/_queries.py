@@ -23,9 +23,3 @@ class PagedQuery(BaseModel, str_strip_whitespace=True):
 
     def offset(self, page_size: int) -> int:
         return (self.page - 1) * page_size
-
-
-def search_words(typed: str) -> str:
-    """People paste pytest's node ids, whose path a report spells with dots."""
-    path, is_node_id, rest = typed.partition(".py::")
-    return f"{path.replace('/', '.')} {rest.replace('::', ' ')}" if is_node_id else typed

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from flakeboard.domain.access.accounts import MIN_PASSWORD, Account
 from flakeboard.domain.access.errors import ThrottledError
 from flakeboard.domain.errors import FlakeboardError, InvalidError
-from flakeboard.services.access import signing_in, tokens
+from flakeboard.services.access import links, signing_in, tokens
 from flakeboard.services.backend import Backend
 from flakeboard.web.dependencies import Calling, Id, UsesBackend
 from flakeboard.web.needs import Need, needs
@@ -42,11 +42,12 @@ def change_password(
     current: Typed = "",
     password: Typed = "",
 ) -> Response:
+    ended = links.awaiting_links_of(backend, account)
     try:
         secret = signing_in.change_password(backend, account, current, password, device)
     except (InvalidError, ThrottledError) as error:
         return _page(request, backend, account, error)
-    return signed_in(request, secret, "/account?changed=true")
+    return signed_in(request, secret, "/account?changed=true" + ("&links=ended" if ended else ""))
 
 
 @router.post("/sign-ins/end-others")
@@ -84,5 +85,7 @@ def _page(
         tokens=tokens.list_tokens(backend, account_id=account.id),
         login_command=shlex.join(["flakeboard", "login", "--server", server_address(request)]),
         changed="changed" in request.query_params,
+        links_ended="links" in request.query_params,
+        awaiting_links=links.awaiting_links_of(backend, account),
         shortest=MIN_PASSWORD,
     )

@@ -14,7 +14,7 @@ from flakeboard.web.dependencies import NamedProject, UsesBackend
 from flakeboard.web.labels import label
 from flakeboard.web.pages._commands import upload_commands
 from flakeboard.web.pages._owners import owner_choices
-from flakeboard.web.pages._queries import PagedQuery, Words, search_words
+from flakeboard.web.pages._queries import PagedQuery, Words
 from flakeboard.web.paths import PROJECT_PAGES
 from flakeboard.web.templating import render
 
@@ -50,7 +50,7 @@ class BoardQuery(PagedQuery):
             clue=self.clue,
             assignee=None if self.assignee == NOBODY else self.assignee or None,
             assigned=False if self.assignee == NOBODY else None,
-            search=search_words(self.q),
+            search=self.q,
             owner=self.owner,
         )
 

@@ -8,7 +8,7 @@ from flakeboard.domain.parameters import MAX_NUMBER
 from flakeboard.services.views.grid import COLUMNS, ROWS, build_grid
 from flakeboard.store.runs import RunFilter
 from flakeboard.web.dependencies import NamedProject, UsesBackend
-from flakeboard.web.pages._queries import PagedQuery, Words, search_words
+from flakeboard.web.pages._queries import PagedQuery, Words
 from flakeboard.web.paths import PROJECT_PAGES
 from flakeboard.web.templating import render
 
@@ -32,7 +32,7 @@ def grid_page(
         backend,
         project,
         wanted,
-        search_words(query.q),
+        query.q,
         query.variant,
         skip_runs=query.skip,
         skip_rows=query.offset(ROWS),

@@ -74,6 +74,7 @@ def _page(
         refusal,
         accounts=people.list_accounts(backend),
         link=link,
+        live_links=links.live_links(backend),
         server=server_address(request),
         typed=typed,
         chosen_role=chosen_role or Role.MEMBER,

@@ -11,7 +11,7 @@ from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
 from flakeboard.web.labels import label
 from flakeboard.web.pages._commands import hunt_command
 from flakeboard.web.pages._owners import owner_choices
-from flakeboard.web.pages._queries import PagedQuery, Words, search_words
+from flakeboard.web.pages._queries import PagedQuery, Words
 from flakeboard.web.paths import PROJECT_PAGES, test_page
 from flakeboard.web.templating import render, see_other
 
@@ -39,7 +39,7 @@ def tests_page(
     request: Request, backend: UsesBackend, project: NamedProject, query: Annotated[TestsQuery, Query()]
 ) -> Response:
     findings = (query.finding,) if query.finding else ()
-    wanted = TestFilter(query.verdict, findings, search_words(query.q), query.owner)
+    wanted = TestFilter(query.verdict, findings, query.q, query.owner)
     listing = browse_tests(backend, project, wanted, query.sort, PAGE_SIZE, query.offset(PAGE_SIZE))
     return render(
         request,
