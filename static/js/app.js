@@ -1,5 +1,6 @@
 // What every page does. Listeners sit on the document, so swapped content needs no setting up.
 import "./copy.js";
+import "./drafts.js";
 import "./menus.js";
 import "./refresh.js";
 import { toast } from "./toast.js";

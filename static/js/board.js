@@ -43,7 +43,8 @@ function decide(act) {
 async function move(cards, stage) {
   const moving = cards.filter((card) => card.dataset.stage !== stage);
   if (!stage || !moving.length) return false;
-  const body = new URLSearchParams({ stage, version: listed(moving, "version"), seen: listed(moving, "seen"), at_once: true });
+  const seen = Object.fromEntries(moving.map((card) => [`stage:${card.dataset.case}`, card.dataset.seen]));
+  const body = new URLSearchParams({ stage, seen: JSON.stringify(seen), at_once: true });
   return send(addressOf(moving, "move"), body);
 }
 

@@ -1,5 +1,6 @@
 // The forms that change cases. Each has a page of its own; here they open in a dialog and are sent in place.
 import { fetchPage, showContent } from "./content.js";
+import { dropDraft, keepDraft, restoreDraft } from "./drafts.js";
 import { toast } from "./toast.js";
 
 const FIELDS = "input:not([type=hidden], [type=radio]), textarea, select";
@@ -8,7 +9,6 @@ const FIELDS = "input:not([type=hidden], [type=radio]), textarea, select";
 const dialog = document.body.appendChild(document.createElement("dialog"));
 dialog.id = "form-dialog";
 dialog.setAttribute("aria-labelledby", "form-title");
-let shownFrom = null;
 let showChange = null;
 
 /** The page decides what to show once a change is accepted. The form stays busy until `handler` resolves. */
@@ -20,8 +20,8 @@ export function onChange(handler) {
 async function ask(address, body) {
   try {
     const response = await fetch(address, { method: body ? "POST" : "GET", body, headers: { Accept: "application/json, text/html" } });
-    if (response.redirected) {
-      toast("You are no longer signed in. Sign in in another tab, then try again.");
+    if (response.redirected || response.status === 401) {
+      toast("You are no longer signed in. Load the page again to sign in: what you typed is kept.");
       return {};
     }
     if (response.ok && response.headers.get("Content-Type")?.includes("json")) return { done: await response.json() };
@@ -50,38 +50,34 @@ function carryDraftInto(form) {
   }
 }
 
-function show(form, source) {
+function show(form) {
+  restoreDraft(form);
   carryDraftInto(form);
-  shownFrom = source;
   dialog.replaceChildren(form);
   if (!dialog.open) dialog.showModal();
   focusFirstField(form);
 }
 
-/** What was typed in a dialog that was closed by a slip of Escape, if the same one is wanted again. */
-function draftFrom(source) {
-  return shownFrom === source ? dialog.querySelector("[data-hold-refresh]") : null;
-}
-
 export async function openForm(address) {
-  const form = draftFrom(address) ?? (await ask(address)).form;
-  if (form) show(form, address);
+  const { form } = await ask(address);
+  if (form) show(form);
 }
 
 /** Whether the change was made; if not, a form has taken over. `from` is the form that was filled in, if any. */
 export async function send(address, body, from = null) {
   const { done, form } = await ask(address, body);
   if (done) {
+    if (from) dropDraft(from);
     dialog.close();
     dialog.replaceChildren();
     toast(done.message);
-    await showChange({ ...done, action: address.split("/").at(-1), sentVersion: body.get("version"), from });
+    await showChange({ ...done, action: address.split("/").at(-1), from });
   } else if (form && from?.matches(".case-form")) {
     from.replaceWith(form);
+    keepDraft(form);
     focusFirstField(form);
   } else if (form) {
-    const source = `${address}?${body}`;
-    show(draftFrom(source) ?? form, source);
+    show(form);
   }
   return Boolean(done);
 }

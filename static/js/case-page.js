@@ -1,9 +1,9 @@
 import { focusFirstField, onChange, refresh } from "./case-forms.js";
 import { listenForKeys } from "./case-keys.js";
+import { dropDraft } from "./drafts.js";
 import { toast } from "./toast.js";
 
 const BOARD_ADDRESS = "flakeboard:board";
-const UNVERSIONED = ["comment", "link"];
 
 function typeIn(selector) {
   const form = document.querySelector(selector);
@@ -19,21 +19,17 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && event.target.closest("#content .case-form")) event.target.blur();
 });
 
-/** A half-written form stays as it is, and so still speaks for the version that its writer saw. */
+/** A half-written form stays as it is, and so still speaks for what its writer saw. */
 function keepDrafts(change, fresh) {
   for (const form of document.querySelectorAll("#content .case-form")) {
     const superseded = form === change.from || (form.dataset.caseForm === "move" && (change.moved || change.action === "diagnose"));
+    if (superseded && change.action === "diagnose") dropDraft(form); // it was carried into that form
     if (superseded) form.reset();
     const kept = form.hasAttribute("data-hold-refresh") && !superseded;
     // So does its panel, although somebody else's change may have left the page with no such step.
     const holder = form.closest(".case-next .panel") ?? form;
     holder.toggleAttribute("hx-morph-skip", kept);
     if (kept && !fresh.querySelector(`#${holder.id}`)) fresh.querySelector(".case-next").prepend(holder.cloneNode(true));
-    // A change of the writer's own is no conflict.
-    const { version } = form.elements;
-    if (kept && version.value === change.sentVersion && Number(version.value) + 1 === change.version && !UNVERSIONED.includes(change.action)) {
-      version.value = change.version;
-    }
   }
 }
 

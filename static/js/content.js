@@ -4,7 +4,7 @@
 const EDITABLE = "#content :is(input, textarea, select):not([type=hidden], [data-in-url] *)";
 const BUSY = "dialog[open], details.menu[open], .sortable-chosen, .htmx-request, #content [data-hold-refresh]";
 
-function isEdited(field) {
+export function isEdited(field) {
   if (field.type === "checkbox" || field.type === "radio") return field.checked !== field.defaultChecked;
   if (field.type !== "select-one") return field.value !== field.defaultValue;
   return field.selectedIndex !== Math.max(0, [...field.options].findIndex((option) => option.defaultSelected));

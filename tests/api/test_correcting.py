@@ -1,5 +1,7 @@
 """A person corrects where an upload came from."""
 
+import json
+
 import pytest
 
 from tests.support.reports import report, sha
@@ -69,7 +71,7 @@ def test_the_page_corrects_a_whole_run_and_only_what_was_changed(api):
     page = f"{api.pages}/uploads/{first['id']}/correct"
     assert page in api.client.get(first["page"]).text
     shown = {"env": "ci", "branch": "main", "commit": sha("first"), "variant": "linux"}
-    form = shown | {f"shown_{name}": value for name, value in shown.items()} | {"whole_run": "true"}
+    form = shown | {"seen": json.dumps(shown), "whole_run": "true"}
     patch(api, first, branch="release")
 
     refused = api.client.post(page, data=form | {"commit": "HEAD", "variant": "typed"})

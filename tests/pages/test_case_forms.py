@@ -85,8 +85,7 @@ def test_a_conflict_shows_what_changed_keeps_what_was_typed_and_undoes_nothing(p
 
     refused = pages.post(case, "diagnose", mine, 409).text
 
-    assert "Reproduction Their steps. Mechanism Theirs." in words(refused)
-    assert "Opened." not in refused
+    assert "Mechanism Saved now Theirs. Yours Mine." in words(refused)
     assert ">Their steps.</textarea>" in refused
     assert ">Mine.</textarea>" in refused
     assert pages.get(case)["mechanism"] == "Theirs."
@@ -102,21 +101,46 @@ def test_a_form_refused_for_a_blank_still_notices_a_change_made_meanwhile(pages,
     assert ">My steps.</textarea>" in conflict
 
 
-def test_a_change_without_a_version_is_refused(pages, case):
-    pages.post(case, "assign", {"assignee": "platform"}, 422)
+def test_a_form_that_rests_on_a_hypothesis_or_a_question_notices_another(pages, case):
+    question = {"question": "Which?", "options": ["Test", "Code"], "owner": "finance"}
+    pages.edit(case, hypothesis="The first.")
+    pages.send("POST", f"/{case}/decision", question, 201)
+    stale = {action: hidden_fields(pages.page(f"/cases/{case}/{action}")) for action in ("refute", "answer")}
+    pages.edit(case, hypothesis="The second.")
+    pages.send("POST", f"/{case}/answer", {"answer": "Code"})
+    pages.send("POST", f"/{case}/decision", question | {"question": "And now?"}, 201)
 
-    assert pages.get(case)["assignee"] is None
+    for action, typed in [("refute", {"reason": "Mine."}), ("answer", {"answer": "Mine."})]:
+        refused = pages.post(case, action, stale[action] | typed, 409).text
+        assert ">Mine.</textarea>" in refused
+        pages.post(case, action, hidden_fields(refused) | typed)
+
+
+def test_a_stale_move_or_dismissal_shows_the_other_stage_before_it_overrules_it(pages, case):
+    pages.edit(case, **DIAGNOSIS)
+    for action, typed, theirs in [
+        ("move", {"stage": "reproduced"}, "fixing"),
+        ("close", {"resolution": "accepted", "reason": "Rare."}, "detected"),
+    ]:
+        stale = hidden_fields(pages.page(f"/cases/{case}/{action}")) | typed
+        pages.edit(case, stage=theirs)
+
+        refused = pages.post(case, action, stale, 409).text
+
+        assert f"Stage Saved now {theirs.capitalize()}" in words(refused)
+        pages.post(case, action, hidden_fields(refused) | typed)
+        assert pages.get(case)["stage"] == typed.get("stage", "closed")
 
 
 def test_a_bulk_change_is_made_to_all_or_to_none(pages):
     pay, ship = pages.flakes("test_pay", "test_ship")
     both = f"{pay},{ship}"
     stale = hidden_fields(pages.page(f"/cases/{both}/assign"))
-    pages.edit(ship, title="Shipping")
+    pages.edit(ship, assignee="shipping")
 
     refused = pages.post(both, "assign", stale | {"assignee": "platform"}, 409)
 
-    assert f"#{ship}: Changed the title." in words(refused.text)
+    assert f"Assignee of #{ship} Saved now shipping Yours platform" in words(refused.text)
     assert pages.listed(assignee="platform") == []
     pages.fill(both, "assign", assignee="platform")
     assert pages.listed(assignee="platform") == [1, 2]
@@ -126,10 +150,11 @@ def test_a_bulk_move_never_writes_over_evidence_that_one_case_has(pages):
     pay, ship = pages.flakes("test_pay", "test_ship")
     pages.edit(pay, reproduction="Its own steps.")
 
-    refused = pages.fill(f"{pay},{ship}", "move", 422, stage="reproduced", at_once="true")
+    asked = pages.fill(f"{pay},{ship}", "move", 200, stage="reproduced", at_once="true").text
+    pages.post(f"{pay},{ship}", "move", hidden_fields(asked) | {"reproduction": "Typed."})
 
-    assert f"Case {ship}:" in words(refused.text)
-    assert asked_fields(refused.text) == []
+    assert f"For #{ship}. The others keep their own." in asked
+    assert [pages.get(case)["reproduction"] for case in (pay, ship)] == ["Its own steps.", "Typed."]
 
 
 def test_merging_and_splitting_lead_to_the_case_that_holds_the_tests(pages):
@@ -164,11 +189,9 @@ def test_bad_input_is_refused_with_its_cause(pages, case):
         ("ask", {"question": "Keep?", "options": "yes", "owner": "qa"}, "from 2 to 10"),
         ("answer", {"answer": "yes"}, "waits on no decision"),
         ("link", {"url": "javascript:x"}, "not a web address"),
-        ("assign", {"version": "x"}, "Load the page again"),
-        ("assign", {"version": "7", "seen": "never"}, "was changed"),
+        ("assign", {"seen": "never"}, "Load the page again"),
     ]:
-        sent = {"version": "1"} | fields
-        answer = pages.api.client.post(f"{pages.api.pages}/cases/{case}/{action}", data=sent)
+        answer = pages.api.client.post(f"{pages.api.pages}/cases/{case}/{action}", data=fields)
         assert answer.is_client_error, (action, fields)
         assert cause in words(answer.text), (action, fields)
     assert pages.get(case)["version"] == 1

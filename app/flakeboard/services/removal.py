@@ -4,13 +4,17 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from flakeboard.domain import retention
+from flakeboard.domain.cases.case import Case
+from flakeboard.domain.cases.change import Act
+from flakeboard.domain.cases.summary import without_run
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.projects import Project
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend
-from flakeboard.store import cached, cases, projects, removal, runs, uploads
+from flakeboard.store import cached, cases, projects, removal, runs, tests, uploads
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Lock, Transaction
+from flakeboard.store.runs import RunFilter
 
 RUNS_A_TRANSACTION = 200  # so that uploads get their turn during a long clear-out
 
@@ -46,7 +50,18 @@ def remove_expired_runs(backend: Backend, project: Project) -> int:
 def delete_run(backend: Backend, project: Project, run_id: int) -> None:
     with backend.write(project, reanalyse=True) as tx:
         runs.get_run(tx, project.id, run_id)
+        joins = tests.joins(tx, project.id)
+
+        def failing_runs(case: Case, among: tuple[int, ...] | None = None) -> int:
+            ids = tuple(each for test in case.tests for each in joins.ids_of(test))
+            return runs.count_runs(tx, project.id, RunFilter(ids=among, failed_tests=ids))
+
+        about_failures = (case for case in cases.unmerged_cases(tx, project.id) if case.kind.about_failures)
+        affected = {case.id: case for case in about_failures if failing_runs(case, (run_id,))}
         removal.delete_runs(tx, project.id, [run_id])
+        act = Act(backend.now(), automatic=True)
+        changes = [without_run(case, run_id, failing_runs(case) > 0, act) for case in affected.values()]
+        cases.save_changes(tx, project.id, changes, affected)
     _remove_leftovers(backend, project)
 
 
@@ -74,8 +89,8 @@ class _InPacks:
 
     def read_on(self, tx: Transaction, project_id: int) -> None:
         upload_ids = removal.upload_ids_after(tx, project_id, self.newest_upload)
-        for tests in cached.load_cached(tx, upload_ids, Joins({})).values():
-            self.tests.update(tests.tolist())
+        for restored in cached.load_cached(tx, upload_ids, Joins({})).values():
+            self.tests.update(restored.tolist())
         for upload_id, attempts in uploads.load_attempts(tx, upload_ids):
             self.newest_upload = upload_id
             self.tests.update(attempts.test.tolist())

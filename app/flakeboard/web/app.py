@@ -21,6 +21,7 @@ from flakeboard.web.api._description import REFUSALS, SUMMARY, operation_id, wit
 from flakeboard.web.errors import handle_errors
 from flakeboard.web.load_limits import LoadLimits
 from flakeboard.web.monitoring import Monitoring
+from flakeboard.web.repeated_forms import RepeatedForms
 from flakeboard.web.right_of_way import PAGE_SECONDS, RightOfWay, UnderWay
 from flakeboard.web.security import Door, Guard
 from flakeboard.web.security_headers import SecurityHeaders
@@ -56,6 +57,7 @@ def create_app(backend: Backend, *, exposed: bool = False) -> FastAPI:
     for router in _routers(pages):
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=resource_folder("static")))
+    app.add_middleware(RepeatedForms)
     app.add_middleware(GZipMiddleware, compresslevel=1)
     app.add_middleware(Guard)
     app.add_middleware(RightOfWay, pages=pages_under_way)

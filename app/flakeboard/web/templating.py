@@ -1,13 +1,17 @@
 """Renders pages."""
 
+import re
+from secrets import token_urlsafe
 from typing import Any
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2.ext import Extension
 
 from flakeboard import __version__
 from flakeboard.domain.access.callers import OUTSIDER, Caller
+from flakeboard.domain.cases.fields import FIELDS
 from flakeboard.domain.errors import UnavailableError
 from flakeboard.domain.projects import Project
 from flakeboard.resources import resource_folder
@@ -16,7 +20,20 @@ from flakeboard.services.projects import list_projects
 from flakeboard.web.formatting import FILTERS
 from flakeboard.web.paths import project_page
 
+ONCE = "once"
+_POSTED_FORM = re.compile(r'<form [^<>]*\bmethod="post"(?![^<>]*multipart)[^<>]*>')
+
+
+class _OnceFields(Extension):
+    """Begins every posted form with the field by which `repeated_forms` knows it, so none is forgotten."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        field = f'<input type="hidden" name="{ONCE}" value="{{{{ random_value() }}}}">'
+        return _POSTED_FORM.sub(lambda form: form[0] + field, source)
+
+
 templates = Environment(
+    extensions=[_OnceFields],
     loader=FileSystemLoader(resource_folder("templates")),
     autoescape=True,  # every file, whatever its ending
     undefined=StrictUndefined,
@@ -25,6 +42,7 @@ templates = Environment(
     lstrip_blocks=True,
 )
 templates.filters.update(FILTERS)
+templates.globals.update(random_value=token_urlsafe, case_fields=FIELDS)
 
 
 def render(request: Request, template: str, /, status_code: int = 200, **context: Any) -> HTMLResponse:

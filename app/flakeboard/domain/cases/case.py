@@ -119,6 +119,7 @@ class Summary:
     stopped_flaking: bool = False  # likewise
     recent_rate: RecentRate | None = None  # of the lead test, if the case is about a flake
     worst_variant: VariantRate | None = None
+    outdated: bool = False  # it counts a run that was deleted, so even a closed case works it out again
 
 
 @dataclass(frozen=True, slots=True)
@@ -250,6 +251,7 @@ class EventKind(StrEnum):
     RETURNED = "returned"
     QUARANTINED = "quarantined"  # set or changed
     QUARANTINE_ENDED = "quarantine_ended"
+    RUN_DELETED = "run_deleted"
 
 
 @dataclass(frozen=True, slots=True)

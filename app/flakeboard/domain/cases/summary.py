@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 
 from flakeboard.domain.analysis.thresholds import OCCASIONS, TWICE
 from flakeboard.domain.analysis.verdicts import NO_RECORDED_FIX
-from flakeboard.domain.cases.case import Case, Fold, Stage, Summary
+from flakeboard.domain.cases.case import Case, EventKind, Fold, Stage, Summary
+from flakeboard.domain.cases.change import Act, Change, noted
 from flakeboard.domain.cases.members import FindingKind, Member, findings_of, source_of
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import Assessment, Divergence, Impact, Share, Standing
@@ -57,6 +58,15 @@ def summarised(case: Case, survey: Survey) -> Case:
     case = replace(case, members=tuple(members), summary=summary)
     folded = fold_of(case, survey)
     return case if folded is case.folded else replace(case, folded=folded)
+
+
+def without_run(case: Case, run: int, still_failed: bool, act: Act) -> Change:
+    """A run in which the case failed was deleted. With its last failure goes the record of its failures."""
+    after = replace(case, summary=replace(case.summary, outdated=True))
+    if not still_failed:
+        verification = case.verification if case.verified else None
+        after = replace(after, summary=Summary(outdated=True), records=(), verification=verification)
+    return noted(after, act.event(EventKind.RUN_DELETED, f"Run {run}, in which it failed, was deleted."))
 
 
 def fold_of(case: Case, survey: Survey) -> Fold | None:

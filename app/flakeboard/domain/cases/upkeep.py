@@ -78,7 +78,8 @@ def upkeep(cases: Sequence[Case], next_id: int, survey: Survey) -> list[Change]:
     before = {case.id: case for case in cases}
     for case in docket.cases:
         was = before.get(case.id)
-        if case.stage is not Stage.CLOSED or was is None or was.stage is not Stage.CLOSED:
+        stays_closed = case.stage is Stage.CLOSED and was is not None and was.stage is Stage.CLOSED
+        if not stays_closed or case.summary.outdated:
             docket.apply(Change(remembering(summarised(case, survey), was, survey)))
     return [change for change in docket.changes.values() if change.case != before.get(change.case.id)]
 

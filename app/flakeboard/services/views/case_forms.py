@@ -1,13 +1,12 @@
 """What the forms about cases show and offer."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
-from flakeboard.domain.cases.case import Case, Event
+from flakeboard.domain.cases.case import Case
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Run
 from flakeboard.services.backend import Backend
-from flakeboard.services.cases.lookup import case_with_timeline, list_cases
+from flakeboard.services.cases.lookup import list_cases
 from flakeboard.store import analyses, case_lists, cases, runs, tests
 from flakeboard.store.case_lists import OPEN_STAGES, CaseFilter, CaseOrder
 from flakeboard.store.runs import RunFilter
@@ -21,11 +20,6 @@ def get_cases(backend: Backend, project: Project, case_ids: Sequence[int]) -> li
     with backend.database.read() as tx:
         found = cases.get_cases(tx, project.id, case_ids)
     return [found[case_id] for case_id in case_ids]
-
-
-def events_since(backend: Backend, project: Project, case_id: int, seen: datetime) -> list[Event]:
-    _, timeline = case_with_timeline(backend, project, case_id)
-    return [event for event in timeline if event.at > seen]
 
 
 def failing_runs(backend: Backend, project: Project, case: Case) -> list[Run]:

@@ -14,6 +14,7 @@ from flakeboard.web.dependencies import Actor, NamedProject, UsesBackend
 from flakeboard.web.errors import status_of
 from flakeboard.web.pages._case_actions import Done, perform
 from flakeboard.web.pages._case_forms import IN_BULK, Action, CaseForm
+from flakeboard.web.pages._seen import Seen
 from flakeboard.web.paths import PROJECT_PAGES, case_page, project_page
 from flakeboard.web.templating import render, root_path, see_other
 
@@ -33,11 +34,12 @@ def _form(
     case_ids: CaseIds,
     action: Action,
     typed: Annotated[dict[str, str], Depends(_typed)],
+    seen: Seen,
 ) -> CaseForm:
     cases = get_cases(backend, project, list(dict.fromkeys(map(int, case_ids.split(",")))))
     if len(cases) > 1 and action not in IN_BULK:
         raise InvalidError("This works on one case at a time. Select only one.")
-    form = CaseForm(backend, project, action, cases, typed)
+    form = CaseForm(backend, project, action, cases, typed, seen)
     return (
         replace(form, action=Action.CLOSE) if action is Action.MOVE and form.stage is Stage.CLOSED else form
     )
@@ -64,11 +66,9 @@ def send_form(request: Request, form: Sent, actor: Actor) -> Response:
 
 def _needs_its_form(form: CaseForm) -> bool:
     """A drag, a key or a click on a stage moves a case at once, unless there is something to ask first."""
-    if "at_once" not in form.typed:
-        return False
-    if any(case.version != form.versions()[case.id] for case in form.cases):
-        raise ConflictError("It has changed since you loaded the page.")
-    return form.action is Action.CLOSE or bool(form.lacking(form.stage))
+    if form.confirmation not in ("", form.typed.get("confirmed")):
+        return True
+    return "at_once" in form.typed and (form.action is Action.CLOSE or bool(form.lacking(form.stage)))
 
 
 def _accepted(request: Request, form: CaseForm, done: Done) -> Response:
@@ -80,7 +80,6 @@ def _accepted(request: Request, form: CaseForm, done: Done) -> Response:
             "message": done.message,
             "case": done.case.id,
             "page": root_path(request) + page,
-            "version": done.case.version,
             "moved": done.case.stage is not form.case.stage,
         }
     )

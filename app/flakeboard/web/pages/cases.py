@@ -53,6 +53,7 @@ def one_case_page(request: Request, backend: UsesBackend, project: NamedProject,
         next_step=form(Action.MOVE, stage=ahead) if ahead else None,
         # A case that was dismissed did not pass through the stages that it has no evidence for.
         reached=furthest_stage(case, case.stage),
+        unmerge=form(Action.UNMERGE),
         reopens_at=furthest_stage(case, Stage.FIXING),
         answer=form(Action.ANSWER),
         comment=form(Action.COMMENT),

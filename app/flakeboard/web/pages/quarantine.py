@@ -3,10 +3,11 @@ from datetime import UTC, date, datetime, time
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Query, Request, Response
-from pydantic import BaseModel, Json, StringConstraints
+from pydantic import BaseModel, StringConstraints, ValidationError
 
 from flakeboard.domain.cases.fields import FieldError
-from flakeboard.domain.errors import ConflictError
+from flakeboard.domain.edits import Clash, ClashError, Edit, Values, same
+from flakeboard.domain.errors import ConflictError, InvalidError
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import USUAL_TERM, Quarantine
 from flakeboard.domain.quarantine.terms import Advice, Terms
@@ -26,6 +27,7 @@ from flakeboard.services.tests import get_test
 from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend
 from flakeboard.web.errors import status_of
 from flakeboard.web.pages._queries import Number
+from flakeboard.web.pages._seen import Seen
 from flakeboard.web.paths import PROJECT_PAGES, project_page
 from flakeboard.web.templating import render, see_other
 
@@ -58,10 +60,6 @@ class Shown(Fields):
 
     quarantines: list[Number] = []  # to change
     tests: list[Number] = []  # or else to set one for
-
-
-class Typed(Fields):
-    shown: Json[Shown] | None = None
 
 
 class SignatureForm(BaseModel):
@@ -121,9 +119,10 @@ def quarantine_test(
     project: AnalysedProject,
     actor: Actor,
     test_id: Id,
-    typed: Annotated[Typed, Form()],
+    typed: Annotated[Fields, Form()],
+    seen: Seen,
 ) -> Response:
-    return _save(request, QuarantineEditor(backend, project, actor), "tests", test_id, typed)
+    return _save(request, QuarantineEditor(backend, project, actor), "tests", test_id, typed, seen)
 
 
 @router.post("/quarantine/cases/{case_id}")
@@ -133,9 +132,10 @@ def quarantine_case(
     project: AnalysedProject,
     actor: Actor,
     case_id: Id,
-    typed: Annotated[Typed, Form()],
+    typed: Annotated[Fields, Form()],
+    seen: Seen,
 ) -> Response:
-    return _save(request, QuarantineEditor(backend, project, actor), "cases", case_id, typed)
+    return _save(request, QuarantineEditor(backend, project, actor), "cases", case_id, typed, seen)
 
 
 @router.post("/quarantine/tests/{test_id}/lift")
@@ -244,38 +244,46 @@ def _form(
     )
 
 
-def _save(request: Request, editor: QuarantineEditor, kind: Kind, its_id: int, typed: Typed) -> Response:
+def _save(
+    request: Request, editor: QuarantineEditor, kind: Kind, its_id: int, typed: Fields, seen: Values
+) -> Response:
     backend, project = editor.backend, editor.project
-    if typed.shown is None:
-        typed.shown = _subject(backend, project, kind, its_id).shown
-        typed.excuse = typed.excuse or typed.shown.excuse
-    shown = typed.shown
+    now = _subject(backend, project, kind, its_id)
+    try:
+        shown = Shown.model_validate(seen) if seen else now.shown
+    except ValidationError:
+        raise InvalidError("This form cannot be read. Load the page again.") from None
+    if not seen:
+        typed.excuse = typed.excuse or shown.excuse
+    edit = Edit(shown.model_dump(), typed.model_dump())
+    # If the quarantine has ended, `amend` says so.
+    current = (now.shown if now.shown.quarantines else shown).model_dump()
     try:
         if shown.quarantines:
             added, removed = typed.chosen - shown.chosen, shown.chosen - typed.chosen
-            editor.amend(shown.quarantines, _changes(typed, shown), added, removed)
+            editor.amend(shown.quarantines, _terms(edit.changes(current)), added, removed)
         else:
-            terms = Terms(typed.reason, typed.owner, _expiry(typed.expires_at), typed.any_failure)
-            editor.begin(shown.tests, terms, typed.chosen)
+            editor.begin(shown.tests, _terms(typed.model_dump()), typed.chosen)
     except FieldError as refusal:
         subject = _subject(backend, project, kind, its_id, others=bool(shown.tests))
         return _form(request, replace(subject, shown=shown), typed, refusal)
+    except ClashError as clash:
+        return _form(request, now, Fields(**edit.rebased(current).typed), clash)
     except ConflictError as conflict:
-        subject = _subject(backend, project, kind, its_id)
-        # Whoever set one meanwhile must not have their terms typed over by a second click.
-        kept = typed.model_copy(update={"excuse": subject.shown.excuse}) if subject.shown.tests else None
-        return _form(request, subject, kept, conflict)
+        now = _subject(backend, project, kind, its_id)
+        kept = typed.model_copy(update=now.shown.model_dump(include={"excuse", "any_failure"}))
+        if now.shown.quarantines:  # somebody has set one, so both people's terms are shown
+            names = ("reason", "owner", "expires_at")
+            both = (Clash(name, getattr(typed, name), getattr(now.shown, name)) for name in names)
+            clashes = [each for each in both if not same(each.yours, each.theirs)]
+            return _form(request, now, kept, ClashError(clashes, str(conflict)))
+        return _form(request, now, kept, conflict)
     return see_other(request, f"{_page(project, kind, its_id)}#quarantine")
 
 
-def _changes(typed: Fields, shown: Fields) -> Terms:
-    """A browser sends line ends in its own way, which is no change."""
-    return Terms(
-        typed.reason if typed.reason.split() != shown.reason.split() else None,
-        typed.owner if typed.owner.split() != shown.owner.split() else None,
-        _expiry(typed.expires_at) if typed.expires_at != shown.expires_at else None,
-        typed.any_failure if typed.any_failure != shown.any_failure else None,
-    )
+def _terms(given: Values) -> Terms:
+    expiry = _expiry(given["expires_at"]) if "expires_at" in given else None
+    return Terms(given.get("reason"), given.get("owner"), expiry, given.get("any_failure"))
 
 
 def _expiry(typed: str) -> datetime:

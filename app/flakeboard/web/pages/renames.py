@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 
 from flakeboard.domain.parameters import MAX_NUMBER
-from flakeboard.services.renames import join_tests, undo_join
+from flakeboard.services.renames import join_tests, ran_side_by_side, undo_join
 from flakeboard.services.tests import get_test, list_tests
 from flakeboard.store.tests import TestFilter, TestOrder
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
@@ -35,8 +35,16 @@ def join_form(
 
 @router.post("/join")
 def join(
-    request: Request, backend: UsesBackend, project: NamedProject, test_id: Id, earlier: Earlier
+    request: Request,
+    backend: UsesBackend,
+    project: NamedProject,
+    test_id: Id,
+    earlier: Earlier,
+    confirmed: Annotated[bool, Form()] = False,
 ) -> Response:
+    test, other = (get_test(backend, project, each) for each in (test_id, earlier))
+    if not confirmed and test.id != other.id and ran_side_by_side(backend, project, old=earlier, new=test_id):
+        return render(request, "tests/confirm_join.html", test=test, earlier=other)
     join_tests(backend, project, old=earlier, new=test_id)
     return see_other(request, test_page(project.name, test_id))
 

@@ -4,15 +4,18 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.edits import ClashError, Edit
+from flakeboard.domain.errors import FlakeboardError, InvalidError
 from flakeboard.domain.origin import Env
 from flakeboard.domain.parameters import CORRECTABLE
 from flakeboard.services.runs import correct_uploads, get_run, get_upload, mark_outage
 from flakeboard.services.views.runs import Flakes, browse_runs, report_run
 from flakeboard.store.runs import RunFilter
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
+from flakeboard.web.errors import status_of
 from flakeboard.web.needs import Need, needs
 from flakeboard.web.pages._queries import Number, PagedQuery, Words
+from flakeboard.web.pages._seen import Seen
 from flakeboard.web.paths import PROJECT_PAGES, run_page
 from flakeboard.web.templating import render, see_other
 
@@ -41,21 +44,11 @@ class RunQuery(PagedQuery):
 
 
 class Correction(BaseModel):
-    """The form's values, and those that it first showed, so that only what the person changed is saved."""
-
     env: str = ""
     branch: str = ""
     commit: str = ""
     variant: str = ""
-    shown_env: str = ""
-    shown_branch: str = ""
-    shown_commit: str = ""
-    shown_variant: str = ""
     whole_run: bool = False
-
-    def changes(self) -> dict[str, str]:
-        values = self.model_dump()
-        return {name: values[name] for name in CORRECTABLE if values[name] != values[f"shown_{name}"]}
 
 
 @router.get("/runs")
@@ -119,9 +112,10 @@ def rule_on_outage(
 @router.get("/uploads/{upload_id}/correct")
 @needs(Need.WRITE)
 def correction_page(request: Request, backend: UsesBackend, project: NamedProject, upload_id: Id) -> Response:
-    origin = get_upload(backend, project, upload_id).upload.origin
-    values = {prefix + name: getattr(origin, name) or "" for name in CORRECTABLE for prefix in ("", "shown_")}
-    return _correction_form(request, backend, project, upload_id, Correction(**values, whole_run=True), None)
+    current = _correctable(backend, project, upload_id)
+    return _correction_form(
+        request, backend, project, upload_id, Edit(current, current | {"whole_run": True})
+    )
 
 
 @router.post("/uploads/{upload_id}/correct")
@@ -131,17 +125,25 @@ def correct(
     project: NamedProject,
     upload_id: Id,
     form: Annotated[Correction, Form()],
+    seen: Seen,
 ) -> Response:
     run = get_run(backend, project, get_upload(backend, project, upload_id).upload.run)
-    # The variant is what tells a run's uploads apart.
-    shared = {name: value for name, value in form.changes().items() if name != "variant"}
-    others = {stored.upload.id: shared for stored in run.uploads if form.whole_run}
+    edit, current = Edit(seen, form.model_dump()), _correctable(backend, project, upload_id)
     try:
-        correct_uploads(backend, project, others | {upload_id: form.changes()})
-    except InvalidError as error:
-        return _correction_form(request, backend, project, upload_id, form, str(error))
+        changes = edit.changes(current)
+        # The variant is what tells a run's uploads apart.
+        shared = {name: value for name, value in changes.items() if name != "variant"}
+        others = {stored.upload.id: shared for stored in run.uploads if form.whole_run}
+        correct_uploads(backend, project, others | {upload_id: changes})
+    except (InvalidError, ClashError) as error:
+        return _correction_form(request, backend, project, upload_id, edit.rebased(current), error)
     moved_to = get_upload(backend, project, upload_id).upload.run
     return see_other(request, f"{run_page(project.name, moved_to)}?corrected=true")
+
+
+def _correctable(backend: UsesBackend, project: NamedProject, upload_id: int) -> dict[str, str]:
+    origin = get_upload(backend, project, upload_id).upload.origin
+    return {name: getattr(origin, name) or "" for name in CORRECTABLE}
 
 
 def _correction_form(
@@ -149,17 +151,9 @@ def _correction_form(
     backend: UsesBackend,
     project: NamedProject,
     upload_id: int,
-    form: Correction,
-    refusal: str | None,
+    edit: Edit,
+    refusal: FlakeboardError | None = None,
 ) -> Response:
     run = get_run(backend, project, get_upload(backend, project, upload_id).upload.run)
-    status = 422 if refusal else 200
-    return render(
-        request,
-        "runs/correct.html",
-        status_code=status,
-        run=run,
-        upload=upload_id,
-        form=form,
-        refusal=refusal,
-    )
+    status = status_of(refusal) if refusal else 200
+    return render(request, "runs/correct.html", status, run=run, upload=upload_id, edit=edit, refusal=refusal)

@@ -1,14 +1,17 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, HTTPException, Request, Response
 
-from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.edits import ClashError, Edit, Values
+from flakeboard.domain.errors import FlakeboardError, InvalidError
 from flakeboard.domain.projects import MAX_WINDOW_DAYS, Project
-from flakeboard.domain.retention import MAX_RETENTION_DAYS
+from flakeboard.domain.retention import MAX_RETENTION_DAYS, check_retention
 from flakeboard.services.backend import Backend
 from flakeboard.services.projects import change_settings, last_analysis
-from flakeboard.web.dependencies import NamedProject, UsesBackend
+from flakeboard.services.removal import change_retention
+from flakeboard.web.dependencies import Calling, NamedProject, UsesBackend
 from flakeboard.web.errors import status_of
+from flakeboard.web.pages._seen import Seen
 from flakeboard.web.paths import PROJECT_PAGES, project_page
 from flakeboard.web.templating import render, see_other
 
@@ -17,7 +20,8 @@ router = APIRouter(prefix=PROJECT_PAGES)
 
 @router.get("/settings")
 def settings_page(request: Request, backend: UsesBackend, project: NamedProject) -> Response:
-    return _page(request, backend, project, project.default_branch or "", str(project.window_days))
+    current = _values(project)
+    return _page(request, backend, project, Edit(current, current))
 
 
 @router.post("/settings")
@@ -25,44 +29,58 @@ def save_settings(
     request: Request,
     backend: UsesBackend,
     project: NamedProject,
+    caller: Calling,
+    seen: Seen,
     default_branch: Annotated[str, Form()] = "",
     window_days: Annotated[str, Form()] = "",
+    retention_days: Annotated[str | None, Form()] = None,  # only an admin's form has it
 ) -> Response:
+    """One form holds every panel, so that either Save saves them all."""
+    typed = {"default_branch": default_branch, "window_days": window_days}
+    edit = Edit(seen, typed if retention_days is None else typed | {"retention_days": retention_days})
     try:
-        change_settings(backend, project, default_branch=default_branch, window_days=_days(window_days))
-    except InvalidError as error:
-        return _page(request, backend, project, default_branch, window_days, error)
+        changes = edit.changes(_values(project))
+        window, retention = _days(changes, "window_days"), _days(changes, "retention_days")
+        if retention is not None:
+            if not caller.is_admin:
+                raise HTTPException(403, "Only an admin can change the retention.")
+            check_retention(retention)  # before anything is saved
+        change_settings(backend, project, default_branch=changes.get("default_branch"), window_days=window)
+        if retention is not None:
+            change_retention(backend, project, retention)
+    except (InvalidError, ClashError) as error:
+        return _page(request, backend, project, edit.rebased(_values(project)), error)
     return see_other(request, project_page(project.name, "/settings?saved=true"))
 
 
-def _days(typed: str) -> int:
+def _values(project: Project) -> dict[str, str]:
+    return {
+        "default_branch": project.default_branch or "",
+        "window_days": str(project.window_days),
+        "retention_days": str(project.retention_days),
+    }
+
+
+def _days(changes: Values, name: str) -> int | None:
     try:
-        return int(typed)
+        return int(changes[name]) if name in changes else None
     except ValueError:
-        raise InvalidError(
-            f"The window must be a whole number of days, from 1 to {MAX_WINDOW_DAYS}."
-        ) from None
+        raise InvalidError(f"The {name.removesuffix('_days')} must be a whole number of days.") from None
 
 
 def _page(
-    request: Request,
-    backend: Backend,
-    project: Project,
-    default_branch: str,
-    window_days: str,
-    refusal: InvalidError | None = None,
+    request: Request, backend: Backend, project: Project, edit: Edit, refusal: FlakeboardError | None = None
 ) -> Response:
     return render(
         request,
         "settings.html",
         status_code=status_of(refusal) if refusal else 200,
-        default_branch=default_branch,
+        edit=edit,
         detected_branch=None
         if project.default_branch
         else last_analysis(backend, project).overview.default_branch,
-        window_days=window_days,
         max_window_days=MAX_WINDOW_DAYS,
         max_retention_days=MAX_RETENTION_DAYS,
         saved="saved" in request.query_params,
-        refusal=str(refusal or ""),
+        refusal=refusal,
     )

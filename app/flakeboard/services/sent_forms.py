@@ -1,0 +1,62 @@
+"""Remembers a form that was sent, so that a repeat gets the first answer and changes nothing.
+
+An answer may hold a token, a link or a cookie. It is encrypted with a key made from the request, which holds
+a random value that the server does not keep.
+"""
+
+from base64 import urlsafe_b64encode
+from dataclasses import dataclass, field
+from datetime import timedelta
+from hashlib import sha256
+
+from cryptography.fernet import Fernet
+
+from flakeboard.domain.errors import ConflictError
+from flakeboard.services.backend import Backend
+from flakeboard.store import sent_forms
+
+ANSWER_REPEATED_FOR = timedelta(minutes=10)  # short, since a secret is meant to be shown once
+REMEMBERED_FOR = timedelta(days=30)  # a browser may send a form again when it restores a tab
+LONGEST_WAIT = timedelta(minutes=2)  # the first may have been cut off by a restart
+
+_ALREADY_SENT = "This form was sent before, so nothing was done again. Load the page anew to see the result."
+
+
+@dataclass(frozen=True, slots=True)
+class SentForm:
+    backend: Backend
+    request: bytes = field(repr=False)
+
+    def begin(self) -> bool:
+        """Whether it is the first of its kind, which must then `finish` or be `withdrawn`."""
+        with self.backend.database.write() as tx:
+            sent_forms.remove_before(tx, self.backend.now() - REMEMBERED_FOR)
+            return sent_forms.add(tx, self._digest, self.backend.now())
+
+    def finish(self, answer: bytes) -> None:
+        with self.backend.database.write() as tx:
+            sent_forms.save_answer(tx, self._digest, self._cipher.encrypt(answer))
+
+    def withdraw(self) -> None:
+        """It was refused, and may be tried again."""
+        with self.backend.database.write() as tx:
+            sent_forms.remove(tx, self._digest)
+
+    def first_answer(self) -> bytes | None:
+        """None while there is none yet."""
+        with self.backend.database.read() as tx:
+            found = sent_forms.find(tx, self._digest)
+        if found is None:
+            return None
+        sent_at, answer = found
+        if self.backend.now() - sent_at > (ANSWER_REPEATED_FOR if answer else LONGEST_WAIT):
+            raise ConflictError(_ALREADY_SENT)
+        return answer and self._cipher.decrypt(answer)
+
+    @property
+    def _digest(self) -> str:
+        return sha256(b"digest " + self.request).hexdigest()
+
+    @property
+    def _cipher(self) -> Fernet:
+        return Fernet(urlsafe_b64encode(sha256(b"key " + self.request).digest()))
