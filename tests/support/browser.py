@@ -1,6 +1,7 @@
 """The system's Chromium, driven by Playwright."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -42,7 +43,7 @@ def browser():
 def page(browser):
     """A fresh page, which fails its test on any console error.
 
-    Chromium logs every 4xx answer as one, so a refused form (409 or 422) is let through.
+    Chromium logs every 4xx answer as one, so a refused form (401, 409 or 422) is let through.
     """
     context = browser.new_context(viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
     context.set_default_timeout(PATIENCE_MS)
@@ -51,7 +52,7 @@ def page(browser):
     opened.on("console", lambda said: errors.append(said.text) if said.type == "error" else None)
     yield opened
     context.close()
-    assert [error for error in errors if "status of 409" not in error and "status of 422" not in error] == []
+    assert [error for error in errors if not re.search("status of (401|409|422)", error)] == []
 
 
 def serious_violations(page):
