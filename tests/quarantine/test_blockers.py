@@ -78,6 +78,29 @@ def test_a_script_is_blocked_if_more_than_tests_may_have_decided_its_code(script
             assert bool(blocker([*wrapper, *command], tmp_path, producers)) is blocked, command
 
 
+@pytest.mark.parametrize(
+    ("script", "stays_red"),
+    [
+        ("cd api && tsc && jest || true", False),
+        ("jest || echo failed; cd web && npm run build", False),
+        ("jest; cp junit.xml out && ls out", False),
+        ("jest || ./collect-logs", False),
+        ("cd api || exit 1; jest || true", False),
+        ("set -e; jest && eslint .; echo done", True),
+        ("set -e; (cd api && jest) && eslint .; echo done", True),
+        ("set -e; { jest; } && eslint .; echo done", True),
+        ("set -e; sh -c jest || true && eslint .; echo done", True),
+        ("set -e; ./unit_tests && eslint .; echo done", True),
+        ("jest || exit; eslint .", True),
+        ("jest || { echo failed; exit; }; eslint .", True),
+        ("jest || red=1; if [ -z $red ]; then eslint .; fi", True),
+        ("trap 'exit 0' ERR; jest; eslint .", True),
+    ],
+)
+def test_an_exit_code_of_0_is_not_trusted_if_the_failure_may_have_skipped_a_step(script, stays_red, tmp_path):
+    assert blocker(["bash", "-c", script], tmp_path, ["jest"]).even_if_green is stays_red
+
+
 def test_an_unknown_program_is_no_runner_if_another_wrote_the_report(tmp_path):
     assert blocker(["node", "ci.js"], tmp_path, ["unknown"]) is None
     for command in (["node", "ci.js"], ["./dev.py", "test"]):
@@ -94,6 +117,25 @@ def test_a_global_teardown_blocks_a_runner_that_was_not_watched(tmp_path):
     write(tmp_path, {"package.json": '{"jest": {"globalTeardown": "./down.js"}}'})
     assert "globalTeardown" in blockers.of_settings(["jest"], tmp_path)
     assert blockers.of_settings(["playwright"], tmp_path) is None
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"jest.config.js": "module.exports = {...require('./ci/base')}"},
+        {"jest.config.ts": 'import base from "./ci"', "ci/index.ts": "export * from './base.js'"},
+        {"package.json": '{"jest": {"preset": "./ci/base.js"}}'},
+        {
+            "jest.config.js": "module.exports = {preset: 'jest-puppeteer'}",
+            "node_modules/jest-puppeteer/jest-preset.js": "require('../../ci/base')",
+        },
+    ],
+)
+def test_a_global_teardown_is_found_in_settings_that_are_imported(files, tmp_path):
+    write(tmp_path, {"ci/base.js": "require('../ci/base'); module.exports = {globalTeardown: './down.js'}"})
+    assert blockers.of_settings(["jest"], tmp_path) is None
+    write(tmp_path, files)
+    assert "globalTeardown" in blockers.of_settings(["jest"], tmp_path)
 
 
 def test_a_runner_that_is_itself_a_shell_script_is_not_read(tmp_path):

@@ -57,6 +57,13 @@ FORMS = [
     "if {tests}; then {other}; fi",
     "{tests} || exit 0; {other}",
     "{tests}; code=$?; {other} && exit $code",
+    "set -e; {tests} && {other}; echo done",
+    "{tests} || {{ echo failed; exit; }}; {other}",
+    "{tests} || failed=1; [ $failed ] || {other}",
+    "{tests} || true",
+    "trap 'exit 0' ERR; {tests}; {other}",
+    "tests{depth}() {{ {tests}; }}; tests{depth} && {{ {other} || exit 1; }}; true",
+    "for n in 1; do {tests}; done && exec {other}; true",
     "cd . && {tests}; exit $?",
     "timeout 60 bash {file}",
     "env CI=1 bash -e {file}",
@@ -71,7 +78,7 @@ def generated(seed, tests, folder):
         file = f"{seed}-{depth}.sh"
         write(folder, {file: tests})
         other = dice.choice(["./good", "./bad"])
-        tests = form.format(tests=tests, quoted=shlex.quote(tests), file=file, other=other)
+        tests = form.format(tests=tests, quoted=shlex.quote(tests), file=file, other=other, depth=depth)
     return ["bash", "-c", tests]
 
 

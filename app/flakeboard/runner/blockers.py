@@ -39,7 +39,9 @@ def of_command(steps: Sequence[Step], producers: Collection[str], *, probed: boo
     *earlier, last = steps
     earlier = [step for step in earlier if not (probed and step.program in pytest.RUNNER.programs)]
     if why := _why_not_the_runners(last, earlier, producers):
-        return Blocker(why, even_if_green=any(step.branches for step in steps))
+        testing = [step for step in steps if step.runs_tests or step.is_a_runner]
+        suspects = testing or [step for step in steps if not step.only_prepares]
+        return Blocker(why, even_if_green=any(step.branches for step in suspects))
     if _has_threshold(last):
         return Blocker(
             "a coverage threshold may have failed the run too. Check coverage in a step of its own"

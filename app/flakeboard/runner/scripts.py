@@ -15,13 +15,18 @@ from flakeboard.runner.settings_files import LONGEST_TEXT, package_json, text_of
 from flakeboard.runner.steps import KNOWN, PACKAGE_MANAGERS, SHELLS, Step, program_name
 
 _Script = tuple[str, Path, Sequence[str]]  # its text, its folder and its arguments
+_Command = tuple[str, list[str]]  # the operator before a command or pipeline, and its words
 
 _DEEPEST = 5  # scripts that call scripts
 _FILTERS = {"tee", "cat", "go-junit-report"}
 _END_OF_SUBSHELL = [")"]
 # A trap, or a group of commands that is negated or piped into.
 _REPLACES_THE_CODE = re.compile(r"\btrap\s|(?:!|(?<!\|)\|)\s*[({]")
-_BRANCHES = re.compile(r"\$\?|(?<![^\s;&|(])(?:!|if|while|until)\s(?!\[|test\b)|[&|]{2}\s*exit\b")
+# Ways to act on any step's exit code: a variable, a keyword, a function, `|| exit`, or a group.
+_READS_A_CODE = re.compile(
+    r"\$\{?(?:\?|PIPESTATUS)|(?<![^\s;&|(])(?:!|if|elif|while|until|wait|function|ERR)(?!\w| +(?:\[|test\b))"
+    r"|\w *\(\)|\|\|\s*(?:[{(]|exit\b(?! +[1-9]))|[;\n]\s*(?:[})]|fi|done|esac)[^;\n]*(?:&&|\|\|)"
+)
 
 
 def steps_of(command: Sequence[str], folder: Path) -> list[Step]:
@@ -46,12 +51,15 @@ def _expanded(step: Step, depth: int) -> Iterator[Step]:
 
 def _steps_in(script: _Script, caller: Step, depth: int) -> Iterator[Step]:
     text, start, arguments = script
-    step, folder = replace(caller, branches=caller.branches or bool(_BRANCHES.search(text))), start
+    folder, commands = start, list(_split(text, arguments))
+    reads_a_code = caller.branches or bool(_READS_A_CODE.search(text))
     replaced = len(text) >= LONGEST_TEXT or bool(_REPLACES_THE_CODE.search(text))
-    for words in _split(text, arguments):
+    step = caller
+    for (_, words), branches in zip(commands, _branching(commands), strict=True):
         if words == _END_OF_SUBSHELL:
             folder = start
             continue
+        step = replace(caller, branches=reads_a_code or branches)
         first, *piped = [list(part) for is_bar, part in groupby(words, "|".__eq__) if not is_bar] or [words]
         others = [part for part in piped if not _is_filter(part, folder)]
         for part in (first, *others):
@@ -63,6 +71,16 @@ def _steps_in(script: _Script, caller: Step, depth: int) -> Iterator[Step]:
         folder = operand if words[0] == "cd" else folder
     if replaced:
         yield replace(step, words=["trap"], opaque=True)
+
+
+def _branching(commands: Sequence[_Command]) -> list[bool]:
+    """For each, whether its failure would skip a later one, or run one that may change what follows."""
+    found, branches = [], False
+    for from_end, (operator, words) in enumerate(reversed(commands)):
+        found.append(branches)
+        is_harmless = operator == "||" and (from_end == 0 or words[0] in ("true", ":", "echo"))
+        branches = branches if is_harmless or words == _END_OF_SUBSHELL else operator in ("&&", "||")
+    return found[::-1]
 
 
 def _is_filter(words: Sequence[str], folder: Path) -> bool:
@@ -109,8 +127,7 @@ def _package_script(step: Step) -> _Script | None:
     return "\n".join(map(str, lines)), folder, arguments[own + 1 :]
 
 
-def _split(script: str, arguments: Sequence[str]) -> Iterator[list[str]]:
-    """The words of each command or pipeline."""
+def _split(script: str, arguments: Sequence[str]) -> Iterator[_Command]:
     script = re.sub(r"\|&?\s*", "|", script.replace("\\\n", " ").replace(">&", ">").replace("&>", ">"))
     # shlex would start a comment inside a word, and take the end of the line with it.
     escaped = re.sub(r"(?<=[^\s\\])#", r"\\#", script).replace("\n", "\n\n")
@@ -120,10 +137,13 @@ def _split(script: str, arguments: Sequence[str]) -> Iterator[list[str]]:
         tokens = list(lexer)
     except ValueError:  # quoting that only the shell understands
         tokens = [script.strip(), "|", "…"]
+    operator = ""
     for is_end, group in groupby(tokens, lambda each: each != "|" and bool(re.fullmatch(r"[;&|\n]+", each))):
         filled = [w for each in group for w in (arguments if re.fullmatch(r"\$\{?[@*]\}?", each) else [each])]
         words = [bare for each in filled if (bare := each if "$" in each else each.strip("(){}"))]
-        if words and not is_end and words not in (["exit"], ["exit", "$?"]):
-            yield words
+        if is_end:
+            operator = "".join(filled).strip()
+        elif words and words not in (["exit"], ["exit", "$?"]):
+            yield operator, words
         if filled and filled[-1].endswith(")") and "$(" not in " ".join(filled):
-            yield _END_OF_SUBSHELL
+            yield "", _END_OF_SUBSHELL

@@ -39,7 +39,7 @@ class Step:
     folder: Path
     wrappers: Sequence[str] = ()
     opaque: bool = False  # a trap or a pipeline, whose exit code is no one program's
-    branches: bool = False  # its script may take another way when a step fails
+    branches: bool = False  # its script may take another way when it fails
 
     @property
     def program(self) -> str:
