@@ -73,3 +73,12 @@ def test_a_cache_verifies_nothing(checkout):
     cached = checkout.hunt("pays", "--verify", command=("echo", "> Task :test UP-TO-DATE"), code=3)
 
     assert "--rerun-tasks" in cached["undecided"]
+
+
+def test_a_verification_with_no_report_says_what_it_could_not_see(checkout):
+    checkout.hunt("pays", command=("false",))
+
+    said = " ".join(checkout.hunt("pays", "--verify", command=("true",))["stderr"].split())
+
+    assert "a build cache restored in silence" in said
+    assert "Order and writes to live state were not examined" in said

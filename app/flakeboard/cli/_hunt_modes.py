@@ -85,7 +85,7 @@ class Modes:
             self._show_failure(runner, result)
         else:
             show_results(runner.experiments, self.terminal, alone=adapter.runs_alone)
-        for note in adapter.notes if adapter.suite.tests else ():
+        for note in adapter.notes:
             self.terminal.say("Note", note)
         if verified:
             self.terminal.say("Verified", _proof(runner, recipe, result, len(further)), "green")

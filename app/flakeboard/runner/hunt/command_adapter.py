@@ -36,7 +36,10 @@ class CommandAdapter(ProcessAdapter):
         self._suites_seen: set[bytes] = set()
         self.note("Order and writes to live state were not examined: both need pytest.")
         if not job.reports:
-            self.note("Any failure of the command counted against the test. --report would tell them apart.")
+            self.note(
+                "Any failure of the command counted against the test, and a result that a build cache "
+                "restored in silence counted as a pass. --report would tell them apart."
+            )
 
     @property
     def runs_alone(self) -> bool:
