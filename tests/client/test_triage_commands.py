@@ -53,7 +53,7 @@ def test_why_explains_a_test_by_any_of_its_names(flakeboard, api):
     assert said.endswith("flakeboard hunt tests/test_shop.py::test_pay -- pytest\n")
 
     pay = api.tests()["test_pay"]
-    for name in (pay["id"], "test_pay"):
+    for name in (pay["id"], "tests/test_shop.py::test_pay", "tests.test_shop.test_pay"):
         assert flakeboard(f"why {name} --json")["test"] == pay
     assert flakeboard("why twice --json")["next"] == {"advice": "It needs no work.", "command": None}
     assert f"--project={api.name} --" in flakeboard(f"why test_pay --project {api.name}")

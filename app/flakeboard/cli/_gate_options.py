@@ -8,15 +8,15 @@ import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_STRICTNESSES = ("retry", "hollow", "hazard")
+_STRICTNESSES = ("retry", "hollow", "hazard", "flaky")
 
 
-def _strictnesses(
-    _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
-) -> frozenset[str]:
+def _strictnesses(context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> frozenset[str]:
     names = frozenset(name.strip() for value in given for name in value.split(","))
     if unknown := sorted(names.difference(_STRICTNESSES)):
         raise click.BadParameter(f"{unknown[0]!r} is not known. Choose from {', '.join(_STRICTNESSES)}.")
+    if "flaky" in names and not context.params.get("repeat_new"):
+        raise click.BadParameter("flaky needs repeats to go by. Use `flakeboard run --repeat-new N`.")
     return names
 
 
@@ -29,8 +29,9 @@ def gate_options(command: Command) -> Command:
             "--fail-on",
             multiple=True,
             callback=_strictnesses,
-            metavar="retry,hollow,hazard",
-            help="Also fail on a pass on retry, a new hollow pass or a new hazard. May be repeated.",
+            metavar="retry,hollow,hazard,flaky",
+            help="Also fail on a pass on retry, a new hollow pass, a new hazard, or a flake that "
+            "`run --repeat-new` finds. May be repeated.",
         ),
         click.option(
             "--summary",

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import click
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
+_UNITS = {"s": 1, "m": 60, "h": 3600}
 
 server_option = click.option(
     "--server", metavar="URL", help="The server's address. [default: FLAKEBOARD_URL]"
@@ -98,3 +99,12 @@ def iso_time(_context: click.Context, _option: click.Parameter, text: str | None
         return (moment if moment.tzinfo else moment.astimezone()).isoformat()
     except (ValueError, OverflowError):
         raise click.BadParameter(f"{text!r} is not a time. Write one like 2026-03-01T14:30:00Z.") from None
+
+
+def seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    number, unit = (text[:-1], _UNITS[text[-1]]) if text[-1:] in _UNITS else (text, 1)
+    if not number.replace(".", "", 1).isdecimal() or not float(number):
+        raise click.BadParameter(f"{text!r} is not a length of time. Write one like 90s, 10m or 1h.")
+    return float(number) * unit

@@ -3,16 +3,20 @@
 import contextlib
 import signal
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from flakeboard.cli import _tally
 from flakeboard.cli._gating import Gating, Round
-from flakeboard.cli._terminal import Terminal
+from flakeboard.cli._repeating import Repeating, RepeatOptions
+from flakeboard.cli._terminal import Terminal, count
 from flakeboard.cli._uploads import Uploads
 from flakeboard.client.api import Client
 from flakeboard.client.delivery import Courier, Delivery
-from flakeboard.client.gate import Policy
+from flakeboard.client.gate import Exit, Policy
 from flakeboard.domain.cached import drop_cached
+from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.domain.runners import cache_advice
 from flakeboard.probe.reporting.config import Destination
 from flakeboard.runner.execution import Execution, Part, Plan, execute
@@ -36,6 +40,7 @@ class Running:
         dry_run: bool,
         policy: Policy,
         summary: Path | None,
+        repeats: RepeatOptions | None = None,
     ) -> None:
         self._plan = plan
         self._runs = runs
@@ -46,6 +51,8 @@ class Running:
         self._uploads = Uploads(self._courier, self._terminal)
         self._tally = Tally()
         self._gating = Gating(Client(destination), policy, self._terminal, summary)
+        self._repeating = repeats and Repeating(repeats, plan, Client(destination), self._terminal)
+        self._results: list[tuple[Reading, Delivery]] = []  # kept only for the repeats
         self._rounds: list[Round] = []
         self.stopped_by: int | None = None
         self._parameters: Mapping[str, str] = {}  # of the current run
@@ -63,6 +70,8 @@ class Running:
             if cancelled_by and (self.stopped_by or len(self._rounds) < self._runs):
                 cut_short = -cancelled_by
             self._sum_up(wait_for_findings=not cancelled_by)
+            if self._repeating and self._repeating.stopped_by:
+                return -self._repeating.stopped_by
             if not cancelled_by:
                 return self._gating.exit.code
         except NotStartedError as error:
@@ -147,6 +156,8 @@ class Running:
                 self._uploads.deliver(named, part.reports, merged)
             self._rounds[-1].add(self._uploads.deliveries[-1], part.excused if part.sessions else None)
             self._rounds[-1].note(part.reading)
+            if self._repeating:
+                self._results.append((part.reading, self._uploads.deliveries[-1]))
 
     def _leave_out_cached(self, part: Part) -> None:
         if self._runs == 1:
@@ -172,4 +183,37 @@ class Running:
             _tally.show_hazards(self._terminal, self._tally)
         self._uploads.conclude()
         if wait_for_findings:
+            self._repeat_new_tests()
             self._gating.conclude(self._uploads.link())
+
+    def _repeat_new_tests(self) -> None:
+        if not (repeating := self._repeating):
+            return
+        repeating.run(self._results, self._parameters)
+        if repeating.options.fail and repeating.flaky and not self._gating.exit.code:
+            self._gating.exit = Exit(1, f"--fail-on found {count(len(repeating.flaky), 'new flake')}.")
+
+    def as_json(self) -> dict[str, Any]:
+        tally = self._tally
+        failed = [
+            {
+                "test": record.names.as_typed,
+                "variant": record.variant,
+                "passed": record.attempts[Outcome.PASSED],
+                "failed": record.attempts[Outcome.FAILED],
+                "seed": record.failing_seed,
+            }
+            for record in (*tally.flaky(), *tally.failing())
+        ]
+        hazards = [
+            {"kind": kind, "summary": summary, "tests": [names.as_typed for names in tests.values()]}
+            for (kind, summary), tests in tally.hazards.items()
+        ]
+        return self._uploads.as_json() | {
+            "command_codes": self._codes,
+            "failed_tests": failed,
+            "hazards": hazards,
+            "judgements": [asdict(each) for each in self._gating.judgements],
+            "repeats": self._repeating and self._repeating.as_json(),
+            "gate": self._gating.exit.why,
+        }

@@ -10,7 +10,7 @@ import click
 
 from flakeboard.cli._hunt_display import Progress
 from flakeboard.cli._hunt_modes import Modes, Result
-from flakeboard.cli._options import destination_options
+from flakeboard.cli._options import destination_options, destination_words, seconds
 from flakeboard.cli._terminal import Terminal, count, refusals
 from flakeboard.client.api import Client
 from flakeboard.domain.errors import InvalidError
@@ -23,17 +23,6 @@ from flakeboard.runner.hunt.archive import Archive
 from flakeboard.runner.hunt.clock import Clock
 from flakeboard.runner.hunt.hunting import open_adapter
 from flakeboard.runner.hunt.local_store import LocalStore
-
-_UNITS = {"s": 1, "m": 60, "h": 3600}
-
-
-def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    number, unit = (text[:-1], _UNITS[text[-1]]) if text[-1:] in _UNITS else (text, 1)
-    if not number.replace(".", "", 1).isdecimal() or not float(number):
-        raise click.BadParameter(f"{text!r} is not a length of time. Write one like 90s, 10m or 1h.")
-    return float(number) * unit
 
 
 def _recipe(_context: click.Context, _option: click.Parameter, text: str | None) -> Recipe | None:
@@ -53,10 +42,10 @@ def _recipe(_context: click.Context, _option: click.Parameter, text: str | None)
 @click.argument("test")
 @click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 @click.option(
-    "--budget", metavar="TIME", default="5m", show_default=True, callback=_seconds, help="When to give up."
+    "--budget", metavar="TIME", default="5m", show_default=True, callback=seconds, help="When to give up."
 )
 @click.option(
-    "--timeout", metavar="TIME", callback=_seconds, help="When a test counts as hanging. [default: adapts]"
+    "--timeout", metavar="TIME", callback=seconds, help="When a test counts as hanging. [default: adapts]"
 )
 @click.option(
     "--report",
@@ -102,7 +91,7 @@ def command(
     if load and not verify:
         raise click.UsageError("--load goes with --verify. A hunt tries load by itself.")
     terminal, clock = Terminal(aside=as_json), Clock(budget)
-    named = tuple(f"--{name}={value}" for name, value in (("server", server), ("project", project)) if value)
+    named = destination_words(server, project)
     progress = Progress(clock, yes)
     job = Job(test, words, dict(os.environ), clock, progress, timeout, reports, named)
 

@@ -1,11 +1,13 @@
 """`flakeboard run`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from flakeboard.cli._gate_options import gate_options
-from flakeboard.cli._options import destination_options, given, origin_options
+from flakeboard.cli._options import destination_options, destination_words, given, origin_options, seconds
 
 
 @click.command(
@@ -24,11 +26,29 @@ from flakeboard.cli._options import destination_options, given, origin_options
 @click.option(
     "--repeat", type=click.IntRange(min=1), default=1, metavar="N", help="Run N times, each afresh."
 )
+@click.option(
+    "--repeat-new",
+    is_eager=True,  # --fail-on looks at it
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Then repeat N times the tests that are new, or in a file that the change touches.",
+)
+@click.option(
+    "--repeat-budget",
+    metavar="TIME",
+    default="5m",
+    show_default=True,
+    callback=seconds,
+    help="For --repeat-new.",
+)
 @click.option("--shuffle", is_flag=True, help="Run pytest's tests in a random order, and record its seed.")
 @click.option("--seed", metavar="SEED", help="Shuffle into the order that this seed gave before.")
 @click.option("--no-probe", is_flag=True, help="Record outcomes only, and not what the tests do.")
 @click.option("--dry-run", is_flag=True, help="Run the tests, but store and spool nothing.")
 @click.option("--strict", is_flag=True, help="Fail a green run whose result the server has not stored.")
+@click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON object, and all else to standard error."
+)
 @gate_options
 @destination_options
 @origin_options
@@ -36,11 +56,14 @@ def command(
     arguments: tuple[str, ...],
     reports: tuple[str, ...],
     repeat: int,
+    repeat_new: int | None,
+    repeat_budget: float,
     shuffle: bool,
     seed: str | None,
     no_probe: bool,
     dry_run: bool,
     strict: bool,
+    as_json: bool,
     gate: bool,
     fail_on: frozenset[str],
     summary: Path | None,
@@ -53,14 +76,21 @@ def command(
     \b
         flakeboard run -- pytest
         flakeboard run --gate -- pytest
+        flakeboard run --repeat-new 10 --fail-on flaky -- pytest
         flakeboard run --repeat 20 --shuffle -- pytest tests/api
         flakeboard run --report 'target/surefire-reports/*.xml' -- mvn test
 
     For pytest, a probe also records what each test did. With no server, the findings are still printed, and
     the upload is kept and sent next time.
     """
-    import os
+    if repeat_new and repeat > 1:
+        raise click.UsageError("--repeat repeats every test already. Give either it or --repeat-new.")
 
+    import json
+    import os
+    from contextlib import nullcontext
+
+    from flakeboard.cli._repeating import RepeatOptions
     from flakeboard.cli._running import Running
     from flakeboard.cli._terminal import refusals
     from flakeboard.client.gate import Policy
@@ -77,8 +107,30 @@ def command(
         gate=gate,
         repeated=repeat > 1,
     )
-    with refusals():
+    policy, repeats = Policy(gate, fail_on - {"flaky"}), None
+    if repeat_new:
+        repeats = RepeatOptions(
+            repeat_new, repeat_budget, "flaky" in fail_on, destination_words(server, project)
+        )
+    with refusals(), _output_aside() if as_json else nullcontext():
         destination = find_destination(Path.cwd(), os.environ, server, project)
-        running = Running(plan, destination, given(origin), repeat, dry_run, Policy(gate, fail_on), summary)
+        running = Running(plan, destination, given(origin), repeat, dry_run, policy, summary, repeats)
         code = running.run(seeds(shuffle, seed))
-    exit_like(code or int(strict and not running.all_stored))
+    code = code or int(strict and not running.all_stored)
+    if as_json:
+        click.echo(json.dumps(running.as_json() | {"exit_code": code if code >= 0 else 128 - code}, indent=2))
+    exit_like(code)
+
+
+@contextmanager
+def _output_aside() -> Iterator[None]:
+    """The command inherits our standard error for its output."""
+    import os
+
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)

@@ -10,6 +10,7 @@ from typing import Any
 from flakeboard.client.answers import shaped
 from flakeboard.probe.reporting.config import Destination
 from flakeboard.probe.reporting.transport import ServerError, UnreachableError, exchange
+from flakeboard.wire.new_tests import NewTests
 from flakeboard.wire.quarantines import Judgement
 from flakeboard.wire.uploads import NewFindings
 
@@ -55,6 +56,14 @@ class Client:
             if judged.upload == upload and 0 <= judged.excused <= judged.failed:
                 return judged
         raise UnreachableError(f"{self.destination.url} answered, but not with a judgement.", 200)
+
+    def new_tests(self, upload: int) -> NewTests:
+        """Raises `ServerError`."""
+        answer = self.request("GET", f"/uploads/{upload}/new-tests", timeout=GATE_SECONDS)
+        try:
+            return shaped(NewTests, answer)
+        except ValueError:
+            raise UnreachableError(f"{self.destination.url} answered, but not with tests.", 200) from None
 
     def link(self, page: str) -> str:
         return self.destination.url + page

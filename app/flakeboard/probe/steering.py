@@ -43,6 +43,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Iterator[None]:
     if path:
         plan = json.loads(Path(path).read_text(encoding="utf-8"))
         config.option.xmlpath = None  # the user's report of a real run is not ours to overwrite
+        config.option.htmlpath = None
+        getattr(config.known_args_namespace, "cov_report", {}).clear()  # pytest-cov holds this very dict
         plugin = {"survey": Survey, "steer": Steering, "watch": Watch}[plan["mode"]](plan, config)
         config.pluginmanager.register(plugin, "flakeboard-hunt")
     yield

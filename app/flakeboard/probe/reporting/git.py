@@ -64,6 +64,18 @@ def is_ancestor(folder: Path, commit: str, of: str) -> bool:
     return _ask(folder, "merge-base", commit, of) == commit
 
 
+def merge_base(folder: Path, revision: str) -> str | None:
+    return _ask(folder, "merge-base", "HEAD", revision)
+
+
+def changed_since(folder: Path, commit: str) -> list[str]:
+    """Files that are new or differ, committed or not, from the repository's root. Raises `GitError`."""
+    top = Path(os.fsdecode(_git(folder, "rev-parse", "--show-toplevel").rstrip(b"\r\n")))
+    changed = _git(top, "diff", "-z", "--name-only", "--no-renames", "--diff-filter=d", commit, "--")
+    untracked = _git(top, "ls-files", "-z", "--others", "--exclude-standard")
+    return [name.decode(errors="replace") for name in (changed + untracked).split(b"\0") if name]
+
+
 def remote_url(folder: Path) -> str | None:
     return _ask(folder, "config", "--get", "remote.origin.url")
 

@@ -78,6 +78,18 @@ def verify_command(job: Job, test: str) -> str:
     return _own_command(job, test, "--verify", *job.destination)
 
 
+def hunt_command(job: Job, test: str) -> str:
+    return _own_command(job, test, *job.destination)
+
+
+def replay_command(job: Job, test: str, recipe: Recipe, store: LocalStore) -> str:
+    text = json.dumps(recipe.to_json())
+    if len(text) > LONGEST_INLINE_RECIPE:
+        with suppress(OSError):
+            text = str(store.keep_recipe(test, text))
+    return _own_command(job, test, "--replay", text)
+
+
 def _own_command(job: Job, test: str, *options: str) -> str:
     """The hunt's own command line, with other options."""
     kept = [word for pattern in job.reports for word in ("--report", pattern)]
@@ -98,11 +110,7 @@ def _command(adapter: ProcessAdapter, found: Conclusion, store: LocalStore) -> s
         and (plain := _plain(adapter, recipe))
     ):
         return plain
-    text = json.dumps(recipe.to_json())
-    if len(text) > LONGEST_INLINE_RECIPE:
-        with suppress(OSError):
-            text = str(store.keep_recipe(adapter.suite.test, text))
-    return _own_command(adapter.job, adapter.suite.test, "--replay", text)
+    return replay_command(adapter.job, adapter.suite.test, recipe, store)
 
 
 def _plain(adapter: ProcessAdapter, recipe: Recipe) -> str | None:

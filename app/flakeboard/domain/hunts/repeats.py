@@ -1,0 +1,133 @@
+"""Repeats the tests of a change, and says of each failure whether the change brings it.
+
+All the tests share each process, so that the cost grows with the repeats and hardly with the tests.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import StrEnum
+from itertools import cycle, islice
+from random import Random
+
+from flakeboard.domain.hunts.adapter import OutOfTimeError
+from flakeboard.domain.hunts.recipe import ALONE, Recipe
+from flakeboard.domain.hunts.result import Experiment
+
+# A test that fails so often in a row in one order fails because of that order.
+CONTROL_RUNS = 3
+# The share of the budget that the tests' own durations may fill. The rest is for start-up and load.
+PLANNED_SHARE = 1 / 3
+
+
+class Novelty(StrEnum):
+    NEW = "new"  # the default branch has not run it
+    TOUCHED = "touched"  # its file is changed, and the default branch has never seen it flake
+    UNKNOWN = "unknown"  # its file is changed, and nothing says how it did before
+
+
+class Result(StrEnum):
+    PASSED = "passed"
+    FLAKY = "flaky"  # and the change brings it
+    UNSTEADY = "unsteady"  # it failed, but may have done so without the change
+    ALWAYS_FAILS = "always_fails"
+    NOT_REPEATED = "not_repeated"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    recipe: Recipe
+    failure: str | None  # None for a pass
+
+
+@dataclass
+class Repeated:
+    test: str
+    novelty: Novelty
+    seconds: float = 0.0
+    passed_in_suite: bool = False
+    failure_in_suite: str | None = None
+    checks_nothing: bool = False
+    attempts: list[Attempt] = field(default_factory=list)
+    doubt: str | None = None  # why the change is not blamed, or why the test was not repeated
+
+    @property
+    def failed(self) -> list[Attempt]:
+        """The one that is simplest to reproduce first."""
+        found = (each for each in self.attempts if each.failure is not None)
+        return sorted(found, key=lambda each: (each.recipe.load, len(each.recipe.before)))
+
+    @property
+    def result(self) -> Result:
+        failed = self.failure_in_suite is not None or bool(self.failed)
+        if failed and (self.passed_in_suite or len(self.failed) < len(self.attempts)):
+            return Result.UNSTEADY if self.doubt else Result.FLAKY
+        if not self.attempts:
+            return Result.NOT_REPEATED
+        return Result.ALWAYS_FAILS if failed else Result.PASSED
+
+
+# Runs these tests in this order, under load or not. The answer leaves out those that did not execute.
+RunTests = Callable[[Experiment, Sequence[str]], Mapping[str, Attempt]]
+
+
+def that_fit(tests: Sequence[Repeated], repeats: int, budget: float) -> list[Repeated]:
+    """Every new test, and as many of the others as leave them their time. In the order given."""
+    left = budget * PLANNED_SHARE / repeats - sum(t.seconds for t in tests if t.novelty is Novelty.NEW)
+    for test in sorted((t for t in tests if t.novelty is not Novelty.NEW), key=lambda t: t.seconds):
+        if (left := left - test.seconds) < 0:
+            test.doubt = "it does not fit in the budget"
+    return [test for test in tests if not test.doubt]
+
+
+def repeat(tests: Sequence[Repeated], repeats: int, run: RunTests, random: Random) -> bool:
+    """False if the time ran out first."""
+    by_name, in_time = {test.test: test for test in tests}, False
+    with suppress(OutOfTimeError):
+        for experiment, order in _rounds(tests, repeats, random):
+            for name, attempt in run(experiment, order).items():
+                by_name[name].attempts.append(attempt)
+        in_time = True
+    for test in tests:
+        if test.novelty is not Novelty.NEW and test.result is Result.FLAKY:
+            test.doubt = _doubt(test, by_name, run)
+    return in_time
+
+
+def _rounds(
+    tests: Sequence[Repeated], repeats: int, random: Random
+) -> Iterator[tuple[Experiment, list[str]]]:
+    """The suite has shown one order, so its reverse puts every pair the other way round.
+
+    A new test's last repeat has a process to itself. That costs the most, so the budget cuts it first.
+    """
+    names = [test.test for test in tests]
+    yield Experiment.REVERSED, names[::-1]
+    kinds = cycle((Experiment.LOAD, Experiment.SHUFFLED, Experiment.SHUFFLED, Experiment.SHUFFLED))
+    ends_alone = repeats > 2
+    for experiment in islice(kinds, repeats - 1 - ends_alone):
+        yield experiment, names if experiment is Experiment.LOAD else random.sample(names, len(names))
+    if ends_alone:
+        if old := [test.test for test in tests if test.novelty is not Novelty.NEW]:
+            yield Experiment.SHUFFLED, random.sample(old, len(old))
+        yield from ((Experiment.ALONE, [test.test]) for test in tests if test.novelty is Novelty.NEW)
+
+
+def _doubt(test: Repeated, by_name: Mapping[str, Repeated], run: RunTests) -> str | None:
+    """The default branch never shuffled or slowed an older test, so its clean record is no proof."""
+    if test.novelty is Novelty.UNKNOWN:
+        return "its record on the default branch is not known"
+    if test.failure_in_suite is not None:
+        return None
+    recipe = test.failed[0].recipe
+    if recipe.load:
+        return "it failed only under load, as it may have done before"
+    older = [name for name in recipe.before if by_name[name].novelty is not Novelty.NEW]
+    with suppress(OutOfTimeError):
+        for _ in range(CONTROL_RUNS):
+            if (
+                control := run(Experiment.CONTROL, [*older, test.test]).get(test.test)
+            ) and not control.failure:
+                return None
+    where = "alone" if recipe == ALONE else "in that order"
+    return f"it may have failed {where} before: no run without the new tests passed"

@@ -1,0 +1,92 @@
+"""Runs several tests in one step of a hunt's adapter, for `run --repeat-new`."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from flakeboard.client.reports import files_matching
+from flakeboard.domain.errors import FlakeboardError, NotFoundError
+from flakeboard.domain.hunts.adapter import Step
+from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
+from flakeboard.domain.hunts.repeats import Attempt, Repeated
+from flakeboard.domain.hunts.result import Experiment, Tally, Victim
+from flakeboard.domain.reading import Outcome
+from flakeboard.runner.hunt.adapter import Job, ProcessAdapter
+from flakeboard.runner.hunt.command_adapter import CommandAdapter
+from flakeboard.runner.hunt.hunting import open_adapter
+
+
+class Repeater:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._adapters: dict[str, ProcessAdapter] = {}  # by test; a script may start several runners
+
+    def find(self, tests: Sequence[Repeated]) -> None:
+        """Gives a `doubt` to each test that cannot be run apart from the suite. Raises `OutOfTimeError`."""
+        refusals: dict[str, str] = {}  # by file, since asking costs a process
+        for test in tests:
+            if test.test in self._adapters:
+                continue
+            file = file_of(test.test)
+            if file not in refusals:
+                try:
+                    adapter = open_adapter(replace(self._job, test=test.test))
+                    if isinstance(adapter, CommandAdapter):
+                        refusals[file] = "this command cannot be made to run chosen tests"
+                    else:
+                        self._adapters = (
+                            dict.fromkeys((test.test, *adapter.suite.tests), adapter) | self._adapters
+                        )
+                        refusals |= dict.fromkeys(adapter.suite.files, "its name changes from run to run")
+                        continue
+                except NotFoundError:
+                    test.doubt = "its name changes from run to run"
+                    continue
+                except FlakeboardError as error:
+                    refusals[file] = str(error)
+            test.doubt = refusals[file]
+
+    def run(self, experiment: Experiment, order: Sequence[str]) -> dict[str, Attempt]:
+        attempts: dict[str, Attempt] = {}
+        for adapter in dict.fromkeys(self._adapters[test] for test in order):
+            its = [test for test in order if self._adapters[test] is adapter and test not in adapter.left_out]
+            attempts |= _run(adapter, experiment, its) if its else {}
+        return attempts
+
+
+def _run(adapter: ProcessAdapter, experiment: Experiment, order: Sequence[str]) -> dict[str, Attempt]:
+    *before, last = order
+    load = experiment is Experiment.LOAD
+    adapter.suite = replace(adapter.suite, test=last)
+    explained = adapter.execute(Step(experiment, Recipe(tuple(before), load=load)))
+    outcomes = {**explained.trial.outcomes, last: explained.trial.outcome}
+    attempts = {}
+    for place, test in enumerate(order):
+        recipe = Recipe(tuple(order[:place]), load=load)
+        if test in adapter.left_out:
+            attempts[test] = Attempt(recipe, "it hung, or ended its process")
+        elif outcomes.get(test) is Outcome.FAILED:
+            said = (
+                explained.message
+                if test == last
+                else adapter.with_details(Victim(test, "", ALONE, Tally())).failure
+            )
+            attempts[test] = Attempt(recipe, said or "it failed")
+        elif outcomes.get(test) is Outcome.PASSED:
+            attempts[test] = Attempt(recipe, None)
+    return attempts
+
+
+@contextlib.contextmanager
+def sparing_results(job: Job) -> Iterator[Job]:
+    """Later steps of a CI job must find the reports and the coverage of the whole run, not of a repeat."""
+    reports = {path: path.read_bytes() for path in files_matching(job.reports)}
+    try:
+        with tempfile.TemporaryDirectory(prefix="flakeboard-repeats-") as folder:
+            yield replace(job, environ={**job.environ, "COVERAGE_FILE": f"{folder}/coverage"})
+    finally:
+        for path, content in reports.items():
+            with contextlib.suppress(OSError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)

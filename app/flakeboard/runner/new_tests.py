@@ -1,0 +1,111 @@
+"""Chooses the tests of a run that are worth repeating: the new ones, and those in the files of the change."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from flakeboard.domain.failure_text import message_of
+from flakeboard.domain.hunts.recipe import file_of
+from flakeboard.domain.hunts.repeats import Novelty, Repeated
+from flakeboard.domain.names import TestName
+from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.probe.reporting import git
+from flakeboard.wire.new_tests import NewTests
+from flakeboard.wire.tests import TestReference
+
+
+@dataclass(frozen=True)
+class ChangedFiles:
+    base: str
+    paths: Sequence[str]  # from the repository's root
+
+    def holding(self, file: str) -> str | None:
+        """A report's path may start at a folder of its runner's choosing, or be absolute."""
+        own = "/" + file.replace("\\", "/").removeprefix("./")
+        return next((p for p in self.paths if f"/{p}".endswith(own) or own.endswith(f"/{p}")), None)
+
+
+@dataclass
+class Selection:
+    tests: dict[str, Repeated] = field(default_factory=dict)  # in the run's order
+    known_flaky: dict[str, None] = field(default_factory=dict)  # left out for that
+
+
+def changed_files(folder: Path, parameters: Mapping[str, str], said: NewTests | None) -> ChangedFiles | None:
+    """None if the clone does not reach back to where the change began."""
+    head = git.resolve(folder, "HEAD")
+    for base in filter(None, _bases(folder, parameters, said)):
+        # In CI, nothing is uncommitted: this is a push to the default branch, or a clone of one commit.
+        if base != head or parameters["env"] != "ci":
+            with suppress(git.GitError):
+                return ChangedFiles(base, git.changed_since(folder, base))
+    return None
+
+
+def _bases(folder: Path, parameters: Mapping[str, str], said: NewTests | None) -> Iterator[str | None]:
+    if "head_commit" in parameters and git.resolve(folder, "HEAD^2") == parameters["head_commit"]:
+        yield git.resolve(folder, "HEAD^1")  # CI has merged the pull request into its target
+    yield git.resolve(folder, os.environ.get("CI_MERGE_REQUEST_DIFF_BASE_SHA", ""))
+    named = parameters.get("default_branch") or (said and said.default_branch)
+    for branch in (named,) if named else ("main", "master"):
+        remote = git.merge_base(folder, f"refs/remotes/origin/{branch}")
+        yield remote or git.merge_base(folder, f"refs/heads/{branch}")
+    if said and said.base:
+        yield git.resolve(folder, said.base)
+
+
+def select(
+    selection: Selection, folder: Path, reading: Reading, said: NewTests | None, changed: ChangedFiles | None
+) -> None:
+    """With no word from the server, a test is new if its file did not hold its name before."""
+    new, known = (set(map(_key, its)) for its in ((said.new, said.known_flaky) if said else ((), ())))
+    holding = cache(changed.holding) if changed else lambda _: None
+
+    @cache
+    def earlier_text(path: str) -> str:
+        with suppress(git.GitError):
+            return git.text_at(folder, changed.base if changed else "", path)
+        return ""
+
+    def novelty(names: TestName) -> Novelty | None:
+        if _key(names) in new:
+            return Novelty.NEW
+        file = file_of(names.node_id) if names.node_id else names.file
+        if not (path := file and holding(file)):
+            return None
+        if said and said.compared:
+            return Novelty.TOUCHED
+        text = earlier_text(path)
+        # Other runners' titles may be computed, so only a new file makes theirs new.
+        return Novelty.UNKNOWN if text and (not names.node_id or names.family[-1] in text) else Novelty.NEW
+
+    chosen = {}
+    for index, identity in enumerate(reading.tests):
+        names = identity.names
+        if not names.stand_in and (kind := novelty(names)):
+            if _key(names) in known:
+                selection.known_flaky[names.as_typed] = None
+            else:
+                chosen[index] = names.as_typed, kind
+    for position, (index, outcome) in enumerate(zip(reading.test, reading.outcome, strict=True)):
+        if index in chosen and outcome is not Outcome.SKIPPED:
+            name, kind = chosen[index]
+            _note(selection.tests.setdefault(name, Repeated(name, kind)), reading, position)
+
+
+def _note(test: Repeated, reading: Reading, position: int) -> None:
+    test.seconds = max(test.seconds, reading.seconds[position] or 0)
+    if reading.outcome[position] is Outcome.FAILED:
+        test.failure_in_suite = message_of(reading.failures[position])
+    else:
+        test.passed_in_suite = True
+        test.checks_nothing = test.novelty is Novelty.NEW and reading.assertions.get(position) == 0
+
+
+def _key(test: TestName | TestReference) -> tuple[str, str, str]:
+    """pytest's suite is a setting, which may have changed since the server stored the test."""
+    is_pytest = TestName(test.suite, test.classname, test.name).node_id is not None
+    return "" if is_pytest else test.suite, test.classname, test.name

@@ -1,0 +1,87 @@
+"""`run --repeat-new` with a real pytest, git and server."""
+
+
+import pytest
+
+from tests.support.checkouts import call, checkout, laptop
+from tests.support.servers import serving
+
+COUNTING = """
+import os, pathlib
+def times(name):
+    log = pathlib.Path(os.environ["COUNTS"], name)
+    with log.open("a") as opened:
+        opened.write("x")
+    return len(log.read_text())
+"""
+MAIN = {
+    "counting.py": COUNTING,
+    ".gitignore": "__pycache__\n",
+    "test_far.py": "from counting import times\ndef test_far():\n    assert times('far')\n",
+    "test_cart.py": """
+from counting import times
+cart, prices = [], {}
+def test_add():
+    cart.append(1)
+    assert cart
+def test_total():
+    assert cart
+def test_no_sale():
+    assert not prices
+def test_known():
+    assert times('known')
+""",
+}
+CHANGE = {
+    "test_cart.py": MAIN["test_cart.py"] + "def test_sale():\n    prices['sale'] = 1\n",
+    "test_new.py": """
+from counting import times
+def test_racy():
+    assert times('racy') % 3, 'lost the race'
+def test_steady():
+    assert times('steady')
+""",
+}
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    with serving(folder, FLAKEBOARD_DATABASE_URL=f"sqlite:///{folder}/test.db") as started:
+        yield started
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return checkout(tmp_path / tmp_path.name, MAIN)
+
+
+@pytest.fixture
+def flakeboard(repo, server, tmp_path):
+    def run(*arguments):
+        return call(repo, laptop(tmp_path, server.url, COUNTS=str(tmp_path)), *arguments)
+
+    return run
+
+
+def test_with_no_run_to_compare_with_git_tells_what_is_new_and_time_is_kept(flakeboard, repo):
+    (repo / "test_far.py").write_text(MAIN["test_far.py"] + "def test_new():\n    assert times('new') == 1\n")
+
+    done = flakeboard("run", "--repeat-new", 1, "--", "pytest")
+    assert done.returncode == 0
+    assert "1 new test and 1 more in changed files" in done.stderr
+    assert "test_far.py::test_new: failed 1 of 1 repeat" in done.stderr
+
+    done = flakeboard("run", "--repeat-new", 1, "--repeat-budget", "0.01s", "--", "pytest", "test_far.py")
+    assert done.returncode == 1
+    assert "Raise --repeat-budget" in done.stderr
+    assert "rules out" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["run --fail-on flaky -- true", "upload --fail-on flaky a.xml", "run --repeat 2 --repeat-new 2 -- true"],
+)
+def test_options_that_cannot_work_are_refused(flakeboard, line):
+    done = flakeboard(*line.split())
+    assert (done.returncode, "--repeat-new" in done.stderr.splitlines()[-1]) == (2, True)
