@@ -1,6 +1,5 @@
 """`run --repeat-new` with a real pytest, git and server."""
 
-
 import pytest
 
 from tests.support.checkouts import call, checkout, laptop
