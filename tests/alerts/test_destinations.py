@@ -1,7 +1,9 @@
 """The API for destinations, and what is stored of their addresses and secrets."""
 
 import gzip
+import html
 import io
+import re
 
 import pytest
 from standardwebhooks import Webhook
@@ -10,6 +12,7 @@ from flakeboard.services.alerts.sender import warn_of_missing_keys
 from flakeboard.services.backend import open_backend
 from flakeboard.services.backups import back_up, restore
 from flakeboard.settings import Settings, SettingsError, load_settings
+from tests.support.board import words
 from tests.support.databases import sqlite_only
 
 KEY, OTHER_KEY = "k" * 32, "o" * 32
@@ -71,6 +74,20 @@ def test_a_destination_is_managed_through_the_api(shop):
     assert [each["attempts"] for each in call(shop, "GET", "/1/deliveries")["items"]] == [1, 1]
     call(shop, "DELETE", "/1", 204)
     call(shop, "GET", "/1", 404)
+
+
+def test_an_older_tab_saves_only_what_was_changed_in_it(shop):
+    add(shop)
+    call(shop, "PATCH", "/1", topics=["test.flaky", "case.reopened"])
+    seen = html.unescape(re.search(r'name="seen" value="([^"]*)"', shop.page())[1])
+    call(shop, "PATCH", "/1", name="Theirs", topics=["test.flaky", "case.reopened", "test.broken"])
+
+    shop.post("/1", seen=seen, name="CI", topics=["test.flaky"])
+    clash = shop.post("/1", seen=seen, name="Mine", topics=["test.flaky"])
+
+    assert "Saved now Theirs Yours Mine" in words(clash.text)
+    saved = call(shop, "GET", "/1")
+    assert (saved["name"], saved["topics"]) == ("Theirs", ["test.broken", "test.flaky"])
 
 
 def test_a_key_encrypts_what_was_stored_before_it_and_can_be_changed(shop):

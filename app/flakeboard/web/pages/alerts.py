@@ -6,8 +6,9 @@ from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel
 
 from flakeboard.domain.alerts.alert import Topic
-from flakeboard.domain.alerts.destinations import Format
-from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.alerts.destinations import Destination, Format
+from flakeboard.domain.edits import ClashError, Edit, Values
+from flakeboard.domain.errors import FlakeboardError, InvalidError
 from flakeboard.domain.owners.names import NOBODY
 from flakeboard.services.alerts.destinations import LONGEST_NAME, Choices, Destinations
 from flakeboard.services.alerts.encryption import UNREADABLE
@@ -17,6 +18,7 @@ from flakeboard.web.dependencies import Id, ManagedDestinations
 from flakeboard.web.errors import status_of
 from flakeboard.web.needs import Need, needs
 from flakeboard.web.pages._access import MAX_FORM_BYTES
+from flakeboard.web.pages._seen import Seen
 from flakeboard.web.paths import PROJECT_PAGES, project_page
 from flakeboard.web.templating import render, see_other, server_address
 
@@ -64,12 +66,16 @@ def destination_page(request: Request, managed: ManagedDestinations, destination
 @router.post("/{destination_id}")
 @needs(Need.ADMIN)
 def change_destination(
-    request: Request, managed: ManagedDestinations, destination_id: Id, form: Filled
+    request: Request, managed: ManagedDestinations, destination_id: Id, form: Filled, seen: Seen
 ) -> Response:
+    edit, current = Edit(seen, form.model_dump()), _values(managed.get(destination_id))
     try:
-        managed.change(destination_id, form.choices(request))
-    except InvalidError as error:
-        return _one_page(request, managed, destination_id, form, error)
+        choices = Choices(url=form.url, site=server_address(request), **edit.changes(current))
+        managed.change(destination_id, choices)
+    except (InvalidError, ClashError) as error:
+        return _one_page(
+            request, managed, destination_id, DestinationForm(**edit.rebased(current).typed), error
+        )
     return _back(request, managed, f"/{destination_id}?saved=true")
 
 
@@ -107,6 +113,10 @@ def delete_destination(request: Request, managed: ManagedDestinations, destinati
     return _back(request, managed, "?deleted=true")
 
 
+def _values(destination: Destination) -> Values:
+    return {"name": destination.name, "topics": list(destination.topics), "owners": list(destination.owners)}
+
+
 def _back(request: Request, managed: Destinations, path: str) -> Response:
     return see_other(request, project_page(managed.project.name, f"/alerts{path}"))
 
@@ -122,13 +132,13 @@ def _one_page(
     managed: Destinations,
     destination_id: int,
     typed: DestinationForm | None = None,
-    refusal: InvalidError | None = None,
+    refusal: FlakeboardError | None = None,
     secret: str | None = None,
 ) -> Response:
     found, log = managed.with_log(destination_id)
-    form = typed or DestinationForm(name=found.name, topics=list(found.topics), owners=list(found.owners))
+    form = typed or DestinationForm(**_values(found))
     shown = {"destination": found, "host": managed.host_of(found), "deliveries": log, "secret": secret}
-    return _page(request, managed, "destination", form, refusal, **shown)
+    return _page(request, managed, "destination", form, refusal, seen=_values(found), **shown)
 
 
 def _page(
@@ -136,14 +146,14 @@ def _page(
     managed: Destinations,
     template: str,
     form: DestinationForm,
-    refusal: InvalidError | None,
+    refusal: FlakeboardError | None,
     **context: object,
 ) -> Response:
     return render(
         request,
         f"alerts/{template}.html",
         status_of(refusal) if refusal else 200,
-        refusal=str(refusal or ""),
+        refusal=refusal,
         form=form,
         topics=list(Topic),
         known_owners=sorted({*list_owners(managed.backend, managed.project), *form.owners} - {NOBODY}),
