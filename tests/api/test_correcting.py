@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.pages import Pages
 from tests.support.reports import report, sha
 
 
@@ -75,10 +76,12 @@ def test_the_page_corrects_a_whole_run_and_only_what_was_changed(api):
     patch(api, first, branch="release")
 
     refused = api.client.post(page, data=form | {"commit": "HEAD", "variant": "typed"})
+    clash = api.client.post(page, data=form | {"branch": "mine"})
     saved = api.client.post(page, data=form | {"env": "local", "variant": "arch"})
 
     assert refused.status_code == 422
     assert 'value="typed"' in refused.text
+    assert "Branch Saved now release Yours mine" in Pages.read(clash, 409).text
     assert f"Local run {first['run']}" in saved.text
     uploads = api.get(f"/runs/{first['run']}")["uploads"]
     assert [(each["env"], each["branch"], each["variant"]) for each in uploads] == [

@@ -29,6 +29,18 @@ def test_a_refused_window_keeps_what_was_typed(api, backend, pages, days):
     assert get_project(backend, "shop").default_branch is None
 
 
+def test_a_clash_shows_both_values_and_saves_neither_panel(api, backend, pages):
+    api.run({"test_pay": "pass"})
+    seen = '{"default_branch": "", "window_days": "30", "retention_days": "90"}'
+    pages.post("/settings", seen=seen, window_days="7")
+
+    page = pages.post("/settings", expect=409, seen=seen, window_days="14", retention_days="45")
+
+    assert "Window, in days Saved now 7 Yours 14" in page.text
+    assert page.values("value", "input")[-2:] == ["14", "45"]
+    assert get_project(backend, "shop").retention_days == 90
+
+
 def test_a_deletion_says_that_it_happened(api, client):
     api.run({"test_pay": "pass"})
     ProjectApi(client, "blog").run({"test_post": "pass"})

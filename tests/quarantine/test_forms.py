@@ -101,6 +101,16 @@ def test_setting_one_over_another_that_was_set_meanwhile_is_refused(keeper, api)
     assert api.get(keeper.path()) == made
 
 
+def test_an_older_form_keeps_what_another_changed_and_a_clash_shows_both(keeper, api):
+    form = Form(api, f"tests/{keeper.quarantined()['test']}")
+    keeper.send("PATCH", keeper.path(), {"owner": "bank"})
+
+    form.send(reason="Mine.")
+    assert "Owner Saved now bank Yours web" in form.send(409, owner="web").text
+
+    assert [held(api)["test_pay"][name] for name in ("owner", "reason")] == ["bank", "Mine."]
+
+
 @pytest.mark.parametrize("through", ["form", "api"])
 def test_extending_a_case_changes_only_the_expiries_that_are_sooner(keeper, api, case, through):
     before, day = held(api), in_days(20)[:10]

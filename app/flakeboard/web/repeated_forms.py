@@ -22,6 +22,11 @@ from flakeboard.web.templating import ONCE, caller_of, root_path
 POLL_SECONDS = 0.1  # the first may be under way on another server
 
 
+def mark_unsaved(request: Request) -> None:
+    """The answer only asks a question, so the same form may be sent again and is then answered afresh."""
+    request.state.unsaved = True
+
+
 class RepeatedForms:
     """It stands inside the guard, so a repeat needs the same rights as the first."""
 
@@ -66,7 +71,7 @@ class RepeatedForms:
         headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in start["headers"]]
         body = b"".join(part.get("body", b"") for part in parts)
         packed = zlib.compress(json.dumps([start["status"], headers]).encode() + b"\n" + body)
-        if start["status"] < 400:
+        if start["status"] < 400 and not getattr(Request(scope).state, "unsaved", False):
             await to_thread.run_sync(form.finish, packed)
         else:
             await to_thread.run_sync(form.withdraw)
@@ -77,12 +82,11 @@ def _is_form(request: Request) -> bool:
     """One past its limit is left to the route, which refuses it unread."""
     most = MAX_FORM_BYTES if caller_of(request) == OUTSIDER else MOST_BODY_BYTES
     length = request.headers.get("content-length", "")
+    path = request.url.path.removeprefix(root_path(request))
     return (
         request.method == "POST"
         and request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
-        and not request.url.path.removeprefix(root_path(request)).startswith(
-            "/api/"
-        )  # curl gives uploads this type
+        and not path.startswith("/api/")  # curl gives uploads this type
         and length.isdecimal()
         and int(length) <= most
     )

@@ -16,6 +16,7 @@ from flakeboard.web.pages._case_actions import Done, perform
 from flakeboard.web.pages._case_forms import IN_BULK, Action, CaseForm
 from flakeboard.web.pages._seen import Seen
 from flakeboard.web.paths import PROJECT_PAGES, case_page, project_page
+from flakeboard.web.repeated_forms import mark_unsaved
 from flakeboard.web.templating import render, root_path, see_other
 
 CaseIds = Annotated[str, Path(pattern=r"^[0-9]{1,9}(,[0-9]{1,9}){0,1999}$")]
@@ -57,6 +58,7 @@ def form_page(request: Request, form: Sent) -> Response:
 def send_form(request: Request, form: Sent, actor: Actor) -> Response:
     try:
         if _needs_its_form(form):
+            mark_unsaved(request)
             return form_page(request, form)
         done = perform(CaseEditor(form.backend, form.project, actor), form)
     except (InvalidError, ConflictError, NotFoundError) as error:

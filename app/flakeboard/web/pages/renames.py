@@ -8,6 +8,7 @@ from flakeboard.services.tests import get_test, list_tests
 from flakeboard.store.tests import TestFilter, TestOrder
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
 from flakeboard.web.paths import PROJECT_PAGES, test_page
+from flakeboard.web.repeated_forms import mark_unsaved
 from flakeboard.web.templating import render, see_other
 
 CANDIDATES = 20
@@ -44,6 +45,7 @@ def join(
 ) -> Response:
     test, other = (get_test(backend, project, each) for each in (test_id, earlier))
     if not confirmed and test.id != other.id and ran_side_by_side(backend, project, old=earlier, new=test_id):
+        mark_unsaved(request)
         return render(request, "tests/confirm_join.html", test=test, earlier=other)
     join_tests(backend, project, old=earlier, new=test_id)
     return see_other(request, test_page(project.name, test_id))
