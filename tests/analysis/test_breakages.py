@@ -139,6 +139,9 @@ def test_a_project_without_ci_can_still_be_broken():
         (["main", "main", "next"], None, "next", "next"),
         (["main", "main", "next"], "stable", "next", "stable"),
         ([None, None], None, None, None),
+        ([None, "main"], None, None, "main"),
+        ([None, "next", "next"], None, None, None),
+        ([None, "next", "next", "next"], None, None, "next"),
     ],
 )
 def test_the_default_branch_is_the_setting_or_else_detected(branches, setting, said, expected):
@@ -243,10 +246,22 @@ def test_a_nightly_test_stays_broken_through_the_day():
 
 @pytest.mark.parametrize(
     ("breakages", "passes", "verdict"),
-    [(3, 1, "flaky"), (2, 1, "suspect"), (2, 70, "stable"), (1, 1, "stable")],
+    [(3, 1, "flaky"), (2, 1, "suspect"), (2, 70, "stable"), (1, 6, "suspect"), (1, 7, "stable")],
 )
 def test_a_test_that_keeps_breaking_is_not_mended_until_it_mostly_passes(breakages, passes, verdict):
     assert Story().series(("p" + "f" * 30) * breakages + "p" * passes).subject.verdict == verdict
+
+
+def test_a_test_that_nearly_always_failed_in_one_variant_is_not_stable():
+    subject = in_variants(Story(), {"linux": "p" * 94, "arm64": "f" * 90 + "p" * 4}).subject
+    assert (subject.verdict, subject.recent_rate) == ("suspect", None)
+    assert subject.reason.startswith("Failed 90 of 94 runs in arm64. It has passed since")
+
+
+def test_a_breakage_from_outside_that_ends_by_itself_is_one_in_every_variant():
+    story = Story(every=timedelta(hours=4))
+    in_variants(story, dict.fromkeys(["linux", "mac", "windows"], "ppffffpp"), "abbbbbbb")
+    assert story.subject.reason.endswith("count: 12 times in a breakage from outside the code, now over.")
 
 
 @pytest.mark.parametrize(("failures", "verdict"), [(6, "flaky"), (12, "broken"), (23, "broken")])
@@ -262,6 +277,10 @@ def test_verdicts_stand_when_a_team_starts_to_name_its_branches(letters, verdict
     story = Story().series(letters, branch=None)
     assert story.subject.verdict == verdict
     assert story.run({"other": "p"}, branch=branch).subject.verdict == verdict
+
+
+def test_the_first_branch_that_is_named_does_not_mend_the_default_one():
+    assert Story().series("pppfff", branch=None).series("p", branch="work").subject.verdict == "broken"
 
 
 def test_once_the_default_branch_is_named_a_commit_with_no_branch_is_not_on_it():

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.histories import Story, steady
+from tests.support.histories import Did, Story, steady
 
 
 @pytest.mark.parametrize("before", ["ppppp", "pfpfp"])
@@ -32,8 +32,11 @@ def test_cached_results_add_nothing_to_rates_streaks_or_impact():
     assert Story().series("pppfccccc").subject.verdict == "suspect"
 
 
-def test_a_history_of_nothing_but_cached_results_judges_nothing():
-    assert Story().series("cccccc").subject.verdict == "unknown"
+@pytest.mark.parametrize("letters", ["cccccc", "sscccccccc"])
+def test_a_test_seen_only_as_cached_is_not_judged_and_says_why(letters):
+    subject = Story().series(letters).subject
+    assert (subject.verdict, subject.stopped_running) == ("unknown", False)
+    assert "A cache restored its result" in subject.reason
 
 
 @pytest.mark.parametrize("side", ["ci", "local"])
@@ -62,4 +65,33 @@ def test_runs_that_executed_nothing_are_no_side_to_compare():
     story = Story()
     for n in range(12):
         story.run(steady(5), commit=n).local(steady(5, "c"), commit=n)
-    assert story.analysed().overview.divergence_advice.startswith("No local runs yet")
+    advice = story.analysed().overview.divergence_advice
+    assert advice.startswith("No local runs yet, apart from 12 in which a cache restored every result;")
+    assert advice.endswith("without the cache.")
+
+
+@pytest.mark.parametrize(("later", "found"), [("p", {("absent", "missing", "local")}), ("c", set())])
+def test_runs_that_executed_nothing_do_not_show_a_test_to_be_missing(later, found):
+    story = Story()
+    for n in range(15):
+        story.run(steady(20) | {"absent": "p"}, commit=n)
+        story.local(steady(1) if n < 3 else steady(20, later), commit=n)
+    assert story.analysed().divergences() == found
+
+
+def test_runs_that_executed_nothing_do_not_hide_a_divergence():
+    story = Story()
+    for n in range(24):
+        story.run(steady(20) | {"subject": Did(seconds=2)}, commit=n)
+        story.local(steady(20) | {"subject": Did(seconds=0.01)} if n < 12 else steady(21, "c"), commit=n)
+    assert ("subject", "faster", "local") in story.analysed().divergences()
+
+
+@pytest.mark.parametrize(("on_linux", "found"), [("s", {("subject", "skipped", "ci")}), ("c", set())])
+def test_a_run_has_not_skipped_a_test_that_another_of_its_variants_has_cached(on_linux, found):
+    story = Story()
+    for n in range(15):
+        for variant, did in (("linux", on_linux), ("windows", "s")):
+            story.run(steady(5) | {"subject": did}, commit=n, variant=variant, shard_of=f"run {n}")
+        story.local(steady(5) | {"subject": "p"}, commit=n)
+    assert story.analysed().divergences() == found

@@ -78,6 +78,11 @@ def test_a_flake_has_stopped_after_a_hundred_passes_that_luck_does_not_explain(p
     assert (subject.verdict, subject.stopped_flaking) == (verdict, verdict == "stable")
 
 
+@pytest.mark.parametrize("flaking", [NINE_IN_TWENTY, ["fp"] * 6], ids=["red runs", "retries"])
+def test_a_flake_that_came_and_went_within_the_window_has_stopped(flaking):
+    assert Story().series("p" * 300).series(flaking).series("p" * 150).subject.stopped_flaking
+
+
 def test_a_flake_that_stopped_says_so_and_keeps_its_record():
     findings = Story().series(EARLY + "p" * 180).analysed()
     subject = findings["subject"]

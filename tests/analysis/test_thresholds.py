@@ -99,11 +99,12 @@ def test_narrow_outages_are_looked_for_from_the_tenth_run(runs, outages):
     assert len(story.analysed().overview.outages) == outages
 
 
-def test_a_test_that_a_developer_left_for_less_than_a_day_has_not_stopped():
+@pytest.mark.parametrize(("hours", "stopped"), [(23, False), (24, True)])
+def test_a_test_has_stopped_once_developers_have_left_it_for_a_day(hours, stopped):
     story = Story(env=Env.LOCAL).series(["fp"] * 5)
-    for _ in range(23):
+    for _ in range(hours):
         story.run({"other": "p"})
-    assert not story.subject.stopped_running
+    assert story.subject.stopped_running == stopped
 
 
 def test_the_manuals_examples_get_the_verdicts_that_it_gives():

@@ -43,6 +43,14 @@ def test_a_restored_file_among_fresh_ones_counts_once_and_has_not_stopped(api):
     assert "1 test did not run here" in api.client.get(receipt["page"]).text
 
 
+def test_a_test_seen_only_as_cached_says_so(api):
+    push(api, 0, module("mail", 0), cached="true")
+    push(api, 1, module("cart", 1))
+    tests = api.tests()
+    assert (tests["mail()"]["verdict"], tests["cart()"]["verdict"]) == ("unknown", "stable")
+    assert "A cache restored its result" in tests["mail()"]["reason"]
+
+
 def test_a_restored_suite_counts_once_in_a_merged_report(api):
     for number in range(3):
         api.run(suites(module("cart", number), module("mail", 0), timestamp=stamp(number)).encode())

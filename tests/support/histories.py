@@ -159,7 +159,7 @@ class Findings:
         test, tallies = self.ids[name], self.analysis.tallies
         counts = tallies.counts[tallies.test == test].sum(axis=(0, 1)).tolist()
         return self.analysis.assessments.get(test) or assess_quiet(
-            counts[Outcome.PASSED], counts[Outcome.SKIPPED]
+            counts[Outcome.PASSED], counts[Outcome.SKIPPED], cached=tallies.cached[tallies.test == test].any()
         )
 
     def called(self, verdict):

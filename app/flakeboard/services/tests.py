@@ -86,9 +86,9 @@ def with_assessments(
     owners = owners_by_test(tx, ids)
     assessed = []
     for test in listed:
-        ci, local = _counts(tallies, test.id)
+        ci, local, cached = _counts(tallies, test.id)
         both = ci + local
-        assessment = stored.get(test.id) or assess_quiet(passed=both.passed, skipped=both.skipped)
+        assessment = stored.get(test.id) or assess_quiet(both.passed, both.skipped, cached=cached)
         assessed.append(
             AssessedTest(
                 test.id, test.names, assessment, ci, local, cases.get(test.id), owners.get(test.id, ())
@@ -97,9 +97,10 @@ def with_assessments(
     return assessed
 
 
-def _counts(tallies: Tallies, test_id: int) -> tuple[Counts, Counts]:
+def _counts(tallies: Tallies, test_id: int) -> tuple[Counts, Counts, bool]:
+    """In CI and locally, and whether a cache has restored its result."""
     place = np.searchsorted(tallies.test, np.int32(test_id))
     if place == len(tallies.test) or tallies.test[place] != test_id:
-        return Counts(), Counts()
+        return Counts(), Counts(), False
     ci, local = tallies.counts[place].tolist()
-    return Counts(*ci), Counts(*local)
+    return Counts(*ci), Counts(*local), bool(tallies.cached[place])

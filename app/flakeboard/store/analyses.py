@@ -46,7 +46,7 @@ def save_analysis(
             capped=bool(window and window.capped),
             overview=_AS_JSON.dump_json(analysis.overview).decode(),
             suggested_renames=_RENAMES_AS_JSON.dump_json(renames).decode(),
-            tallies=pack_columns(columns),
+            tallies=pack_columns(columns | {"cached": analysis.tallies.cached}),
         )
     )
 
@@ -68,7 +68,8 @@ def last_suggested_renames(tx: Transaction, project_id: int) -> list[Rename]:
 def last_tallies(tx: Transaction, project_id: int) -> Tallies:
     data = tx.scalar(select(analyses.c.tallies).where(analyses.c.project_id == project_id))
     if data is None:
-        return Tallies(np.empty(0, np.int32), np.empty((0, 2, 3), np.int32))
+        return Tallies(np.empty(0, np.int32), np.empty((0, 2, 3), np.int32), np.empty(0, np.bool_))
     columns = unpack_columns(data)
     counts = np.stack([columns[name] for name in _COUNTS], axis=1).astype(np.int32)
-    return Tallies(np.cumsum(columns["test"], dtype=np.int32), counts.reshape(-1, 2, 3))
+    cached = columns.get("cached", np.zeros(len(counts), np.int8)) > 0  # release 0.1.0 wrote none
+    return Tallies(np.cumsum(columns["test"], dtype=np.int32), counts.reshape(-1, 2, 3), cached)

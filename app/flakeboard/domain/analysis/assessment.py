@@ -32,7 +32,9 @@ def assess(test: int, judgement: Judgement, attendance: Attendance, cached: Ints
     # Some runners report a package's set-up when it passes too, and then it is a test like any other.
     stand_in = is_stand_in(timeline, test) and len(trail) > 0 and not series.passed.any()
     onset = onset_of(judgement)
-    verdict, reason, breakage = verdict_of_stand_in(judgement) if stand_in else verdict_of(judgement, onset)
+    verdict, reason, breakage = (
+        verdict_of_stand_in(judgement) if stand_in else verdict_of(judgement, onset, cached=len(cached) > 0)
+    )
     executed = series.upload[series.failed | series.passed]
     failures = rows_where(series.failed)[-FAILURES_KEPT:]
     rate = flake_rate(count(trail.failed & sample), count(sample), len(executed) - count(sample))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from flakeboard.domain.analysis.thresholds import OCCASIONS
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Env, Origin, Trigger
 
@@ -28,11 +29,17 @@ def default_branch(setting: str | None, uploads: Sequence[Upload]) -> str | None
     runs = {
         (upload.origin.branch, upload.origin.env, upload.run)
         for upload in uploads
-        if upload.origin.branch and not is_proposal(upload.origin)
+        if not is_proposal(upload.origin)
     }
-    busy = Counter((branch, env) for branch, env, _ in runs)
+    busy = Counter((branch or "", env) for branch, env, _ in runs)
+    # Where CI used to name no branch, the first that is named may be anybody's work.
+    least = OCCASIONS if busy["", Env.CI] else 1
     return max(
-        (branch for branch, _ in busy),
+        (
+            branch
+            for branch, _ in busy
+            if branch in USUAL_NAMES or (branch and busy[branch, Env.CI] + busy[branch, Env.LOCAL] >= least)
+        ),
         key=lambda branch: (branch in USUAL_NAMES, busy[branch, Env.CI], busy[branch, Env.LOCAL], branch),
         default=None,
     )

@@ -48,18 +48,20 @@ def find_period(trail: Trail, sample: Flags, counted: Flags) -> Period:
 
     last = int(rows_where(counted)[-1])
     since = rows[rows > last]
-    flaking = len(rows) - len(since) - (int(hits[0]) if onset else 0)
-    has_ended = len(since) >= QUIET_RUNS and _has_ended(trail, since, len(hits), flaking)
+    until, began = len(rows) - len(since), int(hits[0])
+    # It may have come and gone within the window. Its first failure then only starts the count.
+    records = (len(hits), until - (began if onset else 0)), (len(hits) - 1, until - began - 1)
+    has_ended = len(since) >= QUIET_RUNS and any(_has_ended(trail, since, *each) for each in records)
     return Period(start, stop, onset, last if has_ended else None)
 
 
 def _chances(trail: Trail, sample: Flags) -> Ints:
     """The runs in which a streak could begin, in the variants and on the sides where the test fails."""
     rows = rows_where(sample & any_in_group(combined(trail.variant, trail.local), sample & trail.failed))
-    failed, host = trail.failed[rows], trail.host[rows]
-    goes_on = _repeated_failures(failed, combined(trail.variant[rows], host))
+    red, host = trail.red[rows], trail.host[rows]  # a retry that passes ends a streak
+    goes_on = _repeated_failures(red, combined(trail.variant[rows], host))
     if (known := host != NONE).any():  # what lingers on a machine may reach all its variants
-        goes_on |= known & _repeated_failures(failed, host)
+        goes_on |= known & _repeated_failures(red, host)
     return rows[~goes_on]
 
 

@@ -27,7 +27,7 @@ from flakeboard.domain.analysis.stopped import Attendance, find_stopped
 from flakeboard.domain.analysis.timeline import Timeline, lay_out
 from flakeboard.domain.analysis.verdicts import assess_quiet
 from flakeboard.domain.findings import Assessment, Verdict
-from flakeboard.domain.history import History
+from flakeboard.domain.history import History, presence
 
 
 def analyse(history: History) -> Analysis:
@@ -38,7 +38,7 @@ def analyse(history: History) -> Analysis:
     assessments, days = _assess_all(timeline, census, outage, pace)
     return Analysis(
         assessments=assessments,
-        tallies=Tallies(timeline.tests.astype(np.int32), census.counts),
+        tallies=_tallies(timeline, census),
         overview=Overview(
             ci_runs=distinct(timeline.run[~timeline.local]),
             local_runs=distinct(timeline.run[timeline.local]),
@@ -50,6 +50,14 @@ def analyse(history: History) -> Analysis:
         executions=partial(_executions, timeline, outage),
         slowdown=dict(zip((each.id for each in timeline.uploads), np.exp(pace.load).tolist(), strict=True)),
     )
+
+
+def _tallies(timeline: Timeline, census: Census) -> Tallies:
+    cached = np.flatnonzero(presence(timeline.cached.values()))
+    tests = np.union1d(timeline.tests, cached).astype(np.int32)
+    counts = np.zeros((len(tests), *census.counts.shape[1:]), np.int32)
+    counts[tests.searchsorted(timeline.tests)] = census.counts
+    return Tallies(tests, counts, np.isin(tests, cached))
 
 
 def _assess_all(

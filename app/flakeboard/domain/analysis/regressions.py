@@ -58,9 +58,7 @@ def find_regressions(trail: Trail, among: Flags, stuck: Flags) -> Regressions:
         span = attrgetter("first", "last", "signature")
         is_repeat = bool(confirmed) and span(confirmed[-1]) == span(episode) and covered[episode.rows].all()
         confirmed.append(episode)
-        if is_repeat:
-            return
-        bad = among & _bad_code(trail, episode)
+        bad = episode.rows if is_repeat else among & _bad_code(trail, episode)
         covered[bad] = True
         from_outside[bad] |= began_outside(trail, episode)
 

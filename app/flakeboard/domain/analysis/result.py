@@ -29,10 +29,11 @@ class Execution:
 
 @dataclass(frozen=True, slots=True)
 class Tallies:
-    """Attempts in the window, for every test that has any."""
+    """Attempts in the window, for every test that has any, or a result that a cache restored."""
 
     test: NDArray[np.int32]  # ascending
     counts: NDArray[np.int32]  # [test, env: ci then local, `Outcome`]
+    cached: NDArray[np.bool_]
 
 
 @dataclass(frozen=True, slots=True)

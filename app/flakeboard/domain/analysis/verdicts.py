@@ -18,6 +18,7 @@ from flakeboard.domain.analysis.judgement import (
 from flakeboard.domain.analysis.lineage import TRUNK
 from flakeboard.domain.analysis.rates import flake_rate
 from flakeboard.domain.analysis.regressions import began_outside
+from flakeboard.domain.analysis.thresholds import NEARLY_ALL
 from flakeboard.domain.analysis.trail import Trail
 from flakeboard.domain.findings import Assessment, Breakage, Onset, Verdict
 from flakeboard.domain.wording import listed, of_runs, plural, times
@@ -25,22 +26,26 @@ from flakeboard.domain.wording import listed, of_runs, plural, times
 NO_RECORDED_FIX = " It stopped with no recorded fix."
 
 
-def assess_quiet(passed: int, skipped: int) -> Assessment:
+def assess_quiet(passed: int, skipped: int, *, cached: bool = False) -> Assessment:
     """The assessment of a test that never failed."""
     if passed:
         return Assessment(
             Verdict.STABLE, f"Passed {times(passed)} and never failed.", flake_rate(0, passed, 0)
         )
+    if cached:
+        return Assessment(Verdict.UNKNOWN, "A cache restored its result, so there is nothing new to judge.")
     reason = f"Skipped {times(skipped)} and never executed." if skipped else "Not executed in the window."
     return Assessment(Verdict.UNKNOWN, reason)
 
 
-def verdict_of(judgement: Judgement, onset: Onset | None = None) -> tuple[Verdict, str, Breakage | None]:
+def verdict_of(
+    judgement: Judgement, onset: Onset | None = None, *, cached: bool = False
+) -> tuple[Verdict, str, Breakage | None]:
     trail = judgement.trail
     if not len(trail) and judgement.series.failed.any():
         return Verdict.UNKNOWN, "Executed only during outages.", None
     if not judgement.series.failed.any():
-        quiet = assess_quiet(count(judgement.series.passed), count(~judgement.series.passed))
+        quiet = assess_quiet(count(judgement.series.passed), count(~judgement.series.passed), cached=cached)
         return quiet.verdict, quiet.reason, None
     if judgement.ongoing:
         episode = max(judgement.ongoing, key=lambda episode: (len(episode.rows), -episode.lane))
@@ -63,6 +68,8 @@ def _unless_broken(judgement: Judgement, onset: Onset | None) -> tuple[Verdict, 
         return Verdict.STABLE, _why_stopped(judgement, judgement.period.ended)
     if (judgement.sample & trail.failed).any():
         return Verdict.SUSPECT, f"{_counts(trail, judgement.sample)} {_why_suspect(judgement)}"
+    if doubt := _why_not_mended_yet(judgement):
+        return Verdict.SUSPECT, doubt
     return (Verdict.STABLE if trail.passed.any() else Verdict.SUSPECT), _why_set_aside(judgement)
 
 
@@ -184,6 +191,19 @@ def _why_suspect(judgement: Judgement) -> str:
     if failures[np.flatnonzero(judgement.sample)[-1]]:
         return "Run it again on the same code to tell a flake from a breakage."
     return "A change of code could still explain that."
+
+
+def _why_not_mended_yet(judgement: Judgement) -> str | None:
+    """A test that was broken for nearly all of its runs in a variant may have passed by luck."""
+    trail = judgement.trail
+    regressed = trail.on_trunk & trail.red & (judgement.trail_standing == REGRESSION)
+    for variant in sorted(set(trail.variant[regressed].tolist()) - judgement.stopped_variants):
+        here = trail.on_trunk & (trail.variant == variant)
+        if count(regressed & here) > NEARLY_ALL * count(here):
+            name = trail.timeline.variants[variant]
+            failed = of_runs(count(regressed & here), count(here)) + (f" in {name}" if name else "")
+            return f"Failed {failed}. It has passed since, but too seldom to be called mended."
+    return None
 
 
 def _why_set_aside(judgement: Judgement) -> str:

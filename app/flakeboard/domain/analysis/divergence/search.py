@@ -1,6 +1,7 @@
 """Puts nominated tests to the rules, and keeps what is unlikely to be chance among so many comparisons."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,17 +16,21 @@ from flakeboard.domain.analysis.divergence.screen import screen
 from flakeboard.domain.analysis.divergence.sides import Sides
 from flakeboard.domain.analysis.divergence.skipped import skipped
 from flakeboard.domain.analysis.judgement import WORK_IN_PROGRESS, Judgement
+from flakeboard.domain.analysis.series import Series
 from flakeboard.domain.findings import Divergence, DivergenceKind
 from flakeboard.domain.statistics import discovery_cutoff
 
 # Of the divergences of one kind that are reported, the share that chance may be expected to have made.
 FALSE_DISCOVERIES = 0.02
 
-_RULES = {
-    DivergenceKind.HOLLOW: hollow,
-    DivergenceKind.FASTER: faster,
-    DivergenceKind.SKIPPED: skipped,
-}
+# In the order in which a test's divergences are listed.
+_KINDS = (
+    DivergenceKind.FAILS,
+    DivergenceKind.HOLLOW,
+    DivergenceKind.FASTER,
+    DivergenceKind.SKIPPED,
+    DivergenceKind.MISSING,
+)
 
 
 class DivergenceSearch:
@@ -47,7 +52,13 @@ class DivergenceSearch:
         if count(judgement.trail.failed & (judgement.trail_standing != WORK_IN_PROGRESS)) >= LEAST_FAILURES:
             self._compared[DivergenceKind.FAILS] += 1
             found += fails(judgement)
-        for kind, rule in (_RULES | {DivergenceKind.MISSING: partial(missing, cached=cached)}).items():
+        rules: dict[DivergenceKind, Callable[[Sides, Series], list[Divergence]]] = {
+            DivergenceKind.HOLLOW: hollow,
+            DivergenceKind.FASTER: faster,
+            DivergenceKind.SKIPPED: partial(skipped, cached=cached),
+            DivergenceKind.MISSING: partial(missing, cached=cached),
+        }
+        for kind, rule in rules.items():
             if self._nominees.by_kind[kind][self._sides.timeline.slot[test]]:
                 found += rule(self._sides, judgement.series)
         for divergence in found:
@@ -55,7 +66,7 @@ class DivergenceSearch:
 
     def discoveries(self) -> dict[int, tuple[Divergence, ...]]:
         kept: dict[int, tuple[Divergence, ...]] = defaultdict(tuple)
-        for kind in (DivergenceKind.FAILS, *_RULES, DivergenceKind.MISSING):
+        for kind in _KINDS:
             p_values = [divergence.p_value or 0 for _, divergence in self._found[kind]]
             cutoff = discovery_cutoff(p_values, self._compared[kind], FALSE_DISCOVERIES)
             for (test, divergence), p_value in zip(self._found[kind], p_values, strict=True):

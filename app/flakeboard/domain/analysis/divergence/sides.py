@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, distinct
+from flakeboard.domain.analysis.arrays import Flags, any_in_group, distinct
 from flakeboard.domain.analysis.census import Census
 from flakeboard.domain.analysis.pace import Pace
 from flakeboard.domain.analysis.timeline import Timeline
@@ -25,7 +25,7 @@ class Sides:
     pace: Pace
     sound: Flags  # by upload: no outage
     timed: Flags  # by upload: sound, and its report has durations
-    whole: Flags  # by upload: it belongs to a sound run of the whole suite
+    whole: Flags  # by upload: it belongs to a sound run of the whole suite that executed something
 
 
 def take_sides(timeline: Timeline, census: Census, outage: Flags, pace: Pace) -> Sides | None:
@@ -36,6 +36,7 @@ def take_sides(timeline: Timeline, census: Census, outage: Flags, pace: Pace) ->
     firsts = np.unique(timeline.job, return_index=True)[1]
     large = np.quantile(job_size[firsts[~timeline.local[firsts]]], LARGE_RUN)
     whole = (job_size >= WHOLE_SUITE * large) & ~np.isin(timeline.run, timeline.run[outage])
+    whole &= any_in_group(timeline.job, _ran(timeline, census))
     return Sides(timeline, pace, ~outage, ~outage & (census.seconds > 0), whole)
 
 
@@ -45,16 +46,27 @@ def advice(timeline: Timeline, census: Census) -> str | None:
     if local < AMPLE_RUNS and local <= ci:
         have = f"{plural(local, 'local run')} so far" if local else "No local runs yet"
         how = "Run the tests with `flakeboard run -- COMMAND`, or install pytest-flakeboard."
+        restored = distinct(timeline.run[timeline.local]) - local
     elif ci < AMPLE_RUNS:
         have = f"{plural(ci, 'CI run')} so far" if ci else "No CI runs yet"
         how = "Add `flakeboard upload` to the CI job, after the tests."
+        restored = distinct(timeline.run[~timeline.local]) - ci
     else:
         return None
+    if restored:
+        have += f", apart from {restored:,} in which a cache restored every result"
+        how = "Run the tests there without the cache."
     return f"{have}; comparing CI with local takes about {AMPLE_RUNS} runs on each side. {how}"
 
 
 def _runs(timeline: Timeline, census: Census) -> tuple[int, int]:
-    """In CI, and local. A run whose every result a cache restored says nothing of its side."""
+    """In CI, and local."""
+    ran = _ran(timeline, census)
+    return distinct(timeline.run[ran & ~timeline.local]), distinct(timeline.run[ran & timeline.local])
+
+
+def _ran(timeline: Timeline, census: Census) -> Flags:
+    """An upload whose every result a cache restored says nothing of its side."""
     ran = np.ones(len(timeline), np.bool_)
     ran[[row for row in timeline.cached if not census.executed[row]]] = False
-    return distinct(timeline.run[ran & ~timeline.local]), distinct(timeline.run[ran & timeline.local])
+    return ran

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from flakeboard.domain.analysis.arrays import Flags, any_in_group, changes
+from flakeboard.domain.analysis.arrays import Flags, Ints, any_in_group, changes, is_any_of
 from flakeboard.domain.analysis.divergence.contrast import Pair, contrast_lately
 from flakeboard.domain.analysis.divergence.sides import Sides
 from flakeboard.domain.analysis.series import Series
@@ -13,11 +13,13 @@ NEARLY_ALWAYS = 0.8
 AT_MOST_ELSEWHERE = 0.5
 
 
-def skipped(sides: Sides, series: Series) -> list[Divergence]:
+def skipped(sides: Sides, series: Series, cached: Ints) -> list[Divergence]:
     run = sides.timeline.run[series.upload]
     # A run that executes the test in any of its variants has not skipped it.
     skips = ~any_in_group(run, series.passed | series.failed)
     eligible = changes(run) & ~any_in_group(run, ~sides.sound[series.upload])
+    # What a cache restored in another of its variants may have been a pass or a skip.
+    eligible &= ~(skips & is_any_of(run, sides.timeline.run[cached]))
     return contrast_lately(sides.timeline, series.upload, eligible, partial(_rule, skips))
 
 
