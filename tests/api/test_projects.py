@@ -57,5 +57,6 @@ def test_a_default_branch_that_no_run_has_is_warned_of(api):
     [warning] = warnings("mian")
     assert "'mian'" in warning
     assert "Did you mean 'main'?" in warning
+    assert "No run is on the default branch" in api.client.get(f"{api.pages}/settings").text
     api.run({"test_pay": "pass"}, branch="mian")
     assert api.get()["warnings"] == []

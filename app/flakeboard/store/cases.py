@@ -7,7 +7,6 @@ from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from flakeboard.domain.cases.case import Case, Event, EventKind, Stage
 from flakeboard.domain.cases.change import Change
-from flakeboard.domain.cases.discussion import needs_decision
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
@@ -159,7 +158,7 @@ def _row(case: Case) -> dict[str, object]:
         "clue": clue and clue.value,
         "assignee": case.assignee,
         "broken": case.broken,
-        "waiting": needs_decision(case),
+        "waiting": case.needs_decision,
         "duplicate_of": case.duplicate_of,
         "folded": case.folded is not None,
         "verified": case.verified,

@@ -18,6 +18,7 @@ from flakeboard.resources import resource_folder
 from flakeboard.services.backend import Backend
 from flakeboard.services.projects import list_projects
 from flakeboard.web.formatting import FILTERS
+from flakeboard.web.ignored_parameters import ignored_parameters
 from flakeboard.web.paths import project_page
 
 ONCE = "once"
@@ -57,6 +58,8 @@ def render(request: Request, template: str, /, status_code: int = 200, **context
         "visitor": caller_of(request),
         "projects": _project_names(backend, caller_of(request)),
         "project": project,
+        # Other pages read parameters that they do not declare, and filter by none.
+        "ignored_filters": ignored_parameters(request) if "query" in context else [],
     }
     if project:
         shared["project_url"] = root_path(request) + project_page(project.name)

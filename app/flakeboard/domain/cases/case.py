@@ -227,6 +227,12 @@ class Case(CaseFields):
     def waiting_on(self) -> Decision | None:
         return next((decision for decision in self.decisions if decision.answer is None), None)
 
+    @property
+    def needs_decision(self) -> bool:
+        """Closing a case sets its open question aside, until the case is reopened."""
+        waiting = self.waiting_on
+        return waiting is not None and (self.closed_at is None or waiting.asked_at > self.closed_at)
+
 
 class EventKind(StrEnum):
     OPENED = "opened"

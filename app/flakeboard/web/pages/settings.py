@@ -7,7 +7,7 @@ from flakeboard.domain.errors import FlakeboardError, InvalidError
 from flakeboard.domain.projects import MAX_WINDOW_DAYS, Project
 from flakeboard.domain.retention import MAX_RETENTION_DAYS, check_retention
 from flakeboard.services.backend import Backend
-from flakeboard.services.projects import change_settings, last_analysis
+from flakeboard.services.projects import change_settings, last_analysis, settings_warnings
 from flakeboard.services.removal import change_retention
 from flakeboard.web.dependencies import Calling, NamedProject, UsesBackend
 from flakeboard.web.errors import status_of
@@ -79,6 +79,7 @@ def _page(
         detected_branch=None
         if project.default_branch
         else last_analysis(backend, project).overview.default_branch,
+        warnings=settings_warnings(backend, project),
         max_window_days=MAX_WINDOW_DAYS,
         max_retention_days=MAX_RETENTION_DAYS,
         saved="saved" in request.query_params,
