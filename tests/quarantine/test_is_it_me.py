@@ -1,8 +1,8 @@
 import pytest
 
-from flakeboard.cli._failures import sections
 from flakeboard.client.answers import shaped
 from flakeboard.wire.quarantines import Judgement
+from flakeboard.wire.summaries import sections
 from tests.support.databases import sqlite_only
 from tests.support.quarantining import OTHER_WAY, SELDOM
 from tests.support.reports import sha
@@ -16,12 +16,14 @@ def told(judgement):
     return section.group, section.entries[0].facts
 
 
-@pytest.mark.parametrize("passes", [3, 40])  # too few for the analysis to tell the two apart, and enough
-def test_a_flake_that_a_pull_request_brings_is_new_and_charges_main_nothing(keeper, passes):
+# Too few runs to tell the two apart, and enough.
+@pytest.mark.parametrize(("passes", "group"), [(3, "new"), (40, "made_flaky")])
+def test_a_flake_that_a_pull_request_brings_is_new_and_charges_main_nothing(keeper, passes, group):
     keeper.runs("p" * passes)
     keeper.runs("fp", **PULL_REQUEST)
     judgement = keeper.judge(FAILING, **PULL_REQUEST)
-    assert told(judgement) == ("new", "never failed on main; fails 2 of 3 on this pull request")
+    facts = f"never failed on main in {passes} runs, fails 2 of 3 on this pull request"
+    assert told(judgement) == (group, facts)
     assert [judgement["failures"][0][name] for name in ("flake_failures", "flake_runs")] == [0, passes]
 
 
@@ -39,7 +41,7 @@ def test_a_change_is_known_by_its_number_its_branch_its_commit_or_its_tree(keepe
     keeper.runs("ppp")
     keeper.runs("fp", commit=sha("race"), **before)
     judgement = keeper.judge(FAILING, commit=sha("race"), **now)
-    assert told(judgement) == ("new", f"never failed on main; fails 2 of 3 on this {change}")
+    assert told(judgement) == ("new", f"never failed on main in 3 runs, fails 2 of 3 on this {change}")
 
 
 @sqlite_only

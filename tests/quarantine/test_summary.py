@@ -1,8 +1,8 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from flakeboard.cli._failures import Entry, Section
 from flakeboard.cli._summary import STEP_SUMMARY_BYTES, Summary, append_to_step_summary
+from flakeboard.wire.summaries import Entry, Section
 
 
 def summary_of(text, entries=1):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from flakeboard.cli._failures import Entry, Section, sections, show_sections
+from flakeboard.cli._failures import show_sections
 from flakeboard.cli._summary import Summary, append_to_step_summary
 from flakeboard.cli._terminal import Terminal, count
 from flakeboard.client.api import FINDINGS_SECONDS, GATE_SECONDS, Client
@@ -16,6 +16,7 @@ from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.probe.reporting.transport import ServerError
 from flakeboard.wire.quarantines import Judgement
+from flakeboard.wire.summaries import Entry, Section, headline, sections
 
 
 @dataclass
@@ -138,14 +139,7 @@ class Gating:
             return f"no failure in {count(max(receipt.tests for receipt in receipts), 'test')}"
         if any(result.judgements is None for result in self._results):
             return count(sum(receipt.attempts.failed for receipt in receipts), "failed attempt")
-        words = {
-            "new": "new",
-            "known_flaky": "known flaky",
-            "broken": "already broken",
-            "outage": "in an outage",
-        }
-        found = self._sections()
-        return ", ".join(f"{section.total:,} {words[section.group]}" for section in found)
+        return headline(self._sections())
 
     def _notes(self) -> list[str]:
         if self.exit.why:

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from flakeboard.cli._failures import GROUPS, Entry, Section
 from flakeboard.cli._terminal import harmless
+from flakeboard.wire.summaries import Entry, Section
 
 STEP_SUMMARY_BYTES = 1024 * 1024  # GitHub drops the whole of a step's summary if it is any larger
 _ENTRIES = (50, 10, 1, 0)  # of each section: as many as there is room for
 _LONGEST_NAME = 300
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$!]")
-# A joiner keeps GitHub from making a mention, an issue's number, an emoji or a link of it.
-_LINKED = re.compile(r"[@#:](?=\S)|(?<=www)(?=\.)", re.IGNORECASE)
+# A joiner keeps GitHub and GitLab from making a mention, a reference, an emoji, a link or a quick action.
+_LINKED = re.compile(r"[@#:](?=\S)|%(?=[\w\"])|(?<=www)(?=\.)|(?<=\bGH)(?=-\d)|^(?=\s*/)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Summary:
         yield f"### Flakeboard: {_text(self.headline)}"
         yield from map(_text, self.notes)
         for section in self.sections:
-            yield f"#### {GROUPS[section.group][2]} ({section.total:,})"
+            yield f"#### {section.heading} ({section.total:,})"
             if section.note:
                 yield _text(section.note)
             yield from _list(section.entries[:most], section.total)

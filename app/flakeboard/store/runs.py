@@ -30,6 +30,7 @@ class RunFilter:
     uploads: tuple[int, ...] = ()  # any of these
     failed_tests: tuple[int, ...] = ()  # any of these, and with `signature` if that is given
     signature: int | None = None
+    pull_request: int | None = None
 
 
 def join_run(
@@ -145,6 +146,8 @@ def _conditions(project_id: int, wanted: RunFilter) -> list[ColumnElement[bool]]
         of_an_upload.append(uploads.c.branch == wanted.branch)
     if wanted.commit:
         of_an_upload.append(uploads.c.commit.startswith(wanted.commit.lower(), autoescape=True))
+    if wanted.pull_request:
+        of_an_upload.append(uploads.c.pull_request == wanted.pull_request)
     if wanted.with_failures:
         of_an_upload.append(uploads.c.failed > 0)
     if wanted.uploads:

@@ -17,5 +17,9 @@ def run_page(project: str, run_id: int) -> str:
     return project_page(project, f"/runs/{run_id}")
 
 
+def pull_request_page(project: str, number: int) -> str:
+    return project_page(project, f"/pull-requests/{number}")
+
+
 def case_page(project: str, case_id: int) -> str:
     return project_page(project, f"/cases/{case_id}")

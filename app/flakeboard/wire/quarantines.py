@@ -78,7 +78,9 @@ class JudgedFailure:
     `message` is the failure in one line, with its real values.
     `ground` is a word for why it is excused or not, and `why` a sentence. `owner` and `expires_at` are those
     of its quarantine, if one is active. `flake_rate`, `flake_failures` and `flake_runs` are the
-    test's record without this failure and its unmerged change. `on_this_change` says how it does on that.
+    test's record without this failure and its unmerged change. `on_default_branch` and `on_this_change` say
+    how it does on each. `made_flaky` marks a `new` failure that comes and goes on this change's code.
+    `passed_on_rerun` is for a pull request's answer, which also sees the runs that came later.
     """
 
     test: int
@@ -105,6 +107,9 @@ class JudgedFailure:
     case_page: str | None
     message: str = ""
     on_this_change: str | None = None
+    on_default_branch: str | None = None
+    made_flaky: bool = False
+    passed_on_rerun: bool = False
 
 
 @dataclass(frozen=True)

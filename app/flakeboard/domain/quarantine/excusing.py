@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from flakeboard.domain.analysis.streaks import Odds
-from flakeboard.domain.analysis.thresholds import IMPLAUSIBLE, PERSISTENT_FAILURES
+from flakeboard.domain.analysis.thresholds import IMPLAUSIBLE, PERSISTENT_FAILURES, UNLIKELY
 from flakeboard.domain.findings import Assessment, Standing, Verdict
 from flakeboard.domain.quarantine.plausibility import Streak, chance_of, chance_of_so_many
 from flakeboard.domain.quarantine.record import Ground, Quarantine, Signature
@@ -14,6 +14,7 @@ from flakeboard.domain.quarantine.showings import Showing
 from flakeboard.domain.quarantine.this_change import ThisChange
 from flakeboard.domain.runners import RUNNERS, any_of
 from flakeboard.domain.signatures import NO_DETAILS
+from flakeboard.domain.statistics import excess_p
 
 # A process that died, or never started, is no flake and may have taken other tests with it.
 _CRASH = any_of(runner.crash for runner in RUNNERS)
@@ -175,6 +176,17 @@ def group_of(failing: Failing, decision: Decision) -> Group:
     if decision.ground in (Ground.NEW_SIGNATURE, Ground.CRASH, Ground.BROKEN) or too_persistent(failing):
         return Group.NEW
     return Group.KNOWN_FLAKY if assessment.verdict is Verdict.FLAKY and _has_flaked_so(failing) else Group.NEW
+
+
+def is_made_flaky(failing: Failing, group: Group) -> bool:
+    """It passes and fails on this change's code, and is new or fails too often for an old, rare flake."""
+    change = failing.change
+    comes_and_goes = failing.showing.passed or change.passed_on_same_code
+    if group is not Group.NEW or not (comes_and_goes and change.kind and change.default_branch):
+        return False
+    if (record := change.record_without(failing.assessment)) is None:
+        return not change.failed_when_merged
+    return excess_p([(change.failures_alike, change.runs, *record)]) < UNLIKELY
 
 
 def _is_already_broken(failing: Failing) -> bool:

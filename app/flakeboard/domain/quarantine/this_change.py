@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from flakeboard.domain.analysis.default_branch import is_proposal
 from flakeboard.domain.findings import Assessment, JudgedFailure, Standing
+from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.quarantine.showings import Showing
+from flakeboard.domain.wording import of_runs, plural, times
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +21,10 @@ class ThisChange:
     failures_alike: int  # with a signature of the failure being judged
     runs_in_all_variants: int
     kind: str | None = None  # see `kind_of_change`
-    never_failed_on: str | None = None  # the default branch
+    default_branch: str | None = None  # if it has any runs
+    failed_when_merged: bool = False
+    passed_on_same_code: bool = False  # in another run
+    passed_on_rerun: bool = False  # in a later one
 
     def is_known_without(self, failure: JudgedFailure) -> bool:
         return failure.standing is Standing.COUNTED and failure.upload not in self.uploads
@@ -39,10 +44,20 @@ class ThisChange:
 
     @property
     def summary(self) -> str | None:
-        if self.kind is None:
+        return self.kind and f"fails {self.failures:,} of {self.runs:,} on this {self.kind}"
+
+    def describe_default_branch(self, assessment: Assessment, variant: str) -> str | None:
+        if self.kind is None or (branch := self.default_branch) is None:
             return None
-        here = f"fails {self.failures:,} of {self.runs:,} on this {self.kind}"
-        return f"never failed on {self.never_failed_on}; {here}" if self.never_failed_on else here
+        if (breakage := assessment.breakage) and breakage.variant == variant:
+            since = breakage.first_bad[:7] if breakage.first_bad else f"{breakage.since:%Y-%m-%d}"
+            return f"has failed {times(breakage.failures)} on {branch} since {since}"
+        failures, runs = self.record_without(assessment) or (0, 0)
+        if failures:
+            return f"otherwise fails {of_runs(failures, runs)}"
+        if self.failed_when_merged:
+            return f"has failed on {branch} before"
+        return f"never failed on {branch} in {plural(runs, 'run')}" if runs else f"no record on {branch}"
 
 
 def is_merged(origin: Origin, default_branch: str | None) -> bool:
@@ -56,6 +71,17 @@ def kind_of_change(origin: Origin, default_branch: str | None) -> str | None:
     if not is_merged(origin, default_branch):
         return "branch"
     return "working tree" if origin.dirty and origin.tree else None
+
+
+def is_rerun(upload: Upload, of: Upload) -> bool:
+    """Another run of the same code. Legs of a matrix may differ in ways that no variant names."""
+    one, other = upload.origin, of.origin
+    if upload.run == of.run:
+        return False
+    if one.tree and other.tree:
+        return one.tree == other.tree
+    same = one.commit == other.commit if one.commit else bool(one.run) and one.run == other.run
+    return same and not (one.dirty or other.dirty)
 
 
 def count_runs(latest: Showing, so_far: Sequence[Showing]) -> tuple[int, int, int]:

@@ -1,10 +1,11 @@
 """Judges the failures of one upload: how each is sorted, and whether a quarantine excuses it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from flakeboard.domain.findings import DivergenceKind, HazardKind, Verdict
+from flakeboard.domain.history import Attempts, Upload
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.excusing import (
     Decision,
@@ -16,7 +17,7 @@ from flakeboard.domain.quarantine.excusing import (
 )
 from flakeboard.domain.quarantine.record import Quarantine, Ruling, current
 from flakeboard.domain.quarantine.showings import failed_tests, showings
-from flakeboard.domain.records import AssessedTest, Finding, Test
+from flakeboard.domain.records import AssessedTest, Finding, StoredUpload, Test
 from flakeboard.services.backend import Backend
 from flakeboard.services.quarantine.gate_history import LookBack
 from flakeboard.services.tests import with_assessments
@@ -50,15 +51,10 @@ def judge_upload(backend: Backend, project: Project, upload_id: int, *, gate: bo
     now = backend.now()
     with backend.database.read() as tx:
         stored = uploads.get_upload(tx, project.id, upload_id)
-        upload = stored.upload
         overview = analyses.last_analysis(tx, project.id).overview
-        past = LookBack(tx, project.id, upload, tests.joins(tx, project.id), overview)
-        outage = next((each.summary for each in overview.outages if each.upload == upload_id), None)
-        judged = sorted(_judge(tx, project, past, outage is not None, now), key=_concern)
-        # The probe says itself whether it got to the end.
-        unreached = 0 if uploads.probe_records(tx, [upload_id]) else past.tests_never_reached()
-        introduced = _introduced(tx, project, past)
-    red = [each for each in judged if each.failing.showing.red]
+        past = LookBack(tx, project.id, stored.upload, tests.joins(tx, project.id), overview)
+        found = replace(_sort(project, stored, past, now), introduced=_introduced(tx, project, past))
+    red = [each for each in found.failures if each.failing.showing.red]
     passes = all(each.decision.ground.excuses for each in red)
     rulings = [
         Ruling(
@@ -72,10 +68,32 @@ def judge_upload(backend: Backend, project: Project, upload_id: int, *, gate: bo
         for each in red
         if each.quarantine and (passes or not each.decision.ground.excuses)  # a red run was spared nothing
     ]
-    if gate and rulings and not unreached:
+    if gate and rulings and not found.tests_never_reached:
         with backend.write(project) as tx:
             quarantines.add_rulings(tx, upload_id, rulings)
-    return Judgement(upload.run, judged, outage, unreached, introduced, stored.contents.cached_failures)
+    return found
+
+
+def judge_together(
+    tx: Transaction, project: Project, of_a_change: Sequence[StoredUpload], now: datetime
+) -> dict[int, Judgement]:
+    """By upload, each in the light of all the change's runs. Only failures are looked at."""
+    overview, joins = analyses.last_analysis(tx, project.id).overview, tests.joins(tx, project.id)
+    packs: dict[int, tuple[Upload, Attempts]] = {}
+    found = {}
+    for each in of_a_change:
+        past = LookBack(tx, project.id, each.upload, joins, overview, with_hindsight=True, shared_packs=packs)
+        found[each.upload.id] = _sort(project, each, past, now)
+    return found
+
+
+def _sort(project: Project, stored: StoredUpload, past: LookBack, now: datetime) -> Judgement:
+    upload = stored.upload
+    outage = next((each.summary for each in past.overview.outages if each.upload == upload.id), None)
+    judged = sorted(_judge(past.tx, project, past, outage is not None, now), key=_concern)
+    # The probe says itself whether it got to the end.
+    unreached = 0 if uploads.probe_records(past.tx, [upload.id]) else past.tests_never_reached()
+    return Judgement(upload.run, judged, outage, unreached, [], stored.contents.cached_failures)
 
 
 def _concern(judged: Judged) -> tuple[bool, bool, int]:

@@ -9,6 +9,7 @@ from flakeboard.domain.analysis.result import Overview
 from flakeboard.domain.analysis.streaks import Odds
 from flakeboard.domain.findings import Assessment, Standing
 from flakeboard.domain.history import Attempts, Upload
+from flakeboard.domain.pull_requests import is_later_run
 from flakeboard.domain.quarantine.plausibility import Streak, odds_of_retries
 from flakeboard.domain.quarantine.showings import (
     Place,
@@ -19,9 +20,15 @@ from flakeboard.domain.quarantine.showings import (
     never_reached,
     showings,
 )
-from flakeboard.domain.quarantine.this_change import ThisChange, count_runs, is_merged, kind_of_change
+from flakeboard.domain.quarantine.this_change import (
+    ThisChange,
+    count_runs,
+    is_merged,
+    is_rerun,
+    kind_of_change,
+)
 from flakeboard.domain.renames.joins import Joins
-from flakeboard.store import cached, gate_evidence, uploads
+from flakeboard.store import cached, gate_evidence, pull_requests, uploads
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 
@@ -39,6 +46,8 @@ class LookBack:
     upload: Upload
     joins: Joins
     overview: Overview
+    with_hindsight: bool = False  # the change's later uploads count too
+    shared_packs: dict[int, tuple[Upload, Attempts]] | None = None  # kept for other look-backs
 
     def attempts(self) -> Attempts:
         return next(self._packs([self.upload.id]))[1]
@@ -57,13 +66,17 @@ class LookBack:
         own = frozenset([here.id, *others])
         so_far: dict[Place, list[Showing]] = defaultdict(list)
         in_all_variants: Counter[int] = Counter()
+        passes: dict[Place, list[Upload]] = defaultdict(list)  # in other runs of the same code
         for upload, attempts in self._packs(
             [here.id, *[each for each in others if each != here.id][:MOST_UPLOADS]]
         ):
             for place, showing in showings(upload, attempts, assessed).items():
                 in_all_variants[place[0]] += len(showing.tries)
-                if upload.id <= here.id and upload.origin.env is here.origin.env:
+                if (upload.id <= here.id or self.with_hindsight) and upload.origin.env is here.origin.env:
                     so_far[place].append(showing)
+                    if not showing.red and is_rerun(upload, here):
+                        passes[place].append(upload)
+        has_history = kind and pull_requests.has_runs_on(self.tx, self.project_id, default_branch)
         failed_merged = self._failed_on_merged_code(assessed, own) if kind else assessed.keys()
         return {
             (test, variant): ThisChange(
@@ -71,7 +84,10 @@ class LookBack:
                 *count_runs(showing, so_far[test, variant]),
                 in_all_variants[test],
                 kind,
-                None if test in failed_merged else default_branch,
+                default_branch if has_history else None,
+                failed_when_merged=test in failed_merged,
+                passed_on_same_code=bool(passes[test, variant]),
+                passed_on_rerun=any(is_later_run(each, here) for each in passes[test, variant]),
             )
             for (test, variant), showing in latest.items()
         }
@@ -133,7 +149,9 @@ class LookBack:
 
     def _packs(self, upload_ids: Sequence[int]) -> Iterator[tuple[Upload, Attempts]]:
         for batch in batches(upload_ids, _PACKS_AT_ONCE):
-            stored, packs = uploads.get_uploads(self.tx, batch), dict(uploads.load_attempts(self.tx, batch))
-            yield from (
-                (stored[each].upload, self.joins.apply(packs[each])) for each in batch if each in packs
-            )
+            found = {} if self.shared_packs is None else self.shared_packs
+            missing = [each for each in batch if each not in found]
+            stored = uploads.get_uploads(self.tx, missing)
+            packs = uploads.load_attempts(self.tx, missing)
+            found.update((each, (stored[each].upload, self.joins.apply(pack))) for each, pack in packs)
+            yield from (found[each] for each in batch if each in found)

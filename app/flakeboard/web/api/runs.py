@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.origin import Env
-from flakeboard.domain.parameters import CORRECTABLE
+from flakeboard.domain.parameters import CORRECTABLE, MAX_NUMBER
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Run, StoredUpload
 from flakeboard.services import runs
@@ -45,9 +45,12 @@ def list_runs(
     env: Env | None = None,
     branch: str | None = None,
     commit: Annotated[str | None, Query(description="A commit, or its start.")] = None,
+    pull_request: Annotated[int | None, Query(ge=1, le=MAX_NUMBER)] = None,
 ) -> Page[wire.Run]:
     """Newest first."""
-    fetch = partial(runs.list_runs, backend, project, RunFilter(env, branch, commit))
+    fetch = partial(
+        runs.list_runs, backend, project, RunFilter(env, branch, commit, pull_request=pull_request)
+    )
     outages = _outages(backend, project)
     return paged.page(fetch, lambda run: _show_run(run, outages), lambda run: (-moment_key(run.at), -run.id))
 
