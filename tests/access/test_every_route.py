@@ -27,7 +27,12 @@ MARKED = {
     Need.UPLOAD: [
         f"POST {API}/uploads",
         f"POST {API}/uploads/{{upload_id}}/judgement",
+        f"GET {API}/pull-requests/{{number}}",
+        f"POST {API}/pull-requests/{{number}}/comment-lock",
+        f"DELETE {API}/pull-requests/{{number}}/comment-lock",
         f"GET {API}/findings/new",
+        f"GET {API}/findings/costliest",
+        f"GET {API}/run-keys",
         f"GET {API}/codeowners",
         f"PUT {API}/codeowners",
         f"GET {API}/hunts",

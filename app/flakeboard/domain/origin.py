@@ -42,3 +42,4 @@ class Origin:
     seed: str | None = None  # set when the order of tests was shuffled
     load: float | None = None  # share of the machine's CPU time that other processes took, 0 to 1
     job: str | None = None  # new for each re-run of a shard, where CI does not count them
+    imported: bool | None = None  # read from a CI service's artifact after the run

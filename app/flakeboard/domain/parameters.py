@@ -120,6 +120,7 @@ _PARSERS: Mapping[str, Callable[[str], Any]] = {
     "started_at": _time,
     "seed": _text,
     "load": _share,
+    "imported": lambda value: _flag(value) or None,
 }
 
 
@@ -164,6 +165,10 @@ def fingerprint(digest: str, origin: Origin) -> bytes:
 
     Unknown parameters are left out, so that adding one in a later release changes no stored fingerprint.
     """
+    if origin.imported and origin.run:  # a later import may learn more of the same artifact, or less
+        origin = Origin(
+            origin.env, run=origin.run, run_attempt=origin.run_attempt, shard=origin.shard, imported=True
+        )
     known = {k: v for k, v in asdict(origin).items() if v is not None and k not in _NOT_IDENTIFYING}
     if origin.started_at:
         known["started_at"] = origin.started_at.astimezone(UTC).isoformat()

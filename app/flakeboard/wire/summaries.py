@@ -89,7 +89,7 @@ def _entry(
     facts = []
     if failure.passed_on_retry or failure.passed_on_rerun:
         facts.append(f"passed on a {'retry' if failure.passed_on_retry else 're-run'}")
-    if runs > 1 and not failure.on_this_change:
+    if runs > 1:
         facts.append(f"in {runs:,} of these runs")
     if failure.flake_rate and failure.flake_runs and (failure.verdict == "flaky" or failure.excused):
         share = of_runs(failure.flake_failures or 0, failure.flake_runs)

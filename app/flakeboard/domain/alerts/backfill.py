@@ -29,6 +29,7 @@ class Pass:
     rereads_history: bool  # after an import or a change of rules, so most of what it finds is old
     live: frozenset[int]  # uploads that are new, and of runs that have just happened
     watch: Watch
+    only_imports: bool = False  # nothing else has arrived since the last pass
 
 
 def read_pass(earlier: Watch | None, uploads: Sequence[Upload], basis: str, now: datetime) -> Pass:
@@ -37,8 +38,9 @@ def read_pass(earlier: Watch | None, uploads: Sequence[Upload], basis: str, now:
     began_at = earlier.began_at if earlier else min(upload.received_at for upload in uploads)
     arrived = [upload for upload in uploads if upload.id > seen]
     watch = Watch(began_at, max((upload.id for upload in arrived), default=seen), basis)
-    if earlier is None:
-        return Pass(True, frozenset(), watch)
+    only_imports = bool(arrived) and all(each.origin.imported for each in arrived)
+    if earlier is None or only_imports:
+        return Pass(True, frozenset(), watch, only_imports)
 
     since = min((upload.received_at for upload in arrived), default=now) - IMPORT_PAUSE
     old = [each for each in uploads if each.received_at >= since and not is_live(each, began_at)]
@@ -55,6 +57,8 @@ def read_pass(earlier: Watch | None, uploads: Sequence[Upload], basis: str, now:
 
 def is_live(upload: Upload, began_at: datetime) -> bool:
     origin, settling = upload.origin, upload.received_at - began_at < SETTLING
+    if origin.imported:
+        return False
     if origin.started_at:
         return upload.received_at - origin.started_at <= (SETTLING if settling else LATE)
     # An imported report with no date names no job and no commit either.

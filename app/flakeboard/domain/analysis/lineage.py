@@ -87,6 +87,8 @@ def _codes(uploads: Sequence[Upload]) -> Ints:
 
     def key(upload: Upload) -> Hashable:
         origin = upload.origin
+        if origin.imported and origin.commit and origin.commit == origin.head_commit:
+            return "merge", origin.commit  # of unknown hash, and not the code that a push of it tests
         if origin.commit and not origin.dirty:
             return trees.get(origin.commit) or ("commit", origin.commit)
         if origin.tree:

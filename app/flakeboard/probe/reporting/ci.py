@@ -42,15 +42,18 @@ def find_job(environ: Mapping[str, str]) -> Job | None:
     """None outside CI."""
     env = defaultdict(str, environ)
     if is_on(env["GITHUB_ACTIONS"]):
-        event = github.Event(env)
-        subject, followed = (said and _settled(said) for said in (event.subject(), event.followed_run()))
-        return Job("GitHub Actions", _settled(event.own()), subject, followed)
+        return github_job(github.Event(env))
     for system, signs, read in _SYSTEMS:
         if any(is_on(env[sign]) for sign in signs):
             return Job(system, _settled(read(env)), builds_branches=read is _circleci)
     if any(is_on(env[sign]) for sign in ("CI", _CI_UNDER_TOX, *_OTHER_SYSTEMS)):
         return Job("CI", {})
     return None
+
+
+def github_job(event: github.Event) -> Job:
+    subject, followed = (said and _settled(said) for said in (event.subject(), event.followed_run()))
+    return Job("GitHub Actions", _settled(event.own()), subject, followed)
 
 
 def workspace(environ: Mapping[str, str]) -> str | None:

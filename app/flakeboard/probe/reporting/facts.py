@@ -153,6 +153,14 @@ def for_import(folder: Path, environ: Mapping[str, str], given: Mapping[str, str
     return Facts(_known({**found, **given}))
 
 
+def of_past_job(said: Mapping[str, str]) -> dict[str, str]:
+    """For an artifact. `said` is what its CI system tells of the job and of the commit's history."""
+    found = {"env": "ci", "imported": "true", "commit": "", "default_branch": "", **said}
+    if found.get("trigger") in ("pull_request", "merge_queue"):
+        _mark_as_unmerged(found, found["commit"])
+    return _known({**found, "head_commit": said.get("head_commit", "")})
+
+
 def of_machine(runtime: str | None) -> dict[str, str]:
     return _known({"host": machine.host(), "variant": machine.variant(runtime)})
 

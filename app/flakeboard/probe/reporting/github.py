@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 _TRIGGERS = {
@@ -30,14 +31,13 @@ _LISTED_UNDER_THE_DEFAULT_BRANCH = (
 class Event:
     """The payload may be missing, empty or of another shape. What it lacks is the empty text."""
 
-    def __init__(self, env: Mapping[str, str]) -> None:
+    def __init__(self, env: Mapping[str, str], payload: Any = None) -> None:
         self._env = env
         self._kind = env["GITHUB_EVENT_NAME"]
-        try:
-            with open(env["GITHUB_EVENT_PATH"], encoding="utf-8") as file:
+        self._payload = payload
+        if payload is None:
+            with suppress(OSError, ValueError), open(env["GITHUB_EVENT_PATH"], encoding="utf-8") as file:
                 self._payload = json.load(file)
-        except (OSError, ValueError):
-            self._payload = None
 
     def own(self) -> dict[str, str]:
         """The job, and the code that it checks out unless it is told otherwise."""
@@ -74,6 +74,13 @@ class Event:
             **self._run(self._text("workflow_run.id"), self._text("workflow_run.run_attempt")),
             **self._followed_code(),
         }
+
+    def followed_source(self) -> tuple[str, str, str] | None:
+        """Whose branch the followed run of a pull request tested, which one, and when."""
+        if self._kind != "workflow_run" or self._text("workflow_run.event") != "pull_request":
+            return None
+        owner = self._text("workflow_run.head_repository.full_name").partition("/")[0]
+        return owner, self._text("workflow_run.head_branch"), self._text("workflow_run.created_at")
 
     def _pull_request(self) -> dict[str, str]:
         numbered = re.match(r"refs/pull/(\d+)/", self._env["GITHUB_REF"])

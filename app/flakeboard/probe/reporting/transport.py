@@ -71,7 +71,7 @@ def exchange(
     silence = min(silence, min(timeout, destination.deadline.left) + 1)
 
     def ask() -> tuple[http.client.HTTPResponse, bytes]:
-        with _opener(destination.url).open(request, timeout=silence) as response:
+        with opener(destination.url).open(request, timeout=silence) as response:
             return response, response.read(_LONGEST_ANSWER)
 
     try:
@@ -102,7 +102,7 @@ def _understood(url: str, response: http.client.HTTPResponse, content: bytes) ->
     detail = str(detail)[:_LONGEST_DETAIL] if detail else None
     plain = f"{url} answered {status} {response.reason}"
     if status >= 500 or status in _TRY_LATER:
-        wait = _seconds_until(response.headers.get("Retry-After", ""))
+        wait = seconds_until(response.headers.get("Retry-After", ""))
         raise UnreachableError(f"{plain}: {detail}" if detail else f"{plain}.", status, wait)
     remedy = _TOO_LARGE if status == 413 else "Check the address."
     # A 400 with no detail is not Flakeboard's: a proxy answers so to plain HTTP on its secure port.
@@ -110,7 +110,7 @@ def _understood(url: str, response: http.client.HTTPResponse, content: bytes) ->
     raise (InvalidRequestError if is_invalid else RefusedError)(detail or f"{plain}. {remedy}", status)
 
 
-def _seconds_until(retry_after: str) -> float | None:
+def seconds_until(retry_after: str) -> float | None:
     if retry_after.isdecimal():
         return float(retry_after)
     try:
@@ -119,14 +119,14 @@ def _seconds_until(retry_after: str) -> float | None:
         return None
 
 
-def _opener(url: str) -> urllib.request.OpenerDirector:
+def opener(url: str) -> urllib.request.OpenerDirector:
     """Follows no redirect, which could carry the token elsewhere, and raises for no status."""
-    opener = urllib.request.OpenerDirector()
-    opener.add_handler(_Handler())
-    opener.add_handler(urllib.request.UnknownHandler())  # refuses a kind of proxy that urllib lacks
+    director = urllib.request.OpenerDirector()
+    director.add_handler(_Handler())
+    director.add_handler(urllib.request.UnknownHandler())  # refuses a kind of proxy that urllib lacks
     if not _is_loopback(urlsplit(url).hostname or ""):
-        opener.add_handler(urllib.request.ProxyHandler())
-    return opener
+        director.add_handler(urllib.request.ProxyHandler())
+    return director
 
 
 def _is_loopback(host: str) -> bool:

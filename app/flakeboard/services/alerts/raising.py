@@ -52,6 +52,8 @@ def announce_pass(
     news = VerdictNews(survey, this_pass, owned, known(Topic.FLAKY), known(Topic.BROKEN), message_of)
     alert_memory.remember(tx, project.id, Topic.FLAKY, news.to_remember(Verdict.FLAKY))
     alert_memory.remember(tx, project.id, Topic.BROKEN, news.to_remember(Verdict.BROKEN))
+    if this_pass.only_imports:
+        return
     current = list({**before, **{change.case.id: change.case for change in changes}}.values())
     found = [*news.newly_broken(current), *news.new_flakes(current), *case_news(changes, before)]
     _queue(tx, project.id, found)

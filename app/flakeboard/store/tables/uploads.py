@@ -60,6 +60,7 @@ uploads = Table(
     Column("utc_offset_seconds", Integer),
     Column("seed", AnyText),
     Column("load", Double),
+    Column("imported", Boolean),
     # What its reports held.
     Column("tests", Integer, nullable=False),
     Column("passed", Integer, nullable=False),
@@ -77,6 +78,7 @@ uploads = Table(
     Column("marked_outage", Boolean),
     UniqueConstraint("project_id", "fingerprint"),
     Index(None, "project_id", "id"),
+    Index(None, "project_id", "run"),
     sqlite_autoincrement=True,
 )
 

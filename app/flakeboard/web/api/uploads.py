@@ -56,6 +56,7 @@ class UploadParameters(BaseModel):
     ended_at: str = Field("", description="Dates the run if neither `started_at` nor a report does.")
     seed: str = Field("", description="The seed, if the order of the tests was shuffled.")
     load: str = Field("", description="The share of the machine's CPU time that others took, 0 to 1.")
+    imported: str = Field("", description="`true` if the reports are a past run's artifact.")
     strip_repeats: bool = Field(False, description="Read pytest-repeat's `[1-3]` as repeats of one test.")
     cached: bool = Field(
         False, description="The run wrote none of these reports: its tool left them as they were."

@@ -34,6 +34,7 @@ class RunsQuery(PagedQuery):
     day: date | None = Field(None, lt=date.max)
     test: Number | None = None
     signature: Number | None = None
+    pull_request: Number | None = None
     uploads: str = Field("", pattern=r"^([0-9]{1,9}(,[0-9]{1,9}){0,999})?$")
     deleted: bool = False  # no filter: the page follows the deletion of a run
 
@@ -62,6 +63,7 @@ def runs_page(
         with_failures=query.failed,
         day=query.day,
         signature=query.signature,
+        pull_request=query.pull_request,
         uploads=tuple(int(upload) for upload in query.uploads.split(",") if upload),
     )
     listing = browse_runs(

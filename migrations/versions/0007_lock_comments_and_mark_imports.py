@@ -1,13 +1,15 @@
-"""Let one job at a time create a pull request's comment."""
+"""Let one job at a time create a pull request's comment, and mark the uploads of an import."""
 
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0005"
-down_revision = "0004"
+revision = "0007"
+down_revision = "0006"
 
 
 def upgrade() -> None:
+    op.add_column("uploads", sa.Column("imported", sa.Boolean(), nullable=True))
+    op.create_index("ix_uploads_project_id_run", "uploads", ["project_id", "run"])
     op.create_table(
         "comment_locks",
         sa.Column("project_id", sa.Integer(), nullable=False),
