@@ -43,6 +43,10 @@ class QuarantineReport:
     rulings: Sequence[Ruling]  # the latest, newest first
     messages: Mapping[Ruling, str | None]  # of the failures that they were about
 
+    @property
+    def message_per_signature(self) -> list[str]:
+        return list({ruling.signature.text: said for ruling, said in self.messages.items() if said}.values())
+
 
 @dataclass(frozen=True, slots=True)
 class QuarantinePanel:
