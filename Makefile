@@ -1,9 +1,13 @@
 # Every target installs what it needs into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+NPM := npm install --no-package-lock --no-audit --no-fund --prefix
+NEWEST := $(CURDIR)/tests/javascript/newest
+NODE_BIN := tests/javascript/node_modules/.bin
+BIOME := $(NODE_BIN)/biome check --config-path tests/javascript --error-on-warnings app/flakeboard/probe/javascript
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo serve test bench accuracy lint format check-wheel cli-reference constraints
+.PHONY: demo serve test bench accuracy lint format javascript check-wheel cli-reference constraints
 
 demo: .venv/has-app ## Serve a simulated project from a throw-away database
 	@$(BIN)/flakeboard demo $(ARGS)
@@ -25,10 +29,22 @@ lint: .venv/has-dev ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+ifneq ($(wildcard $(NODE_BIN)/tsc)$(TESTS_MUST_NOT_SKIP),)
+	$(BIOME)
+	$(NODE_BIN)/tsc --project tests/javascript
+else
+	@echo "NOT CHECKED: the JavaScript probe. Install Node, and run: make javascript"
+endif
 
 format: .venv/has-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+	$(if $(wildcard $(NODE_BIN)/biome),$(BIOME) --write)
+
+javascript: ## Install the runners and linters that the JavaScript probe is checked with; needs npm and micromamba
+	$(NPM) tests/javascript
+	test -x $(NEWEST)/.node/bin/node || micromamba create --quiet --yes --prefix $(NEWEST)/.node --channel conda-forge nodejs=24
+	PATH="$(NEWEST)/.node/bin:$$PATH" $(NPM) $(NEWEST)
 
 check-wheel: .venv/has-dev ## Build the wheel, install it elsewhere and use it
 	$(BIN)/python .ci/check_wheel.py

@@ -34,7 +34,7 @@ class Result:
     blocker: Blocker | None = None
     producers: frozenset[str] = frozenset()
     retried: int = 0  # passes on a retry, as the reports show them
-    # By upload, for the pytest sessions that ran under the gate: whether they ended as if they had passed.
+    # By upload, for the sessions that the probe watched: whether they ended as if they had passed.
     excused_inside: Mapping[int, bool] = field(default_factory=dict)
 
 
@@ -68,10 +68,10 @@ def _gate(result: Result) -> Exit:
     if not failed:
         return Exit(code, "No failed test explains the exit code." if code else None)
     excused = "The one failure is excused" if failed == 1 else f"All {failed:,} failures are excused"
-    # What pytest has let pass is no part of the code.
+    # What a runner has let pass is no part of the code.
     outside = [each for each in judgements if each.failed and not result.excused_inside.get(each.upload)]
     if code and not outside:
-        return Exit(code, f"{excused}, but something else failed: a later step, or a check in pytest.")
+        return Exit(code, f"{excused}, but something else failed: a later step, or a check in the runner.")
     if code and (why := _why_unexplained(result, outside)):
         return _overruled(code, why)
     return Exit(0, f"{excused}.")
@@ -79,7 +79,7 @@ def _gate(result: Result) -> Exit:
 
 def _why_unexplained(result: Result, judgements: Sequence[Judgement]) -> str | None:
     if any(each.upload in result.excused_inside for each in judgements):
-        return "pytest ended before the server had judged its failures"
+        return "the runner ended before the server had judged its failures"
     if result.code not in exit_codes(result.producers, sum(each.failed for each in judgements)):
         return "this is not the code that failed tests give"
     if unreached := sum(each.tests_never_reached for each in judgements):

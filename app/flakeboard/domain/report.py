@@ -49,6 +49,7 @@ class Detail:
     retry: int = 0
     worker: str | None = None
     observed: str | None = None
+    source: str | None = None  # the test's file, which the probe gives even where it is no part of the key
     is_shared: bool = field(default=False, compare=False)  # between cases
 
     @property

@@ -42,7 +42,7 @@ def settle_duplicates(reports: Sequence[Report], namesakes: NamesakeCounts) -> s
     doubtful = [group[0].key for group in repeated if group[0].suite in retried]
     earlier = namesakes(doubtful) if doubtful else {}
     for report, duplicates in by_report.items():
-        if not report.runner.unique_names:
+        if not (report.runner.unique_names or "flakeboard" in report.first_suite):  # the probe numbers them
             _separate_namesakes(report, _repeated(duplicates), suites, earlier)
         for suite, members in _grouped(duplicates, lambda case: case.suite).items():
             report.runner.mark_retries(suites[suite], _repeated(members))

@@ -54,6 +54,9 @@ def assign_keys(report: Report, *, strip_repeats: bool) -> None:
         for case in report.cases:
             case.name = without_repeat_suffix(case.name)
     _assign_keys(report.cases)
+    for case in report.cases if "flakeboard" in report.first_suite else ():
+        case.file = (case.detail and case.detail.source) or case.file
+        case.key = namesake_key(case.key, case.occurrence) if case.occurrence > 1 else case.key
 
 
 def _assign_keys(cases: Iterable[Case]) -> None:

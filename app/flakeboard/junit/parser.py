@@ -179,6 +179,8 @@ class _Document:
         if "flakeboard" in self.report.first_suite:
             case.detailed().retry = count_of(get("retry")) or 0
             case.detailed().worker = self._share(get("worker", "")) or None
+            case.detailed().source = self._share(get("source", "")) or None
+            case.occurrence = count_of(get("occurrence")) or 1
 
     @property
     def size(self) -> int:

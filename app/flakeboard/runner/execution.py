@@ -22,16 +22,17 @@ from flakeboard.domain.runners import RUNNERS, cache_advice, started_by, without
 from flakeboard.probe.observer.startup import BLOCKER, EXCUSED, QUESTION, REFUSED
 from flakeboard.probe.reporting import facts, machine
 from flakeboard.probe.reporting.config import SWITCH
-from flakeboard.runner import blockers, witness
-from flakeboard.runner.injection import inject
+from flakeboard.runner import blockers
+from flakeboard.runner.injection import Injection, inject
+from flakeboard.runner.javascript.preloading import Steering
 from flakeboard.runner.process import Process
 from flakeboard.runner.scripts import steps_of
 from flakeboard.runner.signals import relaying
-from flakeboard.runner.steps import Step
+from flakeboard.runner.steps import CONTAINERS, Step
 
 # Directly, or as a shell in between reports them.
 _CANCELLED = {code for number in (signal.SIGINT, signal.SIGTERM) for code in (-number, 128 + number)}
-_POLL_SECONDS = 0.05  # for a pytest session's question
+_POLL_SECONDS = 0.05  # for a session's question
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Part:
     reports: list[Report]
     reading: Reading
     parameters: dict[str, str]
-    sessions: Sequence[RunRecord | None] = ()  # of pytest, where the probe wrote the reports
+    sessions: Sequence[RunRecord | None] = ()  # where the probe wrote the reports
     excused: bool = False  # its session ended as if these failures had passed
 
     @property
@@ -65,7 +66,7 @@ class Caller(Protocol):
         """A signal that came before signals were being passed on."""
 
     def excuses(self, session: Part) -> bool:
-        """Uploads a pytest session that has run its last test, and says whether every failure is excused."""
+        """Uploads a session that has run its last test, and says whether every failure is excused."""
 
     def stop(self, number: int) -> None:
         """For a signal that comes during `excuses`."""
@@ -95,9 +96,10 @@ def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]
     if plan.repeated:
         command, variables = without_caches(command, environ)
         environ |= variables
-    with inject(environ, seed=seed, observe=plan.observe, gate=plan.gate) as probe:
-        if plan.gate and plan.report_patterns:
-            probe.env.update(witness.variables(steps_of(plan.command, Path.cwd())[-1], environ, probe.folder))
+    # No Node would start in a container that is handed NODE_OPTIONS without the file that it names.
+    last = steps_of(command, Path.cwd())[-1]
+    javascript = Steering() if CONTAINERS.isdisjoint(last.wrappers) else None
+    with inject(environ, seed=seed, observe=plan.observe, gate=plan.gate, javascript=javascript) as probe:
         started_at, meter = datetime.now(UTC), machine.LoadMeter(_cpu_seconds)
         shuffled = {"seed": seed} if seed else {}
         asked: dict[Path, Part] = {}
@@ -109,7 +111,7 @@ def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]
                 for question in sorted(probe.folder.glob(f"reports/*{QUESTION}")):
                     so_far = facts.of_execution(started_at, meter.read(process.cpu_seconds()))
                     relay.on_ending = caller.stop
-                    asked |= {} if relay.ending else _answer(question, plan, so_far | shuffled, caller)
+                    asked |= {} if relay.ending else _answer(question, probe, plan, so_far | shuffled, caller)
                     relay.on_ending = None
                     with contextlib.suppress(OSError):  # it is gone if it was excused
                         question.rename(question.with_suffix(REFUSED))
@@ -129,11 +131,13 @@ def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]
             execution.parts += _from_files(plan, fresh, execution.parts, when) + up_to_date
         except (FlakeboardError, OSError) as error:
             execution.problems.append(str(error))
+        if any(probe.folder.glob("reports/*.watching")):
+            execution.problems.append("Runs in watch mode are not recorded: each tests other code.")
         if not execution.parts and not execution.problems:
             execution.problems.append(
                 "The command gave no report, so there is nothing to upload. For a runner other than pytest, "
-                "or a pytest that PYTHONPATH does not reach (as in a container), have it write JUnit XML "
-                "and pass --report GLOB."
+                "node:test, Jest, Vitest and Playwright, or one that the environment does not reach (as in a "
+                "container), have it write JUnit XML and pass --report GLOB."
                 + "".join(
                     f" For {each.title}: {each.setup}." for each in started_by(plan.command) if each.setup
                 )
@@ -142,10 +146,15 @@ def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]
         yield execution
 
 
-def _answer(question: Path, plan: Plan, parameters: Mapping[str, str], caller: Caller) -> dict[Path, Part]:
+def _answer(
+    question: Path, probe: Injection, plan: Plan, parameters: Mapping[str, str], caller: Caller
+) -> dict[Path, Part]:
     """Returns the session's report if it has been uploaded. See probe/observer/excuser.py."""
     report, uploaded = question.with_suffix(".xml"), {}
     with contextlib.suppress(FlakeboardError, OSError):  # then it is read again at the end, and told of
+        probe.write_report(question.with_suffix(""), crashed=True)
+        if report.with_suffix(BLOCKER).exists():
+            return {}
         (part,) = _from_probe(plan, [report], parameters)
         if part.reading.outcome.count(Outcome.FAILED) >= int(question.read_bytes()):
             uploaded[report] = part
@@ -172,19 +181,19 @@ def _blocker(plan: Plan, execution: Execution, environ: Mapping[str, str], probe
     found = blockers.of_command(
         steps, files.reading.producers, probed=any(part.sessions for part in execution.parts)
     )
-    why = _left_out(files.reading, steps[-1], environ, witness.notes(probe))
+    why = _left_out(files.reading, steps[-1], environ)
     return found or (Blocker(why) if why else None)
 
 
-def _left_out(reading: Reading, runner: Step, environ: Mapping[str, str], notes: Sequence[str]) -> str | None:
-    unwatched = None if notes else blockers.of_settings(reading.producers, runner.folder, runner.words)
-    return next(filter(None, [*notes, unwatched, blockers.of_reading(reading, environ, runner.folder)]), None)
+def _left_out(reading: Reading, runner: Step, environ: Mapping[str, str]) -> str | None:
+    unwatched = blockers.of_settings(reading.producers, runner.folder, runner.words)
+    return unwatched or blockers.of_reading(reading, environ, runner.folder)
 
 
 def _from_probe(plan: Plan, sessions: Sequence[Path], parameters: Mapping[str, str]) -> Iterator[Part]:
     by_runtime: dict[str | None, list[tuple[Report, Reading]]] = defaultdict(list)
     for number, path in enumerate(sessions, start=1):
-        report = (f"pytest-{number}.xml", path)
+        report = (f"{path.name.partition('-')[0]}-{number}.xml", path)
         reading = read_here([report], plan.strip_repeats)
         record = parse_run_record(reading.probe)
         by_runtime[record.runtime if record else None].append((report, reading))
@@ -198,7 +207,7 @@ def _from_probe(plan: Plan, sessions: Sequence[Path], parameters: Mapping[str, s
 def _from_files(
     plan: Plan, reports: list[Report], from_probe: Sequence[Part], parameters: Mapping[str, str]
 ) -> list[Part]:
-    # pytest's own report would count each test a second time.
+    # The runner's own report would count each test a second time.
     known = {test.key for part in from_probe for test in part.reading.tests}
     if known:
         keys = ({test.key for test in read_here([report], plan.strip_repeats).tests} for report in reports)

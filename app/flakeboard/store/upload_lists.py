@@ -24,8 +24,10 @@ def upload_sizes(
 
 
 def recent_producers(tx: Transaction, project_id: int, limit: int) -> set[str]:
-    query = select(uploads.c.producers).where(uploads.c.project_id == project_id)
-    return {name for names in tx.scalars(query.order_by(uploads.c.id.desc()).limit(limit)) for name in names}
+    """Of the latest uploads, those that wrote their own reports: the probe did not."""
+    query = select(uploads.c.producers, uploads.c.probe).where(uploads.c.project_id == project_id)
+    rows = tx.execute(query.order_by(uploads.c.id.desc()).limit(limit))
+    return {name for row in rows if row.probe is None for name in row.producers}
 
 
 def all_upload_ids(tx: Transaction, project_id: int) -> list[int]:

@@ -17,6 +17,9 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _GAPS = {
     "off": "The probe was turned off.",
     "assertions": "Assertions were not counted, since pytest did not rewrite them.",
+    "library": "Assertions were not counted, since the tests use no library that the probe knows.",
+    "concurrent": "Tests that ran at the same time in one process were not observed.",
+    "runner": "Some tests were not observed, since the probe does not know how this {} runs them.",
     "git": "Without git, reads of live files inside the checkout could not be told from reads of fixtures.",
     "ports": "Connections to local servers were not seen, since the system did not list its open ports.",
     "overflow": "Too many files were touched to record them all.",
@@ -41,8 +44,8 @@ class Observation:
 
 @dataclass(frozen=True, slots=True)
 class RunRecord:
-    complete: bool  # whether pytest got to the end of its tests
-    exit_status: int | None  # None where pytest died
+    complete: bool  # whether the runner got to the end of its tests
+    exit_status: int | None  # None where it died
     running: str | None  # the node id of the test that it died in
     runtime: str | None  # such as "python3.12"
     unseen: tuple[str, ...]  # sentences

@@ -37,6 +37,8 @@ def named(names: Iterable[str]) -> list[Runner]:
 
 
 def recognise(report: Report) -> Runner:
+    if "flakeboard" in report.first_suite and "runner" in report.first_suite:
+        return _BY_NAME.get(report.first_suite["runner"], UNKNOWN)  # the JavaScript probe keeps its names
     best = max(RUNNERS, key=lambda runner: runner.match(report))
     return UNKNOWN if best.match(report) is Match.NONE else best
 
@@ -63,10 +65,12 @@ def is_stand_in(case: Case) -> bool:
         return bool(_STAND_IN_NAME.search(case.name))
     if not case.results:
         return False
+    if case.name == SUITE_ERROR and case.failures:
+        return True
     if (known := case.runner.is_stand_in(case)) is not None:
         return known
     is_named_so = _STAND_IN_NAME.search(case.name) or _STAND_IN_CLASS.search(case.classname)
-    return bool(case.failures and (case.name == SUITE_ERROR or is_named_so))
+    return bool(case.failures and is_named_so)
 
 
 def exit_codes(producers: Collection[str], failed: int) -> set[int]:

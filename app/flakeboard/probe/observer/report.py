@@ -31,11 +31,11 @@ def _escaped(match: re.Match[str]) -> str:
     return _ENTITIES.get(match[0]) or (f"#x{code:02X}" if code <= 0xFF else f"#x{code:04X}")
 
 
-def _text(value: str) -> str:
+def escaped_text(value: str) -> str:
     return _SPECIAL_IN_TEXT.sub(_escaped, value)
 
 
-def _attributes(values: Mapping[str, object]) -> str:
+def attributes_text(values: Mapping[str, object]) -> str:
     text = ""
     for name, value in values.items():
         if value is not None:
@@ -54,11 +54,11 @@ def junit_names(nodeid: str, prefix: str | None) -> dict[str, str]:
 
 
 def case_element(attributes: Mapping[str, object], children: str) -> bytes:
-    return f"\n<testcase{_attributes(attributes)}>{children}</testcase>".encode()
+    return f"\n<testcase{attributes_text(attributes)}>{children}</testcase>".encode()
 
 
 def ending(run: Mapping[str, object]) -> bytes:
-    return ENDING_STARTS + f"{_text(encode(run))}</observed>\n</testsuite></testsuites>\n".encode()
+    return ENDING_STARTS + f"{escaped_text(encode(run))}</observed>\n</testsuite></testsuites>\n".encode()
 
 
 class ReportFile:
@@ -66,7 +66,7 @@ class ReportFile:
         self._prefix = prefix
         self._process = Real.getpid()
         self._file = path.open("wb", buffering=0)
-        opening = f'<testsuites name="pytest tests"><testsuite{_attributes(suite)}>'
+        opening = f'<testsuites name="pytest tests"><testsuite{attributes_text(suite)}>'
         self._unwritten = b'<?xml version="1.0" encoding="utf-8"?>\n' + opening.encode()
         self._cases_end = self._size = 0
 
@@ -81,10 +81,10 @@ class ReportFile:
         children = ""
         if attempt.result:
             tag, message, text = attempt.result
-            children = f"<{tag}{_attributes({'message': message})}>{_text(text)}</{tag}>"
+            children = f"<{tag}{attributes_text({'message': message})}>{escaped_text(text)}</{tag}>"
         for tag, content in (*attempt.output.items(), ("observed", attempt.stamp.get("observed"))):
             if content:
-                children += f"<{tag}>{_text(content)}</{tag}>"
+                children += f"<{tag}>{escaped_text(content)}</{tag}>"
         self._unwritten += case_element(attributes, children)
 
     def save(self, run: Mapping[str, object]) -> None:
