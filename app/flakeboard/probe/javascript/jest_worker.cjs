@@ -12,6 +12,7 @@ const steering = require('./steering.cjs');
 
 /** @typedef {import('./recorder.cjs').Span} Span */
 
+const KNOWN_MAJORS = [27, 28, 29, 30];
 const MATCHERS = Symbol.for('$$jest-matchers-object');
 const adapters = new WeakMap();
 /** @type {object | undefined} */
@@ -27,6 +28,7 @@ function watchedAdapter(loaded, path) {
   if (!adapters.has(adapter)) {
     const manifest = readFileSync(path.replace(/(build.)?runner(\.js)?$/, 'package.json'), 'utf8');
     const major = parseInt(JSON.parse(manifest).version, 10);
+    if (!KNOWN_MAJORS.includes(major)) return undefined;
     adapters.set(adapter, (/** @type {any[]} */ ...given) => {
       const leave = guarded(watchFile)(major, given);
       const running = adapter(...given);

@@ -11,6 +11,7 @@ const settings = require('./settings.cjs');
 const steering = require('./steering.cjs');
 const { failureOf, testsIn, titlesOf } = require('./vitest_worker.cjs');
 
+const KNOWN_MAJORS = [3, 4, 5];
 const NODE_POOLS = ['forks', 'threads', 'vmForks', 'vmThreads'];
 const UNTOUCHED = 113; // stands in for Vitest's exit code, so that it shows if anything else sets that
 const { importModule } = settings.preloadModule.exports;
@@ -26,19 +27,19 @@ async function watchVitest() {
     if (session.isOpen || vitest.config.mode === 'benchmark') return;
     session.open('vitest');
     watchRun(vitest);
-    for (const project of vitest.projects) addRunner(project.config, version);
+    for (const project of vitest.projects) addRunner(project, version);
     if (steering.isSteering) given[0] = steerFiles(vitest, given[0]);
   });
 }
 
 /**
  * Unlike a setup file, a runner's methods are no hooks that a test could notice or that could time out.
- * @param {any} config of a project
+ * @param {any} project
  * @param {string} version
  */
-function addRunner(config, version) {
-  if (config.browser?.enabled || !NODE_POOLS.includes(config.pool)) return;
+function addRunner({ config, vite }, version) {
   const [major, minor] = version.split('.').map(Number);
+  if (!KNOWN_MAJORS.includes(major) || config.browser?.enabled || !NODE_POOLS.includes(config.pool)) return;
   const usual =
     major * 100 + minor > 400
       ? "{ TestRunner as Runner } from 'vitest'"
@@ -51,6 +52,7 @@ export default process[Symbol.for('flakeboard.vitest')]?.(Runner, chai, expect) 
   const digest = require('crypto').createHash('sha256').update(source).digest('hex').slice(0, 8);
   const path = join(realpathSync(sessionFolder()), `runner-${digest}.mjs`).replaceAll('\\', '/');
   writeFileSync(path, source);
+  vite.config.server.fs.allow.push(path);
   config.runner = path;
 }
 
