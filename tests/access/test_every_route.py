@@ -30,6 +30,7 @@ MARKED = {
         f"GET {API}/pull-requests/{{number}}",
         f"POST {API}/pull-requests/{{number}}/comment-lock",
         f"DELETE {API}/pull-requests/{{number}}/comment-lock",
+        f"GET {API}/uploads/{{upload_id}}/new-tests",
         f"GET {API}/findings/new",
         f"GET {API}/findings/costliest",
         f"GET {API}/run-keys",
@@ -77,20 +78,22 @@ MARKED = {
     Need.ACCOUNT: [
         "GET /account",
         "POST /account",
+        "GET /account/login",
+        "POST /account/login",
         "POST /account/sign-ins/end-others",
         "POST /account/sign-ins/{sign_in_id}/end",
         "POST /account/tokens/{token_id}/revoke",
     ],
     Need.PERSONAL_TOKEN: ["GET /api/v1/login", "DELETE /api/v1/login"],
     Need.WRITE: [
-        "GET /account/login",
         "GET /projects/{project}/runs/{run_id}/delete",
         "GET /projects/{project}/uploads/{upload_id}/correct",
     ],
 }
 
 PEOPLE = {"viewer", "member", "admin"}
-WRITERS = {"member", "admin"}
+TRIAGERS = {"triage token", "viewer's triage token"}
+WRITERS = {"member", "admin", "triage token"}
 UPLOADERS = {"upload token", "personal token"}
 CALLERS = {
     "outsider": lambda team: team.outsider(),
@@ -104,6 +107,8 @@ CALLERS = {
     "write token": lambda team: team.token("write"),
     "alerts token": lambda team: team.token("alerts"),
     "personal token": lambda team: team.login(team.person("admin")),
+    "triage token": lambda team: team.login(team.person("admin"), triage="true"),
+    "viewer's triage token": lambda team: team.login(team.person("viewer"), triage="true"),
     "another project's token": lambda team: team.token("write", project="other"),
 }
 
@@ -116,25 +121,26 @@ def routes(app):
 
 def let_in(method, path):
     """Who should be, from the list above and the documented rule."""
-    usual = PEOPLE if method == "GET" else WRITERS
+    usual = PEOPLE | TRIAGERS if method == "GET" else WRITERS
     if "{project}" in path:
         usual = usual | ({"read token", "write token"} if method == "GET" else {"write token"})
     return {
         None: usual,
         Need.PUBLIC: set(CALLERS),
         Need.UPLOAD: usual | UPLOADERS,
-        Need.ANY_READER: PEOPLE | {"read token", "write token", "another project's token"},
+        Need.ANY_READER: PEOPLE | TRIAGERS | {"read token", "write token", "another project's token"},
         Need.ADMIN: {"admin"},
         Need.ALERTS: {"admin", "alerts token"},
         Need.ACCOUNT: PEOPLE,
-        Need.PERSONAL_TOKEN: {"personal token"},
+        Need.PERSONAL_TOKEN: {"personal token"} | TRIAGERS,
         Need.WRITE: WRITERS | (usual & {"write token"}),
     }[next((need for need, listed in MARKED.items() if f"{method} {path}" in listed), None)]
 
 
 def address(path):
     filled = path.replace("{project}", "shop").replace("{file_format}", "csv")
-    return re.sub(r"{.+?}", "999", filled) + ("/logo.svg" if path == "/static" else "")
+    endings = {"/static": "/logo.svg", "/account/login": "?triage=true"}
+    return re.sub(r"{.+?}", "999", filled) + endings.get(path, "")
 
 
 def was_refused(answer):
@@ -158,7 +164,7 @@ def test_a_caller_gets_through_to_its_routes_and_no_others(team, caller):
             continue  # it could end the walker's own sign-in, or its project
         answer = client.request(method, address(path))
         walked += 1
-        leaks = caller not in PEOPLE and "confidential" in answer.text
+        leaks = caller not in PEOPLE | TRIAGERS and "confidential" in answer.text
         if was_refused(answer) == expected or leaks or answer.status_code >= 500:
             wrong.append((method, path, answer.status_code, leaks))
 

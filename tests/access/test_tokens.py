@@ -175,6 +175,7 @@ def test_a_login_for_triage_does_what_its_owners_role_allows_now(team):
     admin.post("/people", data={"name": "member", "role": "viewer"})
     assert (comment(triager).status_code, upload(triager).status_code) == (403, 403)
     assert api.get("/cases/1")["id"] == 1
+    assert approve(member, new_token()).status_code == 403  # such a token could do nothing
 
 
 @sqlite_only

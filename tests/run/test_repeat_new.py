@@ -1,8 +1,12 @@
 """`run --repeat-new` with a real pytest, git and server."""
 
+import json
+import shlex
+
 import pytest
 
-from tests.support.checkouts import call, checkout, laptop
+from tests.support.checkouts import call, checkout, commit, git, laptop
+from tests.support.reports import report
 from tests.support.servers import serving
 
 COUNTING = """
@@ -61,6 +65,46 @@ def flakeboard(repo, server, tmp_path):
         return call(repo, laptop(tmp_path, server.url, COUNTS=str(tmp_path)), *arguments)
 
     return run
+
+
+def test_a_change_is_stopped_for_its_own_flakes_and_no_others(flakeboard, repo, server, tmp_path):
+    api = server.project(repo.name)
+    assert flakeboard("run", "--env", "ci", "--", "pytest").returncode == 0
+    api.run(report({"test_known": "retry"}, "test_cart").replace(b"unit", b"pytest"), started_at="")
+    git(repo, "switch", "--quiet", "--create", "sale")
+    commit(repo, CHANGE)
+
+    options = ["--repeat-new", 3, "--fail-on", "flaky", "--json", "--summary", tmp_path / "summary.md"]
+    done = flakeboard("run", "--env", "ci", "--pull-request", 3, *options, "--", "pytest")
+
+    answer = json.loads(done.stdout)
+    assert (done.returncode, answer["exit_code"], answer["command_codes"]) == (1, 1, [0]), done.stderr
+    found = {each["test"].partition("::")[2]: each for each in answer["repeats"]["tests"]}
+    assert {name: each["result"] for name, each in found.items()} == {
+        "test_add": "passed",
+        "test_total": "unsteady",  # it has always needed test_add
+        "test_no_sale": "flaky",  # the new test_sale pollutes it
+        "test_sale": "passed",
+        "test_racy": "flaky",
+        "test_steady": "passed",
+    }
+    assert [name for name, each in found.items() if each["checks_nothing"]] == ["test_sale"]
+    assert answer["repeats"]["known_flaky"] == ["test_cart.py::test_known"]
+    assert [len((tmp_path / name).read_text()) for name in ("far", "known", "steady")] == [2, 2, 4]
+    for said in (
+        "8 passed",
+        "lost the race",
+        "rules out a flake rate above 63%",
+        "without a single assertion",
+    ):
+        assert said in done.stderr
+    for said in ("2 made flaky", "test_new.py::test_racy", found["test_racy"]["command"], "rules out"):
+        assert said in (tmp_path / "summary.md").read_text()
+    assert api.tests()["test_racy"]["attempts"] == {"passed": 1, "failed": 0, "skipped": 0}
+
+    words = shlex.split(found["test_no_sale"]["command"])
+    replayed = flakeboard(*words[words.index("hunt") :])
+    assert "assert not {'sale': 1}" in replayed.stdout + replayed.stderr
 
 
 def test_with_no_run_to_compare_with_git_tells_what_is_new_and_time_is_kept(flakeboard, repo):

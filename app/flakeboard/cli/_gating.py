@@ -16,7 +16,7 @@ from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.probe.reporting.transport import ServerError
 from flakeboard.wire.quarantines import Judgement
-from flakeboard.wire.summaries import Entry, Section, headline, sections
+from flakeboard.wire.summaries import Entry, Section, headline, sections, with_repeats
 
 
 @dataclass
@@ -61,6 +61,8 @@ class Gating:
         self._rounds: Sequence[Round] = ()
         self._results: list[Result] = []
         self._answers: dict[int, Judgement] = {}  # by upload
+        self._new_flakes: Sequence[Entry] = ()
+        self._repeat_notes: Sequence[str] = ()
 
     def excuses(self, delivery: Delivery) -> bool:
         """For a pytest session that waits to hear. The answer stands for the rest of the command."""
@@ -83,6 +85,12 @@ class Gating:
             self.exit = replace(self.exit, why=f"Run {gravest + 1} of {len(exits)}: {self.exit.why}")
         show_sections(self._terminal, self._sections())
 
+    def add_repeats(self, flakes: Sequence[Entry], notes: Sequence[str], *, fail: bool) -> None:
+        """After `judge`: what `--repeat-new` found."""
+        self._new_flakes, self._repeat_notes = flakes, notes
+        if fail and flakes and not self.exit.code:
+            self.exit = Exit(1, f"--fail-on found {count(len(flakes), 'new flake')}.")
+
     def conclude(self, link: str | None) -> None:
         introduced = self._introduced()
         for entry in introduced[:10] if self.policy.fail_on - {"retry"} else ():
@@ -92,7 +100,15 @@ class Gating:
         if any(d.status is Status.DRY_RUN for each in self._rounds for d in each.deliveries):
             return
         found = self._sections()
-        self._write(Summary(self._headline(), [*self._notes(), *self._problems()], found, introduced, link))
+        self._write(
+            Summary(
+                self._headline(),
+                [*self._notes(), *self._repeat_notes, *self._problems()],
+                found,
+                introduced,
+                link,
+            )
+        )
 
     def _judgements(self, execution: Round) -> list[Judgement] | None:
         answers = [self._ask(each) for each in execution.deliveries if self._needs_judging(each)]
@@ -126,7 +142,8 @@ class Gating:
                     self._client.judgement(judgement.upload, True, FINDINGS_SECONDS)
 
     def _sections(self) -> list[Section]:
-        return sections(self.judgements, self._client.link, self.policy.gate, self.exit.overrules)
+        found = sections(self.judgements, self._client.link, self.policy.gate, self.exit.overrules)
+        return with_repeats(found, self._new_flakes)
 
     def _ruling(self) -> str:
         return f"{self.exit.why} Exit code {self._shell_code()}."
@@ -135,7 +152,7 @@ class Gating:
         receipts = [d.receipt for each in self._rounds for d in each.deliveries if d.receipt]
         if not receipts:
             return "no report"
-        if not any(receipt.attempts.failed for receipt in receipts):
+        if not self._new_flakes and not any(receipt.attempts.failed for receipt in receipts):
             return f"no failure in {count(max(receipt.tests for receipt in receipts), 'test')}"
         if any(result.judgements is None for result in self._results):
             return count(sum(receipt.attempts.failed for receipt in receipts), "failed attempt")

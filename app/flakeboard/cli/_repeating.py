@@ -26,7 +26,7 @@ from flakeboard.runner.hunt.clock import Clock
 from flakeboard.runner.hunt.hunting import hunt_command, replay_command
 from flakeboard.runner.hunt.local_store import LocalStore
 from flakeboard.runner.hunt.repeating import Repeater, sparing_results
-from flakeboard.wire.new_tests import NewTests
+from flakeboard.wire.new_tests import NewFlake, NewTests
 
 _SHOWN = 10
 
@@ -81,8 +81,9 @@ class Repeating:
         self._selection = new_tests.Selection()
 
     @property
-    def flaky(self) -> list[Finding]:
-        return [each for each in self.findings if each.test.result is Result.FLAKY]
+    def flakes(self) -> list[NewFlake]:
+        brought = (each for each in self.findings if each.test.result is Result.FLAKY)
+        return [NewFlake(each.test.test, each.summary, each.failure, each.command) for each in brought]
 
     def run(self, results: Sequence[tuple[Reading, Delivery]], parameters: Mapping[str, str]) -> None:
         self._choose(results, parameters)

@@ -10,11 +10,11 @@ from typing import Any
 from flakeboard.cli import _tally
 from flakeboard.cli._gating import Gating, Round
 from flakeboard.cli._repeating import Repeating, RepeatOptions
-from flakeboard.cli._terminal import Terminal, count
+from flakeboard.cli._terminal import Terminal
 from flakeboard.cli._uploads import Uploads
 from flakeboard.client.api import Client
 from flakeboard.client.delivery import Courier, Delivery
-from flakeboard.client.gate import Exit, Policy
+from flakeboard.client.gate import Policy
 from flakeboard.domain.cached import drop_cached
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.domain.runners import cache_advice
@@ -24,6 +24,7 @@ from flakeboard.runner.process import NotStartedError
 from flakeboard.runner.series import Series
 from flakeboard.runner.signals import deferring
 from flakeboard.runner.tally import Tally
+from flakeboard.wire.new_tests import entry_of
 
 _FLUSH_SECONDS = 5.0  # somebody is waiting for the prompt
 
@@ -190,8 +191,9 @@ class Running:
         if not (repeating := self._repeating):
             return
         repeating.run(self._results, self._parameters)
-        if repeating.options.fail and repeating.flaky and not self._gating.exit.code:
-            self._gating.exit = Exit(1, f"--fail-on found {count(len(repeating.flaky), 'new flake')}.")
+        link = self._uploads.link() or self._courier.destination.url
+        flakes = [entry_of(flake, link) for flake in repeating.flakes]
+        self._gating.add_repeats(flakes, repeating.notes, fail=repeating.options.fail)
 
     def as_json(self) -> dict[str, Any]:
         tally = self._tally

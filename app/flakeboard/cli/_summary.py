@@ -67,12 +67,13 @@ def _item(entry: Entry) -> str:
     first = " · ".join(
         filter(None, (_code(entry.name), _text(entry.facts), _link(entry.link_text, entry.link)))
     )
-    return "- " + "\\\n  ".join(filter(None, (first, _code(entry.message), _text(entry.ruling))))
+    command = _code(entry.command, len(entry.command))
+    return "- " + "\\\n  ".join(filter(None, (first, _code(entry.message), _text(entry.ruling), command)))
 
 
-def _code(text: str) -> str:
+def _code(text: str, longest: int = _LONGEST_NAME) -> str:
     """Names differ at their end, so a long one loses its start."""
-    shown = harmless(text if len(text) <= _LONGEST_NAME else f"…{text[-_LONGEST_NAME:]}")
+    shown = harmless(text if len(text) <= longest else f"…{text[-longest:]}")
     fence = "`" * (1 + max(map(len, re.findall("`+", shown)), default=0))
     padding = " " if "`" in shown else ""
     return f"{fence}{padding}{shown}{padding}{fence}" if shown else ""

@@ -1,7 +1,8 @@
-"""How the tests of an upload stand on the default branch."""
+"""How the tests of an upload stand on the default branch, and what repeating them found."""
 
 from dataclasses import dataclass
 
+from flakeboard.wire.summaries import Entry
 from flakeboard.wire.tests import TestReference
 
 
@@ -18,3 +19,17 @@ class NewTests:
     base: str | None
     new: list[TestReference]
     known_flaky: list[TestReference]
+
+
+@dataclass(frozen=True)
+class NewFlake:
+    """A test that `run --repeat-new` found flaky by the change's doing. `command` reproduces it."""
+
+    test: str
+    summary: str
+    failure: str
+    command: str
+
+
+def entry_of(flake: NewFlake, link: str) -> Entry:
+    return Entry(flake.test, flake.failure, flake.summary, "", "run", link, flake.command)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flakeboard.domain.names import TestName
 from flakeboard.domain.wording import of_runs
@@ -28,6 +28,7 @@ class Entry:
     ruling: str
     link_text: str
     link: str
+    command: str = ""  # that reproduces it
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,17 @@ def sections(
         if entries:
             found.append(Section(group, entries, len(entries) + max(unlisted), note))
     return found
+
+
+def with_repeats(found: Sequence[Section], flaky: Sequence[Entry]) -> list[Section]:
+    """Adds the flakes that `run --repeat-new` found. One that failed in the run too is told of once."""
+    listed = {entry.name for section in found for entry in section.entries}
+    added = list({entry.name: entry for entry in flaky if entry.name not in listed}.values())
+    by_group = {section.group: section for section in found}
+    if added:
+        own = by_group.get("made_flaky") or Section("made_flaky", [], 0, "")
+        by_group[own.group] = replace(own, entries=own.entries + added, total=own.total + len(added))
+    return [by_group[group] for group in GROUPS if group in by_group]
 
 
 def _entry(

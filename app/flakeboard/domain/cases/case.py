@@ -57,6 +57,14 @@ class Refuted:
 
 
 @dataclass(frozen=True, slots=True)
+class FixMention:
+    """A commit whose message says that it fixes the case."""
+
+    commit: str
+    at: datetime  # when it was committed
+
+
+@dataclass(frozen=True, slots=True)
 class Link:
     url: str
     label: str = ""
@@ -165,6 +173,7 @@ class Case(CaseFields):
     earlier_claim: Progress | None = None  # from before a merge or a relapse disturbed it
 
     refuted: tuple[Refuted, ...] = ()
+    fix_mentions: tuple[FixMention, ...] = ()
     links: tuple[Link, ...] = ()
     decisions: tuple[Decision, ...] = ()
     hunts: tuple[CaseHunt, ...] = ()

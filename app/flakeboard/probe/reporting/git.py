@@ -27,6 +27,8 @@ _MERGED_PULL_REQUEST = re.compile(
     r"|\AMerged in [^\n]*\(pull request #([1-9]\d{0,8})\)",  # Bitbucket
     re.MULTILINE,
 )
+_CASE = r"(?:[\w.-]+#|#)?[1-9]\d{0,8}(?![\w%]|[.-]\d)"
+_FIXES = re.compile(rf"\bfixes\s+flakes?:?\s+({_CASE}(?:(?:,|,? and) +{_CASE})*)", re.IGNORECASE | re.ASCII)
 
 
 class GitError(Exception):
@@ -103,18 +105,30 @@ def committed_at(folder: Path, commit: str) -> int | None:
 
 
 def history(folder: Path, commit: str) -> dict[str, str]:
-    """`ancestors` and `merged_pull_requests` of a commit, as far as the clone knows them."""
-    log = _ask(folder, "log", "-z", "--date-order", f"-{ANCESTORS + 1}", "--format=%H %B", commit, "--")
+    """`ancestors`, `merged_pull_requests` and `fixes` of a commit, as far as the clone knows them."""
+    form = "--format=%H:%ct:%P:%B"
+    log = _ask(folder, "log", "-z", "--date-order", f"-{ANCESTORS + 1}", form, commit, "--")
     if not log:
         return {}
-    entries = [entry.partition(" ") for entry in log.split("\0") if entry]
+    entries = [entry.split(":", 3) for entry in log.split("\0") if entry]
     # A shallow clone's log stops short of the parents that its commit names.
     header = (_ask(folder, "cat-file", "commit", commit) or "").partition("\n\n")[0]
     parents = re.findall(r"^parent (\w+)$", header, re.MULTILINE)
-    ancestors = list(dict.fromkeys([sha for sha, _, _ in entries[1:]] + parents))[:ANCESTORS]
-    matches = (_MERGED_PULL_REQUEST.search(message) for _, _, message in entries)
+    ancestors = list(dict.fromkeys([sha for sha, *_ in entries[1:]] + parents))[:ANCESTORS]
+    matches = (_MERGED_PULL_REQUEST.search(message) for *_, message in entries)
     merged = dict.fromkeys("".join(match.groups("")) for match in matches if match)
-    return {"ancestors": ",".join(ancestors), "merged_pull_requests": ",".join(merged)}
+    found = {"ancestors": ",".join(ancestors), "merged_pull_requests": ",".join(merged)}
+    return {**found, "fixes": fixes} if (fixes := _fixes(entries)) else found
+
+
+def _fixes(entries: list[list[str]]) -> str:
+    """The newest commit that says "Fixes flake N", for each N. A merge only repeats what its commits say."""
+    found: dict[str, str] = {}
+    for sha, seconds, _, message in sorted(entries, key=lambda entry: " " in entry[2]):
+        for listed in () if message.startswith('Revert "') else _FIXES.findall(message):
+            for case in re.findall(_CASE, listed):
+                found.setdefault(case.lstrip("#").replace("#", "/"), f"{sha}:{seconds or 0}")
+    return ",".join(f"{case}:{commit}" for case, commit in list(found.items())[:ANCESTORS])
 
 
 def working_tree(folder: Path, reports: Collection[Path], untracked: bool) -> dict[str, str]:

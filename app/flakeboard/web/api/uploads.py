@@ -4,8 +4,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from flakeboard.domain.cases.fix_mentions import parse_mentions
 from flakeboard.domain.parameters import parse_origin, parse_time
 from flakeboard.domain.projects import check_project_name
+from flakeboard.services.cases.fix_mentions import take_mentions
 from flakeboard.services.ingest import Ingested, ingest
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import UsesBackend
@@ -43,6 +45,7 @@ class UploadParameters(BaseModel):
     pull_request: str = Field("", description="The pull request's number.")
     ancestors: str = Field("", description="Recent ancestors of the commit, newest first, comma-separated.")
     merged_pull_requests: str = Field("", description="Numbers of those that these commits merged.")
+    fixes: str = Field("", description="`CASE:COMMIT:UNIX_TIME` for those that say “Fixes flake CASE”.")
     run: str = Field("", description="A key that joins shards into one run.")
     run_attempt: str = Field("", description="From 1. A re-run of a job is a run of its own.")
     shard: str = Field("", description="A label for this part of the run.")
@@ -82,10 +85,11 @@ async def upload_reports(
     check_project_name(project)
     origin = parse_origin(parameters.model_dump())
     ended_at = parse_time("ended_at", parameters.ended_at)
+    mentions = parse_mentions(parameters.fixes, project)
 
     def store(body: Body) -> Ingested:
         ignored = [*_unknown_parameters(request.query_params), *_misplaced_parameters(body.fields)]
-        return ingest(
+        ingested = ingest(
             backend,
             project,
             origin,
@@ -96,6 +100,9 @@ async def upload_reports(
             is_cached=parameters.cached,
             warnings=ignored[:10],
         )
+        if mentions and not parameters.dry_run:
+            take_mentions(backend, project, mentions, origin)
+        return ingested
 
     queue: UploadQueue = request.app.state.upload_queue
     result = await queue.take(request, store)

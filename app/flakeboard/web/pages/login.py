@@ -2,10 +2,9 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
 from flakeboard.domain.access.accounts import Role
-from flakeboard.domain.access.errors import ForbiddenError
 from flakeboard.domain.access.tokens import MAX_TOKEN_NAME, PERSONAL_TOKEN_LIFE, Scope
 from flakeboard.domain.errors import ConflictError, FlakeboardError, InvalidError
 from flakeboard.services.access.tokens import approve_login
@@ -22,8 +21,8 @@ Machine = Annotated[str, Query(max_length=MAX_TOKEN_NAME)]
 async def _scope(account: OwnAccount, triage: bool = False) -> Scope:
     """A `write` token never does more than its owner's role allows at the time."""
     if account.role is Role.VIEWER and not triage:
-        raise ForbiddenError(
-            "You are a viewer, so you cannot upload. To read, run `flakeboard login --triage`."
+        raise HTTPException(
+            403, "You are a viewer, so you cannot upload. To read, run `flakeboard login --triage`."
         )
     return Scope.WRITE if triage else Scope.UPLOAD
 
@@ -32,12 +31,13 @@ AskedScope = Annotated[Scope, Depends(_scope)]
 
 
 @router.get("")
-@needs(Need.WRITE)
+@needs(Need.ACCOUNT)
 def login_page(request: Request, scope: AskedScope, digest: Digest, machine: Machine) -> Response:
     return _page(request, machine, scope)
 
 
 @router.post("")
+@needs(Need.ACCOUNT)
 def approve(
     request: Request,
     backend: UsesBackend,

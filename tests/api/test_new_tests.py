@@ -1,0 +1,33 @@
+"""Which tests of an upload are new to the default branch."""
+
+from tests.support.reports import sha
+
+
+def compared(api, outcomes, **parameters):
+    answer = api.get(f"/uploads/{api.run(outcomes, **parameters)['id']}/new-tests")
+    return answer | {name: sorted(test["name"] for test in answer[name]) for name in ("new", "known_flaky")}
+
+
+def test_a_test_is_new_until_the_default_branch_has_executed_it(api):
+    first = compared(api, {"test_old": "pass", "test_flake": "retry", "test_off": "skip"})
+    assert (first["compared"], first["new"]) == (False, [])
+    api.run({"test_other_shard": "pass"})
+    api.run({"test_draft": "pass"}, env="local", dirty="true", tree="edited")
+    api.run({"test_fork": "pass"}, trigger="pull_request", commit=sha("fork"))
+
+    names = ("old", "flake", "off", "other_shard", "draft", "fork", "racy")
+    outcomes = {f"test_{name}": "pass" for name in names} | {"test_racy": "retry", "test_old": "retry"}
+    change = {
+        "branch": "tax",
+        "pull_request": 3,
+        "commit": sha("tax"),
+        "ancestors": f"{sha(0)},{sha('first')}",
+    }
+    new = ["test_draft", "test_fork", "test_off", "test_racy"]
+    for _ in range(2):  # neither running it again nor flaking on it makes anything old
+        found = compared(api, outcomes, **change)
+        assert (found["new"], found["known_flaky"], found["base"]) == (new, ["test_flake"], sha("first"))
+
+    for _ in range(2):
+        assert compared(api, outcomes, commit=sha("merged"))["new"] == new
+    assert compared(api, outcomes, commit=sha("later"))["new"] == []
