@@ -115,3 +115,5 @@ def test_a_filter_that_is_ignored_is_named(api):
     assert "takes one value" in repeated
     for path in ("/runs", "/cases", "/quarantines", "/hunts"):
         assert "'colour'" in api.get(path, colour="red")["warnings"][0]
+    exported = api.client.get(f"{api.path}/exports/cases.csv", params={"état\n状": "open"})
+    assert "is not known" in exported.headers["Flakeboard-Warning"]

@@ -8,7 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from itertools import islice
 
+from fastapi import Request
 from starlette.responses import StreamingResponse
+
+from flakeboard.web.ignored_parameters import ignored_parameters
 
 Rows = Iterable[Sequence[object]]  # of text, numbers, booleans and None
 
@@ -23,14 +26,19 @@ class FileFormat(StrEnum):
     JSON = "json"
 
 
-def download(stem: str, file_format: FileFormat, columns: Sequence[str], rows: Rows) -> StreamingResponse:
+def download(
+    request: Request, stem: str, file_format: FileFormat, columns: Sequence[str], rows: Rows
+) -> StreamingResponse:
     """JSON is an array with an object for each row. None is null there, and an empty cell in CSV."""
     as_csv = file_format is FileFormat.CSV
-    return StreamingResponse(
+    response = StreamingResponse(
         _csv(columns, rows) if as_csv else _json(columns, rows),
         media_type="text/csv" if as_csv else "application/json",
         headers={"Content-Disposition": f'attachment; filename="{stem}.{file_format}"'},
     )
+    for warning in ignored_parameters(request):
+        response.headers.append("Flakeboard-Warning", warning.encode("ascii", "backslashreplace").decode())
+    return response
 
 
 def _inert(value: object) -> object:

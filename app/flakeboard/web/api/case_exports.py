@@ -2,7 +2,7 @@ from collections.abc import Callable
 from datetime import datetime
 from operator import attrgetter
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 
 from flakeboard.domain.cases.case import Case
@@ -49,8 +49,8 @@ _COLUMNS: dict[str, Callable[[Case], object]] = {
 
 @router.get("/cases.{file_format}", responses={200: {"content": {"text/csv": {}}}})
 def export_cases(
-    backend: UsesBackend, project: AnalysedProject, file_format: FileFormat, wanted: Wanted
+    request: Request, backend: UsesBackend, project: AnalysedProject, file_format: FileFormat, wanted: Wanted
 ) -> StreamingResponse:
     """One row for each case. It takes the same filters as the list of cases."""
     rows = ([cell(case) for cell in _COLUMNS.values()] for case in every_case(backend, project, wanted))
-    return download(f"{project.name}-cases", file_format, list(_COLUMNS), rows)
+    return download(request, f"{project.name}-cases", file_format, list(_COLUMNS), rows)

@@ -1,6 +1,6 @@
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 
 from flakeboard.services import exports
@@ -15,17 +15,17 @@ router = APIRouter(prefix=PROJECT_API + "/exports", tags=["exports"], responses=
 
 @router.get("/tests.{file_format}")
 def export_tests(
-    backend: UsesBackend, project: AnalysedProject, file_format: FileFormat
+    request: Request, backend: UsesBackend, project: AnalysedProject, file_format: FileFormat
 ) -> StreamingResponse:
     """Every test with its verdict, its flake rate and its counts in the window."""
     rows = exports.export_tests(backend, project)
-    return download(f"{project.name}-tests", file_format, exports.TEST_COLUMNS, rows)
+    return download(request, f"{project.name}-tests", file_format, exports.TEST_COLUMNS, rows)
 
 
 @router.get("/attempts.{file_format}")
 def export_attempts(
-    backend: UsesBackend, project: NamedProject, file_format: FileFormat
+    request: Request, backend: UsesBackend, project: NamedProject, file_format: FileFormat
 ) -> StreamingResponse:
     """Every stored attempt, passes included."""
     rows = exports.export_attempts(backend, project)
-    return download(f"{project.name}-attempts", file_format, exports.ATTEMPT_COLUMNS, rows)
+    return download(request, f"{project.name}-attempts", file_format, exports.ATTEMPT_COLUMNS, rows)
