@@ -20,6 +20,11 @@ def _strictnesses(context: click.Context, _option: click.Parameter, given: tuple
     return names
 
 
+comment_option = click.option(
+    "--comment", is_flag=True, help="Keep one comment on the pull request, on GitHub or GitLab."
+)
+
+
 def gate_options(command: Command) -> Command:
     options = (
         click.option(

@@ -130,6 +130,15 @@ class Uploads:
         if link := self.link():
             self._terminal.say("Link", link)
 
+    def keep_comment(self) -> None:
+        from flakeboard.cli._comment import keep_comment
+
+        statuses = {delivery.status for delivery in self.deliveries}
+        if statuses & {Status.STORED, Status.DUPLICATE}:
+            keep_comment(self._client, self._parameters, self._terminal)
+        elif "pull_request" in self._parameters and Status.DRY_RUN not in statuses:
+            self.warn("The comment was not written, since the server has no report of this job.")
+
     def as_json(self) -> dict[str, Any]:
         return {
             "server": self._courier.destination.url,

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from flakeboard.cli._gate_options import gate_options
+from flakeboard.cli._gate_options import comment_option, gate_options
 from flakeboard.cli._options import destination_options, given, origin_options
 
 if TYPE_CHECKING:
     from flakeboard.cli._gating import Round
+    from flakeboard.cli._terminal import Terminal
     from flakeboard.cli._uploads import Uploads
     from flakeboard.client.reports import Report
 
@@ -36,6 +37,7 @@ def _failure_stays_one(_context: click.Context, _option: click.Parameter, code: 
     help="The test command's code, to exit with unless --gate excuses it.",
 )
 @gate_options
+@comment_option
 @destination_options
 @origin_options
 def command(
@@ -48,6 +50,7 @@ def command(
     exit_code: int | None,
     gate: bool,
     fail_on: frozenset[str],
+    comment: bool,
     summary: Path | None,
     server: str | None,
     project: str | None,
@@ -58,15 +61,13 @@ def command(
     What is not given is detected from the CI system and from git. If the server cannot be reached, the
     upload is kept and sent next time, and the command still succeeds.
     """
-    if spooled and (paths or dry_run):
-        raise click.UsageError("--spooled sends what is already in the spool: give no PATH and no --dry-run.")
-    if not paths and not spooled:
-        raise click.UsageError("Give the reports to upload, as in: flakeboard upload junit.xml")
+    _check_what_to_send(paths, spooled, dry_run)
     if each and origin["run"]:
         raise click.UsageError("--run joins reports into one run and --each keeps them apart. Give only one.")
-    if (each or spooled) and (gate or fail_on or summary or exit_code is not None):
+    if (each or spooled) and (gate or fail_on or comment or summary or exit_code is not None):
         raise click.UsageError(
-            "--gate, --exit-code, --fail-on and --summary are about one run: give no --each or --spooled."
+            "--gate, --exit-code, --fail-on, --comment and --summary are about one run: "
+            "give no --each or --spooled."
         )
     if gate and exit_code is None:
         raise click.UsageError(
@@ -94,7 +95,7 @@ def command(
             if spooled:
                 uploads.flush_all()
             else:
-                reports = _send(uploads, paths, each, given(origin))
+                reports = _send(uploads, paths, each, _followed(comment, terminal) | given(origin))
                 tested.deliveries = uploads.deliveries
                 if policy.decides and all(delivery.receipt for delivery in uploads.deliveries):
                     _read(tested, reports, bool(origin["strip_repeats"]))
@@ -108,12 +109,29 @@ def command(
     uploads.conclude()
     if is_one_run:
         gating.conclude(uploads.link())
+    if comment:
+        uploads.keep_comment()
     unstored = any(d.needs_mending or (strict and d.problem) for d in uploads.deliveries)
     code = gating.exit.code or int(unstored or bool(spooled and uploads.waiting))
     if as_json:
         judged = {"judgement": next(map(asdict, gating.judgements), None), "exit_code": code}
         click.echo(json.dumps(uploads.as_json() | judged, indent=2))
     raise SystemExit(code)
+
+
+def _check_what_to_send(paths: tuple[str, ...], spooled: bool, dry_run: bool) -> None:
+    if spooled and (paths or dry_run):
+        raise click.UsageError("--spooled sends what is already in the spool: give no PATH and no --dry-run.")
+    if not paths and not spooled:
+        raise click.UsageError("Give the reports to upload, as in: flakeboard upload junit.xml")
+
+
+def _followed(comment: bool, terminal: "Terminal") -> dict[str, str]:
+    if not comment:
+        return {}
+    from flakeboard.cli._comment import followed_pull_request
+
+    return followed_pull_request(terminal)
 
 
 def _read(tested: "Round", reports: "list[Report]", strip_repeats: bool) -> None:

@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from .ci import workspace
@@ -115,10 +115,14 @@ def history(folder: Path, commit: str) -> dict[str, str]:
     header = (_ask(folder, "cat-file", "commit", commit) or "").partition("\n\n")[0]
     parents = re.findall(r"^parent (\w+)$", header, re.MULTILINE)
     ancestors = list(dict.fromkeys([sha for sha, *_ in entries[1:]] + parents))[:ANCESTORS]
-    matches = (_MERGED_PULL_REQUEST.search(message) for *_, message in entries)
-    merged = dict.fromkeys("".join(match.groups("")) for match in matches if match)
-    found = {"ancestors": ",".join(ancestors), "merged_pull_requests": ",".join(merged)}
+    merged = merged_pull_requests(message for *_, message in entries)
+    found = {"ancestors": ",".join(ancestors), "merged_pull_requests": merged}
     return {**found, "fixes": fixes} if (fixes := _fixes(entries)) else found
+
+
+def merged_pull_requests(messages: Iterable[str]) -> str:
+    matches = map(_MERGED_PULL_REQUEST.search, messages)
+    return ",".join(dict.fromkeys("".join(match.groups("")) for match in matches if match))
 
 
 def _fixes(entries: list[list[str]]) -> str:

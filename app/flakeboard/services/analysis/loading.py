@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from flakeboard.domain.history import NO_ID, History, Integers, LazyNames, SparseIds, Upload, presence
+from flakeboard.domain.imported_variants import with_live_variants
 from flakeboard.domain.names import TestName
 from flakeboard.domain.projects import Project
 from flakeboard.domain.window import Window
@@ -25,7 +26,7 @@ def load_history(database: Database, tx: Transaction, project: Project, window: 
     restored = cached.load_cached(tx, attempts, joins)
     held = presence([*(each.test for each in attempts.values()), *restored.values()])
     return History(
-        uploads=in_window,
+        uploads=with_live_variants(in_window, attempts),
         attempts=attempts,
         names=LazyNames(held, partial(_look_up_names, database, project)),
         signatures=texts.signature_texts(tx, distinct_ids(each.signature for each in attempts.values())),

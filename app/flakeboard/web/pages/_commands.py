@@ -17,6 +17,8 @@ class UploadCommands:
     upload: str
     run: str
     curl: str
+    import_github: str
+    import_gitlab: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,8 @@ def upload_commands(request: Request, project: str = EXAMPLE_PROJECT) -> UploadC
     bearer = "" if caller_of(request).open_server else ' \\\n  -H "Authorization: Bearer $FLAKEBOARD_TOKEN"'
     return UploadCommands(
         upload=f"flakeboard upload {destination} report.xml",
+        import_github=f"flakeboard import github OWNER/REPO {destination}",
+        import_gitlab=f"flakeboard import gitlab GROUP/NAME {destination}",
         run=f"flakeboard run {destination} -- pytest",
         curl=f"curl --fail-with-body --data-binary @report.xml{bearer} \\\n  {uploads}",
     )

@@ -1,0 +1,242 @@
+"""Sends the reports of a code host's past runs to the server, oldest first."""
+
+import tempfile
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import combinations, islice
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from flakeboard.client.answers import shaped
+from flakeboard.client.api import Client
+from flakeboard.client.artifacts import unpack_reports
+from flakeboard.client.code_hosts.api import CodeHostError, OversizedError
+from flakeboard.client.code_hosts.base import Artifact, CodeHost, Commit, PastRun
+from flakeboard.client.code_hosts.gitlab import ReportWithheldError
+from flakeboard.client.import_progress import Progress
+from flakeboard.client.reports import Report, read_here
+from flakeboard.domain.errors import InvalidError, TooLargeError
+from flakeboard.probe.reporting import facts, git, sending
+from flakeboard.probe.reporting.transport import InvalidRequestError, ServerError
+from flakeboard.probe.reporting.upload import pack
+from flakeboard.wire.imports import RunKeys
+from flakeboard.wire.uploads import UploadReceipt
+
+# A large artifact that holds no report time after time is a build's product.
+LARGE_BYTES = 10_000_000
+TRIES_OF_A_LARGE_NAME = 3
+_STRAGGLERS = 100  # so many runs in a row that are too old end a list
+
+
+class Fate(StrEnum):
+    """Of an artifact, in the words of a count."""
+
+    STORED = "stored"
+    KNOWN = "already there"
+    EXPIRED = "expired"
+    NO_REPORT = "with no report"
+    TOO_LARGE = "too large"
+    UNREADABLE = "unreadable"
+    UNAVAILABLE = "not to be had now"
+
+
+@dataclass(frozen=True)
+class Selection:
+    days: int
+    patterns: Sequence[str]
+    most_bytes: int
+    variant: str | None
+
+
+@dataclass(frozen=True)
+class _Fetched:
+    artifact: Artifact
+    reports: list[Report]
+    tests: frozenset[str]
+    suites: frozenset[bytes | None]  # their digests; None for one with no time stamp
+
+
+@dataclass
+class Importer:
+    host: CodeHost
+    client: Client
+    selection: Selection
+    progress: Progress
+    warn: Callable[[str], None]
+    runs: list[PastRun] = field(default_factory=list)
+    _empty: Counter[str] = field(default_factory=Counter)  # large artifacts in a row, by name
+
+    def find_runs(self, on_page: Callable[[int], None]) -> list[PastRun]:
+        """Those still to do. The days are counted from the newest run, as the analysis counts its window."""
+        stored = self._stored_keys()
+        found: dict[str, PastRun] = {}
+        with self.host.api.reading_answers():
+            for listing in self.host.listings():
+                newest, too_old = max((run.at for run in found.values()), default=None), 0
+                for run in listing:
+                    newest = max(newest or run.at, run.at)
+                    too_old = too_old + 1 if newest - run.at > timedelta(self.selection.days) else 0
+                    if too_old >= _STRAGGLERS:
+                        break
+                    if not too_old and found.setdefault(run.key, run) is run and len(found) % 500 == 0:
+                        on_page(len(found))
+        self.runs = sorted(found.values(), key=lambda run: (run.at, int(run.key)))
+        return [run for run in self.runs if not self.progress.is_done(run, run.key in stored)]
+
+    def import_run(self, run: PastRun) -> Counter[Fate]:
+        """Raises `CodeHostError` or `ServerError` for what would stop the next run too."""
+        fates: Counter[Fate] = Counter()
+        with tempfile.TemporaryDirectory(prefix="flakeboard-") as folder:
+            fetched = []
+            for number, artifact in enumerate(self._artifacts(run)):
+                got = self._fetch(run, artifact, Path(folder, str(number)))
+                if isinstance(got, Fate):
+                    fates[got] += 1
+                else:
+                    fetched.append(got)
+            distinct = list(_without_copies(fetched))
+            fates[Fate.KNOWN] += len(fetched) - len(distinct)
+            self.progress.note_legs(_legs(distinct))
+            fates.update(self._send(run, each) for each in distinct)
+        if not fates[Fate.UNAVAILABLE]:
+            self.progress.note_done(run, has_reports=bool(fates[Fate.STORED] + fates[Fate.KNOWN]))
+        return +fates
+
+    def _stored_keys(self) -> set[str]:
+        """So that a project which was deleted, or restored from a backup, is imported again."""
+        try:
+            return set(shaped(RunKeys, self.client.request("GET", "/run-keys")).keys)
+        except ValueError:
+            raise sending.no_receipt(self.client.destination) from None
+        except ServerError as error:
+            if error.status == 404:
+                raise InvalidError(
+                    f"{self.client.destination.url} cannot take an import. Check the address, or upgrade it."
+                ) from None
+            raise
+
+    def _artifacts(self, run: PastRun) -> list[Artifact]:
+        try:
+            with self.host.api.reading_answers():
+                listed = list(self.host.artifacts(run))
+        except CodeHostError as error:
+            if error.status not in (404, 410):  # deleted since it was listed
+                raise
+            return []
+        patterns = self.selection.patterns or ["*"]
+        return [each for each in listed if any(fnmatchcase(each.name, pattern) for pattern in patterns)]
+
+    def _fetch(self, run: PastRun, artifact: Artifact, folder: Path) -> _Fetched | Fate:
+        if artifact.is_expired:
+            return Fate.EXPIRED
+        is_costly = artifact.size > LARGE_BYTES and not self.selection.patterns
+        if is_costly and self._empty[artifact.setup] >= TRIES_OF_A_LARGE_NAME:
+            self.warn(f"{artifact.setup} is large and holds no reports, so it is no longer fetched.")
+            return Fate.NO_REPORT
+        try:
+            reports = self._download(artifact, folder)
+            reading = read_here(reports, strip_repeats=False) if reports else None
+        except OversizedError as error:
+            self.warn(f"{artifact.setup} was passed over. {error} To fetch it, raise --max-size.")
+            return Fate.TOO_LARGE
+        except ReportWithheldError as error:
+            self.warn(f"{artifact.setup} was passed over. {error}")
+            return Fate.UNREADABLE
+        except CodeHostError as error:
+            if error.status in (404, 410):
+                return Fate.EXPIRED
+            if error.status is None or error.status == 401:
+                raise
+            self.warn(f"{artifact.name} of run {run.key} was not fetched. {error}")
+            return Fate.UNAVAILABLE
+        except (InvalidError, TooLargeError) as error:
+            self.warn(f"{artifact.name} of run {run.key} was passed over. {error}")
+            return Fate.UNREADABLE
+        if reading is None or not len(reading.tests):
+            self._empty[artifact.setup] += is_costly
+            return Fate.NO_REPORT
+        self._empty[artifact.setup] = 0
+        suites = frozenset(suite.digest or None for suite in reading.suites)
+        return _Fetched(artifact, reports, frozenset(reading.tests.keys), suites)
+
+    def _download(self, artifact: Artifact, folder: Path) -> list[Report]:
+        if artifact.size > self.selection.most_bytes:
+            raise OversizedError(self.selection.most_bytes)
+        folder.mkdir()
+        with tempfile.TemporaryFile(dir=folder) as file:
+            self.host.download(artifact, file, self.selection.most_bytes)
+            return unpack_reports("the artifact", cast(BinaryIO, file), folder)
+
+    def _send(self, run: PastRun, fetched: _Fetched) -> Fate:
+        artifact, destination = fetched.artifact, self.client.destination
+        leg = artifact.setup if artifact.setup in self.progress.legs else None
+        variant = " ".join(filter(None, (self.selection.variant, leg)))
+        said = artifact.parameters | self._history(artifact.parameters.get("commit"))
+        upload = pack(destination.project, facts.of_past_job(said | {"variant": variant}), fetched.reports)
+        destination.deadline.restart()
+        try:
+            receipt = shaped(UploadReceipt, sending.send(destination, upload, sending.BACK_OFF, time.sleep))
+        except ValueError:
+            raise sending.no_receipt(destination) from None
+        except InvalidRequestError as error:
+            self.warn(f"{artifact.name} of run {run.key} was refused. {error}")
+            return Fate.UNREADABLE
+        return Fate.KNOWN if receipt.duplicate else Fate.STORED
+
+    def _history(self, commit: str | None) -> dict[str, str]:
+        """The service knows the default branch. A clone may know other commits, but may be shallow."""
+        if commit not in self._commits:
+            known = git.history(Path.cwd(), commit) if commit else {}
+            return {name: known[name] for name in ("ancestors", "merged_pull_requests") if name in known}
+        line = list(islice(_ancestry(self._commits, commit), git.ANCESTORS + 1))
+        ancestors = dict.fromkeys([each.hash for each in line[1:]] + [p for c in line for p in c.parents])
+        return {
+            "ancestors": ",".join(islice(ancestors, git.ANCESTORS)),
+            "merged_pull_requests": git.merged_pull_requests(each.message for each in line),
+        }
+
+    @cached_property
+    def _commits(self) -> dict[str | None, Commit]:
+        with self.host.api.reading_answers():
+            return {each.hash: each for each in self.host.commits(self.runs[0].at - timedelta(days=7))}
+
+
+def _ancestry(commits: dict[str | None, Commit], start: str | None) -> Iterator[Commit]:
+    """The commit and its ancestors, in the order of `commits`, which has children first."""
+    wanted = {start}
+    for commit in commits.values():
+        if commit.hash in wanted:
+            wanted.update(commit.parents)
+            yield commit
+
+
+def _without_copies(fetched: Sequence[_Fetched]) -> Iterator[_Fetched]:
+    """A workflow may also keep the reports of all its jobs in one artifact."""
+    seen: set[bytes | None] = set()
+    copies = []
+    for each in sorted(fetched, key=lambda each: len(each.suites)):
+        if None not in each.suites and each.suites <= seen:
+            copies.append(each)
+        seen |= each.suites
+    return (each for each in fetched if not any(each is copy for copy in copies))
+
+
+def _legs(fetched: Sequence[_Fetched]) -> set[str]:
+    """Artifacts of one attempt that hold mostly the same tests come from a matrix. Shards do not overlap."""
+    by_attempt = defaultdict(list)
+    for each in fetched:
+        by_attempt[each.artifact.parameters.get("run_attempt")].append(each)
+    return {
+        each.artifact.setup
+        for together in by_attempt.values()
+        for one, other in combinations(together, 2)
+        if one.artifact.setup != other.artifact.setup
+        and 2 * len(one.tests & other.tests) > min(len(one.tests), len(other.tests))
+        for each in (one, other)
+    }
