@@ -31,6 +31,7 @@ MARKED = {
         f"POST {API}/pull-requests/{{number}}/comment-lock",
         f"DELETE {API}/pull-requests/{{number}}/comment-lock",
         f"GET {API}/uploads/{{upload_id}}/new-tests",
+        f"PUT {API}/uploads/{{upload_id}}/new-flakes",
         f"GET {API}/findings/new",
         f"GET {API}/findings/costliest",
         f"GET {API}/run-keys",

@@ -100,6 +100,7 @@ def test_a_change_is_stopped_for_its_own_flakes_and_no_others(flakeboard, repo, 
         assert said in done.stderr
     for said in ("2 made flaky", "test_new.py::test_racy", found["test_racy"]["command"], "rules out"):
         assert said in (tmp_path / "summary.md").read_text()
+    assert api.get("/pull-requests/3")["headline"] == "2 made flaky"
     assert api.tests()["test_racy"]["attempts"] == {"passed": 1, "failed": 0, "skipped": 0}
 
     words = shlex.split(found["test_no_sale"]["command"])

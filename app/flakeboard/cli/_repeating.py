@@ -1,10 +1,11 @@
 """The course of `run --repeat-new`: choose the tests, repeat them, and tell what came of it."""
 
+import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -16,17 +17,17 @@ from flakeboard.client.delivery import Delivery
 from flakeboard.domain.hunts import repeats
 from flakeboard.domain.hunts.adapter import OutOfTimeError, Step
 from flakeboard.domain.hunts.evidence import rate_ruled_out
-from flakeboard.domain.hunts.repeats import Novelty, Repeated, Result
+from flakeboard.domain.hunts.repeats import MOST_FLAKES, NewFlake, Novelty, Repeated, Result
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.probe.reporting.transport import ServerError
 from flakeboard.runner import new_tests
 from flakeboard.runner.execution import Plan
 from flakeboard.runner.hunt.adapter import HANG_FACTOR, SHORTEST_HANG_SECONDS, Job
 from flakeboard.runner.hunt.clock import Clock
-from flakeboard.runner.hunt.hunting import hunt_command, replay_command
+from flakeboard.runner.hunt.hunting import LONGEST_INLINE_RECIPE, hunt_command, replay_command
 from flakeboard.runner.hunt.local_store import LocalStore
 from flakeboard.runner.hunt.repeating import Repeater, sparing_results
-from flakeboard.wire.new_tests import NewFlake, NewTests
+from flakeboard.wire.new_tests import NewTests
 
 _SHOWN = 10
 
@@ -83,7 +84,9 @@ class Repeating:
     @property
     def flakes(self) -> list[NewFlake]:
         brought = (each for each in self.findings if each.test.result is Result.FLAKY)
-        return [NewFlake(each.test.test, each.summary, each.failure, each.command) for each in brought]
+        return [
+            NewFlake(each.test.test, each.summary, each.failure, each.command).masked() for each in brought
+        ]
 
     def run(self, results: Sequence[tuple[Reading, Delivery]], parameters: Mapping[str, str]) -> None:
         self._choose(results, parameters)
@@ -114,6 +117,15 @@ class Repeating:
         if not in_time and not self.stopped_by:
             self._warn(f"The repeats used up their {clock.budget:g} s. Raise --repeat-budget.")
         self._tell(tests, job)
+        if self.flakes and "pull_request" in parameters and (receipt := results[0][1].receipt) and receipt.id:
+            self._send(receipt.id)
+
+    def _send(self, upload: int) -> None:
+        body = {"items": [asdict(flake) for flake in self.flakes[:MOST_FLAKES]]}
+        try:
+            self._client.request("PUT", f"/uploads/{upload}/new-flakes", body)
+        except ServerError as error:
+            self._warn(f"The pull request's page and comment will not show these flakes. {error}")
 
     def as_json(self) -> dict[str, Any]:
         found = {each.test.test: each for each in self.findings}
@@ -207,11 +219,14 @@ def _passes(tests: Sequence[Repeated]) -> Iterator[str]:
 def _finding(test: Repeated, job: Job, store: LocalStore) -> Finding:
     summary = f"failed {len(test.failed):,} of {count(len(test.attempts), 'repeat')}"
     if test.failed:
-        simplest = test.failed[0]
+        simplest = test.failed_alone or test.failed[0]
         summary += f", as when run {simplest.recipe.describe(names_shown=1)}"
         if len(test.failed) == len(test.attempts):
             summary += ". It passed in the suite, so it needs another test, or cannot be run twice"
-        failure, command = simplest.failure, replay_command(job, test.test, simplest.recipe, store)
+        failure, command = simplest.failure, hunt_command(job, test.test)
+        # A longer recipe would be kept in a file, which is gone with the CI job.
+        if len(json.dumps(simplest.recipe.to_json())) <= LONGEST_INLINE_RECIPE:
+            command = replay_command(job, test.test, simplest.recipe, store)
     else:
         summary = (
             f"failed in the suite, and passed {'on a retry' if test.passed_in_suite else 'when repeated'}"

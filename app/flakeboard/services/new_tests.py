@@ -1,4 +1,4 @@
-"""Says which tests of an upload are new to the default branch, for `run --repeat-new`."""
+"""For `run --repeat-new`: says which tests of an upload are new, and keeps the flakes that it found."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from flakeboard.domain.errors import TooLargeError
 from flakeboard.domain.findings import Standing
 from flakeboard.domain.history import Attempts, Upload
+from flakeboard.domain.hunts.repeats import MOST_FLAKES, NewFlake
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import current
 from flakeboard.domain.quarantine.this_change import kind_of_change
@@ -15,7 +17,16 @@ from flakeboard.domain.reading import Outcome
 from flakeboard.domain.records import Test
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend
-from flakeboard.store import analyses, assessments, cached, gate_evidence, quarantines, tests, uploads
+from flakeboard.store import (
+    analyses,
+    assessments,
+    cached,
+    gate_evidence,
+    pull_requests,
+    quarantines,
+    tests,
+    uploads,
+)
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 from flakeboard.store.merged_uploads import latest_merged
@@ -68,6 +79,15 @@ def compare_with_default_branch(backend: Backend, project: Project, upload_id: i
     tested = {each.origin.commit for each in merged}
     base = next((commit for commit in upload.origin.ancestors if commit in tested), None)
     return Comparison(bool(merged), branch, base, [named[t] for t in new], [named[t] for t in sorted(known)])
+
+
+def keep_new_flakes(backend: Backend, project: Project, upload_id: int, flakes: Sequence[NewFlake]) -> None:
+    if len(flakes) > MOST_FLAKES:
+        raise TooLargeError(f"An upload keeps at most {MOST_FLAKES} new flakes. Send the first of them.")
+    masked = [flake.masked() for flake in flakes]
+    with backend.write(project) as tx:
+        uploads.get_upload(tx, project.id, upload_id)
+        pull_requests.set_new_flakes(tx, upload_id, masked)
 
 
 def _executed(attempts: Attempts) -> NDArray[np.int32]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from flakeboard.domain.errors import ConflictError, NotFoundError
+from flakeboard.domain.hunts.repeats import NewFlake
 from flakeboard.domain.projects import Project
 from flakeboard.domain.pull_requests import awaited_jobs, pushes
 from flakeboard.domain.records import StoredUpload
@@ -19,6 +20,7 @@ class JudgedPush:
     uploads: list[StoredUpload]  # oldest first
     judgements: dict[int, Judgement]  # of those with a failure, newest first
     awaited_jobs: list[str]
+    new_flakes: list[tuple[int, NewFlake]]  # by run
 
 
 def judge_pull_request(backend: Backend, project: Project, number: int) -> JudgedPush:
@@ -31,7 +33,8 @@ def judge_pull_request(backend: Backend, project: Project, number: int) -> Judge
         *earlier, latest = pushes(list(stored.values()))
         failing = [each for each in reversed(latest) if each.contents.attempts.failed]
         judgements = judge_together(tx, project, failing, backend.now())
-    return JudgedPush(latest, judgements, awaited_jobs(latest, earlier[-1] if earlier else ()))
+        flakes = pull_requests.new_flakes_of(tx, [each.upload.id for each in latest])
+    return JudgedPush(latest, judgements, awaited_jobs(latest, earlier[-1] if earlier else ()), flakes)
 
 
 def lock_comment(backend: Backend, project: Project, number: int) -> None:

@@ -1,11 +1,15 @@
 """Queries about pull requests."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from datetime import datetime
 
 from sqlalchemy import delete, insert, select
 
+from flakeboard.domain.hunts.repeats import NewFlake
+from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
-from flakeboard.store.tables.pull_requests import comment_locks
+from flakeboard.store.tables.pull_requests import comment_locks, new_flakes
 from flakeboard.store.tables.uploads import uploads
 
 
@@ -32,3 +36,19 @@ def lock_comment(tx: Transaction, project_id: int, number: int, now: datetime, u
 def unlock_comment(tx: Transaction, project_id: int, number: int) -> None:
     own = comment_locks.c.project_id == project_id, comment_locks.c.pull_request == number
     tx.execute(delete(comment_locks).where(*own))
+
+
+def set_new_flakes(tx: Transaction, upload_id: int, flakes: Sequence[NewFlake]) -> None:
+    tx.execute(delete(new_flakes).where(new_flakes.c.upload_id == upload_id))
+    if rows := [{"upload_id": upload_id, "position": n, **asdict(each)} for n, each in enumerate(flakes)]:
+        tx.execute(insert(new_flakes), rows)
+
+
+def new_flakes_of(tx: Transaction, upload_ids: Iterable[int]) -> list[tuple[int, NewFlake]]:
+    """Each with the id of its run."""
+    query = select(uploads.c.run_id, new_flakes).join(uploads).order_by(*new_flakes.primary_key)
+    return [
+        (row.run_id, NewFlake(row.test, row.summary, row.failure, row.command))
+        for batch in batches(upload_ids)
+        for row in tx.execute(query.where(new_flakes.c.upload_id.in_(batch)))
+    ]

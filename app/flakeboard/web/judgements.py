@@ -15,6 +15,7 @@ from flakeboard.services.views.failure_groups import messages_of
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.paths import case_page, pull_request_page, run_page, test_page
 from flakeboard.wire import summaries
+from flakeboard.wire.new_tests import entry_of
 from flakeboard.wire.pull_requests import PullRequest, explain
 from flakeboard.wire.quarantines import JudgedFailure, Judgement
 from flakeboard.wire.uploads import NewFinding
@@ -26,6 +27,8 @@ def show_pull_request(backend: Backend, project: Project, number: int, push: Jud
     judgements = [show_judgement(backend, project, *each) for each in push.judgements.items()]
     failures = summaries.gravest(judgements)
     sections = summaries.sections(judgements, str, gate=False, overruled=False)
+    repeated = [entry_of(flake, run_page(project.name, run)) for run, flake in push.new_flakes]
+    sections = summaries.with_repeats(sections, repeated)
     cause, answer = explain(failures, sections)
     origin = push.uploads[-1].upload.origin
     notes = []
@@ -48,7 +51,9 @@ def show_pull_request(backend: Backend, project: Project, number: int, push: Jud
         notes=notes,
         sections=sections,
         failures=failures,
-        needs_comment=any(each.failed for each in judgements) or any(each.made_flaky for each in failures),
+        needs_comment=bool(repeated)
+        or any(each.failed for each in judgements)
+        or any(each.made_flaky for each in failures),
         page=pull_request_page(project.name, number),
     )
 

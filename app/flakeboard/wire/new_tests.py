@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from flakeboard.domain.hunts.repeats import NewFlake
 from flakeboard.wire.summaries import Entry
 from flakeboard.wire.tests import TestReference
 
@@ -22,13 +23,8 @@ class NewTests:
 
 
 @dataclass(frozen=True)
-class NewFlake:
-    """A test that `run --repeat-new` found flaky by the change's doing. `command` reproduces it."""
-
-    test: str
-    summary: str
-    failure: str
-    command: str
+class NewFlakes:
+    items: list[NewFlake]
 
 
 def entry_of(flake: NewFlake, link: str) -> Entry:

@@ -5,19 +5,24 @@ All the tests share each process, so that the cost grows with the repeats and ha
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from enum import StrEnum
 from itertools import cycle, islice
 from random import Random
 
+from flakeboard.domain.credentials import mask_together
 from flakeboard.domain.hunts.adapter import OutOfTimeError
+from flakeboard.domain.hunts.evidence import runs_to_see
 from flakeboard.domain.hunts.recipe import ALONE, Recipe
 from flakeboard.domain.hunts.result import Experiment
+from flakeboard.domain.storable import storable
 
 # A test that fails so often in a row in one order fails because of that order.
 CONTROL_RUNS = 3
 # The share of the budget that the tests' own durations may fill. The rest is for start-up and load.
 PLANNED_SHARE = 1 / 3
+MOST_FLAKES = 50  # that are kept for an upload
+LONGEST_TEXT = 4000
 
 
 class Novelty(StrEnum):
@@ -49,6 +54,7 @@ class Repeated:
     failure_in_suite: str | None = None
     checks_nothing: bool = False
     attempts: list[Attempt] = field(default_factory=list)
+    failed_alone: Attempt | None = None  # in a further run, which looked for a simpler way
     doubt: str | None = None  # why the change is not blamed, or why the test was not repeated
 
     @property
@@ -65,6 +71,21 @@ class Repeated:
         if not self.attempts:
             return Result.NOT_REPEATED
         return Result.ALWAYS_FAILS if failed else Result.PASSED
+
+
+@dataclass(frozen=True)
+class NewFlake:
+    """A test that `run --repeat-new` found flaky by the change's doing. `command` reproduces it."""
+
+    test: str
+    summary: str
+    failure: str
+    command: str
+
+    def masked(self) -> "NewFlake":
+        """It goes into a summary and a comment, which more people read than a job's log."""
+        texts = [storable(text)[:LONGEST_TEXT] for text in astuple(self)]
+        return NewFlake(*mask_together(*texts))
 
 
 # Runs these tests in this order, under load or not. The answer leaves out those that did not execute.
@@ -91,6 +112,10 @@ def repeat(tests: Sequence[Repeated], repeats: int, run: RunTests, random: Rando
     for test in tests:
         if test.novelty is not Novelty.NEW and test.result is Result.FLAKY:
             test.doubt = _doubt(test, by_name, run)
+    with suppress(OutOfTimeError):
+        for test in tests:
+            if test.result is Result.FLAKY and test.failed and test.failed[0].recipe.before:
+                test.failed_alone = _failure_alone(test, run)
     return in_time
 
 
@@ -111,6 +136,14 @@ def _rounds(
         if old := [test.test for test in tests if test.novelty is not Novelty.NEW]:
             yield Experiment.SHUFFLED, random.sample(old, len(old))
         yield from ((Experiment.ALONE, [test.test]) for test in tests if test.novelty is Novelty.NEW)
+
+
+def _failure_alone(test: Repeated, run: RunTests) -> Attempt | None:
+    """The tests that ran before it may have nothing to do with it."""
+    experiment = Experiment.LOAD if test.failed[0].recipe.load else Experiment.ALONE
+    tries = min(runs_to_see(len(test.failed) / len(test.attempts)), len(test.attempts))
+    attempts = (run(experiment, [test.test]).get(test.test) for _ in range(tries))
+    return next((each for each in attempts if each and each.failure is not None), None)
 
 
 def _doubt(test: Repeated, by_name: Mapping[str, Repeated], run: RunTests) -> str | None:
