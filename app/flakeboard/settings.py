@@ -44,6 +44,8 @@ class Settings(BaseSettings):
     log_format: Annotated[Literal["text", "json"], _AnyCase] = "text"
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _AnyCase] = "warning"
 
+    workers: PositiveInt = 2
+
     max_sent_bytes: PositiveInt = 100_000_000
     max_expanded_bytes: PositiveInt = 500_000_000
     max_cases: PositiveInt = 1_000_000

@@ -4,7 +4,7 @@ import http.client
 import resource
 import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from urllib.parse import urlsplit
 
@@ -15,7 +15,7 @@ import pytest
 from flakeboard.store.tables.uploads import packs
 from tests.support.databases import running_postgres, sqlite_only
 from tests.support.reports import report
-from tests.support.servers import serving
+from tests.support.servers import serving, workers_of
 
 NAMES = [f"test_{number}" for number in range(40)]
 REPORT = report(dict.fromkeys(NAMES, "pass") | {"test_red": "fail"})
@@ -103,18 +103,44 @@ def test_the_server_outlives_a_restart_of_postgres(tmp_path):
 
 @sqlite_only
 @pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="only Linux limits a running process")
-def test_a_full_disk_refuses_uploads_until_there_is_room_again(server):
-    process = psutil.Process(server.process.pid)
-    assert send(server, 1).status_code == 201
+def test_a_full_disk_refuses_uploads_and_shows_until_there_is_room_again(server):
+    def limit_files(processes, size):
+        for process in processes:
+            process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
-    # As on a full disk, no file may grow.
-    process.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
-    refused = [send(server, 2), server.project().send(REPORT + b" " * 2_000_000)]
-    process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+    def alarms():
+        metrics = server.client.get("/metrics").text
+        return server.client.get("/healthz").status_code, "flakeboard_disk_full 1.0" in metrics
 
-    assert [(a.status_code, "disk space" in a.json()["detail"]) for a in refused] == [(503, True)] * 2
-    assert send(server, 3).status_code == 201
-    assert whole_uploads(server) == {1, 3}
+    send(server, 1)
+    whole_uploads(server)
+    # As on a full disk, no file may grow: first the database's, then those of the temporary folder.
+    for number, processes in enumerate([workers_of(server.process), [psutil.Process(server.process.pid)]], 2):
+        limit_files(processes, 0)
+        refused = send(server, 9)
+        limit_files(processes, resource.RLIM_INFINITY)
+
+        assert (refused.status_code, "disk space" in refused.json()["detail"]) == (503, True)
+        assert alarms() == (503, True)
+        assert send(server, number).status_code == 201
+        assert alarms() == (200, False)
+    assert whole_uploads(server) == {1, 2, 3}
+
+
+def test_health_fails_while_postgres_is_frozen_and_requests_pile_up(tmp_path):
+    with (
+        running_postgres() as postgres,
+        serving(tmp_path, FLAKEBOARD_DATABASE_URL=postgres.url("postgres")) as server,
+        ThreadPoolExecutor(50) as pool,
+    ):
+        send(server, 1)
+        with postgres.frozen():
+            stuck = [pool.submit(server.client.get, "/projects/shop/runs") for _ in range(50)]
+            answer = server.client.get("/healthz")
+        wait(stuck)
+
+        assert (answer.status_code, "did not answer" in answer.json()["detail"]) == (503, True)
+        assert whole_uploads(server) == {1}
 
 
 def test_a_client_that_hangs_up_mid_body_stores_nothing(database_url, tmp_path):
@@ -129,7 +155,7 @@ def test_a_client_that_hangs_up_mid_body_stores_nothing(database_url, tmp_path):
 
 
 @sqlite_only
-def test_under_overload_uploads_are_told_to_come_back_and_pages_still_answer(database_url, tmp_path):
+def test_a_flood_is_told_to_come_back_but_pages_and_other_projects_go_on(database_url, tmp_path):
     with serving(
         tmp_path, FLAKEBOARD_DATABASE_URL=database_url, FLAKEBOARD_MAX_WAITING_UPLOADS="2"
     ) as server:
@@ -137,6 +163,7 @@ def test_under_overload_uploads_are_told_to_come_back_and_pages_still_answer(dat
             refused = send(server, 3)
             assert (refused.status_code, refused.headers["retry-after"]) == (503, "5")
             assert server.client.get("/").status_code == 200
+            assert server.project("another").send(REPORT).status_code == 201
             assert [finish(first), finish(second)] == [201, 201]
         assert whole_uploads(server) == {1, 2}
 

@@ -5,10 +5,10 @@ import pytest
 
 from tests.support.cases import Triage
 from tests.support.reports import report
-from tests.support.servers import serving
+from tests.support.servers import serving, until
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def servers(postgres, tmp_path_factory):
     """Started at the same moment on an empty database, so that both try to migrate it."""
     with postgres.database() as url, ThreadPoolExecutor() as pool:
@@ -39,14 +39,11 @@ def test_uploads_to_both_make_one_run_with_each_shard_once(servers):
 
 
 def test_a_change_is_analysed_once_and_opens_one_case(servers):
-    for project in servers[0].client.get("/api/v1/projects").json()["items"]:
-        servers[0].project(project["name"]).get()
-    before = passes(servers)
     servers[0].project("once").run({"test_pay": "retry"})
 
     cases = on_both(servers, 12, lambda server, _: server.project("once").tests()["test_pay"]["case"])
 
-    assert (set(cases), passes(servers) - before) == ({1}, 1)
+    assert (set(cases), until(lambda: passes(servers))) == ({1}, 1)
 
 
 def test_of_many_edits_to_one_version_exactly_one_wins_and_no_comment_is_lost(servers):

@@ -1,18 +1,16 @@
 import io
 import queue
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flakeboard.services.analysis import analyst, passes
+from flakeboard.services.analysis import passes
 from flakeboard.services.backups import back_up, restore
 from flakeboard.services.cases.edits import CaseEditor
 from flakeboard.services.projects import get_project
+from flakeboard.services.removal import delete_run
 from flakeboard.store import cases, tests
-from flakeboard.web.upload_queue import READ_AT_ONCE
 from tests.support.cases import Triage
-from tests.support.databases import sqlite_only
 
 
 @pytest.fixture
@@ -21,11 +19,6 @@ def histories(monkeypatch):
     seen, analyse = queue.Queue(), passes.analyse
     monkeypatch.setattr(passes, "analyse", lambda history: seen.put(history) or analyse(history))
     return seen
-
-
-@pytest.fixture(autouse=True)
-def no_pass_is_abandoned(monkeypatch):
-    monkeypatch.setattr(analyst, "STOP_SECONDS", None)
 
 
 def before_next(monkeypatch, step, action):
@@ -48,64 +41,6 @@ def test_many_uploads_and_readers_share_one_pass(api, histories):
         counts = set(pool.map(lambda _: api.tests()["test_pay"]["attempts"]["passed"], range(6)))
 
     assert (counts, histories.qsize()) == ({5}, 1)
-
-
-def test_an_upload_is_analysed_though_nobody_asks(api, backend, histories):
-    with analyst.analysing_in_background(backend):
-        api.run({"test_pay": "pass"})
-        assert len(histories.get(timeout=120).uploads) == 1
-    assert not get_project(backend, "shop").stale
-
-
-@pytest.mark.parametrize(
-    ("signs", "waits_at"),
-    [([], []), (["data_changed"], [0, 9]), (["uploads_in_line"], [0, 9, 10, 59])],
-)
-@sqlite_only
-def test_a_pass_waits_longer_for_a_line_of_uploads_but_never_for_ever(backend, signs, waits_at):
-    for sign in signs:
-        getattr(backend, sign).set()
-
-    assert [each for each in (0, 9, 10, 59, 60) if analyst.is_worth_waiting(backend, each)] == waits_at
-
-
-@sqlite_only
-def test_uploads_stand_in_line_only_while_they_are_more_than_can_be_read(api, backend):
-    api.run({"test_pay": "pass"})
-    assert not backend.uploads_in_line.is_set()
-
-    with ThreadPoolExecutor(READ_AT_ONCE + 1) as pool, backend.database.write():
-        sent = [pool.submit(api.run, {f"test_{number}": "pass"}) for number in range(READ_AT_ONCE + 1)]
-        assert backend.uploads_in_line.wait(120)
-
-    assert [each.exception() for each in sent] == [None] * len(sent)
-    assert not backend.uploads_in_line.is_set()
-
-
-def test_stopping_does_not_wait_for_a_long_pass(api, backend, monkeypatch):
-    api.run({"test_pay": "retry"})
-    begun, may_end = threading.Event(), threading.Event()
-    before_next(monkeypatch, "analyse", lambda: (begun.set(), may_end.wait(120)))
-    monkeypatch.setattr(analyst, "STOP_SECONDS", 0)
-
-    with analyst.analysing_in_background(backend):
-        assert begun.wait(120)
-        [abandoned] = [thread for thread in threading.enumerate() if thread.name == "analyst"]
-    left_for_the_next_start = get_project(backend, "shop").stale
-    may_end.set()
-    abandoned.join()
-
-    assert left_for_the_next_start
-
-
-def test_a_new_release_analyses_again_by_its_own_rules(api, backend, histories, monkeypatch):
-    api.run({"test_pay": "pass"})
-    api.tests()
-    histories.get_nowait()
-    monkeypatch.setattr(analyst, "__version__", "99.0")
-
-    with analyst.analysing_in_background(backend):
-        assert len(histories.get(timeout=120).uploads) == 1
 
 
 def test_a_crash_in_the_analysis_shows_and_is_retried(api, backend, monkeypatch):
@@ -131,6 +66,15 @@ def test_a_read_during_which_a_backup_is_restored_gets_its_verdicts(api, backend
     before_next(monkeypatch, step, lambda: restore(backend.settings, backup, replace=True))
 
     assert {name: test["verdict"] for name, test in api.tests().items()} == {"test_pay": "flaky"}
+
+
+@pytest.mark.parametrize("step", ["analyse", "plan_cases"])
+def test_a_pass_during_which_a_run_is_deleted_saves_nothing_of_it(api, backend, monkeypatch, step):
+    api.run({"test_pay": "pass"})
+    api.run({"test_pay": "pass", "test_gone": "retry"})
+    before_next(monkeypatch, step, lambda: delete_run(backend, get_project(backend, "shop"), 2))
+
+    assert (list(api.tests()), api.get("/cases")["items"]) == (["test_pay"], [])
 
 
 def test_a_case_that_is_edited_during_a_pass_keeps_the_edit_and_follows_the_pass(api, backend, monkeypatch):

@@ -6,9 +6,10 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 from sqlalchemy import event
@@ -64,6 +65,41 @@ class Postgres:
         self.process.send_signal(signal.SIGINT)
         self.process.wait()
         self.drain.wait()
+
+    @contextmanager
+    def frozen(self):
+        """It keeps its connections open, and answers on none."""
+        server = psutil.Process(self.process.pid)
+        server.suspend()
+        for child in (children := server.children()):
+            with suppress(psutil.NoSuchProcess):
+                child.suspend()
+        try:
+            yield
+        finally:
+            for process in (*children, server):
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
+
+    @contextmanager
+    def behind_pgbouncer(self, url):
+        """The URL of the same database through a pool that hands each transaction another connection."""
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        if not program:
+            lacking("PgBouncer", "Run `apt-get install pgbouncer` or `brew install pgbouncer`.")
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={self.folder} port=5432 user=tests\n"
+            f"[pgbouncer]\nunix_socket_dir = {self.folder}\nlisten_port = 6432\nauth_type = any\n"
+            "pool_mode = transaction\nserver_round_robin = 1\nlog_connections = 0\nlog_disconnections = 0\n"
+        )
+        with subprocess.Popen(
+            [program, "pgbouncer.ini"], cwd=self.folder, stderr=subprocess.PIPE, text=True, **self.identity
+        ) as process:
+            try:
+                assert any("process up" in line for line in process.stderr)
+                yield url.replace("port=5432", "port=6432")
+            finally:
+                process.kill()
 
     def url(self, name):
         return f"postgresql://tests@/{name}?host={self.folder}&port=5432"

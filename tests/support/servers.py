@@ -4,9 +4,11 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 
 import httpx2
+import psutil
 import pytest
 from starlette.testclient import TestClient
 
@@ -51,6 +53,23 @@ def client(backend):
 @pytest.fixture
 def api(client):
     return ProjectApi(client)
+
+
+def until(condition):
+    """Its first true value. For what another process does without a sign that could be waited on."""
+    deadline = time.monotonic() + 120
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
+def workers_of(process):
+    def is_worker(child):
+        with suppress(psutil.NoSuchProcess):
+            return "--multiprocessing-fork" in child.cmdline()
+
+    return list(filter(is_worker, psutil.Process(process.pid).children()))
 
 
 class Server:

@@ -12,9 +12,9 @@ def command(port: int) -> None:
     """
     from tempfile import TemporaryDirectory
 
-    from flakeboard.cli._logs import start_logging
     from flakeboard.demo.loading import load_demo
     from flakeboard.services.backend import open_backend
+    from flakeboard.services.logs import start_logging
     from flakeboard.settings import Settings
     from flakeboard.web.server import address_of, listen, serve
 

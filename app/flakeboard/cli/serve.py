@@ -15,8 +15,8 @@ def command(host: str, port: int) -> None:
     On loopback it is open until it has an account. On any other address it needs credentials, and prints a
     link that creates the first admin.
     """
-    from flakeboard.cli._logs import start_logging
     from flakeboard.services.backend import open_backend
+    from flakeboard.services.logs import start_logging
     from flakeboard.settings import load_settings
     from flakeboard.web.server import address_of, listen, serve, set_up_link
 

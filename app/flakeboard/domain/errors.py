@@ -23,3 +23,7 @@ class ConflictError(FlakeboardError):
 
 class UnavailableError(FlakeboardError):
     """The server cannot do this just now. The same request may succeed later."""
+
+
+class DiskFullError(UnavailableError):
+    """The database or the temporary folder has no room for a write."""

@@ -1,21 +1,26 @@
 """What every use case works with."""
 
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from flakeboard.domain.projects import Project
 from flakeboard.services.alerts.encryption import encrypt_destinations
 from flakeboard.services.id_cache import TestIdCache
+from flakeboard.services.logs import start_logging
 from flakeboard.services.metrics import Metrics
 from flakeboard.services.remasking import remask_signatures
+from flakeboard.services.workers import WorkerPool
 from flakeboard.settings import Settings
 from flakeboard.store import projects
 from flakeboard.store.cases import refill_columns
 from flakeboard.store.database import Database, Transaction
 from flakeboard.store.migration import migrate
+
+Result = TypeVar("Result")
 
 
 def _system_time() -> datetime:
@@ -27,10 +32,15 @@ class Backend:
     settings: Settings
     database: Database
     now: Callable[[], datetime] = _system_time
-    data_changed: threading.Event = field(default_factory=threading.Event)  # wakes the analyst
-    uploads_in_line: threading.Event = field(default_factory=threading.Event)  # holds the analyst back
     test_ids: TestIdCache = field(default_factory=TestIdCache)
     metrics: Metrics = field(default_factory=Metrics)
+    disk_full_at: float | None = None  # monotonic; None again once an upload is stored
+    # A server has both. A command that works on the database does the work in its own process.
+    workers: "WorkerPool[Backend] | None" = None
+    when_analysed: Callable[[Project], Future[Project]] | None = None
+
+    def in_worker(self, job: Callable[["Backend"], Result], *, topic: Hashable) -> Result:
+        return self.workers.call(job, topic=topic) if self.workers else job(self)
 
     @contextmanager
     def write(self, project: Project, *, reanalyse: bool = False) -> Iterator[Transaction]:
@@ -43,8 +53,6 @@ class Backend:
             yield tx
             if reanalyse:
                 projects.mark_stale(tx, project.id)
-        if reanalyse:
-            self.data_changed.set()
 
 
 @contextmanager
@@ -53,6 +61,12 @@ def open_backend(settings: Settings) -> Iterator[Backend]:
     with closing(Database(settings.database_url)) as database:
         migrate(database, then=lambda tx: upgrade_data(tx, settings))
         yield Backend(settings, database)
+
+
+def worker_backend(settings: Settings) -> Backend:
+    """For a worker process, whose parent has migrated the database."""
+    start_logging(settings)
+    return Backend(settings, Database(settings.database_url))
 
 
 def upgrade_data(tx: Transaction, settings: Settings) -> None:

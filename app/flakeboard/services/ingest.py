@@ -1,11 +1,14 @@
 """Takes in an upload: whole or not at all, and only once."""
 
 import hashlib
+import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from operator import attrgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import numpy as np
@@ -88,9 +91,55 @@ def ingest(
     With `is_cached`, the sender knows that this run wrote none of the reports.
     """
     check_project_name(project_name)
+    with TemporaryDirectory(prefix="flakeboard-upload-") as folder:
+        job = partial(
+            _ingest,
+            project_name=project_name,
+            origin=origin,
+            files=list(_saved(sources, Path(folder))),
+            dry_run=dry_run,
+            strip_repeats=strip_repeats,
+            ended_at=ended_at,
+            is_cached=is_cached,
+            warnings=warnings,
+        )
+        ingested = backend.in_worker(job, topic=("upload", project_name))
+    if not (dry_run or ingested.duplicate):
+        backend.metrics.attempts_stored.inc(ingested.contents.attempts.total)
+        backend.disk_full_at = None
+    return ingested
+
+
+def _saved(sources: Iterable[tuple[str, BinaryIO]], folder: Path) -> Iterator[tuple[str, Path]]:
+    """Where a worker process can read them."""
+    for number, (name, source) in enumerate(sources):
+        source.seek(0)
+        with (path := folder / str(number)).open("wb") as file:
+            shutil.copyfileobj(source, file)
+        yield name, path
+
+
+def _opened(files: Iterable[tuple[str, Path]]) -> Iterator[tuple[str, BinaryIO]]:
+    for name, path in files:
+        with path.open("rb") as file:
+            yield name, file
+
+
+def _ingest(
+    backend: Backend,
+    project_name: str,
+    origin: Origin,
+    files: Iterable[tuple[str, Path]],
+    *,
+    dry_run: bool,
+    strip_repeats: bool,
+    ended_at: datetime | None,
+    is_cached: bool,
+    warnings: Sequence[str],
+) -> Ingested:
     namesakes = partial(count_namesakes, backend, project_name)
     reading = read_reports(
-        sources, _limits(backend.settings), strip_repeats=strip_repeats, namesakes=namesakes
+        _opened(files), _limits(backend.settings), strip_repeats=strip_repeats, namesakes=namesakes
     )
     arrival = _Arrival(
         reading,
@@ -122,8 +171,6 @@ def ingest(
         stored = _store(tx, project, arrival, results, test_ids)
         projects.mark_stale(tx, project.id)
     backend.test_ids.remember(project, learned)
-    backend.metrics.attempts_stored.inc(stored.contents.attempts.total)
-    backend.data_changed.set()
     return stored
 
 

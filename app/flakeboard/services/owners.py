@@ -29,7 +29,6 @@ def offer_codeowners(backend: Backend, project: Project, revision: Revision, cop
             return held
         if owners.save_copy(tx, project.id, revision, copy):
             projects.mark_stale(tx, project.id)
-    backend.data_changed.set()
     return revision
 
 

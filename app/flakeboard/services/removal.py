@@ -13,7 +13,7 @@ from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend
 from flakeboard.store import cached, cases, projects, removal, runs, tests, uploads
 from flakeboard.store.batches import batches
-from flakeboard.store.database import Lock, Transaction
+from flakeboard.store.database import Transaction
 from flakeboard.store.runs import RunFilter
 
 RUNS_A_TRANSACTION = 200  # so that uploads get their turn during a long clear-out
@@ -68,7 +68,7 @@ def delete_run(backend: Backend, project: Project, run_id: int) -> None:
 def delete_project(backend: Backend, project: Project, confirmation: str) -> None:
     if confirmation.strip() != project.name:
         raise InvalidError(f"Nothing was deleted. To confirm, give the project's name: {project.name}")
-    with backend.database.exclusively(Lock.ANALYSIS, project.id), backend.write(project) as tx:
+    with backend.write(project) as tx:
         removal.delete_project(tx, project.id)
 
 
@@ -103,14 +103,10 @@ def _remove_leftovers(backend: Backend, project: Project) -> None:
     used = _InPacks()
     with backend.database.read() as tx:
         used.read_on(tx, project.id)  # the long part, while uploads go on
-    # A pass under way would save assessments of the tests that are about to go.
-    with (
-        backend.database.exclusively(Lock.ANALYSIS, project.id),
-        backend.write(project, reanalyse=True) as tx,
-    ):
+    with backend.write(project, reanalyse=True) as tx:
         used.read_on(tx, project.id)
-        if removal.delete_unused_tests(tx, project.id, used.tests):
-            projects.start_generation(tx, project.id)
+        projects.start_generation(tx, project.id)  # or a pass under way would save what is about to go
+        removal.delete_unused_tests(tx, project.id, used.tests)
         cited = retention.cited_signatures(cases.all_cases(tx, project.id))
         removal.delete_unused_texts(tx, project.id, kept_signatures=cited)
         removal.delete_unused_observations(tx, project.id, used.observations)

@@ -11,7 +11,7 @@ from typing import TypeAlias
 from sqlalchemy import Connection, func, select
 from sqlalchemy import exc as sql_errors
 
-from flakeboard.domain.errors import UnavailableError
+from flakeboard.domain.errors import DiskFullError, UnavailableError
 from flakeboard.store.engines import open_engine
 from flakeboard.store.tables.projects import projects
 
@@ -67,6 +67,15 @@ class Database:
                 connection.execute(select(func.pg_advisory_xact_lock(int(lock), key)))
                 yield
 
+    @contextmanager
+    def if_free(self, lock: Lock, key: int) -> Iterator[bool]:
+        """Whether it got the lock, which it does unless another process on Postgres holds it."""
+        if self.file:
+            yield True
+            return
+        with self._connect() as connection, connection.begin():
+            yield bool(connection.scalar(select(func.pg_try_advisory_xact_lock(int(lock), key))))
+
     def check_health(self) -> None:
         with self.read() as tx:
             tx.execute(select(projects.c.id).limit(1)).all()
@@ -84,7 +93,7 @@ class Database:
                 yield connection
         except (sql_errors.OperationalError, sql_errors.InterfaceError) as error:
             cause = str(error.orig).strip().partition("\n")[0]
-            raise UnavailableError(
+            raise (DiskFullError if _is_out_of_space(error.orig) else UnavailableError)(
                 f"The database cannot be used: {cause}. Check that it is running and has disk space."
             ) from error
         except sql_errors.TimeoutError as error:
@@ -97,6 +106,12 @@ class Database:
                 "The database file was deleted or replaced while the server was running. "
                 "Stop the server, put the right file in place, and start it again."
             )
+
+
+def _is_out_of_space(error: BaseException | None) -> bool:
+    # SQLite calls it an I/O error when a quota or its shared memory file is what ran out.
+    on_sqlite: str = getattr(error, "sqlite_errorname", "")
+    return on_sqlite.startswith(("SQLITE_FULL", "SQLITE_IOERR")) or getattr(error, "sqlstate", "") == "53100"
 
 
 def _identity(file: Path) -> tuple[int, int] | None:

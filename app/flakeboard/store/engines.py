@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -73,8 +72,8 @@ def _open_postgres(url: URL) -> Engine:
                 "connect_timeout": CONNECT_TIMEOUT_SECONDS,
                 "client_encoding": "utf8",
                 # A prepared query keeps a plan made while its table was small, and that plan compares each
-                # row with every item of an IN list. Unlike None, this still prepares bulk inserts.
-                "prepare_threshold": sys.maxsize,
+                # row with every item of an IN list. Behind PgBouncer, it is also lost between transactions.
+                "prepare_threshold": None,
             },
             pool_size=10,
             max_overflow=30,

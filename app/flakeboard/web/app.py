@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from anyio import CapacityLimiter, Semaphore
+from anyio import Semaphore
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
@@ -22,12 +22,10 @@ from flakeboard.web.errors import handle_errors
 from flakeboard.web.load_limits import LoadLimits
 from flakeboard.web.monitoring import Monitoring
 from flakeboard.web.repeated_forms import RepeatedForms
-from flakeboard.web.right_of_way import PAGE_SECONDS, RightOfWay, UnderWay
 from flakeboard.web.security import Door, Guard
 from flakeboard.web.security_headers import SecurityHeaders
 from flakeboard.web.upload_queue import UploadQueue
 
-WAITING_READERS = 16
 HASHED_AT_ONCE = 2  # each password takes 64 MB and a core
 
 
@@ -46,9 +44,7 @@ def create_app(backend: Backend, *, exposed: bool = False) -> FastAPI:
     app.state.backend = backend
     app.state.door = Door(backend, exposed=exposed)
     app.state.hashing = Semaphore(HASHED_AT_ONCE)
-    pages_under_way = UnderWay(PAGE_SECONDS)
-    app.state.upload_queue = UploadQueue(backend, pages_under_way)
-    app.state.waiting_readers = CapacityLimiter(WAITING_READERS)
+    app.state.upload_queue = UploadQueue(backend)
     bearer = Depends(HTTPBearer(scheme_name="token", auto_error=False))  # only describes what Guard checks
     for router in _routers(api):
         app.include_router(
@@ -60,7 +56,6 @@ def create_app(backend: Backend, *, exposed: bool = False) -> FastAPI:
     app.add_middleware(RepeatedForms)
     app.add_middleware(GZipMiddleware, compresslevel=1)
     app.add_middleware(Guard)
-    app.add_middleware(RightOfWay, pages=pages_under_way)
     app.add_middleware(LoadLimits)
     app.add_middleware(Monitoring, metrics=backend.metrics)
     handle_errors(app)

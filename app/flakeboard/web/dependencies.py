@@ -1,5 +1,6 @@
 """What routes ask for by annotating a parameter."""
 
+from asyncio import wrap_future
 from typing import Annotated
 
 from anyio import to_thread
@@ -32,11 +33,12 @@ def _project(request: Request, backend: UsesBackend, project: str) -> Project:
 NamedProject = Annotated[Project, Depends(_project)]
 
 
-async def _analysed_project(request: Request, backend: UsesBackend, project: NamedProject) -> Project:
+async def _analysed_project(backend: UsesBackend, project: NamedProject) -> Project:
     if not project.stale:
         return project
-    # Threads of their own, so that readers who wait for a long pass leave the pool to pages.
-    return await to_thread.run_sync(catch_up, backend, project, limiter=request.app.state.waiting_readers)
+    if backend.when_analysed:  # holding no thread, so that any number can wait without stalling others
+        return await wrap_future(backend.when_analysed(project))
+    return await to_thread.run_sync(catch_up, backend, project)
 
 
 # For API reads, which reflect every acknowledged write.

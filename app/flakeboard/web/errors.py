@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -34,9 +35,8 @@ def status_of(error: errors.FlakeboardError) -> int:
 
 def refusal(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     problem = Problem(HTTPStatus(status).phrase, status, detail.encode(errors="replace").decode())
-    path = request.url.path.removeprefix(root_path(request))
     response: Response
-    if path.startswith(("/api/", "/healthz", "/metrics")):
+    if _is_for_a_program(request):
         response = JSONResponse(asdict(problem), status, media_type=PROBLEM_JSON)
     else:
         response = render(request, "error.html", status_code=status, **asdict(problem))
@@ -44,6 +44,10 @@ def refusal(request: Request, status: int, detail: str, headers: Mapping[str, st
     if status == HTTPStatus.SERVICE_UNAVAILABLE:
         response.headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
     return response
+
+
+def _is_for_a_program(request: Request) -> bool:
+    return request.url.path.removeprefix(root_path(request)).startswith(("/api/", "/healthz", "/metrics"))
 
 
 def _explained(fault: Mapping[str, Any]) -> str:
@@ -54,8 +58,10 @@ def _explained(fault: Mapping[str, Any]) -> str:
 
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(errors.FlakeboardError)
-    def refused(request: Request, error: errors.FlakeboardError) -> Response:
-        return refusal(request, status_of(error), str(error))
+    async def refused(request: Request, error: errors.FlakeboardError) -> Response:
+        if _is_for_a_program(request):  # so that /healthz needs no thread of the shared pool
+            return refusal(request, status_of(error), str(error))
+        return await run_in_threadpool(refusal, request, status_of(error), str(error))
 
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> Response:

@@ -1,5 +1,6 @@
 """Serves the application in this process."""
 
+import gc
 import socket
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -9,14 +10,13 @@ import uvicorn
 from flakeboard.domain.errors import InvalidError
 from flakeboard.services.access.set_up import awaits_set_up, new_set_up_code
 from flakeboard.services.alerts.sender import alerting_in_background
-from flakeboard.services.analysis.analyst import analysing_in_background
+from flakeboard.services.analysis.scheduler import running_workers
 from flakeboard.services.backend import Backend
 from flakeboard.services.housekeeping import keeping_house
 from flakeboard.settings import Settings
 from flakeboard.web.app import create_app
 from flakeboard.web.proxies import is_loopback
 from flakeboard.web.security import Door
-from flakeboard.web.tuning import tune_process
 
 GRACE_SECONDS = 20  # for requests under way when the server is told to stop
 
@@ -66,6 +66,6 @@ def serve(backend: Backend, listener: socket.socket) -> None:
         server_header=False,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
-    tune_process()
-    with analysing_in_background(backend), alerting_in_background(backend), keeping_house(backend):
+    gc.freeze()  # what has been imported stays for ever, and need not be looked through
+    with running_workers(backend), alerting_in_background(backend), keeping_house(backend):
         uvicorn.Server(config).run(sockets=[listener])

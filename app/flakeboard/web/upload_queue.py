@@ -1,77 +1,86 @@
-"""Receives the body of an upload, and lets only a few be read at a time."""
+"""Receives the body of an upload, and gives projects their turns at the workers."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, asynccontextmanager
+import time
+from collections.abc import Callable
+from contextlib import aclosing
+from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, TypeVar, cast
 
 from anyio import Semaphore, fail_after, to_thread
 from fastapi import Request
 
-from flakeboard.domain.errors import InvalidError, TooLargeError, UnavailableError
+from flakeboard.domain.errors import DiskFullError, InvalidError, TooLargeError, UnavailableError
 from flakeboard.services.backend import Backend
 from flakeboard.web.load_limits import lift_body_limit
-from flakeboard.web.right_of_way import UnderWay
 from flakeboard.web.upload_body import Body, open_body
 
-READ_AT_ONCE = 2  # parsing holds the interpreter, so more would only cost memory and slow the pages
-ALONE_SECONDS = 1.0  # the second is read beside the first only if that one is slow
 STALL_SECONDS = 120  # a client that vanished without hanging up must not keep its place
 IN_MEMORY_BYTES = 250_000  # a larger body waits in a temporary file
 
 Result = TypeVar("Result")
 
 
-class UploadQueue:
-    """Uploads wait here without a thread. Waiting in the thread pool, they would stall every page."""
+@dataclass(slots=True)
+class _ProjectQueue:
+    turns: Semaphore
+    admitted: int = 0
 
-    def __init__(self, backend: Backend, pages: UnderWay) -> None:
+
+class UploadQueue:
+    """Uploads wait here without a thread. Waiting in the thread pool, they would stall every page.
+
+    One project never has all the turns or all the places, so its flood holds up no other.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         self._settings = backend.settings
-        backend.metrics.uploads_waiting.set_function(lambda: self._admitted)
-        self._in_line = backend.uploads_in_line
-        self._pages = pages
-        self._turns = Semaphore(READ_AT_ONCE)
-        self._being_read = UnderWay(ALONE_SECONDS)
+        self._turns = Semaphore(backend.settings.workers + 1)
+        self._projects: dict[str, _ProjectQueue] = {}
         self._admitted = 0
-        self._received = 0
+        backend.metrics.uploads_waiting.set_function(lambda: self._admitted)
 
     async def take(self, request: Request, work: Callable[[Body], Result]) -> Result:
         """Receive the whole body, then call `work` with it in a thread."""
-        if self._admitted >= self._settings.max_waiting_uploads:
+        project = request.path_params.get("project", "").lower()
+        if self._admitted >= self._settings.max_waiting_uploads and project in self._projects:
             raise UnavailableError("Too many uploads are waiting. Nothing was stored; send it again shortly.")
-        lift_body_limit(request.scope)
+        queue = self._projects.setdefault(project, _ProjectQueue(Semaphore(self._settings.workers)))
+        queue.admitted += 1
         self._admitted += 1
+        try:
+            return await self._take_in_turn(request, queue, work)
+        except DiskFullError:
+            self._backend.disk_full_at = time.monotonic()
+            raise
+        finally:
+            self._admitted -= 1
+            queue.admitted -= 1
+            if not queue.admitted:
+                del self._projects[project]
+
+    async def _take_in_turn(
+        self, request: Request, queue: _ProjectQueue, work: Callable[[Body], Result]
+    ) -> Result:
+        lift_body_limit(request.scope)
         try:
             with cast(BinaryIO, SpooledTemporaryFile(IN_MEMORY_BYTES)) as file:
                 await self._receive(request, file)
                 # A form is taken apart only in its turn, since each of its small files is then in memory.
-                async with self._turn(), open_body(request.headers, file, self._settings.max_files) as body:
-                    with self._being_read.joined() as place:
-                        await self._being_read.give_way(place)
-                        await self._pages.give_way()
-                        return await to_thread.run_sync(work, body)
+                async with (
+                    queue.turns,
+                    self._turns,
+                    open_body(request.headers, file, self._settings.max_files) as body,
+                ):
+                    return await to_thread.run_sync(work, body)
         except TimeoutError:
             raise InvalidError(f"The upload stalled for {STALL_SECONDS} seconds. Send it again.") from None
         except OSError as error:
-            raise UnavailableError(
+            raise DiskFullError(
                 f"The server cannot hold the upload in its temporary folder: {error.strerror}. "
                 "Nothing was stored; free some disk space there and send it again."
             ) from error
-        finally:
-            self._admitted -= 1
-
-    @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
-        self._received += 1
-        if self._received > READ_AT_ONCE:
-            self._in_line.set()
-        try:
-            async with self._turns:
-                yield
-        finally:
-            self._received -= 1
-            if self._received <= READ_AT_ONCE:
-                self._in_line.clear()
 
     async def _receive(self, request: Request, file: BinaryIO) -> None:
         most = self._settings.max_sent_bytes

@@ -42,16 +42,35 @@ def catch_up(backend: Backend, project: Project) -> Project:
     project = _reload(backend, project)
     if not project.stale:
         return project
+    if backend.when_analysed:
+        return backend.when_analysed(project).result()
     with backend.database.exclusively(Lock.ANALYSIS, project.id):
         while True:
             latest = _reload(backend, project)
             if latest.generation != project.generation:
-                project = (
-                    latest  # restored data has versions of its own, and any pass under way was discarded
-                )
+                project = latest  # restored data has versions of its own
             if latest.analysed_version >= project.data_version:
                 return latest
             _analyse_or_record_failure(backend, project)
+
+
+def analyse_unless_taken(backend: Backend, project: Project) -> bool:
+    """Whether it ran a pass. It does not if another machine is running one, or just has."""
+    with backend.database.if_free(Lock.ANALYSIS, project.id) as is_free:
+        if not (is_free and _reload(backend, project).stale):
+            return False
+        _analyse_or_record_failure(backend, project)
+        return True
+
+
+def record_failure(backend: Backend, project: Project, cause: str) -> UnavailableError:
+    """Pages show it until a pass succeeds. Returns the error for those who wait."""
+    with backend.write(project) as tx:
+        projects.mark_analysis_failed(tx, project.id, cause)
+    return UnavailableError(
+        f"The analysis failed ({cause}). Nothing is lost and it will be tried again; "
+        "the server's log has the details."
+    )
 
 
 def _reload(backend: Backend, project: Project) -> Project:
@@ -61,20 +80,14 @@ def _reload(backend: Backend, project: Project) -> Project:
 
 def _analyse_or_record_failure(backend: Backend, project: Project) -> None:
     try:
-        with backend.metrics.analysis_seconds.time(), suppress(HistoryReplacedError):
+        with suppress(HistoryReplacedError):
             _analyse(backend, project.id)
         gc.collect(1)  # a cycle among the pass's objects would hold its whole history until the next
     except FlakeboardError:
         raise
     except Exception as error:
         log.exception("The analysis of %s failed.", project.name)
-        cause = f"{type(error).__name__}: {error}"[:300]
-        with backend.write(project) as tx:
-            projects.mark_analysis_failed(tx, project.id, cause)
-        raise UnavailableError(
-            f"The analysis failed ({cause}). Nothing is lost and it will be tried again; "
-            "the server's log has the details."
-        ) from error
+        raise record_failure(backend, project, f"{type(error).__name__}: {error}"[:300]) from error
 
 
 def _analyse(backend: Backend, project_id: int) -> None:
@@ -94,7 +107,7 @@ def _analyse(backend: Backend, project_id: int) -> None:
     now = backend.now()
     plan = plan_cases(stored, Survey(history, analysis, now, probed.observations, probed.allowed))
     with backend.write(project) as tx:
-        # Meanwhile a backup may have been restored or, on SQLite, another process may have got further.
+        # Meanwhile ids may have changed their meaning or, on SQLite, another process may have got further.
         latest = projects.get_project(tx, project.id)
         if latest.generation != project.generation or latest.analysed_version >= project.data_version:
             return

@@ -97,7 +97,6 @@ class QuarantineEditor:
             ledger = _Ledger(tx, self.project, Act(now, self.actor), tests.joins(tx, self.project.id))
             yield ledger
             ledger.tell()
-        self.backend.data_changed.set()  # a case may have been opened
 
 
 def keep_quarantines(tx: Transaction, project: Project, now: datetime) -> None:

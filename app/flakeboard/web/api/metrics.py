@@ -19,6 +19,8 @@ def read_metrics(backend: UsesBackend, caller: Calling) -> Response:
     failing = Gauge(
         "flakeboard_analysis_failing", "1 while the last analysis failed.", ["project"], registry=now
     )
+    disk_full = Gauge("flakeboard_disk_full", "1 from a write without room to the next upload.", registry=now)
+    disk_full.set(backend.disk_full_at is not None)
     for project in list_projects(backend):
         if caller.sees(project.name):
             failing.labels(project.name).set(project.analysis_error is not None)

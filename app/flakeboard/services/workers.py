@@ -1,0 +1,125 @@
+"""Worker processes. They read uploads and analyse projects, and leave the interpreter to the pages."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+import traceback
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from flakeboard.domain.errors import FlakeboardError, UnavailableError
+
+# At the default of 700, collections look through a large upload again and again. At far more than this,
+# the cycles that SQLAlchemy leaves behind each batch of rows pile up.
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
+
+State = TypeVar("State")
+Result = TypeVar("Result")
+
+
+class WorkerDiedError(UnavailableError):
+    """Its transaction was committed whole or not at all, so the job can be repeated."""
+
+
+class WorkerPool(Generic[State]):
+    """Starts a process whenever all are busy, so callers limit how many jobs run at once.
+
+    Each process calls `set_up` once, and gives its result to every job. Both are sent by pickling.
+    """
+
+    def __init__(self, set_up: Callable[[], State]) -> None:
+        self._set_up = set_up
+        self._lock = threading.Lock()
+        self._is_closed = False
+        self._idle = [_Worker(set_up)]  # one is ready for the first upload
+        self._busy: set[_Worker] = set()
+
+    def call(self, job: Callable[[State], Result], *, topic: Hashable) -> Result:
+        """Jobs of one topic go to the same process while it is free, since it remembers things for them."""
+        worker = self._take(topic)
+        try:
+            return worker.call(job)
+        finally:
+            with self._lock:
+                self._busy.remove(worker)
+                self._idle.append(worker)
+
+    def close(self) -> None:
+        """A job under way is cut short, and the database rolls back what it began."""
+        with self._lock:
+            self._is_closed = True
+            for worker in [*self._idle, *self._busy]:
+                worker.process.kill()
+                worker.process.join()
+
+    def _take(self, topic: Hashable) -> "_Worker":
+        with self._lock:
+            if self._is_closed:
+                raise UnavailableError("The server is stopping. Try again shortly.")
+            self._idle = [each for each in self._idle if each.process.is_alive()] or [_Worker(self._set_up)]
+            worker = max(self._idle, key=lambda each: each.topic == topic)  # else the one idle for longest
+            self._idle.remove(worker)
+            self._busy.add(worker)
+            worker.topic = topic
+            return worker
+
+
+class _Worker:
+    def __init__(self, set_up: Callable[[], object]) -> None:
+        context = multiprocessing.get_context("spawn")  # a fork would copy the locks that other threads hold
+        self._pipe, far_end = context.Pipe()
+        self.topic: Hashable = None
+        self.process = context.Process(target=_work, args=(far_end, set_up))
+        with far_end:
+            self.process.start()
+
+    def call(self, job: Callable[[State], Result]) -> Result:
+        result: Result
+        try:
+            self._pipe.send(job)
+            result, error = self._pipe.recv()
+        except (EOFError, OSError):
+            self.process.kill()
+            self.process.join()
+            raise WorkerDiedError(
+                f"A worker process died (exit code {self.process.exitcode}), perhaps for lack of memory. "
+                "Nothing is lost; try again shortly."
+            ) from None
+        if error:
+            raise error
+        return result
+
+
+def _work(pipe: Connection, set_up: Callable[[], object]) -> None:
+    # Ctrl-C and systemd signal the whole group, but requests under way still need their workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    with suppress(OSError):  # Linux, short of memory, then kills a worker and not the server
+        Path("/proc/self/oom_score_adj").write_text("500")
+    state = set_up()
+    gc.freeze()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            pipe.send(_outcome(pipe.recv(), state))
+
+
+def _outcome(job: Callable[[object], object], state: object) -> tuple[object, Exception | None]:
+    try:
+        return job(state), None
+    except FlakeboardError as refusal:
+        return None, refusal
+    except Exception:  # as text, since a traceback cannot be pickled
+        return None, RuntimeError(f"In a worker process:\n{traceback.format_exc()}")
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
