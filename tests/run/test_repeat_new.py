@@ -113,7 +113,7 @@ def test_with_no_run_to_compare_with_git_tells_what_is_new_and_time_is_kept(flak
 
     done = flakeboard("run", "--repeat-new", 1, "--", "pytest")
     assert done.returncode == 0
-    assert "1 new test and 1 more in changed files" in done.stderr
+    assert "1 new test and 1 older test" in done.stderr
     assert "test_far.py::test_new: failed 1 of 1 repeat" in done.stderr
 
     done = flakeboard("run", "--repeat-new", 1, "--repeat-budget", "0.01s", "--", "pytest", "test_far.py")

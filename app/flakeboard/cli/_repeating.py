@@ -94,16 +94,19 @@ class Repeating:
             self._say("Repeats", "No test is new, or in a file that the change touches." if results else "")
             return
         new = sum(test.novelty is Novelty.NEW for test in tests)
-        chosen = f"{count(new, 'new test')} and {len(tests) - new:,} more in changed files"
+        counts = {"new test": new, "older test": len(tests) - new}
+        chosen = " and ".join(count(number, noun) for noun, number in counts.items() if number)
         self._terminal.say("Repeats", f"{chosen}, {count(self.options.times, 'time')} each")
-        clock, limit = Clock(self.options.budget), HANG_FACTOR * max(test.seconds for test in tests)
+        # Of the whole run: whichever test comes first in a repeat pays for the shared fixtures.
+        slowest = max(seconds or 0 for reading, _ in results for seconds in reading.seconds)
+        clock = Clock(self.options.budget)
         job = Job(
             "",
             tuple(self._plan.command),
             dict(os.environ),
             clock,
             _Progress(self._terminal, clock),
-            max(SHORTEST_HANG_SECONDS, limit),
+            max(SHORTEST_HANG_SECONDS, HANG_FACTOR * slowest),
             tuple(self._plan.report_patterns),
             self.options.destination,
         )

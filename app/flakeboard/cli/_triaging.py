@@ -89,8 +89,7 @@ def show_failure(failure: Json | None) -> None:
 
 def show_progress(case: Json) -> None:
     if proof := case["verification"]:
-        needed = f"{proof['clean']:,} of {count(proof['needed'], 'clean run')}. " if proof["needed"] else ""
-        terminal.say("Proof", f"{needed}{proof['note']}")
+        terminal.say("Proof", proof["note"])
 
 
 def show_next(step: NextStep, link: str) -> None:
