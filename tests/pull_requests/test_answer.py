@@ -156,3 +156,12 @@ def test_one_job_at_a_time_may_create_the_comment_and_a_lost_lock_lapses(api, ba
     later = backend.now() + LOCK_LIFE + timedelta(seconds=1)
     monkeypatch.setattr(backend, "now", lambda: later)
     assert lock() == 204
+
+
+@sqlite_only
+@pytest.mark.parametrize(("message", "headline"), [("KeyError: 1", "1 already broken"), ("OSError", "1 new")])
+def test_a_breakage_reaches_a_variant_that_main_never_runs_by_its_signature(api, message, headline):
+    for n in range(12):
+        api.run(report({"test_tax": "fail" if n > 7 else "pass"}, message="KeyError: 1"), commit=sha(n))
+    push(api, report({"test_tax": "fail"}, message=message), variant="python3.13")
+    assert api.get("/pull-requests/9")["headline"] == headline

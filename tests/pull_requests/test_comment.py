@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Barrier
@@ -13,6 +14,7 @@ from flakeboard.cli._comment import keep_comment
 from flakeboard.cli._terminal import Terminal
 from flakeboard.client.api import Client
 from flakeboard.probe.reporting.config import Destination
+from tests.support.checkouts import call, laptop
 from tests.support.code_hosts import Fault, moment
 from tests.support.reports import report, sha
 
@@ -158,3 +160,24 @@ def test_a_following_workflow_comments_for_a_fork(github, upload):
     upload(github, report({"test_tax": "fail"}), GITHUB_EVENT_PATH="event.json", **following)
 
     assert f"As of {run['head_sha'][:7]}" in github.comments[0]["body"]
+
+
+def test_run_comments_and_keeps_the_command_s_code(github, server, project, tmp_path):
+    environ = laptop(tmp_path, server.url, FLAKEBOARD_PROJECT=project.name, **github.job(1, sha(1), 9))
+    tests = f"open('junit.xml', 'wb').write({report({'test_tax': 'fail'})!r}); exit(3)"
+
+    done = call(
+        tmp_path, environ, "run", "--comment", "--report", "junit.xml", "--", sys.executable, "-c", tests
+    )
+
+    assert done.returncode == 3, done.stderr
+    assert "test_tax" in github.comments[0]["body"]
+
+
+def test_with_a_person_s_token_only_that_person_s_comment_is_kept(github, upload, project):
+    github.add_comment(f"<!-- flakeboard project {project.name} -->", github.user)
+    github.user = {"login": "platform", "type": "User"}
+    github.fail("/user$", 200, github.user, times=math.inf)
+    for push in (1, 2):
+        upload(github, report({"test_tax": "fail"}), push)
+    assert [sha(2)[:7] in each["body"] for each in github.comments] == [False, True]

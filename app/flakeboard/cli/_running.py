@@ -195,6 +195,9 @@ class Running:
         flakes = [entry_of(flake, link) for flake in repeating.flakes]
         self._gating.add_repeats(flakes, repeating.notes, fail=repeating.options.fail)
 
+    def keep_comment(self) -> None:
+        self._uploads.keep_comment()
+
     def as_json(self) -> dict[str, Any]:
         tally = self._tally
         failed = [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from flakeboard.cli._gate_options import gate_options
+from flakeboard.cli._gate_options import comment_option, gate_options
 from flakeboard.cli._options import destination_options, destination_words, given, origin_options, seconds
 
 
@@ -50,6 +50,7 @@ from flakeboard.cli._options import destination_options, destination_words, give
     "--json", "as_json", is_flag=True, help="Print one JSON object, and all else to standard error."
 )
 @gate_options
+@comment_option
 @destination_options
 @origin_options
 def command(
@@ -66,6 +67,7 @@ def command(
     as_json: bool,
     gate: bool,
     fail_on: frozenset[str],
+    comment: bool,
     summary: Path | None,
     server: str | None,
     project: str | None,
@@ -116,6 +118,8 @@ def command(
         destination = find_destination(Path.cwd(), os.environ, server, project)
         running = Running(plan, destination, given(origin), repeat, dry_run, policy, summary, repeats)
         code = running.run(seeds(shuffle, seed))
+    if comment and code >= 0:  # a cancelled job has no time for it
+        running.keep_comment()
     code = code or int(strict and not running.all_stored)
     if as_json:
         click.echo(json.dumps(running.as_json() | {"exit_code": code if code >= 0 else 128 - code}, indent=2))

@@ -18,8 +18,9 @@ def upload_ids(tx: Transaction, project_id: int, number: int) -> list[int]:
     return list(tx.scalars(query))
 
 
-def has_runs_on(tx: Transaction, project_id: int, branch: str | None) -> bool:
-    merged = uploads.c.pull_request.is_(None), uploads.c.branch.is_not_distinct_from(branch)
+def has_runs_on(tx: Transaction, project_id: int, branch: str | None, variant: str | None = None) -> bool:
+    merged = [uploads.c.pull_request.is_(None), uploads.c.branch.is_not_distinct_from(branch)]
+    merged += [uploads.c.variant == variant] if variant else []
     return bool(tx.scalar(select(uploads.c.id).where(uploads.c.project_id == project_id, *merged).limit(1)))
 
 

@@ -111,7 +111,7 @@ def _show(project: str, judged: Judged, message: str | None) -> JudgedFailure:
         flake_rate=failures / runs if failures is not None and runs else None,
         flake_failures=failures,
         flake_runs=runs,
-        on_default_branch=change.describe_default_branch(test.assessment, judged.failing.variant),
+        on_default_branch=change.describe_default_branch(test.assessment, judged.failing.breakage),
         on_this_change=change.summary,
         made_flaky=is_made_flaky(judged.failing, judged.group),
         passed_on_rerun=change.passed_on_rerun,

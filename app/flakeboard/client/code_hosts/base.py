@@ -86,6 +86,6 @@ class CodeHost(ABC):
     def write_comment(self, number: int, body: str, existing: Comment | None) -> None: ...
 
     @cached_property
-    def user(self) -> int | None:
-        """The token's owner, if it is told."""
-        return (self.api.find("/user") or {}).get("id")
+    def user(self) -> Mapping[str, Any]:
+        """The token's owner, or empty if that is not told."""
+        return self.api.find("/user") or {}

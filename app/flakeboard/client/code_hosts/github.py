@@ -77,7 +77,9 @@ class GitHub(CodeHost):
 
     def is_own(self, comment: Comment) -> bool:
         """A job's token is an app's, and is not told who it is."""
-        return comment.author.get("id") == self.user if self.user else comment.author.get("type") == "Bot"
+        if self.user:
+            return bool(comment.author.get("login") == self.user["login"])
+        return comment.author.get("type") == "Bot"
 
     def write_comment(self, number: int, body: str, existing: Comment | None) -> None:
         if existing:

@@ -83,7 +83,7 @@ class GitLab(CodeHost):
             yield Comment(int(each["id"]), each["body"] or "", each.get("author") or {})
 
     def is_own(self, comment: Comment) -> bool:
-        return self.user is None or comment.author.get("id") == self.user
+        return not self.user or comment.author.get("id") == self.user["id"]
 
     def write_comment(self, number: int, body: str, existing: Comment | None) -> None:
         notes = f"{self.path}/merge_requests/{number}/notes"

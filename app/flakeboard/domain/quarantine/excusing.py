@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from flakeboard.domain.analysis.streaks import Odds
 from flakeboard.domain.analysis.thresholds import IMPLAUSIBLE, PERSISTENT_FAILURES, UNLIKELY
-from flakeboard.domain.findings import Assessment, Standing, Verdict
+from flakeboard.domain.findings import Assessment, Breakage, Standing, Verdict
 from flakeboard.domain.quarantine.plausibility import Streak, chance_of, chance_of_so_many
 from flakeboard.domain.quarantine.record import Ground, Quarantine, Signature
 from flakeboard.domain.quarantine.showings import Showing
@@ -47,6 +47,18 @@ class Failing:
     def standing(self) -> Standing | None:
         here = (self.showing.upload, self.variant)
         return next((f.standing for f in self.assessment.failures if (f.upload, f.variant) == here), None)
+
+    @property
+    def breakage(self) -> Breakage | None:
+        """The default branch's in this variant or, if it never runs that, one with this signature."""
+        breakage = self.assessment.breakage
+        if breakage is None or breakage.variant == self.variant:
+            return breakage
+        broken = (f for f in self.assessment.failures if f.standing is Standing.REGRESSION)
+        known = {f.signature for f in broken if f.variant == breakage.variant}
+        return (
+            breakage if self.change.in_new_variant and known >= {one.id for one in self.signatures} else None
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -190,9 +202,7 @@ def is_made_flaky(failing: Failing, group: Group) -> bool:
 
 
 def _is_already_broken(failing: Failing) -> bool:
-    breakage = failing.assessment.breakage
-    here = breakage is not None and breakage.variant == failing.variant
-    return failing.showing.red and (here or failing.standing is Standing.REGRESSION)
+    return failing.showing.red and (failing.breakage is not None or failing.standing is Standing.REGRESSION)
 
 
 def _has_flaked_so(failing: Failing) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flakeboard.domain.analysis.default_branch import is_proposal
-from flakeboard.domain.findings import Assessment, JudgedFailure, Standing
+from flakeboard.domain.findings import Assessment, Breakage, JudgedFailure, Standing
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.quarantine.showings import Showing
@@ -22,6 +22,7 @@ class ThisChange:
     runs_in_all_variants: int
     kind: str | None = None  # see `kind_of_change`
     default_branch: str | None = None  # if it has any runs
+    in_new_variant: bool = False  # one that the default branch has never run
     failed_when_merged: bool = False
     passed_on_same_code: bool = False  # in another run
     passed_on_rerun: bool = False  # in a later one
@@ -46,10 +47,10 @@ class ThisChange:
     def summary(self) -> str | None:
         return self.kind and f"fails {self.failures:,} of {self.runs:,} on this {self.kind}"
 
-    def describe_default_branch(self, assessment: Assessment, variant: str) -> str | None:
+    def describe_default_branch(self, assessment: Assessment, breakage: Breakage | None) -> str | None:
         if self.kind is None or (branch := self.default_branch) is None:
             return None
-        if (breakage := assessment.breakage) and breakage.variant == variant:
+        if breakage:
             since = breakage.first_bad[:7] if breakage.first_bad else f"{breakage.since:%Y-%m-%d}"
             return f"has failed {times(breakage.failures)} on {branch} since {since}"
         failures, runs = self.record_without(assessment) or (0, 0)

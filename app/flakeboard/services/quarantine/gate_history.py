@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from flakeboard.domain.analysis.result import Overview
@@ -76,7 +77,9 @@ class LookBack:
                     so_far[place].append(showing)
                     if not showing.red and is_rerun(upload, here):
                         passes[place].append(upload)
-        has_history = kind and pull_requests.has_runs_on(self.tx, self.project_id, default_branch)
+        has_runs = partial(pull_requests.has_runs_on, self.tx, self.project_id, default_branch)
+        has_history = kind is not None and has_runs()
+        in_new_variant = has_history and not has_runs(here.origin.variant)
         failed_merged = self._failed_on_merged_code(assessed, own) if kind else assessed.keys()
         return {
             (test, variant): ThisChange(
@@ -85,6 +88,7 @@ class LookBack:
                 in_all_variants[test],
                 kind,
                 default_branch if has_history else None,
+                in_new_variant=in_new_variant,
                 failed_when_merged=test in failed_merged,
                 passed_on_same_code=bool(passes[test, variant]),
                 passed_on_rerun=any(is_later_run(each, here) for each in passes[test, variant]),
