@@ -20,13 +20,14 @@ from flakeboard.domain.origin import Origin
 from flakeboard.domain.parameters import MAX_TEXT, fingerprint, run_key
 from flakeboard.domain.projects import Project, check_project_name
 from flakeboard.domain.reading import Failure, Identities, Limits, Outcome, Reading
-from flakeboard.domain.records import Contents, Counts
+from flakeboard.domain.records import Contents, Counts, StoredUpload
 from flakeboard.domain.signatures import signature_of
 from flakeboard.domain.window import is_misdated
 from flakeboard.domain.wording import describe_origin, plural
 from flakeboard.junit.reader import read_reports
 from flakeboard.services.backend import Backend
 from flakeboard.services.identities import count_namesakes, ids_of_tests
+from flakeboard.services.imports import find_counterpart
 from flakeboard.settings import Settings
 from flakeboard.store import cached, failures, projects, runs, texts, uploads
 from flakeboard.store.database import Transaction
@@ -154,13 +155,13 @@ def _ingest(
     if dry_run:
         with backend.database.read() as tx:
             found = projects.find_project(tx, project_name)
-            if found and (earlier := uploads.find_by_fingerprint(tx, found.id, arrival.fingerprint)):
+            if found and (earlier := _find_earlier(tx, found, arrival)):
                 return Ingested(earlier.contents, True)
             return Ingested(_new_results(tx, found, arrival).contents)
 
     with backend.database.write() as tx:
         project = projects.ensure_project(tx, project_name, arrival.received_at)
-        if earlier := uploads.find_by_fingerprint(tx, project.id, arrival.fingerprint):
+        if earlier := _find_earlier(tx, project, arrival):
             return Ingested(earlier.contents, True, earlier.upload.id, earlier.upload.run)
         results = _new_results(tx, project, arrival)
         occasion = Occasion(project.id, results.at, reading.digest, origin.commit, _job(results.origin))
@@ -172,6 +173,11 @@ def _ingest(
         projects.mark_stale(tx, project.id)
     backend.test_ids.remember(project, learned)
     return stored
+
+
+def _find_earlier(tx: Transaction, project: Project, arrival: _Arrival) -> StoredUpload | None:
+    same = uploads.find_by_fingerprint(tx, project.id, arrival.fingerprint)
+    return same or find_counterpart(tx, project.id, arrival.given, arrival.reading)
 
 
 def _limits(settings: Settings) -> Limits:
