@@ -65,6 +65,13 @@ def test_tests_with_one_telling_error_share_a_case_though_they_never_fail_togeth
     assert len(any_pace.stored) == 2
 
 
+def test_errors_that_differ_only_in_their_tests_names_join_nothing(project):
+    for name in (names := ["import_1", "import_2", "import_3"]):
+        flake(project, name, f"fixture of {name} was left dirty")
+
+    assert project.grouping() == [[name] for name in names]
+
+
 def test_a_generic_error_joins_nothing(project):
     for name in TREES:
         flake(project, name, "TimeoutError")

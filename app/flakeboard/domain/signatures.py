@@ -76,10 +76,12 @@ def error_of(signature: str) -> str:
     return _AFTER_ERROR.split(signature, 1)[0]
 
 
-def names_a_cause(signature: str) -> bool:
+def names_a_cause(signature: str, test_name: str = "") -> bool:
     """Whether the error is so particular that tests which fail with it, even apart, have one cause."""
     error = error_of(signature)
     if signature == NO_DETAILS or any(_classify(error, "")) or _TIMEOUT.search(error):
+        return False
+    if has_masks(name := masked([test_name])) and name in error:  # each speaks of itself, as case_7 does
         return False
     exception = _EXCEPTION.match(error)
     message = without_masks(error[exception.end() :] if exception else error)

@@ -86,13 +86,16 @@ def _errors(member: Member, survey: Survey) -> Counter[int]:
 
 def _shared_error(members: Iterable[Member], survey: Survey) -> int | None:
     """The error behind over half of the failures of the most members, if it names a cause."""
-    usual = Counter[int]()
-    for errors in (_errors(member, survey) for member in members):
-        usual.update(signature for signature, times in errors.items() if 2 * times > errors.total())
+    usual, names = Counter[int](), {}
+    for member in members:
+        errors = _errors(member, survey)
+        for signature in (each for each, times in errors.items() if 2 * times > errors.total()):
+            usual[signature] += 1
+            names[signature] = member.name.name
     if not usual:
         return None
-    error = max(usual, key=lambda each: (usual[each], survey.names_a_cause(each)))
-    return error if survey.names_a_cause(error) else None
+    error = max(usual, key=lambda each: (usual[each], survey.names_a_cause(each, names[each])))
+    return error if survey.names_a_cause(error, names[error]) else None
 
 
 def stray_tests(case: Case, survey: Survey) -> set[int]:

@@ -165,8 +165,8 @@ class Survey:
         """A failure that says nothing is no evidence of a shared reason, nor of a new one."""
         return self.history.signatures.get(signature) != NO_DETAILS
 
-    def names_a_cause(self, signature: int) -> bool:
-        return names_a_cause(self.history.signatures.get(signature, NO_DETAILS))
+    def names_a_cause(self, signature: int, test_name: str) -> bool:
+        return names_a_cause(self.history.signatures.get(signature, NO_DETAILS), test_name)
 
     @cached_property
     def _reasons(self) -> dict[int, int]:
