@@ -1,5 +1,6 @@
 import pytest
 
+from flakeboard.domain.reading import Outcome
 from flakeboard.domain.runners import hidden_retries_advice
 from flakeboard.domain.signatures import NO_DETAILS, signature_of
 from tests.support.readings import case, failed, positions, read, sample, stories, story, suite
@@ -39,6 +40,25 @@ def test_reruns_follow_the_failure_even_when_written_before_it():
     assert [reading.failures[at].message[-9:] for at in attempts] == ["attempt 1", "attempt 2", "attempt 3"]
     assert [reading.seconds[at] for at in attempts] == [0.243, 0.289, 0.338]
     assert reading.failures[attempts[1]].output.startswith("output of fail attempt 2")
+
+
+@pytest.mark.parametrize("report", ["playwright-include-retries", "pytest-rerunfailures-logging"])
+def test_the_output_of_a_passing_retry_is_kept_with_the_failure_before_it_and_with_no_other(report):
+    reading = read(sample(report))
+    flaky = positions(reading, "core › flaky" if "playwright" in report else "test_flaky")
+
+    kept = {at: each for at, each in reading.failures.items() if each.passing_output}
+
+    assert flaky[0] in kept
+    assert all(reading.outcome[at + 1] is Outcome.PASSED for at in kept)
+    assert kept[flaky[0]].passing_output != kept[flaky[0]].output
+
+
+def test_a_passing_retrys_output_is_dropped_where_the_failure_gave_a_secret_away():
+    secret = "q7Lm2Xv9Zp4Rt8Wk"
+    body = f'<flakyFailure message="password={secret}"/><system-out>tried {secret}</system-out>'
+
+    assert secret not in repr(read(suite(case(body=body))).failures)
 
 
 def test_a_flake_that_nextest_failed_by_policy_passed_in_the_end():

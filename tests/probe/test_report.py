@@ -32,6 +32,7 @@ FAILS_ONCE = """
 seen = []
 def test_once():
     seen.append(1)
+    print('attempt', len(seen))
     assert len(seen) > 1
     assert True
 def test_next(): pass
@@ -98,6 +99,7 @@ def test_a_retry_is_an_attempt_of_its_own(workspace, options):
         ("test_once", "passed", "1", "2"),
         ("test_next", "passed", "0", "0"),
     ]
+    assert [c.element.findtext("system-out") for c in session.cases] == ["attempt 1\n", "attempt 2\n", None]
 
 
 def test_subtests_are_part_of_their_test(workspace):

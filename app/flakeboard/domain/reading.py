@@ -75,6 +75,7 @@ class Failure:
     message: str
     text: str
     output: str
+    passing_output: str = ""  # of the retry that then passed
 
     @property
     def in_full(self) -> str:

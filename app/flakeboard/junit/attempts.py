@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from flakeboard.domain.credentials import MASK
 from flakeboard.domain.reading import MAX_RETRY, Failure, Outcome, Reading, ReadSuite, Volatile
 from flakeboard.domain.report import UNRECORDED, Case, Detail, Followers, Report, Result, Suite
 from flakeboard.domain.runners import is_stand_in
@@ -35,6 +36,7 @@ class Columns:
         self._literal_keys: Counter[str] = Counter()
         self._is_volatile_place = cache(is_volatile)
         self._failures: dict[Failure, Failure] = {}
+        self._first_failures: dict[tuple[int, str], int] = {}  # positions, by test and variant
 
     def add(self, report: Report) -> None:
         """Uses up the report's cases, so that a large upload is not held in memory twice."""
@@ -135,10 +137,22 @@ class Columns:
             case.suite.report.has_cut_retries |= retry > MAX_RETRY
             if attempt.failure:
                 reading.failures[position] = self._shared(attempt.failure)
+                if not retry:
+                    self._first_failures[test, variant] = position
+            elif retry and attempt.outcome is Outcome.PASSED and detail.output:
+                self._add_passing_output(self._first_failures.pop((test, variant), None), detail.output)
             if variant:
                 reading.variant[position] = variant
             if attempt.is_main:
                 self._add_measures(position, detail)
+
+    def _add_passing_output(self, position: int | None, output: str) -> None:
+        """Kept with the failure that the retry followed, to be read beside it."""
+        failure = None if position is None else self._reading.failures[position]
+        # A secret that the failure gave away is no longer known, and may stand bare in this output.
+        if position is not None and failure and MASK not in failure.message + failure.text + failure.output:
+            passing = replace(failure, passing_output=cleaned(output)[0])
+            self._reading.failures[position] = self._shared(passing)
 
     def _shared(self, failure: Failure) -> Failure:
         """In an outage thousands of tests fail alike, and one copy serves them all."""

@@ -83,7 +83,7 @@ def _remask_failures(tx: Transaction, project_id: int) -> list[tuple[int, Remask
 
 
 def _without_credentials(said: Failure) -> Failure:
-    return Failure(said.type, *mask_together(said.message, said.text, said.output))
+    return Failure(said.type, *mask_together(said.message, said.text, said.output, said.passing_output))
 
 
 def _uploads_it_was_set_for(

@@ -13,7 +13,7 @@ from flakeboard.store.database import Transaction
 from flakeboard.store.tables.failures import failures, signatures, texts
 from flakeboard.store.texts import intern_texts
 
-PARTS = ("type", "message", "text", "output")
+PARTS = ("type", "message", "text", "output", "passing_output")
 
 
 def add_failures(

@@ -7,6 +7,7 @@ from sqlalchemy import Table, delete, exists, func, select
 
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
+from flakeboard.store.failures import PARTS
 from flakeboard.store.tables import whole_schema
 from flakeboard.store.tables.analyses import assessments, findings
 from flakeboard.store.tables.cases import case_tests
@@ -57,7 +58,7 @@ def delete_unused_tests(tx: Transaction, project_id: int, in_packs: Collection[i
 
 
 def delete_unused_texts(tx: Transaction, project_id: int, *, kept_signatures: Collection[int]) -> None:
-    parts = (failures.c.type_id, failures.c.message_id, failures.c.text_id, failures.c.output_id)
+    parts = (failures.c[f"{part}_id"] for part in PARTS)
     unused = (~exists().where(part == texts.c.id) for part in (*parts, uploads.c.ancestors_id))
     tx.execute(delete(texts).where(texts.c.project_id == project_id, *unused))
 

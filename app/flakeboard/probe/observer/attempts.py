@@ -37,13 +37,15 @@ def _describe_skip(report: Any) -> list[str]:
 
 
 class Attempt:
-    def __init__(self, nodeid: str, worker: str | None, retry: int) -> None:
+    def __init__(self, nodeid: str, worker: str | None, retry: int, earlier: Attempt | None = None) -> None:
         self.nodeid = nodeid
         self.worker = worker
         self.retry = retry
         self.seconds = 0.0
         self.stamp: dict[str, Any] = {}
         self.output: dict[str, str] = {}
+        self._printed: dict[str, str] = {}
+        self._printed_before: dict[str, str] = earlier._printed if earlier else {}
         self._failure: list[str] | None = None
         self._skip: list[str] | None = None
         self._was_called = False
@@ -61,14 +63,20 @@ class Attempt:
     def add(self, report: Any) -> None:
         self.stamp = getattr(report, STAMP, self.stamp)
         is_subtest = hasattr(report, "context")
-        if report.failed or report.outcome in _RETRIED:
+        has_failed = report.failed or report.outcome in _RETRIED
+        if has_failed:
             self._failure = self._failure or describe_failure(report)
-            self.output = {
-                "system-out": _abridged(report.capstdout, _MOST_TEXT),
-                "system-err": _abridged(report.capstderr, _MOST_TEXT),
-            }
         elif report.skipped and not is_subtest:
             self._skip = _describe_skip(report)
+        # A passing retry's output is read beside that of the failure before it.
+        if has_failed or (self.retry and not self._failure):
+            self._printed = {"system-out": report.capstdout, "system-err": report.capstderr}
+            # pytest-rerunfailures begins a retry's output with that of the attempts before it.
+            repeated = self._printed_before if getattr(report, "rerun", 0) else {}
+            self.output = {
+                tag: _abridged(text.removeprefix(repeated.get(tag, "")), _MOST_TEXT)
+                for tag, text in self._printed.items()
+            }
         if not is_subtest:
             self.seconds += getattr(report, "duration", 0.0)
             self._was_called |= report.when == "call"

@@ -39,6 +39,7 @@ class Reporter:
         self._is_distributed = config.pluginmanager.has_plugin("dsession")
         self._gaps = gaps
         self._open: dict[str | None, Attempt] = {}  # by worker
+        self._latest: dict[str | None, Attempt] = {}  # likewise, even if it is finished
         self._failed_collectors: set[str] = set()
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"pytest-{time.time_ns()}-{os.getpid()}.xml"
@@ -68,7 +69,8 @@ class Reporter:
             attempt = self._open.get(worker)
             if attempt is None or attempt.nodeid != report.nodeid or (stamp and attempt.retry != retry):
                 self._finish(worker)
-                attempt = self._open[worker] = Attempt(report.nodeid, worker, retry)
+                attempt = Attempt(report.nodeid, worker, retry, self._latest.get(worker))
+                self._open[worker] = self._latest[worker] = attempt
             attempt.add(report)
             if report.when not in ("setup", "call"):
                 self._finish(worker)

@@ -34,5 +34,6 @@ failures = Table(
     Column("message_id", Integer, ForeignKey("texts.id"), index=True),
     Column("text_id", Integer, ForeignKey("texts.id"), index=True),
     Column("output_id", Integer, ForeignKey("texts.id"), index=True),
+    Column("passing_output_id", Integer, ForeignKey("texts.id"), index=True),
     Index(None, "test_id", "upload_id"),
 )
