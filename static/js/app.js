@@ -17,7 +17,3 @@ document.addEventListener("htmx:error", (event) => {
   // fetch() rejects with a TypeError when no answer came at all.
   if (event.detail.error instanceof TypeError) toast("The server did not answer. Check the connection and try again.");
 });
-
-// On a phone the navigation scrolls sideways.
-const current = document.querySelector(".nav [aria-current]");
-current?.parentElement.scrollTo({ left: current.offsetLeft - innerWidth / 3 });

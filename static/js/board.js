@@ -1,9 +1,10 @@
 // Drag, keys and the menu all come down to `move` and `open`, on the selection or else on one card.
 import * as cursor from "./board-cursor.js";
 import { closeMenu, isMenuOpen, openMenu } from "./board-menu.js";
-import "./board-news.js";
 import { onChange, openForm, refresh, send } from "./case-forms.js";
 import { listenForKeys } from "./case-keys.js";
+import { morphInto } from "./content.js";
+import { followNews } from "./news.js";
 import { toast } from "./toast.js";
 
 const BOARD_ADDRESS = "flakeboard:board";
@@ -12,7 +13,7 @@ const LONG_PRESS_MS = 250;
 // A viewer's board has no menu.
 const mayWrite = Boolean(document.getElementById("card-menu"));
 
-const stages = () => [...document.querySelectorAll(".cards")].map((list) => list.dataset.stage);
+const stages = () => [...document.querySelectorAll("[data-move]")].map((button) => button.dataset.move);
 const listed = (cards, name) => cards.map((card) => card.dataset[name]).join(",");
 const addressOf = (cards, form) => `${document.getElementById("results").dataset.cases}/${listed(cards, "case")}/${form}`;
 
@@ -129,6 +130,13 @@ onChange((change) => {
   return redrawn;
 });
 
+followNews(async (page) => {
+  const card = cursor.focusedCard();
+  await morphInto(page.getElementById("results"));
+  // If the card has gone, no neighbour takes the focus: the next key was not meant for it.
+  if (card) document.querySelector(`#${card.id} .card-name`)?.focus({ preventScroll: true });
+});
+
 /** The card shows where it was dropped only while the server is asked. Columns are ordered by impact, not by hand. */
 async function drop({ item, from, to, oldIndex }) {
   if (from === to) return;
@@ -141,7 +149,7 @@ async function drop({ item, from, to, oldIndex }) {
 
 function setUp() {
   if (!mayWrite) return;
-  for (const list of document.querySelectorAll(".cards")) {
+  for (const list of document.querySelectorAll(".column .cards")) {
     if (Sortable.get(list)) continue;
     Sortable.create(list, {
       group: "cases",

@@ -1,5 +1,5 @@
 // The forms that change cases. Each has a page of its own; here they open in a dialog and are sent in place.
-import { fetchPage, showContent } from "./content.js";
+import { fetchPage, isEdited, showContent } from "./content.js";
 import { dropDraft, keepDraft, restoreDraft } from "./drafts.js";
 import { toast } from "./toast.js";
 
@@ -105,7 +105,12 @@ document.addEventListener("submit", async (event) => {
   form.ariaBusy = null;
 });
 
-document.addEventListener("input", (event) => event.target.closest(".case-form")?.toggleAttribute("data-hold-refresh", true));
+// A form that is emptied again lets go, or its page would never follow the news.
+document.addEventListener("input", (event) => {
+  const form = event.target.closest(".case-form");
+  const isRefused = Boolean(form?.querySelector("[data-refusal], [aria-invalid]"));
+  form?.toggleAttribute("data-hold-refresh", isRefused || [...form.querySelectorAll("input, textarea, select")].some(isEdited));
+});
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("[data-opens-form], dialog [data-cancel]");

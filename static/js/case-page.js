@@ -1,6 +1,8 @@
 import { focusFirstField, onChange, refresh } from "./case-forms.js";
 import { listenForKeys } from "./case-keys.js";
+import { showContent } from "./content.js";
 import { dropDraft } from "./drafts.js";
+import { followNews } from "./news.js";
 import { toast } from "./toast.js";
 
 const BOARD_ADDRESS = "flakeboard:board";
@@ -39,6 +41,8 @@ onChange(async (change) => {
   if (change.from?.matches("#content .case-form")) change.from.closest("[tabindex]").focus({ preventScroll: true });
   await refresh((fresh) => keepDrafts(change, fresh));
 });
+
+followNews(showContent);
 
 addEventListener("beforeunload", (event) => {
   const drafts = document.querySelectorAll("#content [data-hold-refresh] textarea");

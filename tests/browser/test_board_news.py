@@ -1,10 +1,11 @@
-"""A board that stays in view. Each test winds the browser's clock on to make it ask."""
+"""A board or a case that stays in view. Each test winds the browser's clock on to make it ask."""
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import START
 from tests.support.board import Person, shared_server
+from tests.support.cases import FIX
 
 ASK_EVERY_MS = 10_000
 
@@ -46,6 +47,24 @@ def test_no_other_card_inherits_the_focus_of_one_that_has_gone(person, page):
 
     expect(person.card(1)).to_have_count(0)
     expect(page.locator(".card :focus")).to_have_count(0)
+
+
+def test_an_open_case_follows_new_runs_but_not_while_somebody_types(person, page):
+    person.cases.claim(1)
+    person.visit("/cases/1")
+    comment = page.get_by_label("Comment", exact=True)
+    comment.fill("Half a thought")
+    person.cases.own_failures({"test_a": "pass", "test_b": "pass"}, commit=FIX)
+    person.cases.get(1)
+
+    let_it_ask(page)
+    page.evaluate("fetch('/healthz').then((answer) => answer.text())")
+    expect(page.locator("#next-step")).to_contain_text("0 of 10 clean runs")
+
+    comment.fill("")
+    comment.blur()
+    let_it_ask(page)
+    expect(page.locator("#next-step")).to_contain_text("1 of 10 clean runs")
 
 
 def begin_dragging(person):

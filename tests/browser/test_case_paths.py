@@ -54,11 +54,11 @@ def test_a_case_goes_from_detected_to_a_root_cause_a_fix_and_its_proof(person, p
     ]
     upload_with_the_fix(person, "p" * 10)
     person.sees_stage("Closed")
-    expect(step).to_contain_text("Fixed, verified")
+    expect(page.locator(".page-header")).to_contain_text("Fixed, verified")
 
 
 def test_a_failure_that_will_not_reproduce_is_closed_as_hardened(person, page):
-    person.choose("Close as hardened", "n")
+    person.choose("It will not reproduce", "n")
     person.write(person.dialog, "What was tried", "2,000 runs under load.")
     person.send(person.dialog, "Close the case")
     expect(person.dialog.get_by_label("What is now impossible")).to_be_focused()

@@ -43,7 +43,7 @@ def test_columns_hold_the_cases_of_their_stage_with_the_worst_first(pages):
 
 
 @sqlite_only
-def test_a_card_shows_rate_history_owner_progress_and_an_open_question(pages):
+def test_a_card_shows_cost_rate_owner_progress_and_an_open_question(pages):
     case = pages.flake()["id"]
     pages.claim(case)
     pages.runs("ppp", commit=FIX)
@@ -51,9 +51,8 @@ def test_a_card_shows_rate_history_owner_progress_and_an_open_question(pages):
     pages.send("POST", f"/{case}/decision", {"question": "Keep?", "options": ["a", "b"], "owner": "qa"}, 201)
 
     for shown in (
-        "#1 5 of 13 28% test_pay",
+        "5 red runs 28% chance of failing",
         "Needs a decision",
-        "CI: 8 passed; 5 failed",
         "3 of 10 clean",
         "platform",
     ):
@@ -104,7 +103,7 @@ def test_a_folded_case_is_one_click_away_and_search_still_finds_it(pages, backen
     add_copies(backend, case, [2], folded=Fold.QUIET)
 
     assert pages.columns() == {"detected": [case]}
-    assert '<a href="?view=folded">1 case folded away</a>' in pages.page("/board")
+    assert '<a href="?view=folded">1 more of low priority</a>' in pages.page("/board")
     assert pages.columns(view="folded") == {"detected": [2]}
     assert pages.columns(q="pay") == {"detected": [case, 2]}
 
@@ -183,7 +182,7 @@ def test_a_case_leaves_the_first_column_with_the_run_that_opened_it(pages, undo)
 
     assert pages.get(case)["folded"] == "no_longer_found"
     assert pages.columns() == {}
-    assert "Folded: no longer found" in pages.page(f"/cases/{case}")
+    assert "Low priority: no longer found" in pages.page(f"/cases/{case}")
 
     pages.runs("r")
 
@@ -207,3 +206,28 @@ def test_the_revision_changes_with_whatever_may_change_the_board_and_with_nothin
         seen.append(pages.page("/board/revision"))
 
     assert len(set(seen)) == len(seen)
+
+
+def test_the_costliest_flakes_and_the_list_rank_cases_across_their_stages(pages):
+    pages.runs("ppfppppfpp", ["test_mild"])
+    mild = pages.case_of("test_mild")["id"]
+    closed, worst = pages.flakes("test_closed", "test_worst")
+    pages.edit(worst, stage="fixing", **DIAGNOSIS)
+    pages.edit(closed, resolution="accepted", reason="Too rare.")
+
+    top = words(pages.page("/board").partition('id="costliest"')[2].partition("</section>")[0])
+    listed = re.findall(r'id="case-(\d+)"', pages.page("/board", layout="list"))
+
+    assert re.search("Costliest flake 5 red runs test_worst Cause: .* Next: name the fix Second 2 red", top)
+    assert "test_closed" not in top
+    assert list(map(int, listed)) == [worst, mild, closed]
+
+
+@sqlite_only
+def test_the_list_has_pages_of_a_hundred(pages, backend):
+    add_copies(backend, pages.flake()["id"], range(2, 131))
+
+    first, second = (pages.page("/board", layout="list", page=page) for page in (1, 2))
+
+    assert (first.count('class="card"'), second.count('class="card"')) == (100, 30)
+    assert "101–130 of 130" in second

@@ -30,10 +30,12 @@ def commands(markup):
 
 
 def test_a_new_case_shows_a_failure_its_history_and_the_next_step(pages):
-    shown = words(pages.page(f"/cases/{pages.flake()['id']}"))
+    page = Html(pages.page(f"/cases/{pages.flake()['id']}"))
 
-    for part in ("TimeoutError: no answer", "CI: 5 passed; 5 failed", "Next: reproduce it", "Opened."):
-        assert part in shown
+    assert page.in_order(
+        "TimeoutError: no answer", "How bad", "Why", "Next: reproduce it", "History", "Opened."
+    )
+    assert "CI: 5 passed; 5 failed" in page.values("aria-label")
 
 
 @sqlite_only
@@ -122,7 +124,7 @@ def test_a_refuted_hypothesis_stays_in_view(pages):
 
     shown = words(pages.page(f"/cases/{case}"))
     assert f"Refuted {DIAGNOSIS['hypothesis']} It failed with the deadline too." in shown
-    assert "Next: form one hypothesis" in shown
+    assert "Next: choose one fix to try" in shown
 
 
 @sqlite_only
@@ -131,7 +133,8 @@ def test_a_case_for_a_hazard_shows_the_hazard_and_offers_no_hunt(pages):
 
     markup = pages.page(f"/cases/{pages.case_of('test_save')['id']}")
 
-    assert "What it does that it should not Writes live state Writes ~/.shop/state.json" in words(markup)
+    assert "How bad Writes ~/.shop/state.json" in words(markup)
+    assert "Point the test, and its children, at a temporary folder." in words(markup)
     assert commands(markup) == []
 
 
@@ -153,10 +156,10 @@ def test_a_broken_test_is_shown_with_its_commits_and_without_a_flake_rate(pages)
 
     markup = pages.page(f"/cases/{case}")
 
-    assert "First bad commit" in words(markup)
+    assert "first bad" in words(markup)
     assert "0 of 3 runs" not in words(markup)
     assert commands(markup) == []
-    assert "card-rate" not in pages.page("/board", view="broken")
+    assert "chance of failing" not in pages.page("/board", view="broken")
 
 
 @sqlite_only
@@ -221,3 +224,18 @@ def test_a_new_way_of_failing_is_linked_until_its_run_is_deleted(pages, client):
     client.post(f"{pages.api.pages}/runs/12/delete")
 
     assert "refutes nothing. That run has been deleted." in words(pages.page(f"/cases/{case}"))
+
+
+@sqlite_only
+def test_a_case_gives_one_cause_and_a_diagnosis_replaces_the_guess(pages):
+    case = pages.flake()["id"]
+
+    def why():
+        return words(pages.page(f"/cases/{case}").partition('id="why">')[2].partition("</dl>")[0])
+
+    assert why() == "Why Async wait a guess from the error's words"
+
+    pages.edit(case, cause="network", mechanism="The proxy drops it.")
+
+    assert why() == "Why Network as diagnosed The proxy drops it."
+    assert words(pages.page(f"/cases/{case}").partition('id="timeline"')[0]).count("The proxy drops it.") == 1

@@ -48,7 +48,7 @@ def test_a_duration_takes_the_unit_that_reads_best(seconds, shown):
         (0, "just now"),
         (0.5, "30 min ago"),
         (5, "5 h ago"),
-        (50, "2 d ago"),
+        (50, "2 days ago"),
         (2400, "21 Feb 2026"),
         (-48, "3 Jun 2026"),
     ],

@@ -8,7 +8,9 @@ def test_a_flake_shows_its_rate_and_separate_histories_that_lead_to_runs(api, pa
 
     page = pages.of_test("test_pay")
 
-    assert "First attempts failed 6 of 24" in page.text
+    assert page.in_order("TimeoutError: no answer", "How bad", "chance of failing", "Why", "History")
+    assert "6 red CI runs" in page.text
+    assert page.text.count("6 of 12") == 1
     assert {"CI: 6 passed; 6 failed", "Local: 12 passed"} <= set(page.values("aria-label"))
     assert "/projects/shop/runs/1?test=1" in page.links
     assert "/projects/shop/runs/2" in page.links
@@ -21,10 +23,12 @@ def test_a_broken_test_names_its_last_good_and_first_bad_commit(api, pages):
 
     page = pages.of_test("test_tax")
 
-    assert f"Last good commit {sha('first')[:7]} First bad commit {sha('second')[:7]}" in page.text
+    assert f"last good {sha('first')[:7]}, first bad {sha('second')[:7]}" in page.text
+    assert {f"/projects/shop/runs?commit={sha(name)}" for name in ("first", "second")} <= set(page.links)
+    assert "chance of failing" not in page.text
 
 
-def test_the_failure_that_counts_comes_before_a_commoner_one_that_was_set_aside(api, pages):
+def test_the_failure_that_counts_comes_before_a_commoner_one_that_does_not(api, pages):
     for outcome in ("pass", "retry", "pass"):
         api.run(
             report({"test_pay": outcome, "test_cart": outcome}, message="OSError: Address already in use")
@@ -34,9 +38,11 @@ def test_the_failure_that_counts_comes_before_a_commoner_one_that_was_set_aside(
 
     page = pages.of_test("test_pay")
 
-    assert page.in_order("Address already in use", "Suggestion:", "Also in 1 other test", "half written")
-    assert "Set aside: work in progress" in page.text
-    assert "Local: 3 failed, set aside" in page.values("aria-label")
+    assert page.in_order(
+        "Address already in use", "Shared live state a guess", "Also in 1 other test", "half written"
+    )
+    assert "Seen in 3 runs · not counted: on unfinished work" in page.text
+    assert "Local: 3 failed, not counted" in page.values("aria-label")
 
 
 @sqlite_only
@@ -96,7 +102,9 @@ def test_a_clue_comes_with_its_counts_its_advice_and_its_runs(api, pages):
 
     page = pages.of_test("test_pay")
 
-    assert page.in_order("On that host", "15 of 20 ·", "On other hosts", "0 of 40 ·", "Try next", "Usual fix")
+    assert page.in_order("Why Environment likely", "Failed 15 of 20 runs on runner-0, 0 of 40")
+    assert "Next step Run it repeatedly on that machine" in page.text
+    assert "async wait" not in page.text.lower()  # which the error's words alone would suggest
     assert any(link.startswith("/projects/shop/runs?uploads=") for link in page.links)
 
 
@@ -108,7 +116,39 @@ def test_a_flake_of_one_variant_shows_that_variants_rate_wherever_it_is_listed(a
 
     page = pages.of_test("test_pay")
 
-    assert "Recent rate 21% 4 of the last 16 runs" in page.text
-    assert "windows 42% 4 of 8 4 of 8 linux 3.7% 0 of 8 0 of 8" in page.text
+    assert "21% chance of failing" in page.text
+    assert "windows 42% of runs 42% 4 of 8 linux 3.7% of runs 3.7% 0 of 8" in page.text
     assert "42% in windows" in pages.get("/tests").text
     assert "42% in windows" in pages.get("/board").text
+
+
+@sqlite_only
+def test_a_suspect_says_what_would_settle_it(api, pages):
+    for outcome in ("pass", "fail"):
+        api.run({"test_pay": outcome, "test_cart": "pass"}, commit=None)
+
+    assert "Next step Send the commit with each upload" in pages.of_test("test_pay").text
+    assert "Next step" not in pages.of_test("test_cart").text
+
+
+@sqlite_only
+def test_a_failure_stands_beside_a_pass_of_the_same_code_and_of_no_other(api, pages):
+    api.run({"test_pay": "pass", "test_tax": "pass"}, commit=sha("first"))
+    api.run({"test_pay": "fail", "test_tax": "fail"}, commit=sha("second"))
+    api.run({"test_pay": "pass"}, commit=sha("second"))
+    api.run({"test_pay": "pass", "test_tax": "pass"}, commit=sha("second"), dirty="true", env="local")
+
+    assert "The same code passed in CI run 3" in pages.of_test("test_pay").text
+    assert "same code passed in" not in pages.of_test("test_tax").text
+
+
+def test_a_failures_output_stands_beside_that_of_the_retry_that_passed(api, pages):
+    api.run(
+        b"""<testsuite name="unit"><testcase classname="Shop" name="pays">
+        <flakyFailure message="no answer"><system-out>asked port 1</system-out></flakyFailure>
+        <system-out>asked port 2</system-out></testcase></testsuite>"""
+    )
+
+    both = "Output when it failed asked port 1 Output of the retry that passed asked port 2"
+    assert both in pages.of_test("pays").text
+    assert both in pages.get("/runs/1").text

@@ -1,6 +1,5 @@
 """What a few chosen tests did, upload by upload, for drawing their histories."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isnan
@@ -76,13 +75,26 @@ def judged(seen: Iterable[tuple[Upload, Appearance]], assessment: Assessment) ->
         yield HistoryEntry(upload, variant, mark, appearance.seconds, reason)
 
 
-def failures_by(places: Iterable[str | None], entries: Sequence[HistoryEntry]) -> list[tuple[str, int, int]]:
-    """Each place that is known, such as a host, with its failures and its executions. Most failures first."""
-    ran = [
-        (place, e.mark) for place, e in zip(places, entries, strict=True) if place and e.mark != Mark.SKIPPED
-    ]
-    failed = Counter(place for place, mark in ran if mark in (Mark.FAILED, Mark.PASSED_ON_RETRY))
-    totals = Counter(place for place, _ in ran)
-    return sorted(
-        ((place, failed[place], n) for place, n in totals.items()), key=lambda row: (-row[1], -row[2])
+def pass_on_same_code(failed: Upload, histories: Iterable[Sequence[HistoryEntry]]) -> HistoryEntry | None:
+    """The one most like the failure: its own retry, then one in its variant, then the nearest in time."""
+
+    def is_same_code(upload: Upload) -> bool:
+        one, other = failed.origin, upload.origin
+        return bool(one.commit) and one.commit == other.commit and not (one.dirty or other.dirty)
+
+    passes = (
+        entry
+        for entries in histories
+        for entry in entries
+        if (entry.mark is Mark.PASSED_ON_RETRY and entry.upload.id == failed.id)
+        or (entry.mark is Mark.PASSED and is_same_code(entry.upload))
+    )
+    return min(
+        passes,
+        key=lambda entry: (
+            entry.mark is not Mark.PASSED_ON_RETRY,
+            entry.upload.origin.variant != failed.origin.variant,
+            abs(entry.upload.at - failed.at),
+        ),
+        default=None,
     )

@@ -120,12 +120,6 @@ def list_hunts(
         return hunts.list_hunts(tx, project.id, wanted, limit, offset)
 
 
-def hunts_of_case(backend: Backend, project: Project, case: Case) -> list[Hunt]:
-    """Newest first, each with its replays."""
-    ids = [hunt.id for hunt in case.hunts]
-    return list_hunts(backend, project, HuntFilter(ids), len(ids)) if ids else []
-
-
 def _get_hunt(tx: Transaction, project: Project, hunt_id: int) -> Hunt:
     for hunt in hunts.list_hunts(tx, project.id, HuntFilter([hunt_id]), 1):
         return hunt

@@ -59,14 +59,12 @@ _SORT_KEYS: dict[CaseOrder, Sequence[ColumnElement[Any]]] = {
 }
 _ASSIGNED = cases.c.assignee.is_not(None)
 _MERGED = cases.c.resolution.is_not_distinct_from(Resolution.DUPLICATE.value)
-_PLACE_IN_STAGE = func.row_number().over(
-    partition_by=cases.c.stage,
-    order_by=(
-        case((cases.c.stage == Stage.CLOSED.value, cases.c.closed_at)).desc().nulls_last(),
-        cases.c.impact.desc(),
-        cases.c.id,
-    ),
+_BOARD_ORDER = (
+    case((cases.c.stage == Stage.CLOSED.value, cases.c.closed_at)).desc().nulls_last(),
+    cases.c.impact.desc(),
+    cases.c.id,
 )
+_PLACE_IN_STAGE = func.row_number().over(partition_by=cases.c.stage, order_by=_BOARD_ORDER)
 
 
 def list_cases(
@@ -87,6 +85,15 @@ def first_of_each_stage(
     query = select(cases.c.body).join(rows, rows.c.id == cases.c.id)
     query = query.where(cases.c.project_id == project_id, rows.c.place <= length).order_by(rows.c.place)
     return [CASE.load(body) for body in tx.scalars(query)]
+
+
+def open_then_closed(
+    tx: Transaction, project_id: int, wanted: CaseFilter, limit: int, offset: int
+) -> list[Case]:
+    """The most impact first, and after all open cases the latest closed."""
+    query = select(cases.c.body).where(*_conditions(project_id, wanted))
+    query = query.order_by(cases.c.stage == Stage.CLOSED.value, *_BOARD_ORDER)
+    return [CASE.load(body) for body in tx.scalars(query.limit(limit).offset(offset))]
 
 
 def count_each_by_stage(

@@ -1,6 +1,7 @@
 """The filters that templates use."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from typing import Any
 from urllib.parse import urlencode
 
@@ -8,9 +9,10 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from starlette.requests import Request
 
+from flakeboard.domain.explanation import likely_cause
 from flakeboard.services.views.histories import plotted_divergence
 from flakeboard.web import labels, names, units
-from flakeboard.web.charts import bars, durations, grid, history, intervals, strips
+from flakeboard.web.charts import bars, durations, grid, history, shares, strips, trend
 
 
 class _LinkingOnlyToTheWeb(MarkdownIt):
@@ -40,6 +42,16 @@ def web_link(url: str | None) -> str | None:
     return url if url and url.lower().startswith(("http://", "https://")) else None
 
 
+def with_commit_links(sentence: str, commits: Iterable[str | None], runs_url: str) -> Markup:
+    """Where the sentence names one of the commits, the name leads to its runs."""
+    full = {commit[:7]: commit for commit in commits if commit}
+    link = Markup('<a class="mono" href="{}?{}">{}</a>')
+    return Markup().join(
+        link.format(runs_url, urlencode({"commit": full[word]}), word) if word in full else word
+        for word in re.split(r"(\w+)", sentence)
+    )
+
+
 def with_query(request: Request, **changes: object) -> str:
     """A link to the same page with some parameters changed. Any other change leads back to page 1."""
     kept = [
@@ -52,15 +64,17 @@ FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
         inline_code,
+        likely_cause,
         markdown,
         plotted_divergence,
         web_link,
+        with_commit_links,
         with_query,
-        labels.clue_sides,
         labels.label,
         labels.mark_label,
         labels.test_label,
         labels.where,
+        labels.why_not_counted,
         names.breakable,
         names.distinguishing_end,
         units.ago,
@@ -73,14 +87,14 @@ FILTERS: dict[str, Callable[..., Any]] = {
         units.timestamp,
         bars.daily_runs,
         bars.daily_time_lost,
-        bars.trend,
         durations.durations,
         grid.cell_symbol,
         grid.grid_header,
         grid.grid_row,
         history.history,
-        intervals.interval_bar,
+        shares.share_bar,
         strips.mark_symbol,
         strips.strip,
+        trend.trend,
     )
 }

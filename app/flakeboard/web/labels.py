@@ -1,6 +1,7 @@
 """What pages call the domain's values."""
 
-from flakeboard.domain.findings import Clue, ClueKind, Mark
+from flakeboard.domain.cases.case import Fold
+from flakeboard.domain.findings import ClueKind, DivergenceKind, Mark, Standing
 from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env
 
@@ -9,23 +10,30 @@ _MARKS = {
     Mark.FAILED: "failed",
     Mark.PASSED_ON_RETRY: "passed on retry",
     Mark.SKIPPED: "skipped",
-    Mark.SET_ASIDE: "failed, set aside",
+    Mark.SET_ASIDE: "failed, not counted",
 }
 
-_CLUE_SIDES = {
-    ClueKind.LOAD: ("In slow runs", "In other runs"),
-    ClueKind.TIME_OF_DAY: ("At those hours", "At other hours"),
-    ClueKind.HOST: ("On that host", "On other hosts"),
-    ClueKind.VARIANT: ("In that variant", "In other variants"),
-    ClueKind.STICKY: ("After a failure", "After a pass"),
-    ClueKind.TOGETHER: ("When they fail", "When they pass"),
-    ClueKind.ORDER: ("In that order", "In other orders"),
+# Values whose own spelling, which the API keeps, would stop a new reader.
+_PLAIN_WORDS: dict[str, str] = {
+    Env.CI: "CI",
+    ClueKind.STICKY: "Fails in streaks",
+    ClueKind.TOGETHER: "Fails with others",
+    DivergenceKind.HOLLOW: "Checks less",
+    Fold.LOW_IMPACT: "Rare",
+    "folded": "Low priority",
+}
+
+_NOT_COUNTED = {
+    Standing.OUTAGE: "during an outage",
+    Standing.WORK_IN_PROGRESS: "on unfinished work",
+    Standing.REGRESSION: "while the code was broken",
+    Standing.ALWAYS_FAILS_HERE: "where it never passes",
 }
 
 
 def label(value: str) -> str:
     """`root_caused` becomes "Root caused"."""
-    return "CI" if value == Env.CI else value.replace("_", " ").capitalize()
+    return _PLAIN_WORDS.get(value) or value.replace("_", " ").capitalize()
 
 
 def test_label(names: TestName) -> str:
@@ -40,6 +48,5 @@ def mark_label(mark: str) -> str:
     return _MARKS[Mark(mark)]
 
 
-def clue_sides(clue: Clue) -> tuple[str, str]:
-    """Names for the runs within the clue's condition, and for those outside it."""
-    return _CLUE_SIDES.get(clue.kind, ("With it", "Without it"))
+def why_not_counted(standing: Standing) -> str:
+    return _NOT_COUNTED[standing]

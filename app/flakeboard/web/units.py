@@ -60,7 +60,9 @@ def ago(moment: datetime | None, now: datetime | None = None) -> str:
     seconds = ((now or datetime.now(UTC)) - moment).total_seconds()
     if not -MINUTE < seconds < LONGEST_AGO:
         return f"{day(moment)} {moment.year}"
-    for unit, size in (("d", DAY), ("h", HOUR), ("min", MINUTE)):
+    if seconds >= DAY:
+        return f"{plural(int(seconds // DAY), 'day')} ago"
+    for unit, size in (("h", HOUR), ("min", MINUTE)):
         if seconds >= size:
             return f"{seconds // size:.0f} {unit} ago"
     return "just now"

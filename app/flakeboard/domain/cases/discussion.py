@@ -40,10 +40,6 @@ def unlink(case: Case, url: str, act: Act) -> Change:
     return noted(replace(case, links=others), act.event(EventKind.UNLINKED, f"Removed the link to {url}"))
 
 
-def needs_decision(case: Case) -> bool:
-    return case.needs_decision
-
-
 def ask(case: Case, question: str, options: Sequence[str], owner: str, act: Act) -> Change:
     """Makes the case wait, at its stage, for somebody to choose."""
     if waiting := case.waiting_on:

@@ -20,6 +20,7 @@ from flakeboard.store.database import Transaction
 from flakeboard.store.tests import TestFilter
 
 BROKEN_SHOWN = 3
+COSTLIEST_SHOWN = 3
 # An older outage is history, which the overview keeps.
 RECENT_OUTAGE = timedelta(days=7)
 
@@ -55,6 +56,7 @@ class Column:
 class BoardReport:
     revision: str
     columns: list[Column]
+    cases: list[Case]  # all that are shown
     open_cases: dict[View, int]  # that match the filter
     assignees: list[str]
     owners: list[str]
@@ -64,22 +66,47 @@ class BoardReport:
     broken: list[AssessedTest]  # the worst few, with or without a case
     outages: list[Outage]  # recent ones, the latest first
 
+    @property
+    def total(self) -> int:
+        return sum(column.total for column in self.columns)
+
+    @property
+    def highest_cost(self) -> float:
+        return max((case.summary.impact.score for case in self.cases if not case.resolution), default=0)
+
+    @property
+    def costliest(self) -> list[Case]:
+        """The open flakes, whatever their column."""
+        flakes = [
+            case
+            for case in self.cases
+            if case.kind.about_failures and case.summary.impact.score and not (case.resolution or case.broken)
+        ]
+        return sorted(flakes, key=lambda case: (-case.summary.impact.score, case.id))[:COSTLIEST_SHOWN]
+
 
 def report_board(
-    backend: Backend, project: Project, wanted: CaseFilter, view: View, lengths: Mapping[Stage, int]
+    backend: Backend, project: Project, wanted: CaseFilter, view: View, part: Mapping[Stage, int] | range
 ) -> BoardReport:
-    """From one snapshot and a fixed number of queries. `lengths` is the most cases for each column."""
+    """From one snapshot and a fixed number of queries.
+
+    `part` is the most cases for each column, or the places to show of one list of all stages.
+    """
     with backend.database.read() as tx:
         counts = case_lists.count_each_by_stage(tx, project.id, {each: each.narrow(wanted) for each in View})
-        shown = case_lists.first_of_each_stage(tx, project.id, view.narrow(wanted), lengths)
+        if isinstance(part, range):
+            shown = case_lists.open_then_closed(tx, project.id, view.narrow(wanted), len(part), part.start)
+        else:
+            shown = case_lists.first_of_each_stage(tx, project.id, view.narrow(wanted), part)
         analysis = analyses.last_analysis(tx, project.id)
         verdicts = tests.count_by_verdict(tx, project.id, TestFilter(), (Verdict.BROKEN, Verdict.SUSPECT))
         return BoardReport(
-            revision=_revision(tx, project),
+            revision=revision_of(tx, project),
             columns=[
                 Column(stage, [case for case in shown if case.stage is stage], total)
                 for stage, total in counts[view].items()
             ],
+            cases=shown,
             open_cases={each: sum(count.values()) - count[Stage.CLOSED] for each, count in counts.items()},
             assignees=case_lists.assignees(tx, project.id),
             owners=owners.all_owners(tx, project.id),
@@ -94,10 +121,10 @@ def report_board(
 def board_revision(backend: Backend, project: Project) -> str:
     """Differs whenever the board may, and costs one count."""
     with backend.database.read() as tx:
-        return _revision(tx, project)
+        return revision_of(tx, project)
 
 
-def _revision(tx: Transaction, project: Project) -> str:
+def revision_of(tx: Transaction, project: Project) -> str:
     # Whatever a person does to a case adds an event, and whatever else changes it is an analysis.
     return f"{project.analysed_version}.{case_lists.count_events(tx, project.id)}"
 

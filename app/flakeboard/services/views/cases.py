@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 from flakeboard.domain.cases.case import Case, Event
 from flakeboard.domain.cases.markdown import as_markdown
-from flakeboard.domain.hunts.report import Hunt
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest
 from flakeboard.domain.retention import cited_uploads
 from flakeboard.services.backend import Backend
-from flakeboard.services.hunts import hunts_of_case
 from flakeboard.services.tests import assessed_by_id
+from flakeboard.services.views.board import revision_of
 from flakeboard.services.views.evidence import Evidence, gather_evidence
-from flakeboard.services.views.histories import Histories, plotted_divergence, recent_histories
 from flakeboard.store import cases, failure_groups, runs, tests, uploads
 from flakeboard.store.database import Transaction
 from flakeboard.store.failure_groups import FailureScope
@@ -36,10 +34,9 @@ class CaseReport:
     case: Case
     timeline: list[Event]
     lead: Evidence
-    histories: Histories  # the lead test's; empty unless they are plotted
     tests: dict[int, AssessedTest]  # the first few
-    hunts: list[Hunt]
     stored: StillStored
+    revision: str
 
 
 def report_case(backend: Backend, project: Project, case_id: int) -> CaseReport:
@@ -48,19 +45,16 @@ def report_case(backend: Backend, project: Project, case_id: int) -> CaseReport:
         joins = tests.joins(tx, project.id)
         assessed = assessed_by_id(tx, project, case.tests[:TESTS_ASSESSED])
         lead = assessed[case.lead.test]
-        evidence = gather_evidence(tx, project, joins, lead)
-        plotted = [lead] if plotted_divergence(lead.assessment.divergences) else []
-        histories = recent_histories(tx, project, joins, plotted).get(lead.id, {})
+        evidence = gather_evidence(tx, project, joins, lead, case.lead.finding, case)
         stored = _still_stored(tx, project, case, timeline)
-    hunts = hunts_of_case(backend, project, case)
-    return CaseReport(case, timeline, evidence, histories, assessed, hunts, stored)
+        return CaseReport(case, timeline, evidence, assessed, stored, revision_of(tx, project))
 
 
 def case_as_markdown(backend: Backend, project: Project, case_id: int) -> str:
     """With the failure that its page shows."""
     report = report_case(backend, project, case_id)
-    failures = report.lead.failures_outside_outages
-    example = (failures[0].upload, failures[0].example.failure) if failures else None
+    shown = report.lead.main_failure
+    example = (shown.upload, shown.example.failure) if shown else None
     return as_markdown(report.case, report.timeline, example)
 
 

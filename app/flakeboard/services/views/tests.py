@@ -3,20 +3,16 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from flakeboard.domain.appearances import failures_by
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest, Test
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import with_assessments
-from flakeboard.services.views.evidence import Evidence, gather_evidence
+from flakeboard.services.views.evidence import Evidence, gather_evidence, most_pressing
 from flakeboard.services.views.failure_groups import with_tests
-from flakeboard.services.views.histories import Histories, recent_histories
-from flakeboard.store import owners, tests
+from flakeboard.store import cases, owners, tests
 from flakeboard.store.failure_groups import count_signatures
 from flakeboard.store.tests import TestFilter, TestOrder
-
-PLACES_SHOWN = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,27 +28,11 @@ class TestReport:
     evidence: Evidence
     first_seen_at: datetime
     earlier: list[Test]  # its names before a rename
-    histories: Histories
     signatures: int
 
     @property
     def test(self) -> AssessedTest:
         return self.evidence.test
-
-    @property
-    def places(self) -> dict[str, list[tuple[str, int, int]]]:
-        """Failures and executions by variant and by host, where it failed and there is a choice."""
-        entries = [entry for history in self.histories.values() for entry in history]
-        tallies = {
-            "variant": failures_by((entry.variant for entry in entries), entries),
-            "host": failures_by((entry.upload.origin.host for entry in entries), entries),
-        }
-        # Single-use runners each have a name of their own, which says nothing.
-        return {
-            kind: rows[:PLACES_SHOWN]
-            for kind, rows in tallies.items()
-            if 1 < len(rows) <= len(entries) / 2 and any(failed for _, failed, _ in rows)
-        }
 
 
 def browse_tests(
@@ -77,12 +57,12 @@ def report_test(backend: Backend, project: Project, test_id: int) -> TestReport:
         (test,) = with_assessments(tx, project, [stored])
         ids = joins.ids_of(test.id)
         earlier = list(tests.get_tests(tx, ids[1:]).values())
-        evidence = gather_evidence(tx, project, joins, test)
+        case = cases.get_case(tx, project.id, test.case) if test.case else None
+        evidence = gather_evidence(tx, project, joins, test, *most_pressing(test, case))
         others = replace(evidence.scope, tests=(), without_tests=ids)
         return TestReport(
             evidence=replace(evidence, failures=with_tests(tx, project, evidence.failures, others)),
             first_seen_at=min(each.first_seen_at for each in (stored, *earlier)),
             earlier=earlier,
-            histories=recent_histories(tx, project, joins, [test])[test.id],
             signatures=count_signatures(tx, evidence.scope),
         )

@@ -8,15 +8,15 @@ from itertools import count
 from markupsafe import Markup
 
 from flakeboard.domain.analysis.result import Day
-from flakeboard.domain.findings import TrendPoint
 from flakeboard.web.charts.svg import across, element
-from flakeboard.web.units import HOUR, MINUTE, day, duration, number, percent, plural
+from flakeboard.web.units import HOUR, MINUTE, day, duration, number, plural
 
 TOP = 8
 PLOT_HEIGHT = 112
 BASE = TOP + PLOT_HEIGHT
 HEIGHT = BASE + 22
 MOST_LABELS = 4
+MARKER_ROW = 15
 # With few bars, each stays this narrow and does not grow into a block.
 WIDEST_BAR = 0.05
 
@@ -27,6 +27,15 @@ class Bar:
     description: str
     parts: tuple[tuple[str, float], ...]  # classes and a height, from the bottom up
     link: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Marker:
+    """A labelled line across the bars."""
+
+    label: str
+    tone: str
+    place: float  # as a share of the width
 
 
 def daily_runs(days: Sequence[Day], runs_url: str) -> Markup:
@@ -43,7 +52,7 @@ def daily_runs(days: Sequence[Day], runs_url: str) -> Markup:
         )
         for each in _without_gaps(days)
     ]
-    return _chart("CI runs a day", bars, number, unit=1)
+    return bar_chart("CI runs a day", bars, number, unit=1)
 
 
 def daily_time_lost(days: Sequence[Day], runs_url: str) -> Markup:
@@ -58,19 +67,7 @@ def daily_time_lost(days: Sequence[Day], runs_url: str) -> Markup:
     ]
     most = max((each.seconds_lost for each in days), default=0)
     unit = HOUR if most > 2 * HOUR else MINUTE if most > 2 * MINUTE else 1
-    return _chart("Time lost a day", bars, duration, unit)
-
-
-def trend(points: Sequence[TrendPoint]) -> Markup:
-    bars = [
-        Bar(
-            day(point.start),
-            f"failed {point.failures} of {plural(point.runs, 'run')}" if point.runs else "no runs",
-            (("ink tone-flaky", point.failures / point.runs if point.runs else 0),),
-        )
-        for point in points
-    ]
-    return _chart("Flake rate over time", bars, percent, unit=0.01)
+    return bar_chart("Time lost a day", bars, duration, unit)
 
 
 def _without_gaps(days: Sequence[Day]) -> list[Day]:
@@ -82,7 +79,9 @@ def _without_gaps(days: Sequence[Day]) -> list[Day]:
     return [known.get(each) or Day(each, 0, 0, 0, 0.0) for each in dates]
 
 
-def _chart(name: str, bars: Sequence[Bar], write: Callable[[float], str], unit: float) -> Markup:
+def bar_chart(
+    name: str, bars: Sequence[Bar], write: Callable[[float], str], unit: float, markers: Sequence[Marker] = ()
+) -> Markup:
     top = _round_top(max((sum(height for _, height in bar.parts) for bar in bars), default=0), unit)
     parts = []
     for share in (0, 0.5, 1):
@@ -95,7 +94,29 @@ def _chart(name: str, bars: Sequence[Bar], write: Callable[[float], str], unit: 
         parts.append(_column(bar, middle, 1 / len(bars), top))
         if index % every == every // 2:
             parts.append(element("text", bar.label, x=across(middle), y=HEIGHT - 4, text_anchor="middle"))
-    return element("svg", *parts, class_="chart with-axis", height=HEIGHT, role="group", aria_label=name)
+    # Each marker has a line of its own above the plot, so that no two labels collide.
+    above = MARKER_ROW * len(markers)
+    return element(
+        "svg",
+        element("g", *parts, transform=f"translate(0 {above})"),
+        *(_marker(marker, row * MARKER_ROW, above + BASE) for row, marker in enumerate(markers)),
+        class_="chart with-axis",
+        height=above + HEIGHT,
+        role="group",
+        aria_label=name,
+    )
+
+
+def _marker(marker: Marker, top: int, bottom: int) -> Markup:
+    x, to_the_left = across(marker.place), marker.place > 0.5
+    beside = {"dx": -6, "text_anchor": "end"} if to_the_left else {"dx": 6}
+    line = element("line", x1=x, x2=x, y1=top + 2, y2=bottom)
+    return element(
+        "g",
+        line,
+        element("text", marker.label, x=x, y=top + 11, **beside),
+        class_=f"marker tone-{marker.tone}",
+    )
 
 
 def _column(bar: Bar, middle: float, slot: float, top: float) -> Markup:

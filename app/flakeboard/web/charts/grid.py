@@ -6,11 +6,12 @@ from markupsafe import Markup
 
 from flakeboard.domain.findings import Mark
 from flakeboard.domain.records import Run
-from flakeboard.web.charts.strips import NOT_RUN, describe
+from flakeboard.web.charts.strips import describe
 from flakeboard.web.charts.svg import element
 from flakeboard.web.labels import mark_label
 from flakeboard.web.units import day, plural, timestamp
 
+NOT_RUN = "none"
 PITCH = 17
 CELL = 14
 HEADER_HEIGHT = 52

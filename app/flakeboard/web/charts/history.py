@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from flakeboard.domain.appearances import FAILING_MARKS, HISTORY_LENGTH, HistoryEntry
-from flakeboard.web.charts.strips import HEIGHT, NOT_RUN, PITCH, describe, shape
+from flakeboard.web.charts.strips import HEIGHT, PITCH, describe, shape
 from flakeboard.web.charts.svg import element
-from flakeboard.web.labels import label, mark_label
+from flakeboard.web.labels import mark_label, why_not_counted
 from flakeboard.web.units import duration, timestamp
 
 
@@ -29,7 +29,6 @@ def history(entries: Sequence[HistoryEntry], name: str, runs_url: str, test_id: 
     )
     return element(
         "svg",
-        shape(NOT_RUN, *range(0, first * PITCH, PITCH)),
         *links,
         class_="chart",
         height=26,
@@ -44,7 +43,7 @@ def _describe(entry: HistoryEntry) -> str:
     origin = entry.upload.origin
     facts = (
         mark_label(entry.mark).capitalize(),
-        entry.set_aside_as and label(entry.set_aside_as).lower(),
+        entry.set_aside_as and why_not_counted(entry.set_aside_as),
         timestamp(entry.upload.at),
         origin.branch,
         origin.commit and origin.commit[:7],

@@ -12,7 +12,6 @@ from flakeboard.web.labels import mark_label
 SLOTS = 30
 PITCH = 6
 HEIGHT = 12
-NOT_RUN = "none"
 
 # Paths within a cell 4 wide and 12 high, relative to its top left corner.
 SHAPES: dict[str, str] = {
@@ -21,7 +20,6 @@ SHAPES: dict[str, str] = {
     Mark.PASSED_ON_RETRY: "h4v4h-4zm0 6h4v6h-4z",
     Mark.SKIPPED: "m0 10h4v2h-4z",
     Mark.SET_ASIDE: "h4v12h-4zm1 1h2v10h-2z",
-    NOT_RUN: "m1 11h2v1h-2z",
 }
 
 
@@ -40,7 +38,7 @@ def strip(marks: str, name: str) -> Markup:
     """The latest marks, with the newest at the right edge."""
     shown = marks[-SLOTS:]
     lefts: dict[str, list[int]] = {}
-    for slot, mark in enumerate([NOT_RUN] * (SLOTS - len(shown)) + list(shown)):
+    for slot, mark in enumerate(shown, SLOTS - len(shown)):
         lefts.setdefault(mark, []).append(slot * PITCH)
     label = f"{name}: {describe(shown)}"
     return picture(

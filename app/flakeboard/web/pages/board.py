@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Request, Response
@@ -20,6 +20,7 @@ from flakeboard.web.templating import render
 
 FIRST_CARDS = 20
 MOST_CARDS = 2000
+LIST_ROWS = 100
 NOBODY = "-"
 
 Length = Annotated[int, Field(ge=1, le=MOST_CARDS)]
@@ -30,6 +31,7 @@ router = APIRouter(prefix=PROJECT_PAGES)
 class BoardQuery(PagedQuery):
     q: Words = ""
     view: View = View.ACTIVE
+    layout: Literal["columns", "list"] = "columns"
     assignee: Words = ""
     owner: Words = ""
     kind: FindingKind | None = None
@@ -61,7 +63,9 @@ def board_page(
 ) -> Response:
     wanted = query.wanted()
     lengths = {stage: getattr(query, stage) for stage in Stage}
-    report = report_board(backend, project, wanted, query.view, lengths)
+    first = query.offset(LIST_ROWS)
+    part = range(first, first + LIST_ROWS) if query.layout == "list" else lengths
+    report = report_board(backend, project, wanted, query.view, part)
     # A link may name somebody who has no case any more.
     people = dict.fromkeys(filter(None, (*report.assignees, wanted.assignee)))
     return render(
@@ -78,6 +82,7 @@ def board_page(
             "cause": [("", "Any cause"), *((cause, label(cause)) for cause in Cause)],
         },
         most_cards=MOST_CARDS,
+        list_rows=LIST_ROWS,
         export_query=_as_api_query(query.view.narrow(wanted)),
         commands=upload_commands(request, project.name),
     )

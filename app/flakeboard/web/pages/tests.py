@@ -18,7 +18,7 @@ from flakeboard.web.templating import render, see_other
 PAGE_SIZE = 50
 
 _FINDING_CHOICES = [
-    ("", "Any signs"),
+    ("", "Any finding"),
     *((kind, f"{label(kind)} on one side") for kind in DivergenceKind),
     *((kind, label(kind)) for kind in HazardKind),
 ]
