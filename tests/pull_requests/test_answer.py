@@ -59,6 +59,7 @@ def test_the_summary_the_api_and_the_page_give_one_answer(api):
     ):
         assert words.lower() in page.lower()
     assert len(api.get("/runs", pull_request=9)["items"]) == 1
+    assert "1 run of pull request 9" in Html(api.client.get(f"{api.pages}/runs?pull_request=9").text).text
 
 
 @sqlite_only

@@ -51,15 +51,16 @@ def test_one_comment_follows_the_pull_request_from_green_to_red_to_green(host, u
         host.add_comment(f"<!-- flakeboard project {project.name} -->\nA copy.", {"id": n, "type": "User"})
 
     assert "none is needed" in upload(host, green)
-    assert "created" in upload(host, red, push=2)
+    assert "created" in upload(host, red, push=2, GITHUB_STEP_SUMMARY="summary.md")
     body = host.comments[-1]["body"]
     for words in (
         "This change is the likely cause of 1 failure.",
         "`expected 12, got 13`",
         "never failed on main in 1 run",
-        f"({server.url}{project.pages}/pull-requests/9)",
     ):
         assert words in body
+        assert words in Path("summary.md").read_text()
+    assert f"({server.url}{project.pages}/pull-requests/9)" in body
     assert "up to date" in upload(host, red, push=2)
     assert "updated" in upload(host, green, push=3)
 

@@ -15,8 +15,9 @@ from flakeboard.client.gate import Blocker, Exit, Policy, Result, decide
 from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.probe.reporting.transport import ServerError
+from flakeboard.wire.pull_requests import explain
 from flakeboard.wire.quarantines import Judgement
-from flakeboard.wire.summaries import Entry, Section, headline, sections, with_repeats
+from flakeboard.wire.summaries import Entry, Section, gravest, headline, sections, with_repeats
 
 
 @dataclass
@@ -103,7 +104,7 @@ class Gating:
         self._write(
             Summary(
                 self._headline(),
-                [*self._notes(), *self._repeat_notes, *self._problems()],
+                [*self._answer(found), *self._notes(), *self._repeat_notes, *self._problems()],
                 found,
                 introduced,
                 link,
@@ -157,6 +158,15 @@ class Gating:
         if any(result.judgements is None for result in self._results):
             return count(sum(receipt.attempts.failed for receipt in receipts), "failed attempt")
         return headline(self._sections())
+
+    def _answer(self, found: Sequence[Section]) -> list[str]:
+        """As on a pull request's page. A run that is incomplete or unjudged clears no change."""
+        failures = gravest(self.judgements)
+        cause, answer = explain(failures, found)
+        is_whole = not any(each.blocker or each.judgements is None for each in self._results)
+        is_whole &= not any(each.tests_never_reached for each in self.judgements)
+        on_a_change = any(failure.on_this_change for failure in failures)
+        return [answer] if on_a_change and (is_whole or cause == "this_change") else []
 
     def _notes(self) -> list[str]:
         if self.exit.why:
