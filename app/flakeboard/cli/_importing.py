@@ -27,6 +27,7 @@ from flakeboard.probe.reporting.transport import ServerError
 from flakeboard.wire.imports import CostliestFlakes
 
 _AGAIN = "Run the command again to carry on."
+_NO_FLAKES = "none so far. If failed jobs keep no artifact, their failures are not in this history"
 _REFUSALS_IN_A_ROW = 5  # then it is the token or the service, and not an artifact
 
 
@@ -110,7 +111,7 @@ def _show_flakes(client: Client, terminal: Terminal) -> None:
             return
         terminal.say("Flakes", "not ready yet; they will be at the link")
     else:
-        terminal.say("Flakes", f"{flakes.total:,}, the costliest first" if flakes.total else "none so far")
+        terminal.say("Flakes", f"{flakes.total:,}, the costliest first" if flakes.total else _NO_FLAKES)
         for flake in flakes.items:
             costs = [plural(flake.red_runs, "red run")]
             costs += [plural(flake.retries, "retry", "retries")] if flake.retries else []
