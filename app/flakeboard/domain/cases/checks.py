@@ -12,7 +12,7 @@ from flakeboard.domain.cases.company import lacks, suspects_of
 from flakeboard.domain.cases.members import FAILURES, FindingKind, Member
 from flakeboard.domain.cases.odds import FEWEST_RUNS, clean_runs_needed
 from flakeboard.domain.cases.proof import Check, Record, Uncounted
-from flakeboard.domain.cases.record import extended, kept_record, record_of
+from flakeboard.domain.cases.record import RecordIndex, extended, functions_of, record_of
 from flakeboard.domain.cases.sightings import Sight, Sighting, sightings_of
 from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.history import Upload
@@ -37,13 +37,31 @@ class Checked:
     novel: Sequence[Sighting]
 
 
-def check_function(case: Case, members: Sequence[Member], trace: Trace, survey: Survey) -> Checked:
+def check_functions(case: Case, members: Sequence[Member], trace: Trace, survey: Survey) -> list[Checked]:
     checks = case.verification.checks if case.verification else ()
-    kept = kept_record((check.record for check in checks), members)
-    earlier = next((check for check in checks if check.record is kept), None)
-    suspects = _suspects(case, members, kept, survey)
+    of_checks, remembered = RecordIndex(check.record for check in checks), RecordIndex(case.records)
+    checked = []
+    for function in functions_of(members):
+        place = of_checks.place_of(function)
+        earlier = None if place is None else checks[place]
+        checked.append(_check_function(case, function, earlier, remembered.find(function), trace, survey))
+    return checked
+
+
+def _check_function(
+    case: Case,
+    members: Sequence[Member],
+    earlier: Check | None,
+    remembered: Record | None,
+    trace: Trace,
+    survey: Survey,
+) -> Checked:
+    kept = earlier.record if earlier else None
+    records = filter(None, (kept, remembered))
+    suspects = suspects_of(members, survey) or next((each.suspects for each in records if each.suspects), ())
     sightings = {member.test: sightings_of(member, survey, suspects) for member in members}
-    record = _record(case, members, [each for own in sightings.values() for each in own], kept, trace, survey)
+    pooled = [each for own in sightings.values() for each in own]
+    record = _record(case, members, pooled, kept, remembered, trace, survey)
     record = replace(record, suspects=suspects)
     needed = _needed(record)
 
@@ -54,7 +72,8 @@ def check_function(case: Case, members: Sequence[Member], trace: Trace, survey: 
         _count(tally, own, record, needed, trace, survey, proven=case.verified)
         tallies[test] = tally
 
-    required = [test for test in tallies if test in record.failing_tests] or list(tallies)
+    failing = set(record.failing_tests)
+    required = [test for test in tallies if test in failing] or list(tallies)
     slowest = min(required, key=lambda test: len(tallies[test].clean_times))
     clean = len(tallies[slowest].clean_times)
     if needed and clean < needed and (cached := cached_with_fix(slowest, trace, survey)):
@@ -77,11 +96,6 @@ def cached_with_fix(test: int, trace: Trace, survey: Survey) -> list[Upload]:
     return [upload for upload in survey.cached_in(test) if upload.id in trace.uploads]
 
 
-def _suspects(case: Case, members: Sequence[Member], kept: Record | None, survey: Survey) -> tuple[int, ...]:
-    records = filter(None, (kept, kept_record(case.records, members)))
-    return suspects_of(members, survey) or next((each.suspects for each in records if each.suspects), ())
-
-
 def _needed(record: Record) -> int | None:
     if record.topic != FAILURES:
         return FEWEST_RUNS
@@ -93,6 +107,7 @@ def _record(
     members: Sequence[Member],
     sightings: Sequence[Sighting],
     kept: Record | None,
+    remembered: Record | None,
     trace: Trace,
     survey: Survey,
 ) -> Record:
@@ -100,7 +115,6 @@ def _record(
     old_code = [each for each in sightings if each.execution.upload.id not in trace.uploads]
     before = [each for each in old_code if seen_at is None or each.execution.upload.at <= seen_at]
     last_fix_at = case.refuted[-1].fix_seen_at if case.refuted else None
-    remembered = kept_record(case.records, members)
     record = record_of(members, before, survey, (kept, remembered), last_fix_at)
 
     slid = kept is not None and kept.failures > 0 and kept.since is not None and kept.since < survey.start

@@ -11,7 +11,7 @@ from flakeboard.domain.cases.case import Case
 from flakeboard.domain.cases.company import company_in, suspects_of
 from flakeboard.domain.cases.members import FindingKind, Member, source_of
 from flakeboard.domain.cases.proof import Conditions, Place, Record
-from flakeboard.domain.cases.record import functions_of, has_clue, kept_record
+from flakeboard.domain.cases.record import RecordIndex, functions_of, has_clue
 from flakeboard.domain.cases.sightings import OWN_STANDING
 from flakeboard.domain.cases.summary import share_of
 from flakeboard.domain.cases.survey import Survey
@@ -27,10 +27,8 @@ def remembering(case: Case, was: Case | None, survey: Survey) -> Case:
     seen_again = was is None or was.summary.last_seen_at != case.summary.last_seen_at
     if case.claimed_at is not None or (same_tests and not seen_again):
         return case
-    records = (
-        _rough_record(members, survey, kept_record(case.records, members))
-        for members in functions_of(case.members)
-    )
+    earlier = RecordIndex(case.records)
+    records = (_rough_record(each, survey, earlier.find(each)) for each in functions_of(case.members))
     return replace(case, records=tuple(filter(None, records)))
 
 

@@ -42,9 +42,24 @@ def functions_of(members: Iterable[Member]) -> list[list[Member]]:
     return list(groups.values())
 
 
-def kept_record(records: Iterable[Record], members: Sequence[Member]) -> Record | None:
-    tests = {member.test for member in members}
-    return next((r for r in records if r.topic == members[0].finding.topic and tests & set(r.tests)), None)
+class RecordIndex:
+    """Finds a function's record among a case's, which may be thousands."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self._records = list(records)
+        self._places: dict[tuple[str, int], int] = {}
+        for place, record in enumerate(self._records):
+            for test in record.tests:
+                self._places.setdefault((record.topic, test), place)
+
+    def place_of(self, members: Sequence[Member]) -> int | None:
+        """Of the first record that holds any of them."""
+        keys = ((members[0].finding.topic, member.test) for member in members)
+        return min((self._places[key] for key in keys if key in self._places), default=None)
+
+    def find(self, members: Sequence[Member]) -> Record | None:
+        place = self.place_of(members)
+        return None if place is None else self._records[place]
 
 
 def record_of(

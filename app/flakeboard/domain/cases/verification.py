@@ -9,12 +9,11 @@ from flakeboard.domain.cases.absence import missing_again
 from flakeboard.domain.cases.ancestry import Fix, Trace
 from flakeboard.domain.cases.case import Case, EventKind, Resolution, Stage
 from flakeboard.domain.cases.change import Act, Change, noted, open_at, revised, unclaimed
-from flakeboard.domain.cases.checks import Checked, cached_with_fix, check_function
+from flakeboard.domain.cases.checks import Checked, cached_with_fix, check_functions
 from flakeboard.domain.cases.hunts import failed_replay, proven_by_replays, replay_progress
 from flakeboard.domain.cases.members import FAILURES, FindingKind, Member
 from flakeboard.domain.cases.notes import fix_name, progress_note, proof_by_replays, proof_by_runs
 from flakeboard.domain.cases.proof import Check, Uncounted, Verification, Whereabouts
-from flakeboard.domain.cases.record import functions_of
 from flakeboard.domain.cases.sightings import Sighting
 from flakeboard.domain.cases.stages import refuted
 from flakeboard.domain.cases.summary import last_seen
@@ -46,9 +45,7 @@ def follow(case: Case, survey: Survey) -> Followed:
     act = Act(survey.now, automatic=True)
     fix = Fix(case.fix_commit, case.fix_pull_request, case.claimed_at)
     trace = survey.trace(fix, earlier.fix if earlier else Whereabouts())
-    checked = [
-        check_function(case, each, trace, survey) for each in functions_of(_active(case, trace, survey))
-    ]
+    checked = check_functions(case, _active(case, trace, survey), trace, survey)
     novel = [sighting for each in checked for sighting in each.novel]
     verification = replace(_verification(case, checked, novel, trace, survey), checksum=checksum)
     change = _news(replace(case, verification=verification), verification, earlier, novel, act)
