@@ -117,3 +117,6 @@ def test_a_filter_that_is_ignored_is_named(api):
         assert "'colour'" in api.get(path, colour="red")["warnings"][0]
     exported = api.client.get(f"{api.path}/exports/cases.csv", params={"état\n状": "open"})
     assert "is not known" in exported.headers["Flakeboard-Warning"]
+    for page in ("/board", "/tests", "/runs", "/grid"):
+        assert "is not known" in api.client.get(api.pages + page, params={"colour": "red"}).text
+        assert "is not known" not in api.client.get(api.pages + page, params={"page": 1}).text

@@ -272,6 +272,7 @@ def test_axe_finds_nothing_serious(person, page, theme):
         ("/board", "j x m", "#card-menu"),
         ("/board", "?", "#key-help"),
         ("/board", "j d", "#close-form"),
+        ("/board?layout=list", "j x", "#selection"),
         ("/board?q=nothing", "", ".empty"),
         ("/cases/1", "", "#next-step progress"),
         ("/cases/2", "", "#decision"),
@@ -288,6 +289,6 @@ def test_long_names_never_push_a_phone_page_sideways(person, page):
     fill_every_part(person)
     page.set_viewport_size({"width": 360, "height": 740})
 
-    for path in ("/board", "/cases/1", "/cases/2", "/cases/4", "/cases/2,4/merge"):
+    for path in ("/board", "/board?layout=list", "/cases/1", "/cases/2", "/cases/4", "/cases/2,4/merge"):
         person.visit(path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path

@@ -32,3 +32,13 @@ def test_a_dismissed_case_waits_for_no_decision_until_it_is_reopened(triage, bac
 
     triage.edit(case, stage="detected")
     assert listed(triage, waiting=True) == [case]
+
+
+def test_an_answer_with_no_name_is_not_credited_to_whoever_was_asked(triage, backend):
+    case = triage.flake()["id"]
+    triage.send("POST", f"/{case}/decision", QUESTION, 201)
+    triage.send("POST", f"/{case}/answer", {"answer": "Yes"})
+
+    text = Pages(triage.api, backend).get(f"/cases/{case}").text
+    assert "Asked of payments" in text
+    assert "answered by" not in text

@@ -10,7 +10,7 @@ from typing import get_origin
 
 from fastapi import Request
 from fastapi.dependencies.utils import get_flat_params
-from fastapi.params import Query
+from fastapi.params import Cookie, Header, Path
 from fastapi.routing import APIRoute
 
 _MOST_WARNINGS = 10
@@ -30,7 +30,7 @@ def ignored_parameters(request: Request) -> list[str]:
     repeatable = {
         field.alias: get_origin(field.field_info.annotation) in (list, tuple)
         for field in get_flat_params(route.dependant)
-        if isinstance(field.field_info, Query)
+        if not isinstance(field.field_info, Path | Header | Cookie)  # a query model's fields are no `Query`
     }
     return list(islice(_warnings(request, repeatable), _MOST_WARNINGS))
 

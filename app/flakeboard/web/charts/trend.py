@@ -44,7 +44,7 @@ def _turning_points(assessment: Assessment, case: Case | None) -> Iterator[tuple
     if onset := assessment.onset:
         yield onset.at, "Got worse" if onset.before.count else "Began", "bad"
     if case and (tried := [each.fix_seen_at for each in case.refuted if each.fix_seen_at]):
-        yield tried[-1], "Fix that did not hold", "neutral"
+        yield tried[-1], "Failed fix,", "neutral"
     fix = case.verification.fix if case and case.verification else None
     if case and fix and (at := fix.landed_at or fix.seen_at):
         yield at, "Fixed" if case.verified else "Fix on trial since", "good"

@@ -46,7 +46,7 @@ def hunt_command(request: Request, project: str, names: TestName) -> HuntCommand
     test = "" if names.stand_in and not names.node_id else names.as_typed
     if not test or test.startswith("-") or not test.isprintable():
         return None
-    start = f"flakeboard hunt {_destination(request, project)} \\\n  {shlex.quote(test)}"
+    start = f"flakeboard hunt {_destination(request, project)} {shlex.quote(test)}"
     runner = "pytest" if names.node_id else "COMMAND"
     return HuntCommand(f"{start} -- {runner}", f"{start} --verify -- {runner}", names.node_id is not None)
 
