@@ -57,12 +57,18 @@ def told(parts):
                 replace(each, uploads=(), tests=findings.names(each.tests)) for each in findings[name].clues
             ],
             divergences=[replace(each, uploads=()) for each in findings[name].divergences],
+            counted=len(findings[name].counted.red),
         )
         for name in findings.ids
     }
     runs_lost = len({outage.run for outage in findings.overview.outages})
     days = [
-        replace(day, flaky_run_ids=len(day.flaky_run_ids), red_run_ids=len(day.red_run_ids))
+        replace(
+            day,
+            flaky_run_ids=len(day.flaky_run_ids),
+            red_run_ids=len(day.red_run_ids),
+            lost=len(day.lost.runs),
+        )
         for day in findings.overview.days
     ]
     return tests, replace(findings.overview, outages=runs_lost, days=days)

@@ -68,6 +68,27 @@ def test_in_a_run_that_was_red_anyway_a_flake_loses_only_its_own_time():
     findings = story.analysed()
     (day,) = findings.overview.days
     assert (findings["subject"].impact.seconds_lost, day.seconds_lost, day.red_runs) == (2, 2, 0)
+    assert findings["subject"].impact.red_runs == 0
+
+
+def test_a_suspect_is_not_charged_with_a_run_that_a_broken_test_turned_red():
+    story = Story().run({"subject": "p", "one": "p", "two": "p"})
+    for letter in "ppppf":
+        story.run({"subject": letter, "one": "f", "two": "f"})
+    findings = story.analysed()
+    assert [findings[name].verdict for name in ("subject", "one", "two")] == ["suspect", "broken", "broken"]
+    assert [findings[name].impact.red_runs for name in ("subject", "one", "two")] == [0, 5, 5]
+
+
+def test_the_time_that_flakes_lose_adds_up_to_the_projects_on_both_sides():
+    story = Story(commit="a")
+    for letters in ("p", "f", "fp", "p"):
+        story.run(dict.fromkeys(["one", "two"], Did(letters, seconds=2)))
+        story.local({"one": Did(letters, seconds=3)})
+    findings = story.analysed()
+    (day,) = findings.overview.days
+    assert [findings[name].impact.seconds_lost for name in ("one", "two")] == [4 + 6, 4]
+    assert (day.seconds_lost, sum(day.lost.amounts), len(day.lost.runs), day.runs) == (14, 14, 4, 4)
 
 
 def test_branches_count_for_a_flake_that_fails_only_locally():

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.figures import disagreements
 from tests.support.servers import serving
 
 
@@ -59,3 +60,18 @@ def test_there_is_a_case_at_every_stage(demo):
     assert {case["stage"] for case in cases} == stages
     assert {"fixed", "hardened"} <= {case["resolution"] for case in cases}
     assert all(any(case[field] for case in cases) for field in ("reopened", "hunts", "waiting_on"))
+
+
+def test_every_linked_figure_opens_exactly_what_it_counts(demo):
+    troubled = [test for test in demo.tests().values() if test["case"] or test["verdict"] != "stable"]
+    paths = ["", "/board", "/tests", "/digest", "/divergence", "/green-but-wrong", "/quarantine"]
+    paths += [f"/tests/{test['id']}" for test in troubled]
+    paths += [f"/cases/{case['id']}" for case in demo.get("/cases")["items"]]
+    paths += ["/signatures/1", "/signatures/1?recent=true", "/runs/1", "/runs/2"]
+
+    figures, wrong = disagreements(demo.client, ["/?deleted=true", *(demo.pages + path for path in paths)])
+
+    assert wrong == {}
+    kinds = ("cost=red", "cost=time", "cost=retries", "cost=streak", "case=", "standing=", "signature=")
+    kinds += ("flakes=any", "flakes=alone", "flakes=time", "since=", "day=", "verdict=", "cause=", "#opened")
+    assert [kind for kind in kinds if not any(kind in figure.address for figure in figures)] == []

@@ -9,8 +9,8 @@ def test_the_overview_counts_flaky_runs_and_the_commonest_failures(api, pages):
 
     page = pages.get()
 
-    assert "CI runs with a flake 50% 6 of 12 runs" in page.text
-    assert "TimeoutError: no answer 18 failures · 2 tests · 15 runs" in page.text
+    assert "CI runs with a flake 6 50% of CI runs" in page.text
+    assert "TimeoutError: no answer Seen in 15 runs · 2 tests" in page.text
     assert "/projects/shop/runs?env=ci&day=2026-03-02" in page.links
 
 
@@ -27,11 +27,11 @@ def test_each_figure_about_flakes_links_to_exactly_its_runs(api, pages):
 
     page = pages.get()
 
-    assert page.in_order("3 of 7 runs", "Red by flakes alone 2 of 7 CI runs")
+    assert page.in_order("with a flake 3 43% of CI runs", "Red by flakes alone 2 29% of CI runs")
     assert [link.partition("?flakes=")[2] for link in page.links if "?flakes=" in link][:3] == [
         "any",
         "alone",
-        "any",
+        "time",
     ]
     assert (listed("any"), listed("alone")) == ([7, 5, 3], [7, 3])
 

@@ -56,5 +56,37 @@ def test_a_signature_lists_its_tests_over_all_runs_or_in_one(api, pages):
     api.run({"test_pay": "fail", "test_tax": "fail"})
     api.run({"test_pay": "pass", "test_tax": "fail"}, env="local")
 
-    assert "Failures 3 2 in CI, 1 locally Tests 2 Runs 2" in pages.get("/signatures/1").text
+    assert "Failures 3 2 in CI, 1 locally Tests 2 Runs with this error 2" in pages.get("/signatures/1").text
     assert "test_pay" not in pages.get("/signatures/1", run=2).text
+
+
+def test_a_run_of_several_jobs_leads_to_the_one_that_ended_red_and_lists_its_skips(api, pages):
+    for shard, outcome in enumerate(["pass", "retry", "fail", "skip"], start=1):
+        api.run({f"test_{outcome}": outcome}, run="7", shard=shard, url=f"https://ci.test/{shard}")
+
+    def first_job(page):
+        return next(link for link in page.links if "ci.test" in link)
+
+    page = pages.get("/runs/1")
+
+    assert "The CI job that failed" in page.text
+    assert first_job(page) == "https://ci.test/3"
+    assert first_job(pages.get("/runs/1", test=api.tests()["test_retry"]["id"])) == "https://ci.test/2"
+    assert pages.get("/runs/1/skipped").in_order("1 skipped", "test_skip", "Shard 4")
+
+
+@sqlite_only
+def test_an_outage_in_one_shard_leaves_the_failures_of_the_others_counted(api, pages):
+    api.run({"test_pay": "fail", "test_tax": "fail"}, run="7", shard="1/2")
+    api.run(report({"test_cart": "fail"}, message="KeyError: basket"), run="7", shard="2/2")
+
+    pages.post("/uploads/1/outage", outage="true")
+
+    assert pages.get("/runs/1").in_order(
+        "Outage 1 other failure",
+        "Shard 1/2 had an outage",
+        "judged as usual, with its 1 failure",
+        "outside the outage are, as of now: 1 suspect",
+        "KeyError",
+        "TimeoutError",
+    )

@@ -9,7 +9,7 @@ def test_a_flake_shows_its_rate_and_separate_histories_that_lead_to_runs(api, pa
     page = pages.of_test("test_pay")
 
     assert page.in_order("TimeoutError: no answer", "How bad", "chance of failing", "Why", "History")
-    assert "6 red CI runs" in page.text
+    assert "3 red CI runs" in page.text  # test_tax had turned the other three red
     assert page.text.count("6 of 12") == 1
     assert {"CI: 6 passed; 6 failed", "Local: 12 passed"} <= set(page.values("aria-label"))
     assert "/projects/shop/runs/1?test=1" in page.links

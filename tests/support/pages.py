@@ -10,7 +10,7 @@ from tests.support.reports import report, sha
 # Below a project's address. The numbers are those of the first test, run and signature.
 PROJECT_PAGES = (
     *("", "/tests", "/tests/1", "/tests/1/join", "/runs", "/runs/1", "/signatures/1"),
-    *("/grid", "/divergence", "/upload", "/settings"),
+    *("/grid", "/divergence", "/upload", "/settings", "/digest", "/runs/2/skipped"),
 )
 
 

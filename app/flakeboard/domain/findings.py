@@ -128,10 +128,28 @@ class Onset:
 
 @dataclass(frozen=True, slots=True)
 class Impact:
-    red_runs: int = 0
+    red_runs: int = 0  # in CI, and not red anyway
     retries: int = 0
     seconds_lost: float = 0.0
     score: float = 0.0  # for ranking only: the window's cost at the recent rate, a red CI run being 1
+
+
+@dataclass(frozen=True, slots=True)
+class ByRun:
+    """What each run adds to a total."""
+
+    runs: tuple[int, ...] = ()
+    amounts: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CountedRuns:
+    """The runs behind a test's impact and its breakage, so that each figure can open what it counts."""
+
+    red: tuple[int, ...] = ()
+    retries: ByRun = ByRun()
+    seconds_lost: ByRun = ByRun()
+    streak: ByRun = ByRun()
 
 
 @dataclass(frozen=True, slots=True)
@@ -252,3 +270,4 @@ class Assessment:
     stopped_variants: tuple[str, ...] = ()  # in which it failed, and no longer runs
     onset: Onset | None = None
     stopped_flaking: bool = False  # it was flaky, and has passed for too long since for that to be luck
+    counted: CountedRuns = CountedRuns()

@@ -121,6 +121,7 @@ class Reading:
     suites: list[ReadSuite] = field(default_factory=list)
     digest: str = ""  # of the reports' content, whatever their names, order and wrapping
     files: int = 0
+    file_names: list[str] = field(default_factory=list, compare=False)  # of the first few
     producers: tuple[str, ...] = ()
     in_order: bool = False  # whether positions really are the order of execution, within each worker
     seed: str | None = None

@@ -60,6 +60,7 @@ class Contents:
     warnings: tuple[str, ...]
     cached: int = 0  # of the tests; their restored results are not among the attempts
     cached_failures: int = 0  # of those
+    file_names: tuple[str, ...] = ()  # of the first few
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,11 +16,12 @@ from flakeboard.junit.identity import assign_keys
 from flakeboard.junit.parser import Parser
 from flakeboard.junit.refusals import CompanionError
 from flakeboard.junit.reruns import attempt_files, link_retries
-from flakeboard.junit.sources import Unpacker
+from flakeboard.junit.sources import UNNAMED, Unpacker
 from flakeboard.junit.values import count_of
 
 _DEFAULT_LIMITS = Limits()
 _MAX_WARNINGS = 20
+_FILES_NAMED = 20
 _ROUNDING_ALLOWANCE = 1.2
 
 
@@ -81,6 +82,8 @@ def _parse_all(sources: Iterable[tuple[str, BinaryIO]], limits: Limits, reading:
             reading.warnings.append(f"{name} is not JUnit XML and was passed over.")
             continue
         reading.files += 1
+        if reading.files <= _FILES_NAMED and (path := [part for part in unpacker.path if part != UNNAMED]):
+            reading.file_names.append("/".join(path))
         reports.setdefault(content.digest(), report)
     if not reports:
         where = label(", ".join(unpacker.names)) or "the upload"

@@ -16,6 +16,7 @@ from flakeboard.junit.go_json import is_go_json
 
 # expat scans an unfinished tag again with each chunk, so small chunks make a long attribute quadratic.
 CHUNK_BYTES = 1 << 20
+UNNAMED = "the uploaded report"  # what messages call a body that came with no file name
 _HEAD_BYTES = 1024
 _MAX_WRAPPINGS = 4  # a tar.gz of gzipped reports inside a CI system's zip
 _MAX_TAR_HEADER_BYTES = 1 << 20
@@ -90,6 +91,7 @@ class Unpacker:
         self._expanded = 0
         self._files = 0
         self.names: list[str] = []
+        self.path: tuple[str, ...] = ()  # of the report being read: its source, and its place in each archive
         self.warnings: list[str] = []
 
     def documents(self, sources: Iterable[tuple[str, BinaryIO]]) -> Iterator[Document]:
@@ -97,6 +99,7 @@ class Unpacker:
         for raw_name, file in sources:
             name = label(raw_name)
             self.names.append(name)
+            self.path = (name,)
             self._count_sent(name, file.seek(0, io.SEEK_END))
             file.seek(0)
             is_zip = file.read(4) in _ZIP
@@ -173,7 +176,9 @@ class Unpacker:
             or _REPORT_START.match(stream.head)
             or is_go_json(stream.head)
         ):
+            self.path += (label(path),)
             yield from self._unwrap(stream, wrappings)
+            self.path = self.path[:-1]
         elif stream.head.startswith(_ZIP):
             self.warnings.append(f"{stream.name} was not opened. If it holds reports, send it by itself.")
 

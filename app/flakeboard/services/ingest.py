@@ -140,7 +140,7 @@ def _ingest(
 ) -> Ingested:
     namesakes = partial(count_namesakes, backend, project_name)
     reading = read_reports(
-        _opened(files), _limits(backend.settings), strip_repeats=strip_repeats, namesakes=namesakes
+        _opened(files), limits_of(backend.settings), strip_repeats=strip_repeats, namesakes=namesakes
     )
     arrival = _Arrival(
         reading,
@@ -180,7 +180,7 @@ def _find_earlier(tx: Transaction, project: Project, arrival: _Arrival) -> Store
     return same or find_counterpart(tx, project.id, arrival.given, arrival.reading)
 
 
-def _limits(settings: Settings) -> Limits:
+def limits_of(settings: Settings) -> Limits:
     return Limits(
         sent_bytes=settings.max_sent_bytes,
         expanded_bytes=settings.max_expanded_bytes,
@@ -227,6 +227,7 @@ def _new_results(tx: Transaction, project: Project | None, arrival: _Arrival) ->
         attempts=Counts(*(reading.outcome.count(outcome) for outcome in Outcome)),
         seconds=round(sum(filter(None, reading.seconds), 0.0), 6) if is_timed else None,
         files=reading.files,
+        file_names=tuple(reading.file_names),
         producers=reading.producers,
         warnings=tuple(warnings),
         cached=len(restored.tests),

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
-from sqlalchemy import delete, insert, select
+from sqlalchemy import Row, delete, insert, select
 
 from flakeboard.domain.analysis.result import Analysis, Overview, Tallies
 from flakeboard.domain.renames.matching import Rename
@@ -16,6 +17,7 @@ from flakeboard.store.tables.analyses import analyses
 
 _AS_JSON = TypeAdapter(Overview)
 _RENAMES_AS_JSON = TypeAdapter(list[Rename])
+_LAST = select(*analyses.c["project_id", "finished_at", "window_start", "window_end", "capped", "overview"])
 _COUNTS = [f"{env}_{outcome}" for env in ("ci", "local") for outcome in ("passed", "failed", "skipped")]
 
 
@@ -52,10 +54,16 @@ def save_analysis(
 
 
 def last_analysis(tx: Transaction, project_id: int) -> LastAnalysis:
-    query = select(*analyses.c["finished_at", "window_start", "window_end", "capped", "overview"])
-    row = tx.execute(query.where(analyses.c.project_id == project_id)).first()
-    if row is None:
-        return LastAnalysis(None, None, Overview())
+    row = tx.execute(_LAST.where(analyses.c.project_id == project_id)).first()
+    return _as_last(row) if row else LastAnalysis(None, None, Overview())
+
+
+def last_analyses(tx: Transaction) -> dict[int, LastAnalysis]:
+    """By project, for those that have had one."""
+    return {row.project_id: _as_last(row) for row in tx.execute(_LAST)}
+
+
+def _as_last(row: Row[Any]) -> LastAnalysis:
     window = Window(row.window_start, row.window_end, row.capped) if row.window_end else None
     return LastAnalysis(row.finished_at, window, _AS_JSON.validate_json(row.overview))
 

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Integer, Text, bindparam, cast, delete, func, insert, select, update
 
 from flakeboard.domain.analysis.arrays import Ints
-from flakeboard.domain.findings import Assessment, Verdict
+from flakeboard.domain.findings import Assessment, CountedRuns, Verdict
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 from flakeboard.store.tables.analyses import assessments
@@ -84,6 +84,7 @@ def _tests_by_verdict(tx: Transaction, project_id: int, verdicts: list[Verdict])
 @dataclass(frozen=True, slots=True)
 class _Brief(Assessment):
     failures: tuple[()] = field(default=(), init=False)
+    counted: CountedRuns = field(default=CountedRuns(), init=False)
 
 
 _AS_BRIEF = TypeAdapter(_Brief)
@@ -92,7 +93,7 @@ _AS_BRIEF = TypeAdapter(_Brief)
 def get_assessments(
     tx: Transaction, test_ids: Iterable[int], *, brief: bool = False
 ) -> dict[int, Assessment]:
-    """Quiet tests have none. `brief` leaves out `failures`, the bulk of each, which lists do not show."""
+    """Quiet tests have none. `brief` leaves out `failures` and `counted`, the bulk of each."""
     adapter = _AS_BRIEF if brief else _AS_JSON
     query = select(assessments.c.test_id, assessments.c.body)
     return {

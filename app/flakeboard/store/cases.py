@@ -81,13 +81,14 @@ def timeline(tx: Transaction, project_id: int, case_id: int) -> list[Event]:
     return [EVENT.load(body) for body in bodies]
 
 
-def ids_with_events(
-    tx: Transaction, project_id: int, kinds: Iterable[EventKind], since: datetime
-) -> set[int]:
+def reopened_ids(tx: Transaction, project_id: int, since: datetime, until: datetime) -> set[int]:
     query = select(case_events.c.case_id).where(
-        case_events.c.project_id == project_id, case_events.c.at > since
+        case_events.c.project_id == project_id,
+        case_events.c.kind.in_([EventKind.RELAPSED.value, EventKind.RETURNED.value]),
+        case_events.c.at > since,
+        case_events.c.at <= until,
     )
-    return set(tx.scalars(query.where(case_events.c.kind.in_([kind.value for kind in kinds]))))
+    return set(tx.scalars(query))
 
 
 def save_changes(

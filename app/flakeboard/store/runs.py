@@ -26,10 +26,13 @@ class RunFilter:
     commit: str | None = None  # or its start
     with_failures: bool = False
     day: date | None = None  # in UTC
+    since: datetime | None = None
+    before: datetime | None = None
     ids: tuple[int, ...] | None = None
     uploads: tuple[int, ...] = ()  # any of these
     failed_tests: tuple[int, ...] = ()  # any of these, and with `signature` if that is given
     signature: int | None = None
+    without_uploads: tuple[int, ...] = ()  # what these hold matches no other filter
     pull_request: int | None = None
 
 
@@ -117,6 +120,16 @@ def count_runs(tx: Transaction, project_id: int, wanted: RunFilter) -> int:
     return tx.scalar(select(func.count()).select_from(runs).where(*_conditions(project_id, wanted))) or 0
 
 
+def run_ids(tx: Transaction, project_id: int, wanted: RunFilter) -> list[int]:
+    return list(tx.scalars(select(runs.c.id).where(*_conditions(project_id, wanted))))
+
+
+def first_run_at(tx: Transaction, project_id: int, since: datetime) -> datetime | None:
+    query = select(runs.c.at).where(*_conditions(project_id, RunFilter(since=since)))
+    first: datetime | None = tx.scalar(query.order_by(runs.c.at).limit(1))
+    return first
+
+
 def window_end(tx: Transaction, project_id: int) -> datetime | None:
     """The time of the newest run, not of the clock, so that a quiet project keeps its verdicts."""
     newest = select(runs.c.at).where(runs.c.project_id == project_id).order_by(runs.c.at.desc()).limit(1)
@@ -140,7 +153,7 @@ def find_window(tx: Transaction, project: Project, most_attempts: int) -> Window
     return cap_window(window, [(at, attempts) for at, attempts in tx.execute(sizes)], most_attempts)
 
 
-def _conditions(project_id: int, wanted: RunFilter) -> list[ColumnElement[bool]]:
+def _upload_conditions(wanted: RunFilter) -> list[ColumnElement[bool]]:
     of_an_upload = []
     if wanted.branch:
         of_an_upload.append(uploads.c.branch == wanted.branch)
@@ -152,8 +165,14 @@ def _conditions(project_id: int, wanted: RunFilter) -> list[ColumnElement[bool]]
         of_an_upload.append(uploads.c.failed > 0)
     if wanted.uploads:
         of_an_upload.append(uploads.c.id.in_(wanted.uploads))
+    if wanted.without_uploads:
+        of_an_upload.append(uploads.c.id.not_in(wanted.without_uploads))
     if of_a_failure := _failure_conditions(wanted):
         of_an_upload.append(uploads.c.id.in_(select(failures.c.upload_id).where(*of_a_failure)))
+    return of_an_upload
+
+
+def _conditions(project_id: int, wanted: RunFilter) -> list[ColumnElement[bool]]:
     conditions = [runs.c.project_id == project_id]
     if wanted.ids is not None:
         # Written into the statement, since there may be more than either database takes as parameters.
@@ -161,9 +180,13 @@ def _conditions(project_id: int, wanted: RunFilter) -> list[ColumnElement[bool]]
     if wanted.day:
         first, last = (datetime.combine(wanted.day, moment, UTC) for moment in (time.min, time.max))
         conditions.append(runs.c.at.between(first, last))
+    if wanted.since:
+        conditions.append(runs.c.at >= wanted.since)
+    if wanted.before:
+        conditions.append(runs.c.at < wanted.before)
     if wanted.env:
         conditions.append(runs.c.env == wanted.env.value)
-    if of_an_upload:
+    if of_an_upload := _upload_conditions(wanted):
         conditions.append(select(uploads.c.id).where(uploads.c.run_id == runs.c.id, *of_an_upload).exists())
     return conditions
 

@@ -48,6 +48,7 @@ _CONTENTS = (
     "warnings",
     "cached",
     "cached_failures",
+    "file_names",
 )
 _ENVS = {env.value: env for env in Env}
 _TRIGGERS = {None: None} | {trigger.value: trigger for trigger in Trigger}
@@ -111,6 +112,7 @@ def add_upload(
         "cached_failures": contents.cached_failures,
         "seconds": contents.seconds,
         "files": contents.files,
+        "file_names": contents.file_names,
         "producers": contents.producers,
         "warnings": contents.warnings,
         "inner_variants": list(inner_variants),
@@ -137,6 +139,12 @@ def get_upload(tx: Transaction, project_id: int, upload_id: int) -> StoredUpload
 
 def get_uploads(tx: Transaction, upload_ids: Iterable[int]) -> dict[int, StoredUpload]:
     return {s.upload.id: s for batch in batches(upload_ids) for s in _select(tx, uploads.c.id.in_(batch))}
+
+
+def runs_of(tx: Transaction, upload_ids: Iterable[int]) -> dict[int, int]:
+    query = select(uploads.c.id, uploads.c.run_id)
+    rows = (row for batch in batches(upload_ids) for row in tx.execute(query.where(uploads.c.id.in_(batch))))
+    return {row.id: row.run_id for row in rows}
 
 
 def uploads_of_runs(tx: Transaction, run_ids: Iterable[int]) -> list[StoredUpload]:
@@ -235,11 +243,19 @@ def _ancestors(tx: Transaction, rows: Iterable[Sequence[Any]]) -> _Ancestors:
 
 
 def _stored(row: Sequence[Any], ancestors: _Ancestors) -> StoredUpload:
-    tests, passed, failed, skipped, seconds, files, warnings, cached, cached_failures, *rest = row
+    tests, passed, failed, skipped, seconds, files, warnings, cached, cached_failures, names, *rest = row
     attempts = Counts(passed, failed, skipped)
     upload = _upload(rest, ancestors)
     contents = Contents(
-        tests, attempts, seconds, files, upload.producers, _decoded(warnings), cached, cached_failures
+        tests,
+        attempts,
+        seconds,
+        files,
+        upload.producers,
+        _decoded(warnings),
+        cached,
+        cached_failures,
+        _decoded(names),
     )
     return StoredUpload(upload, contents)
 

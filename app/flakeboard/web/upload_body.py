@@ -10,6 +10,7 @@ from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from flakeboard.domain.errors import InvalidError, TooLargeError
+from flakeboard.junit.sources import UNNAMED
 
 _CHUNK_BYTES = 1 << 16
 
@@ -32,7 +33,7 @@ class _WholeFormParser(MultiPartParser):
 @asynccontextmanager
 async def open_body(headers: Headers, received: BinaryIO, max_files: int) -> AsyncIterator[Body]:
     if not headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        yield Body([("the uploaded report", received)], {})
+        yield Body([(UNNAMED, received)], {})
         return
     async with aclosing(_chunks(received)) as chunks:
         parser = _WholeFormParser(headers, chunks, max_files=max_files)

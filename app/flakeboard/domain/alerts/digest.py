@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from flakeboard.domain.analysis.result import Day
-from flakeboard.domain.cases.case import Case, Resolution, Stage
+from flakeboard.domain.cases.case import Case, Stage
+from flakeboard.domain.weeks import WEEK, Week, case_changes, run_totals
 
-WEEK = timedelta(weeks=1)
 WORST_SHOWN = 5
 
 
@@ -32,18 +32,22 @@ class Digest:
 def digest_of(cases: Sequence[Case], reopened: Collection[int], days: Sequence[Day], now: datetime) -> Digest:
     since = now - WEEK
     still_open = [case for case in cases if case.stage is not Stage.CLOSED]
-    fixed = [case for case in cases if case.resolution is Resolution.FIXED]
-    whole_days = [day for day in days if since.date() <= day.day < now.date()]
-    worst = sorted((case for case in still_open if not case.folded), key=lambda c: -c.summary.impact.score)
+    changes = case_changes(cases, reopened, since, now)
+    whole_days = run_totals(days, Week(now.date() - timedelta(days=1)))
     return Digest(
         since=since,
         until=now,
-        opened=sum(case.opened_at > since for case in cases),
-        fixed=sum(case.closed_at is not None and case.closed_at > since for case in fixed),
-        reopened=sum(case.id in reopened for case in cases),
+        opened=len(changes.opened),
+        fixed=len(changes.fixed),
+        reopened=len(changes.reopened),
         still_open=len(still_open),
         waiting=sum(case.waiting_on is not None for case in still_open),
-        ci_runs=sum(day.runs for day in whole_days),
-        red_runs=sum(day.red_runs for day in whole_days),
-        worst=tuple(worst[:WORST_SHOWN]),
+        ci_runs=whole_days.ci_runs,
+        red_runs=whole_days.red_runs,
+        worst=costliest_open(cases),
     )
+
+
+def costliest_open(cases: Sequence[Case]) -> tuple[Case, ...]:
+    shown = (case for case in cases if case.stage is not Stage.CLOSED and not case.folded)
+    return tuple(sorted(shown, key=lambda case: -case.summary.impact.score)[:WORST_SHOWN])

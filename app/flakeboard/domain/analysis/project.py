@@ -80,12 +80,16 @@ def _assess_all(
         if search and not is_stand_in(timeline, test):
             search.examine(test, judgement, cached[test])
 
-    impacts, days = weigh(timeline, census, outage, blames)
+    impacts, counted, days = weigh(timeline, census, outage, blames)
     clues = find_clues(timeline, pace, samples)
     divergences = search.discoveries() if search else {}
     assessments = {
         test: replace(
-            each, impact=impacts[test], clues=clues.get(test, ()), divergences=divergences.get(test, ())
+            each,
+            impact=impacts[test],
+            counted=counted[test],
+            clues=clues.get(test, ()),
+            divergences=divergences.get(test, ()),
         )
         for test, each in assessments.items()
         if each.failures or test in divergences

@@ -1,13 +1,13 @@
 """What one pass of the analysis says of a whole project."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flakeboard.domain.findings import Assessment, Standing
+from flakeboard.domain.findings import Assessment, ByRun, Standing
 from flakeboard.domain.history import Upload
 from flakeboard.domain.reading import Outcome
 
@@ -49,7 +49,7 @@ class Outage:
 
 @dataclass(frozen=True, slots=True)
 class Day:
-    """One UTC day of CI runs."""
+    """One UTC day of CI runs. Only the time lost includes local runs, as a test's does."""
 
     day: date
     runs: int
@@ -58,6 +58,7 @@ class Day:
     seconds_lost: float
     flaky_run_ids: tuple[int, ...] = ()  # the runs behind the two counts
     red_run_ids: tuple[int, ...] = ()
+    lost: ByRun = field(default_factory=ByRun)
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,13 +48,17 @@ def verdict_of(
         quiet = assess_quiet(count(judgement.series.passed), count(~judgement.series.passed), cached=cached)
         return quiet.verdict, quiet.reason, None
     if judgement.ongoing:
-        episode = max(judgement.ongoing, key=lambda episode: (len(episode.rows), -episode.lane))
-        breakage = _breakage(trail, episode)
+        breakage = _breakage(trail, longest_streak(judgement))
         return Verdict.BROKEN, _why_broken(judgement, breakage), breakage
     verdict, reason = _unless_broken(judgement, onset)
     if variants := no_longer_run_on(judgement):
         reason = f"It no longer runs on {listed(list(variants))}. {reason}"
     return verdict, reason, None
+
+
+def longest_streak(judgement: Judgement) -> Episode:
+    """The one by which a broken test is described."""
+    return max(judgement.ongoing, key=lambda episode: (len(episode.rows), -episode.lane))
 
 
 def _unless_broken(judgement: Judgement, onset: Onset | None) -> tuple[Verdict, str]:

@@ -1,5 +1,6 @@
 """What a card shows, and when it folds away."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -29,7 +30,8 @@ def summarised(case: Case, survey: Survey) -> Case:
     members = sorted(current, key=lambda member: (-_impact(member, survey).score, member.test))
     lead = survey.assessment(members[0].test)
     clue = lead.clues[0] if lead.clues and members[0].finding.kind.about_failures else None
-    impacts = [_impact(member, survey) for member in members]
+    failing = failing_tests(members)
+    impacts = [survey.assessment(test).impact for test in failing]
     is_flake = members[0].finding.kind is FindingKind.FLAKY
     said = headline(members[0], lead) or case.summary.headline
     summary = Summary(
@@ -37,11 +39,10 @@ def summarised(case: Case, survey: Survey) -> Case:
         verdict=lead.verdict,
         share=share_of(members[0], lead),
         impact=Impact(
-            # Tests that share a case mostly turn the same runs red.
-            red_runs=max(impact.red_runs for impact in impacts),
+            red_runs=len({run for test in failing for run in survey.assessment(test).counted.red}),
             retries=sum(impact.retries for impact in impacts),
-            seconds_lost=max(impact.seconds_lost for impact in impacts),
-            score=sum(impact.score for impact in impacts),
+            seconds_lost=round(sum(impact.seconds_lost for impact in impacts), 3),
+            score=sum(_impact(member, survey).score for member in members),
         ),
         recent_ci=lead.recent_ci,
         recent_local=lead.recent_local,
@@ -58,6 +59,11 @@ def summarised(case: Case, survey: Survey) -> Case:
     case = replace(case, members=tuple(members), summary=summary)
     folded = fold_of(case, survey)
     return case if folded is case.folded else replace(case, folded=folded)
+
+
+def failing_tests(members: Iterable[Member]) -> list[int]:
+    """Those whose costs are the case's."""
+    return sorted({member.test for member in members if member.finding.kind.about_failures})
 
 
 def without_run(case: Case, run: int, still_failed: bool, act: Act) -> Change:

@@ -8,9 +8,9 @@ from datetime import datetime
 
 from flakeboard.domain.alerts.alert import Alert, Topic, headline_of, most_pressing_first
 from flakeboard.domain.alerts.destinations import Delivery, Destination, Format
-from flakeboard.domain.alerts.digest import WEEK, Digest, digest_of
-from flakeboard.domain.cases.case import EventKind
+from flakeboard.domain.alerts.digest import Digest, digest_of
 from flakeboard.domain.projects import Project
+from flakeboard.domain.weeks import WEEK
 from flakeboard.integrations.links import Links
 from flakeboard.integrations.slack import SlackMessages
 from flakeboard.integrations.webhooks import WebhookMessages
@@ -49,5 +49,5 @@ class Composer:
 def read_digest(tx: Transaction, destination: Destination, now: datetime) -> Digest:
     project_id = destination.project_id
     covered = [c for c in cases.unmerged_cases(tx, project_id) if destination.covers(c.owners, c.assignee)]
-    reopened = cases.ids_with_events(tx, project_id, (EventKind.RELAPSED, EventKind.RETURNED), now - WEEK)
+    reopened = cases.reopened_ids(tx, project_id, now - WEEK, now)
     return digest_of(covered, reopened, analyses.last_analysis(tx, project_id).overview.days, now)

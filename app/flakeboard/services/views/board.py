@@ -35,8 +35,10 @@ class View(StrEnum):
         wanted = replace(wanted, merged=False)
         match self:
             case View.ACTIVE:
-                # Whoever searches wants the case, wherever it is kept.
-                return wanted if wanted.search else replace(wanted, folded=False, broken=False)
+                # Whoever searches, or asks for a cause, wants the case wherever it is kept.
+                return (
+                    wanted if wanted.search or wanted.cause else replace(wanted, folded=False, broken=False)
+                )
             case View.WAITING:
                 return replace(wanted, waiting=True)
             case View.BROKEN:

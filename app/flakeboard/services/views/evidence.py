@@ -14,6 +14,7 @@ from flakeboard.domain.records import AssessedTest
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.views.failure_groups import FailureGroup, group_failures
 from flakeboard.services.views.histories import Histories, recent_histories
+from flakeboard.services.views.run_lists import runs_by_standing
 from flakeboard.store import analyses, hunts, tests
 from flakeboard.store.database import Transaction
 from flakeboard.store.failure_groups import FailureScope
@@ -30,6 +31,7 @@ class Evidence:
     hunts: list[Hunt]  # the case's, newest first
     scope: FailureScope  # of its failures
     failures: list[FailureGroup]  # those that count against it first
+    uncounted_runs: dict[Standing, int]  # in which it failed, by why that says nothing of a flake
     histories: Histories
     names: dict[int, TestName]  # of the tests that its clues point at
 
@@ -100,6 +102,11 @@ def gather_evidence(
         hunts=hunts.list_hunts(tx, project.id, HuntFilter(hunted), len(hunted)) if hunted else [],
         scope=scope,
         failures=group_failures(tx, scope, SIGNATURES_SHOWN, preferred=_telling_uploads(test.assessment)),
+        uncounted_runs={
+            standing: len(runs)
+            for standing, runs in runs_by_standing(tx, test.assessment).items()
+            if standing is not Standing.COUNTED
+        },
         histories=recent_histories(tx, project, joins, [test])[test.id],
         names=tests.get_names(tx, {other for clue in test.assessment.clues for other in clue.tests}),
     )

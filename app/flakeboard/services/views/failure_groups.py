@@ -13,7 +13,8 @@ from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest, FailedAttempt, Occurrence
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import assessed_by_id
-from flakeboard.store import failure_groups, tests, uploads
+from flakeboard.store import analyses, failure_groups, tests, uploads
+from flakeboard.store.analyses import LastAnalysis
 from flakeboard.store.database import Transaction
 from flakeboard.store.failure_groups import FailureScope, SignatureCount
 
@@ -42,6 +43,14 @@ class FailureGroup:
 class SignatureReport:
     group: FailureGroup
     tests: list[AssessedTest]
+
+
+def recent_failures(project: Project, analysis: LastAnalysis) -> FailureScope:
+    """Those in the window, but for outages."""
+    outages = [outage.upload for outage in analysis.overview.outages]
+    return FailureScope(
+        project.id, analysis.window.start if analysis.window else None, without_uploads=outages
+    )
 
 
 def group_failures(
@@ -83,10 +92,22 @@ def messages_of(backend: Backend, occurrences: Collection[Occurrence]) -> dict[O
 
 
 def report_signature(
-    backend: Backend, project: Project, signature: int, run: int | None, limit: int, offset: int
+    backend: Backend,
+    project: Project,
+    signature: int,
+    run: int | None,
+    limit: int,
+    offset: int,
+    *,
+    recent: bool,
 ) -> SignatureReport:
-    scope = FailureScope(project.id, run=run, signatures=[signature])
     with backend.database.read() as tx:
+        scope = (
+            recent_failures(project, analyses.last_analysis(tx, project.id))
+            if recent
+            else FailureScope(project.id)
+        )
+        scope = replace(scope, run=run, signatures=[signature])
         groups = group_failures(tx, scope, limit=1)
         if not groups:
             raise NotFoundError(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from flakeboard.domain.analysis.result import Outage
+from flakeboard.domain.cases.case import Stage
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.history import NO_ID
 from flakeboard.domain.projects import Project
@@ -12,11 +13,12 @@ from flakeboard.domain.records import AssessedTest, Occurrence
 from flakeboard.domain.runners import hidden_retries_advice
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import worst_tests
-from flakeboard.services.views.failure_groups import FailureGroup, group_failures
-from flakeboard.store import analyses, failure_groups, runs, tests, upload_lists, uploads
+from flakeboard.services.views.board import View
+from flakeboard.services.views.failure_groups import FailureGroup, group_failures, recent_failures
+from flakeboard.store import analyses, case_lists, failure_groups, runs, tests, upload_lists, uploads
 from flakeboard.store.analyses import LastAnalysis
+from flakeboard.store.case_lists import CaseFilter
 from flakeboard.store.database import Transaction
-from flakeboard.store.failure_groups import FailureScope
 from flakeboard.store.runs import RunFilter
 from flakeboard.store.tests import TestFilter
 
@@ -36,28 +38,30 @@ class RecentOutage:
 class ProjectReport:
     analysis: LastAnalysis
     runs: int  # ever
+    first_run_at: datetime | None  # in the window
+    active_cases: int  # as the board counts them
     verdicts: dict[Verdict, int]
     costliest: list[AssessedTest]  # of the flaky
     broken: list[AssessedTest]
     signatures: list[FailureGroup]  # the commonest outside outages
-    outages: list[RecentOutage]  # newest first
+    outages: list[RecentOutage]  # one for each run, newest first
     retry_advice: list[str]
 
 
 def report_project(backend: Backend, project: Project) -> ProjectReport:
     with backend.database.read() as tx:
         analysis = analyses.last_analysis(tx, project.id)
-        outages = [outage.upload for outage in analysis.overview.outages]
-        scope = FailureScope(
-            project.id, analysis.window.start if analysis.window else None, without_uploads=outages
-        )
+        window = analysis.window
+        active = case_lists.count_by_stage(tx, project.id, View.ACTIVE.narrow(CaseFilter()))
         return ProjectReport(
             analysis=analysis,
             runs=runs.count_runs(tx, project.id, RunFilter()),
+            first_run_at=runs.first_run_at(tx, project.id, window.start) if window else None,
+            active_cases=sum(active.values()) - active[Stage.CLOSED],
             verdicts=tests.count_by_verdict(tx, project.id, TestFilter()),
             costliest=worst_tests(tx, project, Verdict.FLAKY, TOP),
             broken=worst_tests(tx, project, Verdict.BROKEN, TOP),
-            signatures=group_failures(tx, scope, TOP),
+            signatures=group_failures(tx, recent_failures(project, analysis), TOP),
             outages=_recent_outages(tx, analysis.overview.outages),
             retry_advice=hidden_retries_advice(
                 upload_lists.recent_producers(tx, project.id, UPLOADS_FOR_ADVICE)
@@ -74,4 +78,5 @@ def _recent_outages(tx: Transaction, outages: Sequence[Outage]) -> list[RecentOu
         for outage in outages
         if outage.upload in stored  # its run may have been deleted since the analysis
     )
-    return sorted(described, key=lambda recent: recent.at, reverse=True)[:TOP]
+    by_run = {recent.outage.run: recent for recent in described}
+    return sorted(by_run.values(), key=lambda recent: recent.at, reverse=True)[:TOP]

@@ -70,6 +70,7 @@ uploads = Table(
     Column("cached_failures", Integer, nullable=False, server_default="0"),
     Column("seconds", Double),
     Column("files", Integer, nullable=False),
+    Column("file_names", JSON, nullable=False, server_default="[]"),
     Column("producers", JSON, nullable=False),
     Column("warnings", JSON, nullable=False),
     Column("inner_variants", JSON, nullable=False),

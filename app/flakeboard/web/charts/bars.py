@@ -61,7 +61,7 @@ def daily_time_lost(days: Sequence[Day], runs_url: str) -> Markup:
             day(each.day),
             f"{duration(each.seconds_lost)} lost",
             (("ink tone-accent", each.seconds_lost),),
-            f"{runs_url}?flakes=any&day={each.day}" if each.seconds_lost else None,
+            f"{runs_url}?flakes=time&day={each.day}" if each.seconds_lost else None,
         )
         for each in _without_gaps(days)
     ]

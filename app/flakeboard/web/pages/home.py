@@ -11,10 +11,8 @@ router = APIRouter()
 
 @router.get("/")
 def first_page(request: Request, backend: UsesBackend, deleted: bool = False) -> Response:
-    summaries = summarise_projects(backend)
+    report = summarise_projects(backend)
     # Straight after a deletion, another project's board would look as if nothing had gone.
-    if len(summaries) == 1 and not deleted:
-        return see_other(request, project_page(summaries[0].project.name, "/board"))
-    return render(
-        request, "home.html", summaries=summaries, deleted=deleted, commands=upload_commands(request)
-    )
+    if len(report.projects) == 1 and not deleted:
+        return see_other(request, project_page(report.projects[0].project.name, "/board"))
+    return render(request, "home.html", report=report, deleted=deleted, commands=upload_commands(request))

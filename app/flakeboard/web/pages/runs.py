@@ -1,4 +1,5 @@
-from datetime import date
+from dataclasses import fields
+from datetime import date, timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
@@ -6,10 +7,13 @@ from pydantic import BaseModel, Field
 
 from flakeboard.domain.edits import ClashError, Edit
 from flakeboard.domain.errors import FlakeboardError, InvalidError
+from flakeboard.domain.findings import Standing
 from flakeboard.domain.origin import Env
 from flakeboard.domain.parameters import CORRECTABLE
+from flakeboard.domain.weeks import midnight
 from flakeboard.services.runs import correct_uploads, get_run, get_upload, mark_outage
-from flakeboard.services.views.runs import Flakes, browse_runs, report_run
+from flakeboard.services.views.run_lists import Cost, Counted, Flakes, browse_runs
+from flakeboard.services.views.runs import list_skips, report_run
 from flakeboard.store.runs import RunFilter
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
 from flakeboard.web.errors import status_of
@@ -21,6 +25,7 @@ from flakeboard.web.templating import render, see_other
 
 RUNS_A_PAGE = 50
 SIGNATURES_A_PAGE = 20
+SKIPS_A_PAGE = 100
 
 router = APIRouter(prefix=PROJECT_PAGES)
 
@@ -32,7 +37,14 @@ class RunsQuery(PagedQuery):
     failed: bool = False
     flakes: Flakes | None = None
     day: date | None = Field(None, lt=date.max)
+    since: date | None = None
+    until: date | None = Field(None, lt=date.max)
+    window: bool = False
+    outages: bool | None = None
     test: Number | None = None
+    case: Number | None = None
+    cost: Cost | None = None
+    standing: Standing | None = None
     signature: Number | None = None
     pull_request: Number | None = None
     uploads: str = Field("", pattern=r"^([0-9]{1,9}(,[0-9]{1,9}){0,999})?$")
@@ -62,19 +74,14 @@ def runs_page(
         commit=query.commit,
         with_failures=query.failed,
         day=query.day,
+        since=midnight(query.since) if query.since else None,
+        before=midnight(query.until + timedelta(days=1)) if query.until else None,
         signature=query.signature,
         pull_request=query.pull_request,
         uploads=tuple(int(upload) for upload in query.uploads.split(",") if upload),
     )
-    listing = browse_runs(
-        backend,
-        project,
-        wanted,
-        failed_test=query.test,
-        flakes=query.flakes,
-        limit=RUNS_A_PAGE,
-        offset=query.offset(RUNS_A_PAGE),
-    )
+    counted = Counted(**{each.name: getattr(query, each.name) for each in fields(Counted)})
+    listing = browse_runs(backend, project, wanted, counted, RUNS_A_PAGE, query.offset(RUNS_A_PAGE))
     return render(request, "runs/list.html", query=query, listing=listing, page_size=RUNS_A_PAGE)
 
 
@@ -97,6 +104,18 @@ def one_run_page(
         page=query.page,
         page_size=SIGNATURES_A_PAGE,
     )
+
+
+@router.get("/runs/{run_id}/skipped")
+def skipped_page(
+    request: Request,
+    backend: UsesBackend,
+    project: NamedProject,
+    run_id: Id,
+    query: Annotated[PagedQuery, Query()],
+) -> Response:
+    run, skips = list_skips(backend, project, run_id, SKIPS_A_PAGE, query.offset(SKIPS_A_PAGE))
+    return render(request, "runs/skipped.html", run=run, skips=skips, page=query.page, page_size=SKIPS_A_PAGE)
 
 
 @router.post("/uploads/{upload_id}/outage")

@@ -15,6 +15,7 @@ router = APIRouter(prefix=PROJECT_PAGES)
 
 class SignatureQuery(PagedQuery):
     run: Number | None = None
+    recent: bool = False
 
 
 @router.get("/signatures/{signature_id}")
@@ -25,7 +26,15 @@ def signature_page(
     signature_id: Id,
     query: Annotated[SignatureQuery, Query()],
 ) -> Response:
-    report = report_signature(backend, project, signature_id, query.run, PAGE_SIZE, query.offset(PAGE_SIZE))
+    report = report_signature(
+        backend, project, signature_id, query.run, PAGE_SIZE, query.offset(PAGE_SIZE), recent=query.recent
+    )
     return render(
-        request, "signature.html", report=report, run=query.run, page=query.page, page_size=PAGE_SIZE
+        request,
+        "signature.html",
+        report=report,
+        run=query.run,
+        recent=query.recent,
+        page=query.page,
+        page_size=PAGE_SIZE,
     )

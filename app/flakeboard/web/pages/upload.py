@@ -1,15 +1,20 @@
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import BinaryIO
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
-from flakeboard.domain.errors import FlakeboardError, InvalidError
+from flakeboard.domain.errors import ConflictError, FlakeboardError, InvalidError
 from flakeboard.domain.parameters import parse_origin
 from flakeboard.domain.projects import Project
 from flakeboard.services.backend import Backend
-from flakeboard.services.ingest import Ingested, ingest
+from flakeboard.services.dropped_files import (
+    BadFilesError,
+    Receipt,
+    SeveralReportsError,
+    Split,
+    store_files,
+)
+from flakeboard.services.projects import list_projects, stored_name
 from flakeboard.web.dependencies import NamedProject, UsesBackend
 from flakeboard.web.errors import status_of
 from flakeboard.web.pages._commands import EXAMPLE_PROJECT, upload_commands
@@ -18,14 +23,13 @@ from flakeboard.web.templating import render
 from flakeboard.web.upload_body import Body
 from flakeboard.web.upload_queue import UploadQueue
 
+_PARAMETERS = ("env", "commit", "branch", "variant", "url")
+
 router = APIRouter()
 
 
-@dataclass(frozen=True, slots=True)
-class Receipt:
-    project: str
-    files: list[str]
-    ingested: Ingested
+class _NameInUseError(ConflictError):
+    pass
 
 
 @router.get("/upload")
@@ -54,8 +58,9 @@ async def _take(request: Request, backend: Backend, project: Project | None) -> 
 
     def store(body: Body) -> None:
         typed.update(body.fields)
+        typed["project"] = project.name if project else _name_of_new_project(backend, body.fields)
         # They are added one at a time, so a refusal half way still shows what was stored before it.
-        receipts.extend(_store(backend, project.name if project else typed.get("project", "").strip(), body))
+        receipts.extend(_store(backend, typed["project"], body))
 
     queue: UploadQueue = request.app.state.upload_queue
     try:
@@ -65,19 +70,22 @@ async def _take(request: Request, backend: Backend, project: Project | None) -> 
     return await to_thread.run_sync(_page, request, project, typed, receipts)
 
 
+def _name_of_new_project(backend: Backend, fields: Mapping[str, str]) -> str:
+    """Or of one that exists, once the person has agreed to add to that very one."""
+    typed = fields.get("project", "").strip()
+    name = stored_name(backend, typed)
+    if fields.get("add_to") != typed and any(each.name == name for each in list_projects(backend)):
+        raise _NameInUseError(f"There is already a project called {name}. Choose another name, or add to it.")
+    return name
+
+
 def _store(backend: Backend, project: str, body: Body) -> Iterator[Receipt]:
     if not body.fields.get("env"):
         raise InvalidError("Choose where the tests ran: in CI or locally.")
-    origin = parse_origin({name: body.fields.get(name) for name in ("env", "commit", "branch")})
-    parts: list[list[tuple[str, BinaryIO]]] = [body.files]
-    if body.fields.get("each"):
-        parts = [[file] for file in body.files]
-        # Read them all first, so that one bad file still refuses the lot.
-        for name, file in body.files:
-            ingest(backend, project, origin, [(name, file)], dry_run=True)
-            file.seek(0)
-    for part in parts:
-        yield Receipt(project, [name for name, _ in part], ingest(backend, project, origin, part))
+    origin = parse_origin({name: body.fields.get(name) for name in _PARAMETERS})
+    each = body.fields.get("each")
+    split = None if each is None else Split(each) if each in list(Split) else Split.FOLDER
+    return store_files(backend, project, origin, body.files, split)
 
 
 def _page(
@@ -93,6 +101,8 @@ def _page(
         status_code=status_of(refusal) if refusal else 200,
         typed=typed,
         receipts=receipts,
-        refusal=str(refusal or ""),
+        faults=refusal.faults if isinstance(refusal, BadFilesError) else [str(refusal)] if refusal else [],
+        asks_about_several=isinstance(refusal, SeveralReportsError),
+        name_in_use=isinstance(refusal, _NameInUseError),
         commands=upload_commands(request, project.name if project else EXAMPLE_PROJECT),
     )
