@@ -7,7 +7,7 @@ NODE_BIN := tests/javascript/node_modules/.bin
 BIOME := $(NODE_BIN)/biome check --config-path tests/javascript --error-on-warnings app/flakeboard/probe/javascript
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo serve test bench accuracy lint format javascript check-wheel cli-reference constraints
+.PHONY: demo serve test bench accuracy lint format javascript check-action check-wheel cli-reference constraints
 
 demo: .venv/has-app ## Serve a simulated project from a throw-away database
 	@$(BIN)/flakeboard demo $(ARGS)
@@ -45,6 +45,12 @@ javascript: ## Install the runners and linters that the JavaScript probe is chec
 	$(NPM) tests/javascript
 	test -x $(NEWEST)/.node/bin/node || micromamba create --quiet --yes --prefix $(NEWEST)/.node --channel conda-forge nodejs=24
 	PATH="$(NEWEST)/.node/bin:$$PATH" $(NPM) $(NEWEST)
+
+check-action: .venv/has-dev .venv/actionlint ## Lint action.yml and the manual's workflows; needs micromamba
+	PATH="$(CURDIR)/.venv/actionlint/bin:$$PATH" $(BIN)/python .ci/check_action.py
+
+.venv/actionlint: | $(BIN)/python
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --channel conda-forge actionlint shellcheck
 
 check-wheel: .venv/has-dev ## Build the wheel, install it elsewhere and use it
 	$(BIN)/python .ci/check_wheel.py
