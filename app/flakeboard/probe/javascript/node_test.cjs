@@ -159,7 +159,7 @@ function spanOf(/** @type {any} */ test) {
     const described = test.parent && !isSuite(test) ? { test: describe(test) } : {};
     spans.set(test, recorder.begin(spanOf(test.parent), described));
   }
-  return test && spans.get(test);
+  return spans.get(test);
 }
 
 let countsContext = false;

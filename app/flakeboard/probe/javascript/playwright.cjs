@@ -2,6 +2,7 @@
 'use strict';
 
 const { relative, resolve } = require('path');
+const { stripVTControlCharacters } = require('util');
 const { afterLoad, beforeCall, guarded, write } = require('./journal.cjs');
 const { addressOf, steerSuite, suiteClassIn } = require('./playwright_suites.cjs');
 const session = require('./session.cjs');
@@ -42,7 +43,12 @@ function describe(/** @type {any} */ test) {
 /** As its JUnit reporter words a failure. */
 function failureOf(/** @type {any[]} */ errors) {
   const texts = errors.map((error) => error.stack || error.message || error.value || '');
-  return { text: texts.join('\n\n') };
+  const text = texts.join('\n\n');
+  if (!(Number(config?.version.split('.')[1]) >= 59)) return { text }; // earlier ones give no type or message
+  const said = stripVTControlCharacters(errors[0].message || errors[0].value || '');
+  const [, name, message] = /^(?:(\w+): )?(.*)/.exec(said) ?? [];
+  const matcher = /expect\(.*?\)\.((?:not\.)?\w+)/.exec(said)?.[1];
+  return { type: matcher ? `expect.${matcher}` : (name ?? 'Error'), message: message.trim(), text };
 }
 
 /** What the browser connects to cannot be seen, but a test that uses one goes to its project's `baseURL`. */

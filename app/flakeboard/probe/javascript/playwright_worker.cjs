@@ -22,7 +22,7 @@ const listeners = {
   stepBegin({ stepId, parentStepId, category, title }) {
     const isInside = assertions.has(parentStepId);
     if (category === 'expect' || isInside) assertions.add(stepId);
-    if (category === 'expect' && !isInside) recorder.countAssertion();
+    if (category === 'expect' && !isInside && !shared.size) recorder.countAssertion();
     const isShared =
       category === 'fixture' || (category === 'hook' && !/Each hook|(Before|After) Hooks/.test(title));
     if (span && isShared) shared.set(stepId, recorder.excuseChanges(span));

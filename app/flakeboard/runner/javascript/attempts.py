@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from flakeboard.domain.hazards.observations import WORKING_DIRECTORY
@@ -88,16 +88,9 @@ def names_of(junit: Event | None, session: Session) -> Names:
     )
     if session.runner != "node":
         return names
-    sample = session.first("sample").get("sample", "")
-
-    def as_node_writes(text: str) -> str:
-        text = text.replace('"', "&quot;") if "&amp;quot;" in sample else text
-        return text if "&#10;" in sample else text.replace("\n", "")
-
-    file = names.file if "file=" in sample else None
-    return replace(
-        names, suites=tuple(map(as_node_writes, suites)), name=as_node_writes(names.name), file=file
-    )
+    suites = tuple(map(session.as_attribute, suites))
+    classname, name = map(session.as_attribute, (names.classname, names.name))
+    return Names(suites, classname, name, names.file if "file=" in session.sample else None)
 
 
 def _number_namesakes(attempts: list[Attempt], runner: str) -> None:

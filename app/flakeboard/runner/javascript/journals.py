@@ -59,6 +59,16 @@ class Session:
         """Empty if there is none."""
         return next(iter(self.all(kind)), {})
 
+    @property
+    def sample(self) -> str:
+        """Of node:test's own JUnit report, which differs between versions."""
+        return str(self.first("sample").get("sample", ""))
+
+    def as_attribute(self, text: str) -> str:
+        """As it is read from the runner's own report. Node has dropped line ends, and escaped quotes twice."""
+        text = text.replace('"', "&quot;") if "&amp;quot;" in self.sample else text
+        return text.replace("\n", "") if self.sample and "&#10;" not in self.sample else text
+
     def unfinished(self) -> list[Span]:
         """Of the tests that were running when their process ended."""
         still_open = [span for span in self.spans.values() if span.end is None]

@@ -131,28 +131,28 @@ class SessionReport:
                 "worker": workers.setdefault(event.get("worker") or event["journal"], len(workers)),
                 "assertions": None if event["outcome"] == "skipped" else assertions,
             }
-            yield attempt.names, case_element(attributes, _children(attempt, record))
+            yield attempt.names, case_element(attributes, _children(attempt, record, self._session))
 
     def _error_case(self, error: Event) -> _Case:
         names = names_of(error.get("junit"), self._session)
         attributes = {"classname": names.classname, "name": names.name or SUITE_ERROR, "file": names.file}
-        return names, case_element(attributes, _failure("error", error["failure"], ()))
+        return names, case_element(attributes, _failure("error", error, self._session))
 
 
-def _children(attempt: Attempt, record: str | None) -> str:
+def _children(attempt: Attempt, record: str | None, session: Session) -> str:
     if attempt.event["outcome"] == "skipped":
         return "<skipped/>"
-    event = attempt.event
-    result = _failure("failure", event["failure"], event.get("attachments", ())) if attempt.failed else ""
+    result = _failure("failure", attempt.event, session) if attempt.failed else ""
     return result + (f"<observed>{escaped_text(record)}</observed>" if record else "")
 
 
-def _failure(tag: str, failure: Event, attachments: tuple[str, ...]) -> str:
+def _failure(tag: str, event: Event, session: Session) -> str:
+    failure = event["failure"]
     kind, message, text, output = (
         _plain(failure.get(name)) for name in ("type", "message", "text", "output")
     )
-    output += "".join(f"\n[[ATTACHMENT|{path}]]\n" for path in attachments)
-    attributes = attributes_text({"type": kind or None, "message": message or None})
+    output += "".join(f"\n[[ATTACHMENT|{path}]]\n" for path in event.get("attachments", ()))
+    attributes = attributes_text({"type": kind or None, "message": session.as_attribute(message) or None})
     captured = f"<system-out>{escaped_text(output)}</system-out>" if output else ""
     return f"<{tag}{attributes}>{escaped_text(text)}</{tag}>{captured}"
 
