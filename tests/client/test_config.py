@@ -46,3 +46,24 @@ def test_a_wrong_setting_is_named(tmp_path, line, complaint):
     with pytest.raises(ConfigError, match=complaint) as refusal:
         find_destination(tmp_path, {})
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ('{"flakeboard": ', "not valid JSON"),
+        ('{"flakeboard": "shop"}', "must be an object"),
+        ('{"flakeboard": {"projekt": "a"}}', "no key 'projekt'"),
+        ('{"flakeboard": {"token": "secret"}}', "set FLAKEBOARD_TOKEN"),
+    ],
+)
+def test_package_json_has_the_same_table_and_rules(tmp_path, text, complaint):
+    files = {
+        "package.json": '\ufeff{"flakeboard": {"url": "https://twin.example", "project": "twin"}}',
+        "web/package.json": '{"scripts": {"test": "flakeboard run -- jest"}}',
+        "wrong/package.json": text,
+    }
+    write(tmp_path, files)
+    assert find_destination(tmp_path / "web", {}) == Destination("https://twin.example", "twin")
+    with pytest.raises(ConfigError, match=complaint):
+        find_destination(tmp_path / "wrong", {})

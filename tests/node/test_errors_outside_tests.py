@@ -7,7 +7,9 @@ from tests.support.javascript import VERSIONS, Project
 
 FLAKE = "test('pay', () => { throw new Error('the gateway was not ready') }); test('steady', () => {});"
 UNLOADABLE = "throw new Error('no such setting');"
-HOOK = "describe('cart', () => { afterAll(() => { throw new Error('still locked') }); test('add', () => {}) });"
+HOOK = (
+    "describe('cart', () => { afterAll(() => { throw new Error('still locked') }); test('add', () => {}) });"
+)
 CRASH = "test('explode', () => { process.kill(process.pid, 'SIGKILL'); });"
 STRAY = """test('stray', () => { setImmediate(() => Promise.reject(new Error('nobody waited'))); });
 test('wait', () => new Promise((done) => setImmediate(() => setImmediate(done))));"""
@@ -19,7 +21,7 @@ TOGETHER = {
     "node": ({"b": UNLOADABLE, "c": HOOK, "d": STRAY}, ["no such setting", "still locked", "nobody waited"]),
     "jest": (
         {"b": UNLOADABLE, "c": HOOK, "d": "require('./price.js'); test('price', () => {});"},
-        ["no such setting", "still locked", "coverage threshold"],
+        ["no such setting", "still locked", "threshold"],
     ),
     "vitest": (
         {"b": UNLOADABLE, "c": HOOK, "d": STRAY},

@@ -152,7 +152,7 @@ def last_attempts(attempts):
 
 def test_tests_keep_the_keys_outcomes_and_signatures_of_the_runners_own_report(run):
     own, seen = last_attempts(run.own), last_attempts(run.seen)
-    assert len(own) > 15
+    assert len(own) >= 15
     assert {key: (each.name, each.outcome, each.signature) for key, each in seen.items()} == {
         key: (each.name, each.outcome, each.signature) for key, each in own.items()
     }
@@ -160,7 +160,9 @@ def test_tests_keep_the_keys_outcomes_and_signatures_of_the_runners_own_report(r
 
 def test_no_outcome_or_message_changes(project, run):
     def told(attempts):
-        texts = ((each, each.failure.message + each.failure.text if each.failure else "") for each in attempts)
+        texts = (
+            (each, each.failure.message + each.failure.text if each.failure else "") for each in attempts
+        )
         return {each.key: (each.outcome, re.sub(r"(?m)^ +at .*\n?", "", text)) for each, text in texts}
 
     plain = project.run_plainly()

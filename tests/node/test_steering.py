@@ -44,7 +44,9 @@ def test_chosen_tests_alone_run_in_the_given_order(project):
 def test_a_seed_gives_every_runner_one_order_and_changes_no_key(project):
     lines, shuffled = executed(project, seed="7")
     # Files are named by their runner's suffix, and the order by a hash of the names.
-    order = {".test.js": "one two three hook five four", ".test.mjs": "three one two hook five four"}[project.suffix]
+    order = {".test.js": "one two three hook five four", ".test.mjs": "three one two hook five four"}[
+        project.suffix
+    ]
     assert " ".join(line[2:] for line in lines if line[0] == "a") == order
 
     lines, listed = executed(project, list=True)

@@ -37,7 +37,10 @@ def test_a_flake_is_excused_unless_something_else_failed_too(server, tmp_path, r
 
     done = run(2)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "went on"), done.stderr
-    assert [test["attempts"]["failed"] + test["attempts"]["passed"] for test in api.tests().values()] == [2, 2]
+    assert [test["attempts"]["failed"] + test["attempts"]["passed"] for test in api.tests().values()] == [
+        2,
+        2,
+    ]
 
     done = run(3, "regression" if runner == "node" else "teardown")
     said = "1 of 2 failures is not excused" if runner == "node" else f"{runner.title()} also had an error"

@@ -140,7 +140,9 @@ class Running:
             self._all_reported = False
             self._uploads.warn(problem)
         if execution.seed and not any("seed" in part.parameters for part in execution.parts):
-            self._uploads.warn("Nothing was shuffled: only pytest can be. Use the runner's own option.")
+            self._uploads.warn(
+                "Nothing was shuffled: the probe did not reach this runner. Use its own option."
+            )
         if execution.cancelled_by:
             self._courier.hurry()
         for part in execution.parts:

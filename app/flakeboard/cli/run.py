@@ -1,13 +1,15 @@
 """`flakeboard run`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
 
 from flakeboard.cli._gate_options import comment_option, gate_options
 from flakeboard.cli._options import destination_options, destination_words, given, origin_options, seconds
+
+_TYPED = click.core.ParameterSource.COMMANDLINE
 
 
 @click.command(
@@ -21,7 +23,7 @@ from flakeboard.cli._options import destination_options, destination_words, give
     "reports",
     multiple=True,
     metavar="GLOB",
-    help="The JUnit files that the command writes. Not needed for pytest. May be repeated.",
+    help="The JUnit files that the command writes. Only for a runner that has no probe. May be repeated.",
 )
 @click.option(
     "--repeat", type=click.IntRange(min=1), default=1, metavar="N", help="Run N times, each afresh."
@@ -41,7 +43,7 @@ from flakeboard.cli._options import destination_options, destination_words, give
     callback=seconds,
     help="For --repeat-new.",
 )
-@click.option("--shuffle", is_flag=True, help="Run pytest's tests in a random order, and record its seed.")
+@click.option("--shuffle", is_flag=True, help="Run the tests in a random order, and record its seed.")
 @click.option("--seed", metavar="SEED", help="Shuffle into the order that this seed gave before.")
 @click.option("--no-probe", is_flag=True, help="Record outcomes only, and not what the tests do.")
 @click.option("--dry-run", is_flag=True, help="Run the tests, but store and spool nothing.")
@@ -77,13 +79,13 @@ def command(
 
     \b
         flakeboard run -- pytest
-        flakeboard run --gate -- pytest
+        flakeboard run --gate -- npm test
         flakeboard run --repeat-new 10 --fail-on flaky -- pytest
         flakeboard run --repeat 20 --shuffle -- pytest tests/api
         flakeboard run --report 'target/surefire-reports/*.xml' -- mvn test
 
-    For pytest, a probe also records what each test did. With no server, the findings are still printed, and
-    the upload is kept and sent next time.
+    For pytest, node:test, Jest, Vitest and Playwright, a probe writes the report and records what each test
+    did. With no server, the findings are still printed, and the upload is kept and sent next time.
     """
     if repeat_new and repeat > 1:
         raise click.UsageError("--repeat repeats every test already. Give either it or --repeat-new.")
@@ -101,6 +103,8 @@ def command(
     from flakeboard.runner.series import seeds
     from flakeboard.runner.signals import exit_like
 
+    with refusals():
+        _step_aside(arguments)
     plan = Plan(
         arguments,
         reports,
@@ -124,6 +128,28 @@ def command(
     if as_json:
         click.echo(json.dumps(running.as_json() | {"exit_code": code if code >= 0 else 128 - code}, indent=2))
     exit_like(code)
+
+
+def _step_aside(arguments: tuple[str, ...]) -> None:
+    """With no options, in a script of package.json, this is what the plugin is to pytest, and as discreet."""
+    import os
+
+    from flakeboard.probe.reporting.ci import is_on
+    from flakeboard.probe.reporting.config import SWITCH, find_table
+    from flakeboard.runner.process import NotStartedError, Process
+    from flakeboard.runner.signals import exit_like, relaying
+
+    context = click.get_current_context()
+    typed = [name for name in context.params if context.get_parameter_source(name) is _TYPED]
+    if typed != ["arguments"] or os.environ.get("npm_lifecycle_event", "npx") == "npx":  # noqa: SIM112
+        return
+    words = [*arguments, *os.environ.get("NODE_OPTIONS", "").split()]
+    is_debugged = "VSCODE_INSPECTOR_OPTIONS" in os.environ or any(w.startswith("--inspect") for w in words)
+    is_wanted = is_on(os.environ.get(SWITCH) or "1") and (find_table(Path.cwd()) or {}).get("automatic", True)
+    if is_debugged or not is_wanted:
+        with suppress(NotStartedError), relaying() as relay:  # which the usual course then explains
+            relay.follow(process := Process(arguments, os.environ))
+            exit_like(process.wait(None) or 0)
 
 
 @contextmanager

@@ -111,7 +111,8 @@ def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]
                 for question in sorted(probe.folder.glob(f"reports/*{QUESTION}")):
                     so_far = facts.of_execution(started_at, meter.read(process.cpu_seconds()))
                     relay.on_ending = caller.stop
-                    asked |= {} if relay.ending else _answer(question, probe, plan, so_far | shuffled, caller)
+                    if not relay.ending and _may_be_excused(question, probe, watch):
+                        asked |= _answer(question, plan, so_far | shuffled, caller)
                     relay.on_ending = None
                     with contextlib.suppress(OSError):  # it is gone if it was excused
                         question.rename(question.with_suffix(REFUSED))
@@ -121,10 +122,9 @@ def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]
 
         try:
             sessions = probe.reports(crashed=not cancelled_by and code not in _CANCELLED)
-            execution.parts += _from_probe(
-                plan, [each for each in sessions if each not in asked], when | shuffled
-            )
             fresh = watch.written()
+            waiting = [each for each in sessions if not (each in asked or _is_named_otherwise(each, fresh))]
+            execution.parts += _from_probe(plan, waiting, when | shuffled)
             up_to_date = _up_to_date(plan, watch, when) if code == 0 else []
             if plan.report_patterns and not fresh and not up_to_date:
                 execution.problems.append(_no_fresh_report(plan, watch.stale))
@@ -146,15 +146,34 @@ def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]
         yield execution
 
 
-def _answer(
-    question: Path, probe: Injection, plan: Plan, parameters: Mapping[str, str], caller: Caller
-) -> dict[Path, Part]:
+def _may_be_excused(question: Path, probe: Injection, watch: ReportWatch) -> bool:
+    """A JavaScript runner always asks, since its report is written only now."""
+    with contextlib.suppress(FlakeboardError, OSError):
+        probe.write_report(question.with_suffix(""), crashed=True)
+        is_blocked = question.with_suffix(BLOCKER).exists()
+        return not (is_blocked or _is_named_otherwise(question.with_suffix(".xml"), watch.written()))
+    return False
+
+
+def _is_named_otherwise(session: Path, given: Sequence[Report]) -> bool:
+    """Whether `--report` has a JavaScript session's tests under other names, which their history is under."""
+    if not given or not session.with_suffix("").is_dir():
+        return False
+
+    def keys(reports: Sequence[Report]) -> set[str]:
+        return {test.key for test in read_here(reports, strip_repeats=False).tests if not test.names.stand_in}
+
+    with contextlib.suppress(FlakeboardError):
+        own, each = keys([(session.name, session)]), [keys([report]) for report in given]
+        every = set[str]().union(*each)
+        return bool(own) and own.isdisjoint(every) and len(own) in map(len, [every, *each])
+    return False
+
+
+def _answer(question: Path, plan: Plan, parameters: Mapping[str, str], caller: Caller) -> dict[Path, Part]:
     """Returns the session's report if it has been uploaded. See probe/observer/excuser.py."""
     report, uploaded = question.with_suffix(".xml"), {}
     with contextlib.suppress(FlakeboardError, OSError):  # then it is read again at the end, and told of
-        probe.write_report(question.with_suffix(""), crashed=True)
-        if report.with_suffix(BLOCKER).exists():
-            return {}
         (part,) = _from_probe(plan, [report], parameters)
         if part.reading.outcome.count(Outcome.FAILED) >= int(question.read_bytes()):
             uploaded[report] = part

@@ -75,6 +75,9 @@ const listeners = {
   onTestEnd(/** @type {any} */ test, /** @type {any} */ result) {
     const { status, errors, attachments } = result;
     if (status === 'interrupted') return;
+    if (errors.some((/** @type {any} */ error) => error.message?.includes('worker process exited'))) {
+      write('blocker', { why: 'Playwright ended abruptly' });
+    }
     const isExpected = status === test.expectedStatus;
     const hasFailed = !isExpected && status !== 'skipped';
     const files = attachments.filter((/** @type {any} */ each) => each.path);

@@ -30,7 +30,7 @@ function start() {
 function watchForJest() {
   afterLoad((request, loaded) => {
     if (request === '@jest/core') return require('./jest.cjs').watchedCore(loaded);
-    if (/jest-circus[/\\](build[/\\])?runner(\.js)?$/.test(request) && sessionRunner() === 'jest') {
+    if (/[/\\]jest-circus[/\\](build[/\\])?runner(\.js)?$/.test(request) && sessionRunner() === 'jest') {
       return require('./jest_worker.cjs').watchedAdapter(loaded, request);
     }
   });

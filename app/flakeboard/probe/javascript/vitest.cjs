@@ -27,7 +27,7 @@ async function watchVitest() {
     if (session.isOpen || vitest.config.mode === 'benchmark') return;
     session.open('vitest');
     watchRun(vitest);
-    for (const project of vitest.projects) addRunner(project, version);
+    for (const project of vitest.projects) addRunner(project, version, dirname(entry));
     if (steering.isSteering) given[0] = steerFiles(vitest, given[0]);
   });
 }
@@ -36,16 +36,19 @@ async function watchVitest() {
  * Unlike a setup file, a runner's methods are no hooks that a test could notice or that could time out.
  * @param {any} project
  * @param {string} version
+ * @param {string} dist Vitest's folder of code
  */
-function addRunner({ config, vite }, version) {
+function addRunner({ config, vite }, version, dist) {
   const [major, minor] = version.split('.').map(Number);
   if (!KNOWN_MAJORS.includes(major) || config.browser?.enabled || !NODE_POOLS.includes(config.pool)) return;
+  // By path: Vite remembers how it first resolved a name, and would rewrite the tests' own imports to match.
+  const quoted = (/** @type {string} */ name) => JSON.stringify(join(dist, name).replaceAll('\\', '/'));
   const usual =
     major * 100 + minor > 400
-      ? "{ TestRunner as Runner } from 'vitest'"
-      : "{ VitestTestRunner as Runner } from 'vitest/runners'";
+      ? `{ TestRunner as Runner } from ${quoted('index.js')}`
+      : `{ VitestTestRunner as Runner } from ${quoted('runners.js')}`;
   const source = `import ${config.runner ? `Runner from ${JSON.stringify(config.runner)}` : usual};
-import { chai, expect } from 'vitest';
+import { chai, expect } from ${quoted('index.js')};
 import process from 'node:process';
 export default process[Symbol.for('flakeboard.vitest')]?.(Runner, chai, expect) ?? Runner;
 `;

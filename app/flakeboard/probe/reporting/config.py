@@ -1,8 +1,9 @@
-"""Where uploads go: options first, then FLAKEBOARD_* variables, then `[tool.flakeboard]`."""
+"""Where uploads go: options first, then FLAKEBOARD_* variables, then the project's own table."""
 
 from __future__ import annotations
 
 import importlib
+import json
 import os
 import re
 import sys
@@ -63,9 +64,10 @@ def destination_from(
 
 
 def find_table(folder: Path) -> dict[str, Any] | None:
-    """The nearest `[tool.flakeboard]` at or above `folder`, within its repository."""
+    """The nearest `[tool.flakeboard]`, or its twin in package.json, from `folder` up to its repository."""
     for candidate in (folder, *folder.parents):
         table = _read_table(candidate / "pyproject.toml")
+        table = _read_table(candidate / "package.json") if table is None else table
         if table is not None or os.path.exists(candidate / ".git"):
             return table
     return None
@@ -87,25 +89,39 @@ def _read_table(path: Path) -> dict[str, Any] | None:
         return None
     if "flakeboard" not in text:
         return None
-    # Before Python 3.11, pytest itself depends on tomli.
-    toml = importlib.import_module("tomllib" if sys.version_info >= (3, 11) else "tomli")
-    try:
-        table = toml.loads(text).get("tool", {}).get("flakeboard")
-    except toml.TOMLDecodeError as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+    is_json = path.suffix == ".json"
+    table = _in_package(path, text) if is_json else _in_pyproject(path, text)
+    name = '"flakeboard"' if is_json else "[tool.flakeboard]"
     if table is None:
         return None
     if not isinstance(table, dict):
-        raise ConfigError(f"tool.flakeboard in {path} must be a table.")
+        raise ConfigError(f"{name} in {path} must be {'an object' if is_json else 'a table'}.")
     for key, value in table.items():
         if key == "token":
             raise ConfigError(f"{path} is no place for a token. Remove it and set FLAKEBOARD_TOKEN.")
         if key not in _KEYS:
-            raise ConfigError(f"[tool.flakeboard] in {path} has no key {key!r}. It takes {', '.join(_KEYS)}.")
+            raise ConfigError(f"{name} in {path} has no key {key!r}. It takes {', '.join(_KEYS)}.")
         if not isinstance(value, _KEYS[key]):
             wanted = "true or false" if _KEYS[key] is bool else "a string"
-            raise ConfigError(f"{key} in [tool.flakeboard] of {path} must be {wanted}.")
+            raise ConfigError(f"{key} in {name} of {path} must be {wanted}.")
     return table
+
+
+def _in_pyproject(path: Path, text: str) -> object:
+    # Before Python 3.11, pytest itself depends on tomli.
+    toml = importlib.import_module("tomllib" if sys.version_info >= (3, 11) else "tomli")
+    try:
+        return toml.loads(text).get("tool", {}).get("flakeboard")
+    except toml.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+
+
+def _in_package(path: Path, text: str) -> object:
+    try:
+        package = json.loads(text)
+    except ValueError as error:
+        raise ConfigError(f"{path} is not valid JSON: {error}") from None
+    return package.get("flakeboard") if isinstance(package, dict) else None
 
 
 def _default_project(folder: Path) -> str:

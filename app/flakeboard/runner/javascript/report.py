@@ -76,7 +76,7 @@ class SessionReport:
     def _blamed(self) -> Iterator[Event]:
         """A runner that stops early ends its workers itself, and their tests are not to blame."""
         session = self._session
-        ended_workers = self._code is not None and not session.all("finish")
+        ended_workers = self._code is not None and not (session.all("finish") or session.all("error"))
         message = f"{self._title} ended abruptly while this test was running"
         for span in session.unfinished() if self._has_failed else ():
             if not ended_workers or span.begin["journal"] == session.first("session").get("journal"):
