@@ -1,7 +1,7 @@
-"""Measures the CPU time that the probe adds to a pytest session. Needs a POSIX system.
+"""Measures the CPU time that the probe adds to a run. Needs a POSIX system.
 
 python benchmarks/probe_overhead.py              # generated suites of 1 and of 2,001 trivial tests
-python benchmarks/probe_overhead.py COMMAND...   # any pytest command, in the current folder
+python benchmarks/probe_overhead.py COMMAND...   # any command that it reaches, in the current folder
 python benchmarks/probe_overhead.py --instructions COMMAND...   # needs valgrind, and no quiet machine
 """
 
@@ -11,9 +11,11 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from flakeboard.runner.injection import inject
+from flakeboard.runner.javascript.preloading import Steering
 
 ROUNDS = 5
 MODULES, TESTS_PER_MODULE = 20, 100
@@ -21,7 +23,7 @@ MODULES, TESTS_PER_MODULE = 20, 100
 
 def cpu_seconds(command: list[str], folder: Path, env: dict[str, str]) -> float:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(command, cwd=folder, env=env, stdout=subprocess.DEVNULL, check=False)
+    subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -44,10 +46,11 @@ def compare(command: list[str], folder: Path, *, counting: bool = False) -> tupl
     cost, rounds = (instructions, 1) if counting else (cpu_seconds, ROUNDS)
     for _ in range(rounds):
         plain.append(cost(command, folder, env))
-        with inject(env) as probe:
-            probed.append(cost(command, folder, probe.env))
-            if not probe.reports():
-                sys.exit("The command ran no pytest session that the probe could reach.")
+        with inject(env, javascript=Steering()) as probe:
+            in_the_command, began = cost(command, folder, probe.env), time.process_time()
+            if not probe.reports():  # which are written only now for a JavaScript runner
+                sys.exit("The command ran no runner that the probe could reach.")
+            probed.append(in_the_command + (0 if counting else time.process_time() - began))
     return min(plain), min(probed)
 
 

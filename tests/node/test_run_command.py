@@ -14,7 +14,7 @@ TESTS = {"shop": "test('pay', () => same(1, 1)); test('refund', () => same(1, 2)
 OWN_REPORTER = """export default async function* (events) {
   yield '<testsuite name="till">';
   for await (const {type, data} of events) {
-    if (type === 'test:pass' || type === 'test:fail') yield `<testcase classname="till" name="${data.name}"/>`;
+    if (/^test:(pass|fail)/.test(type)) yield `<testcase classname="till" name="${data.name}"/>`;
   }
   yield '</testsuite>';
 }"""

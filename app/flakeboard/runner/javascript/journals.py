@@ -65,7 +65,7 @@ class Session:
         return str(self.first("sample").get("sample", ""))
 
     def as_attribute(self, text: str) -> str:
-        """As it is read from the runner's own report. Node has dropped line ends, and escaped quotes twice."""
+        """As read from the runner's own report. Some Nodes drop line ends and escape quotes twice."""
         text = text.replace('"', "&quot;") if "&amp;quot;" in self.sample else text
         return text.replace("\n", "") if self.sample and "&#10;" not in self.sample else text
 
