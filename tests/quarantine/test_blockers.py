@@ -67,6 +67,16 @@ def blocker(command, folder, producers=(), **options):
         ("./gradlew check", True),
         ("mvn -B verify", True),
         ("mvn install -DskipTests && mvn -B test", False),
+        ("mvn verify -DskipTests=false", True),
+        ("mvn test -B checkstyle:check", True),
+        ("mvn clean test jacoco:report -pl :cart -P ci $MAVEN_CLI_OPTS > log", False),
+        ("./gradlew test lint", True),
+        ("./gradlew :cart:test jacocoTestCoverageVerification", True),
+        ("./gradlew build -x testFixturesJar", True),
+        ("./gradlew lint test --tests shop.Cart integrationTest jacocoTestReport -x detekt", False),
+        ("cargo nextest run", False),
+        ("cargo llvm-cov nextest --fail-under-lines 80", True),
+        ("dotnet test /p:CollectCoverage=true /p:Threshold=80", True),
     ],
 )
 def test_a_script_is_blocked_if_more_than_tests_may_have_decided_its_code(script, blocked, tmp_path):

@@ -20,6 +20,7 @@ CLOCK_SKEW_SECONDS = 60  # between the machine that made a commit and the one th
 
 _NYC = Coverage((".nycrc*", "nyc.config.*", ".c8rc*"), r"--100\b|check-?[Cc]overage(?!\W*false)")
 _COVERAGE_OFF = re.compile(r"--no-coverage\b|--coverage(\.enabled)?[= ]false")
+_THRESHOLD_OPTION = re.compile(r"--fail-(under|uncovered)-|[/-]p:Threshold=")  # cargo-llvm-cov, Coverlet
 
 
 def of_sessions(records: Sequence[RunRecord | None]) -> str | None:
@@ -74,6 +75,8 @@ def _has_threshold(step: Step) -> bool:
     words = [*step.wrappers, *step.words]
     if _COVERAGE_OFF.search(" ".join(words)):
         return False
+    if any(map(_THRESHOLD_OPTION.match, words)):
+        return True
     signs = dict.fromkeys({"nyc", "c8"}.intersection(map(program_name, words)), _NYC)
     signs |= {runner.name: runner.coverage for runner in started_by([step.program]) if runner.coverage}
     texts = ((settings_text(name, sign.settings, step.folder, words), sign) for name, sign in signs.items())

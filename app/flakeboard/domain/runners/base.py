@@ -1,9 +1,10 @@
 """What we may know of a test runner or build tool. The defaults suit a runner of which we know nothing."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import dropwhile, pairwise
 
 from flakeboard.domain.failure_format import FailureFormat
 from flakeboard.domain.names import TestName
@@ -11,6 +12,19 @@ from flakeboard.domain.reading import Reading
 from flakeboard.domain.report import Case, Report, Suite
 
 SCRIPT_FILE = re.compile(r"\.[cm]?[jt]sx?$")
+
+
+def task_after_tests(command: Sequence[str], options_with_value: Collection[str]) -> str | None:
+    """The first task that a build tool is given after its tests, unless that is more tests or a report."""
+    tasks = (
+        word
+        for before, word in pairwise(command)
+        if re.fullmatch(r"[A-Za-z:][\w:.@-]*", word)
+        and before not in options_with_value
+        and not before.endswith(">")
+    )
+    later = list(dropwhile(lambda task: "test" not in task.lower(), tasks))[1:]
+    return next((task for task in later if not re.search(r"(?i)(tests?|report[\w-]*)$", task)), None)
 
 
 class Match(IntEnum):

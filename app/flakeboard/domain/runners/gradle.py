@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.domain.report import Case, Report
-from flakeboard.domain.runners.base import Cache, Match
+from flakeboard.domain.runners.base import Cache, Match, task_after_tests
 from flakeboard.domain.runners.testng import RunsTestNG
 
 _SET_UP = ("initializationError", "classMethod")
 # The same name is given to one parameterised or dynamic test that cannot start, while the others run.
 _ONE_METHOD = re.compile(r"junit\.jupiter\.params|ParameterizedTest|TestTemplate|TestFactory")
 _HEADER = ["name", "tests", "skipped", "failures", "errors", "timestamp", "hostname", "time"]
+_OPTIONS_WITH_VALUE = (
+    *("--tests", "-x", "--exclude-task", "-p", "--project-dir", "-b", "--build-file", "-I", "--init-script"),
+    *("-g", "--gradle-user-home", "--project-cache-dir", "--console", "--warning-mode", "-D", "-P"),
+)
 
 
 class Gradle(RunsTestNG):
@@ -30,7 +34,8 @@ class Gradle(RunsTestNG):
 
     def skipped_work(self, command: Sequence[str]) -> str | None:
         task = next((word for word in command if word.rpartition(":")[2] in ("check", "build")), None)
-        if task is None or "-x test" in " ".join(command):
+        task = task or task_after_tests(command, _OPTIONS_WITH_VALUE)
+        if task is None or ("-x", "test") in pairwise(command):
             return None
         return (
             f"a failed test keeps Gradle from finishing `{task}`. "

@@ -1,13 +1,19 @@
 """Maven's Surefire and Failsafe."""
 
+import re
 from collections.abc import Sequence
 
 from flakeboard.domain.failure_format import FailureFormat
 from flakeboard.domain.report import Case, Report
-from flakeboard.domain.runners.base import Match, by_habit
+from flakeboard.domain.runners.base import Match, by_habit, task_after_tests
 from flakeboard.domain.runners.testng import RunsTestNG
 
 _LATER_PHASES = ("package", "integration-test", "verify", "install", "deploy")
+_OPTIONS_WITH_VALUE = (
+    *("-f", "--file", "-pl", "--projects", "-rf", "--resume-from", "-P", "--activate-profiles", "-D"),
+    *("-s", "--settings", "-gs", "--global-settings", "-t", "--toolchains", "-l", "--log-file", "--color"),
+)
+_SKIPS_TESTS = re.compile(r"-D(skipTests|maven\.test\.skip(\.exec)?)(=true)?")
 _FAILURE_FORMAT = FailureFormat(
     assertions=(
         r"(?i:expect(?:ed|ing))(?::| \[| actual| value to| \S+ to be thrown)",
@@ -33,7 +39,8 @@ class Surefire(RunsTestNG):
 
     def skipped_work(self, command: Sequence[str]) -> str | None:
         phase = next((word for word in command if word in _LATER_PHASES), None)
-        if phase is None or any(word.startswith(("-DskipTests", "-Dmaven.test.skip")) for word in command):
+        phase = phase or task_after_tests(command, _OPTIONS_WITH_VALUE)
+        if phase is None or any(map(_SKIPS_TESTS.fullmatch, command)):
             return None
         return (
             f"a failed test keeps Maven from finishing `{phase}`. "
