@@ -5,8 +5,10 @@ import pytest
 from sqlalchemy import select
 
 from flakeboard.domain.access.secrets import new_token
+from flakeboard.domain.errors import DiskFullError
 from flakeboard.services.access.tokens import list_tokens
 from flakeboard.services.projects import list_projects
+from flakeboard.store import sent_forms
 from flakeboard.store.tables.base import metadata
 from tests.support.access import PASSWORD, approve, shown_secret
 from tests.support.api import ProjectApi
@@ -36,6 +38,38 @@ def test_a_token_made_on_a_page_is_shown_once_and_works_until_revoked(team):
     refused = upload(ci)
     assert (refused.status_code, refused.headers["www-authenticate"]) == (401, "Bearer")
     assert "revoked" in refused.json()["detail"]
+
+
+@sqlite_only
+def test_a_repeated_form_shows_its_token_only_to_whoever_made_it(team):
+    maker, other = team.person("admin"), team.person("admin", "second")
+    form = {"once": "a", "project": "shop", "name": "CI"}
+    token = shown_secret(maker.post("/tokens", data=form))
+
+    refused = other.post("/tokens", data=form)
+
+    assert (refused.status_code, token in refused.text) == (409, False)
+    assert shown_secret(maker.post("/tokens", data=form)) == token
+    assert len(list_tokens(team.backend)) == 1
+
+
+@sqlite_only
+def test_a_new_token_is_shown_although_its_form_cannot_be_remembered(team, monkeypatch):
+    def fill_the_disk(*_):
+        raise DiskFullError("The disk is full.")
+
+    monkeypatch.setattr(sent_forms, "save_answer", fill_the_disk)
+    made = team.person("admin").post("/tokens", data={"once": "a", "project": "shop", "name": "CI"})
+
+    assert upload(team.bearing(shown_secret(made))).status_code == 201
+
+
+@sqlite_only
+def test_an_outsiders_form_leaves_nothing_in_the_database(team):
+    assert team.outsider().post("/sign-out", data={"once": "a"}).status_code == 303
+
+    with team.backend.database.read() as tx:
+        assert tx.execute(select(metadata.tables["sent_forms"])).all() == []
 
 
 def test_a_token_lasts_as_long_as_was_asked(team):

@@ -4,6 +4,7 @@ An answer may hold a token, a link or a cookie. It is encrypted with a key made 
 a random value that the server does not keep.
 """
 
+import json
 from base64 import urlsafe_b64encode
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -26,6 +27,7 @@ _ALREADY_SENT = "This form was sent before, so nothing was done again. Load the 
 class SentForm:
     backend: Backend
     request: bytes = field(repr=False)
+    sender: str | None  # None for whoever has no name yet, as on signing in
 
     def begin(self) -> bool:
         """Whether it is the first of its kind, which must then `finish` or be `withdrawn`."""
@@ -34,8 +36,9 @@ class SentForm:
             return sent_forms.add(tx, self._digest, self.backend.now())
 
     def finish(self, answer: bytes) -> None:
+        encrypted = self._cipher.encrypt(json.dumps(self.sender).encode() + b"\n" + answer)
         with self.backend.database.write() as tx:
-            sent_forms.save_answer(tx, self._digest, self._cipher.encrypt(answer))
+            sent_forms.save_answer(tx, self._digest, encrypted)
 
     def withdraw(self) -> None:
         """It was refused, and may be tried again."""
@@ -51,7 +54,13 @@ class SentForm:
         sent_at, answer = found
         if self.backend.now() - sent_at > (ANSWER_REPEATED_FOR if answer else LONGEST_WAIT):
             raise ConflictError(_ALREADY_SENT)
-        return answer and self._cipher.decrypt(answer)
+        if answer is None:
+            return None
+        first_sender, _, answer = self._cipher.decrypt(answer).partition(b"\n")
+        # On a shared computer, the next person to sign in can go back and have the browser send it again.
+        if self.sender and json.loads(first_sender) not in (None, self.sender):
+            raise ConflictError(_ALREADY_SENT)
+        return answer
 
     @property
     def _digest(self) -> str:

@@ -5,6 +5,7 @@ Each form begins with a random `once` field, which `templating` puts there.
 
 import json
 import zlib
+from contextlib import suppress
 
 from anyio import sleep, to_thread
 from fastapi import Request, Response
@@ -12,7 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from flakeboard.domain.access.callers import OUTSIDER
-from flakeboard.domain.errors import FlakeboardError
+from flakeboard.domain.errors import FlakeboardError, UnavailableError
 from flakeboard.services.sent_forms import SentForm
 from flakeboard.web.errors import refusal, status_of
 from flakeboard.web.load_limits import MOST_BODY_BYTES
@@ -23,7 +24,7 @@ POLL_SECONDS = 0.1  # the first may be under way on another server
 
 
 def mark_unsaved(request: Request) -> None:
-    """The answer only asks a question, so the same form may be sent again and is then answered afresh."""
+    """Nothing was changed, so the same form may be sent again and is then answered afresh."""
     request.state.unsaved = True
 
 
@@ -49,7 +50,8 @@ class RepeatedForms:
         if not body.startswith(f"{ONCE}=".encode()):
             await self.app(scope, receive_again, send)
             return
-        form = SentForm(request.app.state.backend, str(request.url).encode() + b" " + body)
+        sent = str(request.url).encode() + b" " + body
+        form = SentForm(request.app.state.backend, sent, caller_of(request).actor)
         try:
             answer = await _earlier_answer(form) or await self._carry_out(form, scope, receive_again)
         except FlakeboardError as error:
@@ -71,10 +73,11 @@ class RepeatedForms:
         headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in start["headers"]]
         body = b"".join(part.get("body", b"") for part in parts)
         packed = zlib.compress(json.dumps([start["status"], headers]).encode() + b"\n" + body)
-        if start["status"] < 400 and not getattr(Request(scope).state, "unsaved", False):
-            await to_thread.run_sync(form.finish, packed)
-        else:
-            await to_thread.run_sync(form.withdraw)
+        with suppress(UnavailableError):  # the answer may hold the only copy of a secret, or of typed text
+            if start["status"] < 400 and not getattr(Request(scope).state, "unsaved", False):
+                await to_thread.run_sync(form.finish, packed)
+            else:
+                await to_thread.run_sync(form.withdraw)
         return _unpacked(packed)
 
 

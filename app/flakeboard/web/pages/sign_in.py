@@ -12,6 +12,7 @@ from flakeboard.web.credentials import set_sign_in_cookie
 from flakeboard.web.dependencies import Calling, UsesBackend
 from flakeboard.web.needs import Need, needs
 from flakeboard.web.pages._access import HASHES, MAX_FORM_BYTES, FromDevice, Typed, form_page, signed_in
+from flakeboard.web.repeated_forms import mark_unsaved
 from flakeboard.web.templating import see_other
 
 router = APIRouter(max_body_size=MAX_FORM_BYTES)
@@ -51,6 +52,8 @@ def sign_in(
 def sign_out(request: Request, backend: UsesBackend, caller: Calling) -> Response:
     if caller.person and caller.sign_in:
         signing_in.end_sign_in(backend, caller.person, caller.sign_in)
+    else:
+        mark_unsaved(request)  # or anybody could fill the database
     return set_sign_in_cookie(request, see_other(request, "/sign-in"), None)
 
 
