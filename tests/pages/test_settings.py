@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from flakeboard.services.projects import get_project
@@ -39,6 +41,20 @@ def test_a_clash_shows_both_values_and_saves_neither_panel(api, backend, pages):
     assert "Window, in days Saved now 7 Yours 14" in page.text
     assert page.values("value", "input")[-2:] == ["14", "45"]
     assert get_project(backend, "shop").retention_days == 90
+
+
+def test_of_people_who_change_a_setting_at_once_all_but_one_see_a_clash(api, backend, client):
+    api.run({"test_pay": "pass"})
+
+    def save(days):
+        form = {"seen": '{"window_days": "30"}', "window_days": days}
+        return client.post("/projects/shop/settings", data=form, follow_redirects=False).status_code
+
+    with ThreadPoolExecutor(8) as pool:
+        answers = list(pool.map(save, range(1, 9)))
+
+    assert sorted(answers) == [303] + [409] * 7
+    assert get_project(backend, "shop").window_days == answers.index(303) + 1
 
 
 def test_a_deletion_says_that_it_happened(api, client):

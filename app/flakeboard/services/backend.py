@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -17,7 +17,7 @@ from flakeboard.services.workers import WorkerPool
 from flakeboard.settings import Settings
 from flakeboard.store import projects
 from flakeboard.store.cases import refill_columns
-from flakeboard.store.database import Database, Transaction
+from flakeboard.store.database import Database, Lock, Transaction
 from flakeboard.store.migration import migrate
 
 Result = TypeVar("Result")
@@ -53,6 +53,10 @@ class Backend:
             yield tx
             if reanalyse:
                 projects.mark_stale(tx, project.id)
+
+    def editing(self, project: Project) -> AbstractContextManager[None]:
+        """Hold it from looking for a clash until saving, or two forms sent at once would both find none."""
+        return self.database.exclusively(Lock.EDIT, project.id)
 
 
 @contextmanager

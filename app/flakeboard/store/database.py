@@ -24,6 +24,7 @@ class Lock(IntEnum):
     MIGRATION = 0x464C01
     ANALYSIS = 0x464C02
     NEW_PROJECT = 0x464C03
+    EDIT = 0x464C04
 
 
 class Database:

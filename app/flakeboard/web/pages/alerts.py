@@ -68,10 +68,12 @@ def destination_page(request: Request, managed: ManagedDestinations, destination
 def change_destination(
     request: Request, managed: ManagedDestinations, destination_id: Id, form: Filled, seen: Seen
 ) -> Response:
-    edit, current = Edit(seen, form.model_dump()), _values(managed.get(destination_id))
+    edit = Edit(seen, form.model_dump())
     try:
-        choices = Choices(url=form.url, site=server_address(request), **edit.changes(current))
-        managed.change(destination_id, choices)
+        with managed.backend.editing(managed.project):
+            current = _values(managed.get(destination_id))
+            choices = Choices(url=form.url, site=server_address(request), **edit.changes(current))
+            managed.change(destination_id, choices)
     except (InvalidError, ClashError) as error:
         return _one_page(
             request, managed, destination_id, DestinationForm(**edit.rebased(current).typed), error

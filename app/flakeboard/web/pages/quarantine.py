@@ -122,7 +122,8 @@ def quarantine_test(
     typed: Annotated[Fields, Form()],
     seen: Seen,
 ) -> Response:
-    return _save(request, QuarantineEditor(backend, project, actor), "tests", test_id, typed, seen)
+    with backend.editing(project):
+        return _save(request, QuarantineEditor(backend, project, actor), "tests", test_id, typed, seen)
 
 
 @router.post("/quarantine/cases/{case_id}")
@@ -135,7 +136,8 @@ def quarantine_case(
     typed: Annotated[Fields, Form()],
     seen: Seen,
 ) -> Response:
-    return _save(request, QuarantineEditor(backend, project, actor), "cases", case_id, typed, seen)
+    with backend.editing(project):
+        return _save(request, QuarantineEditor(backend, project, actor), "cases", case_id, typed, seen)
 
 
 @router.post("/quarantine/tests/{test_id}/lift")

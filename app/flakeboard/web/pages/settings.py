@@ -2,12 +2,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 
+from flakeboard.domain.access.callers import Caller
 from flakeboard.domain.edits import ClashError, Edit, Values
 from flakeboard.domain.errors import FlakeboardError, InvalidError
 from flakeboard.domain.projects import MAX_WINDOW_DAYS, Project
 from flakeboard.domain.retention import MAX_RETENTION_DAYS, check_retention
 from flakeboard.services.backend import Backend
-from flakeboard.services.projects import change_settings, last_analysis, settings_warnings
+from flakeboard.services.projects import change_settings, get_project, last_analysis, settings_warnings
 from flakeboard.services.removal import change_retention
 from flakeboard.web.dependencies import Calling, NamedProject, UsesBackend
 from flakeboard.web.errors import status_of
@@ -39,18 +40,23 @@ def save_settings(
     typed = {"default_branch": default_branch, "window_days": window_days}
     edit = Edit(seen, typed if retention_days is None else typed | {"retention_days": retention_days})
     try:
-        changes = edit.changes(_values(project))
-        window, retention = _days(changes, "window_days"), _days(changes, "retention_days")
-        if retention is not None:
-            if not caller.is_admin:
-                raise HTTPException(403, "Only an admin can change the retention.")
-            check_retention(retention)  # before anything is saved
-        change_settings(backend, project, default_branch=changes.get("default_branch"), window_days=window)
-        if retention is not None:
-            change_retention(backend, project, retention)
+        with backend.editing(project):
+            project = get_project(backend, project.name)
+            _save(backend, project, caller, edit.changes(_values(project)))
     except (InvalidError, ClashError) as error:
         return _page(request, backend, project, edit.rebased(_values(project)), error)
     return see_other(request, project_page(project.name, "/settings?saved=true"))
+
+
+def _save(backend: Backend, project: Project, caller: Caller, changes: Values) -> None:
+    window, retention = _days(changes, "window_days"), _days(changes, "retention_days")
+    if retention is not None:
+        if not caller.is_admin:
+            raise HTTPException(403, "Only an admin can change the retention.")
+        check_retention(retention)  # before anything is saved
+    change_settings(backend, project, default_branch=changes.get("default_branch"), window_days=window)
+    if retention is not None:
+        change_retention(backend, project, retention)
 
 
 def _values(project: Project) -> dict[str, str]:
