@@ -7,7 +7,15 @@ from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import BeforeValidator, Field, PositiveInt, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 _PUBLIC_URL = re.compile(
@@ -53,6 +61,11 @@ class Settings(BaseSettings):
     max_depth: PositiveInt = 100
     max_waiting_uploads: PositiveInt = 200
     max_analysed_attempts: PositiveInt = 25_000_000
+
+    max_attachment_bytes: NonNegativeInt = 50_000_000
+    max_upload_attachments: PositiveInt = 1000
+    max_upload_attachment_bytes: PositiveInt = 250_000_000
+    max_project_attachment_bytes: PositiveInt = 5_000_000_000
 
     @field_validator("public_url")
     @classmethod

@@ -32,6 +32,8 @@ MARKED = {
         f"DELETE {API}/pull-requests/{{number}}/comment-lock",
         f"GET {API}/uploads/{{upload_id}}/new-tests",
         f"PUT {API}/uploads/{{upload_id}}/new-flakes",
+        f"GET {API}/uploads/{{upload_id}}/missing-attachments",
+        f"PUT {API}/uploads/{{upload_id}}/attachments",
         f"GET {API}/findings/new",
         f"GET {API}/findings/costliest",
         f"GET {API}/run-keys",

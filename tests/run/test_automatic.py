@@ -260,3 +260,16 @@ def test_under_uv_it_is_reported_once_with_or_without_the_wrapper(run, receiver,
         done = run(*each)
         assert done.returncode == 0, done.stdout + done.stderr
     assert [list(sent.files) for sent in receiver.uploads] == [["pytest.xml"], ["pytest-1.xml"]]
+
+
+def test_the_files_of_a_failure_are_spooled_with_it(run, repo, receiver, tmp_path):
+    test = "def test_{0}():\n    print('[[ATTACHMENT|{0}.txt]]')\n    assert {1}\n"
+    tests = test.format("red", 0) + test.format("green", 1)
+    write(repo, {"test_cart.py": tests, "red.txt": "what went wrong", "green.txt": "nothing"})
+    receiver.answers = [refusal(503)]
+
+    run(*PYTEST)
+
+    (entry,) = spooled(tmp_path)
+    kept = {each.path: each.file.read_text() for each in spool.attachments_of(entry)}
+    assert kept == {"red.txt": "what went wrong"}

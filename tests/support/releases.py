@@ -22,6 +22,7 @@ from flakeboard.web.app import create_app
 from tests.support.access import Team
 from tests.support.alerts import Shop, open_inbox
 from tests.support.api import ProjectApi
+from tests.support.attachments import PNG, attach
 from tests.support.cases import DIAGNOSIS, FIX, Triage
 from tests.support.commands import every_command, options_of
 from tests.support.owners import put_codeowners
@@ -150,6 +151,7 @@ def _fill(backend, app, inbox):
         env="local",
         started_at=shop.now.isoformat(),
     )
+    attach(api, {"shot.png": PNG}, started_at=shop.now.isoformat())
     allowed = {"pattern": "localhost:5432", "reason": "Started by CI"}
     api.client.post(f"{api.path}/allowed-resources", json=allowed).raise_for_status()
     tests = shop.run({"test_steady_renamed": "pass", "test_ship": "retry"})  # and an alert that waits

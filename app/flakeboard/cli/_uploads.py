@@ -13,6 +13,7 @@ from flakeboard.client.codeowners import send_codeowners
 from flakeboard.client.delivery import FLUSH_SECONDS, Courier, Delivery, Status
 from flakeboard.client.reports import Report, size_of
 from flakeboard.domain.names import TestName
+from flakeboard.probe.reporting.attachments import Attached
 from flakeboard.probe.reporting.facts import Facts
 from flakeboard.wire.uploads import NewFindings, UploadReceipt
 
@@ -73,6 +74,7 @@ class Uploads:
         self._terminal.say(word, f"{label}: {_reading(receipt, len(reports))}" if receipt else label, colour)
         for warning in receipt.warnings if receipt else ():
             self.warn(warning)
+        self._tell_of_attachments(delivery.attached)
         if delivery.problem and not delivery.needs_mending:
             self.warn(delivery.problem)
         elif delivery.problem and not any(earlier.problem == delivery.problem for earlier in self.deliveries):
@@ -85,8 +87,17 @@ class Uploads:
                 "status": delivery.status,
                 "problem": delivery.problem,
                 "receipt": asdict(receipt) if receipt else None,
+                "attachments": delivery.attached.sent,
             }
         )
+
+    def _tell_of_attachments(self, attached: Attached) -> None:
+        if attached.sent:
+            self._terminal.say("Attached", count(attached.sent, "file"))
+        if attached.obstacle:
+            self.warn(f"The results are stored, but not yet all their attachments. {attached.obstacle}")
+        for warning in attached.warnings:
+            self.warn(warning)
 
     def flush_all(self) -> None:
         if not self._courier.spool.entries():

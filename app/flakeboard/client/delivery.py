@@ -4,14 +4,16 @@ import contextlib
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from pathlib import Path
 
 from flakeboard.client.answers import shaped
 from flakeboard.client.reports import Report, can_be_read_again, read_here
 from flakeboard.domain.errors import FlakeboardError
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.probe.reporting import sending
+from flakeboard.probe.reporting.attachments import Attached, LocalFile, send_attachments
 from flakeboard.probe.reporting.config import Destination, state_folder
 from flakeboard.probe.reporting.spool import Spool
 from flakeboard.probe.reporting.transport import InvalidRequestError, ServerError, UnreachableError
@@ -42,6 +44,7 @@ class Delivery:
     receipt: UploadReceipt | None = None
     problem: str | None = None
     needs_mending: bool = False  # the problem is the user's own, and will not pass with time
+    attached: Attached = field(default_factory=Attached)
 
 
 class _Stopped(BaseException):
@@ -91,7 +94,7 @@ class Courier:
             try:
                 self._sending = True
                 if not self._obstacle:
-                    return self._send(upload, pause)
+                    return self._with_attachments(self._send(upload, pause), upload, reports)
             finally:
                 self._sending = False
         except _Stopped:
@@ -120,6 +123,22 @@ class Courier:
             return Delivery(Status.DRY_RUN, receipt)
         return Delivery(Status.DUPLICATE if receipt.duplicate else Status.STORED, receipt)
 
+    def _with_attachments(self, delivery: Delivery, upload: Upload, reports: Sequence[Report]) -> Delivery:
+        """The results are stored by now, whatever becomes of the files."""
+        receipt, attached = delivery.receipt, delivery.attached
+        if receipt is None or receipt.id is None:
+            return delivery
+        files = _attachments_in(reports, delivery)
+        send_attachments(self.destination, upload.project, receipt.id, files, attached)
+        if attached.obstacle:
+            try:
+                self.dropped += self.spool.keep(upload)  # sent again, it is a duplicate that gives its id
+                self.spool.keep_attachments(upload, files, attached)
+            except OSError as error:
+                why = f"The spool cannot be written: {error.strerror or error}."
+                attached.leave_out(why, *(each.path for each in files))
+        return delivery
+
     def _hold(self, upload: Upload, reports: Sequence[Report], obstacle: ServerError) -> Delivery:
         receipt = None
         try:
@@ -139,7 +158,16 @@ class Courier:
         except OSError as error:
             lost = f"{problem} Nor can it be kept in {self.spool.folder}: {error.strerror or error}."
             return replace(held, status=Status.DROPPED, problem=lost)
+        self.spool.keep_attachments(upload, _attachments_in(reports, held), held.attached)
         return held
+
+
+def _attachments_in(reports: Sequence[Report], delivery: Delivery) -> list[LocalFile]:
+    if not (delivery.receipt and delivery.receipt.attempts.failed):
+        return []
+    from flakeboard.client.attachments import find_attachments  # it loads the parser, which is slow
+
+    return find_attachments(reports, Path.cwd(), delivery.attached)
 
 
 def _refused(problem: str) -> Delivery:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+from flakeboard.domain.attachments import Attachment
 from flakeboard.domain.findings import Assessment
 from flakeboard.domain.history import Upload
 from flakeboard.domain.names import TestName
@@ -94,6 +95,7 @@ class FailedAttempt:
     signature: int
     signature_text: str
     failure: Failure
+    attachments: tuple[Attachment, ...] = ()  # where the query has looked them up
 
 
 class Occurrence(NamedTuple):

@@ -9,7 +9,7 @@ from flakeboard.domain.reading import MAX_RETRY
 from flakeboard.domain.report import Case, Detail, Report, Result
 from flakeboard.domain.runners import RUNNERS, any_of
 from flakeboard.domain.wording import label
-from flakeboard.junit.texts import MESSAGE_CHARS, TEXT_CHARS, Excerpt, TextBudget, capped_name
+from flakeboard.junit.texts import MESSAGE_CHARS, TEXT_CHARS, Excerpt, OutputExcerpt, TextBudget, capped_name
 from flakeboard.junit.values import count_of, seconds_of
 
 RETRY_TAGS = frozenset({"flakyFailure", "flakyError", "rerunFailure", "rerunError"})
@@ -48,7 +48,8 @@ class Children:
         elif case is None:
             return None
         elif tag in _OUTPUT_TAGS:
-            return Capture(self._excerpt(), partial(self._keep_output, case.detailed()))
+            excerpt = self._excerpt() if self._budget.is_strained else OutputExcerpt(TEXT_CHARS)
+            return Capture(excerpt, partial(self._keep_output, case.detailed()))
         elif tag in _RESULT_TAGS or tag in RETRY_TAGS:
             return self._read_result(tag, attributes, case.detailed())
         elif tag == "time":

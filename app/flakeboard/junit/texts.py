@@ -6,12 +6,15 @@ import sys
 
 from flakeboard.domain.credentials import mask_together
 from flakeboard.domain.errors import TooLargeError
+from flakeboard.probe.reporting.attachment_paths import MARKER, MAX_PATH_CHARS, paths_in
 
 NAME_CHARS = 1000
 SHORT_CHARS = 200  # names up to this length count towards no budget
 MESSAGE_CHARS = 2000
 TEXT_CHARS = 12_000
 _LONGEST_WORD = 200
+_RESCUED_ATTACHMENTS = 20
+_LONGEST_MENTION = len(MARKER) + MAX_PATH_CHARS + len("]]")
 
 # As an upload's texts pass each size in bytes, later ones are cut to that many characters.
 _SHRINKING_CAPS = ((100_000_000, 0), (70_000_000, 100), (40_000_000, 600))
@@ -54,6 +57,29 @@ class Excerpt:
             head = head[: last.start()]
         tail = _FIRST_WORD.sub("", self._tail)
         return f"{head}\n[… {self.size - len(head) - len(tail):,} characters left out …]\n{tail}"
+
+
+class OutputExcerpt(Excerpt):
+    """Also keeps the attachments that are named in the part which is left out."""
+
+    __slots__ = ("_paths", "_unfinished")
+
+    def __init__(self, cap: int) -> None:
+        super().__init__(cap)
+        self._paths: list[str] = []
+        self._unfinished = ""
+
+    def add(self, piece: str) -> None:
+        super().add(piece)
+        text = self._unfinished + piece
+        if MARKER in text and len(self._paths) < _RESCUED_ATTACHMENTS:
+            self._paths = list(dict.fromkeys(self._paths + paths_in(text)))[:_RESCUED_ATTACHMENTS]
+        self._unfinished = text[-_LONGEST_MENTION:]
+
+    def text(self) -> str:
+        text = super().text()
+        kept = paths_in(text) if self._paths else ()
+        return text + "".join(f"\n{MARKER}{path}]]" for path in self._paths if path not in kept)
 
 
 class TextBudget:

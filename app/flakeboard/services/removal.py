@@ -11,7 +11,7 @@ from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.projects import Project
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend
-from flakeboard.store import cached, cases, projects, removal, runs, tests, uploads
+from flakeboard.store import attachments, cached, cases, projects, removal, runs, tests, uploads
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 from flakeboard.store.runs import RunFilter
@@ -99,7 +99,7 @@ class _InPacks:
 
 
 def _remove_leftovers(backend: Backend, project: Project) -> None:
-    """Tests and texts that no run holds any more."""
+    """Tests, texts and attached files that no run holds any more."""
     used = _InPacks()
     with backend.database.read() as tx:
         used.read_on(tx, project.id)  # the long part, while uploads go on
@@ -110,3 +110,4 @@ def _remove_leftovers(backend: Backend, project: Project) -> None:
         cited = retention.cited_signatures(cases.all_cases(tx, project.id))
         removal.delete_unused_texts(tx, project.id, kept_signatures=cited)
         removal.delete_unused_observations(tx, project.id, used.observations)
+        attachments.delete_unused_files(tx, project.id)

@@ -12,6 +12,7 @@ from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest, Counts, FailedAttempt, Finding, Test
 from flakeboard.services.backend import Backend
 from flakeboard.store import analyses, assessments, failures, findings, tests
+from flakeboard.store.attachments import with_attachments
 from flakeboard.store.cases import case_ids_by_test
 from flakeboard.store.database import Transaction
 from flakeboard.store.owners import owners_by_test
@@ -50,7 +51,7 @@ def list_failures(
     with backend.database.read() as tx:
         joins = tests.joins(tx, project.id)
         test = tests.get_test(tx, project.id, joins.survivor(test_id))
-        return failures.failures_of_tests(tx, joins.ids_of(test.id), limit, offset)
+        return with_attachments(tx, failures.failures_of_tests(tx, joins.ids_of(test.id), limit, offset))
 
 
 def findings_since(backend: Backend, project: Project, upload_id: int, limit: int) -> NamedFindings:

@@ -10,6 +10,7 @@ from flakeboard.domain.failure_text import message_of
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.origin import Env
 from flakeboard.domain.records import FailedAttempt, Occurrence
+from flakeboard.store.attachments import with_attachments
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 from flakeboard.store.failures import select_failures
@@ -91,7 +92,8 @@ def examples(
     rows = ranked.where(*_conditions(scope)).subquery()
     first = select(rows.c.upload_id, rows.c.position).where(rows.c.rank == 1)
     chosen = tuple_(failures.c.upload_id, failures.c.position).in_(first)
-    return {found.signature: found for found in select_failures(tx, chosen, limit=len(scope.signatures))}
+    found = with_attachments(tx, select_failures(tx, chosen, limit=len(scope.signatures)))
+    return {each.signature: each for each in found}
 
 
 def messages(tx: Transaction, wanted: Collection[Occurrence]) -> dict[Occurrence, str]:

@@ -11,7 +11,7 @@ from starlette.requests import Request
 
 from flakeboard.domain.explanation import likely_cause
 from flakeboard.services.views.histories import plotted_divergence
-from flakeboard.web import labels, names, units
+from flakeboard.web import labels, names, paths, units
 from flakeboard.web.charts import bars, durations, grid, history, shares, strips, trend
 
 
@@ -77,6 +77,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         labels.why_not_counted,
         names.breakable,
         names.distinguishing_end,
+        paths.attachment_url,
         units.ago,
         units.bounds,
         units.day,

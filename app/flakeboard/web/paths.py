@@ -9,6 +9,10 @@ def project_page(project: str, path: str = "") -> str:
     return PROJECT_PAGES.format(project=project) + path
 
 
+def attachment_url(attachment_id: int, project: str) -> str:
+    return f"{PROJECT_API.format(project=project)}/attachments/{attachment_id}"
+
+
 def test_page(project: str, test_id: int) -> str:
     return project_page(project, f"/tests/{test_id}")
 

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from flakeboard.domain.findings import Cause, ClueKind, DivergenceKind, HazardKind, Verdict
 from flakeboard.domain.origin import Env
+from flakeboard.wire.attachments import Attachment
 from flakeboard.wire.uploads import AttemptCounts
 
 
@@ -167,3 +168,4 @@ class FailedAttempt:
     message: str
     text: str
     output: str
+    attachments: list[Attachment]

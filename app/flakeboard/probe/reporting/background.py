@@ -12,8 +12,11 @@ import time
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from . import facts, machine, sending
+from .attachment_paths import MARKER, locate_files, paths_in
+from .attachments import Attached
 from .config import Destination, destination_from
 from .handover import CANCELLED, ENDED, PROBLEM, REQUEST
 from .spool import MOST_DAYS, Spool, discard
@@ -44,12 +47,13 @@ def _report(folder: Path, state: Path) -> str | None:
         os.read(0, 1)  # until pytest has ended
     # If pytest died, its share of the load is not known.
     load = meter.read(also_ours=_read(folder / ENDED)) if (folder / ENDED).exists() else None
-    _spool(folder, state, load)
+    attached = Attached()
+    _spool(folder, state, load, attached)
     adopt_abandoned(folder.parent, state)
     flushed = sending.flush(destination, Spool(state, destination.url), math.inf)
     if flushed.obstacle:
         return f"earlier runs are waiting to be sent. {flushed.obstacle}"
-    return " ".join(flushed.warnings[:1]) or None
+    return " ".join((flushed.warnings + attached.warnings)[:1]) or None
 
 
 def _label(folder: Path) -> Destination:
@@ -67,13 +71,31 @@ def _label(folder: Path) -> Destination:
     return destination
 
 
-def _spool(folder: Path, state: Path, load: float | None) -> None:
+def _spool(folder: Path, state: Path, load: float | None, attached: Attached | None = None) -> None:
+    """Without `attached` it takes no attachments, which later runs may have overwritten."""
     label = _read(folder / _LABEL)
     reports = [("pytest.xml", path) for path in folder.glob("*.xml") if b"<testcase" in path.read_bytes()]
     if reports and not (folder / CANCELLED).exists():
         parameters = {**label["parameters"], **({} if load is None else {"load": str(load)})}
-        Spool(state, label["url"]).keep(pack(label["project"], parameters, reports))
+        waiting, upload = Spool(state, label["url"]), pack(label["project"], parameters, reports)
+        waiting.keep(upload)
+        if attached:
+            named = [(folder, path) for _, report in reports for path in _attachment_paths(report)]
+            root = Path(_read(folder / REQUEST)["root"])
+            waiting.keep_attachments(upload, locate_files(named, root, attached), attached)
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def _attachment_paths(report: Path) -> list[str]:
+    if MARKER.encode() not in (content := report.read_bytes()):
+        return []
+    try:
+        cases = ElementTree.fromstring(content).iter("testcase")
+    except ElementTree.ParseError:  # the server says what is wrong with it
+        return []
+    failed = (case for case in cases if any(child.tag in ("failure", "error") for child in case))
+    outputs = (child.text or "" for case in failed for child in case if child.tag.startswith("system-"))
+    return paths_in("\n".join(outputs))
 
 
 def adopt_abandoned(running: Path, state: Path) -> None:

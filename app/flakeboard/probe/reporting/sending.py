@@ -7,9 +7,11 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from . import spool
+from .attachments import Attached, send_attachments
 from .config import Destination
 from .transport import InvalidRequestError, RefusedError, ServerError, UnreachableError, exchange
 from .upload import Upload
@@ -66,8 +68,9 @@ def flush(destination: Destination, waiting: spool.Spool, seconds: float) -> Flu
             if upload.project in barred:
                 continue
             deadline.left += _reading_seconds(upload)
-            _post(destination, upload, max(share, deadline.seconds / 3) + _reading_seconds(upload))
+            receipt = _post(destination, upload, max(share, deadline.seconds / 3) + _reading_seconds(upload))
             flushed.sent += 1
+            flushed.warnings += _send_spooled_attachments(destination, upload.project, receipt["id"], entry)
             if seconds == math.inf:
                 deadline.restart()
         except OSError:
@@ -83,9 +86,19 @@ def flush(destination: Destination, waiting: spool.Spool, seconds: float) -> Flu
             elif error.status != 500:  # a 500 may be about this upload, which must not block the rest
                 break
             continue
-        spool.discard(entry)
+        spool.discard_upload(entry)
     flushed.waiting = len(waiting.entries())
     return flushed
+
+
+def _send_spooled_attachments(
+    destination: Destination, project: str, upload_id: int, entry: Path
+) -> list[str]:
+    """They get one try: a file that a proxy chokes on must not slow every command for a month."""
+    attached = Attached()
+    send_attachments(destination, project, upload_id, spool.attachments_of(entry), attached)
+    lost = [f"Attachments from the spool were dropped. {attached.obstacle}"] if attached.obstacle else []
+    return attached.warnings + lost
 
 
 def no_receipt(destination: Destination) -> UnreachableError:

@@ -1,4 +1,7 @@
-"""Uploads that wait for their server, one file each: a line of JSON, then the body. Never a token."""
+"""Uploads that wait for their server, one file each: a line of JSON, then the body. Never a token.
+
+Their attachments lie in a folder each, with a bound of their own, so that they never push out results.
+"""
 
 from __future__ import annotations
 
@@ -6,16 +9,21 @@ import contextlib
 import hashlib
 import json
 import os
+import shutil
 import tempfile
 import time
+from collections.abc import Sequence
 from datetime import datetime, timezone
 from pathlib import Path
 
+from .attachments import Attached, LocalFile, smallest_first
 from .upload import Upload
 
 MOST_UPLOADS = 500
 MOST_BYTES = 200_000_000
 MOST_DAYS = 30
+_ATTACHMENTS = "attachments"
+_INDEX = "paths.json"  # written last, so a folder without it counts as empty
 _YEAR_2001 = 978_307_200  # archives and reproducible builds give files dates before this
 
 
@@ -32,6 +40,43 @@ class Spool:
 
     def keep(self, upload: Upload) -> int:
         """Stores an upload, and returns how many old ones were dropped to make room."""
+        content, ending = self._serialised(upload)
+        if len(content) > MOST_BYTES:
+            raise OSError(f"it is larger than the spool's {MOST_BYTES // 1_000_000} MB")
+        if not any(entry.name.endswith(ending) for entry in self.entries()):
+            self._write(f"{time.time_ns():020d}{ending}", content)
+        dropped = self._trim()
+        self._trim_attachments()
+        return dropped
+
+    def keep_attachments(self, upload: Upload, files: Sequence[LocalFile], attached: Attached) -> None:
+        """Copies those of an upload that has been kept, since the next run overwrites them."""
+        if not files:
+            return
+        _, ending = self._serialised(upload)
+        entry = next((each for each in self.entries() if each.name.endswith(ending)), None)
+        if entry is None or attachments_of(entry):
+            return
+        folder, room = _attachment_folder(entry), MOST_BYTES
+        kept: dict[str, str] = {}
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for number, each in enumerate(smallest_first(files)):
+                room -= each.size
+                if room < 0:
+                    attached.leave_out(f"The spool holds {MOST_BYTES // 1_000_000} MB of them.", each.path)
+                elif content := each.read(attached):
+                    (folder / str(number)).write_bytes(content)
+                    kept[each.path] = str(number)
+            (folder / _INDEX).write_text(json.dumps(kept), "ascii")
+        except OSError as error:
+            shutil.rmtree(folder, ignore_errors=True)
+            why = f"The spool cannot be written: {error.strerror or error}."
+            attached.leave_out(why, *(each.path for each in files))
+        self._trim_attachments()
+
+    def _serialised(self, upload: Upload) -> tuple[bytes, str]:
+        """The content of its file, and how that file's name ends."""
         head = {
             "format": 1,
             "url": self._url,
@@ -42,12 +87,7 @@ class Spool:
             "written": upload.written,
         }
         content = json.dumps(head, sort_keys=True).encode() + b"\n" + upload.body
-        if len(content) > MOST_BYTES:
-            raise OSError(f"it is larger than the spool's {MOST_BYTES // 1_000_000} MB")
-        ending = f"-{hashlib.sha256(content).hexdigest()[:16]}{self._suffix}"
-        if not any(entry.name.endswith(ending) for entry in self.entries()):
-            self._write(f"{time.time_ns():020d}{ending}", content)
-        return self._trim()
+        return content, f"-{hashlib.sha256(content).hexdigest()[:16]}{self._suffix}"
 
     def entries(self) -> list[Path]:
         """Oldest first."""
@@ -55,7 +95,7 @@ class Spool:
 
     def _files(self) -> list[Path]:
         try:
-            return sorted(self.folder.iterdir())
+            return sorted(path for path in self.folder.iterdir() if path.name != _ATTACHMENTS)
         except OSError:
             return []
 
@@ -82,6 +122,33 @@ class Spool:
                     path.unlink()
                     dropped += 1
         return dropped
+
+    def _trim_attachments(self) -> None:
+        size = 0
+        for folder in sorted(self.folder.glob(f"{_ATTACHMENTS}/*"), reverse=True):
+            entry = self.folder / folder.name
+            size += sum(each.size for each in attachments_of(entry)) if entry.exists() else 0
+            if size > MOST_BYTES or not entry.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _attachment_folder(entry: Path) -> Path:
+    return entry.parent.resolve() / _ATTACHMENTS / entry.name
+
+
+def attachments_of(entry: Path) -> list[LocalFile]:
+    folder = _attachment_folder(entry)
+    try:
+        kept = json.loads((folder / _INDEX).read_bytes()).items()
+        files = [(path, folder / str(int(number))) for path, number in kept]
+        return [LocalFile(path, file, file.stat().st_size) for path, file in files]
+    except (OSError, ValueError, TypeError, AttributeError):
+        return []
+
+
+def discard_upload(entry: Path) -> None:
+    discard(entry)
+    shutil.rmtree(_attachment_folder(entry), ignore_errors=True)
 
 
 def load(entry: Path) -> Upload:

@@ -10,8 +10,9 @@ from flakeboard.store.tests import TestFilter, TestOrder
 from flakeboard.web.api._paging import Paged
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import AnalysedProject, Id, NamedProject, UsesBackend
-from flakeboard.web.paths import PROJECT_API
+from flakeboard.web.paths import PROJECT_API, attachment_url
 from flakeboard.wire import tests as wire
+from flakeboard.wire.attachments import Attachment
 from flakeboard.wire.envelopes import Page
 
 router = APIRouter(prefix=PROJECT_API + "/tests", tags=["tests"])
@@ -29,8 +30,9 @@ def _recent(rate: RecentRate | None) -> dict[str, object]:
     return dict(zip(("recent_rate", "recent_failures", "recent_runs"), values, strict=True))
 
 
-def _show_failure(attempt: FailedAttempt) -> wire.FailedAttempt:
-    return shaped(wire.FailedAttempt, attempt, attempt.failure)
+def _show_failure(project: str, attempt: FailedAttempt) -> wire.FailedAttempt:
+    files = [shaped(Attachment, each, url=attachment_url(each.id, project)) for each in attempt.attachments]
+    return shaped(wire.FailedAttempt, attempt, attempt.failure, attachments=files)
 
 
 @router.get("")
@@ -62,4 +64,5 @@ def list_failures(
 ) -> Page[wire.FailedAttempt]:
     """What its failed attempts said, latest upload first."""
     fetch = partial(tests.list_failures, backend, project, test_id)
-    return paged.page(fetch, _show_failure, lambda attempt: (-attempt.upload, attempt.position))
+    show = partial(_show_failure, project.name)
+    return paged.page(fetch, show, lambda attempt: (-attempt.upload, attempt.position))
