@@ -1,12 +1,14 @@
 """A simulated suite with a simulated clock, for trying a hunt's decisions thousands of times."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
 from random import Random
 
 from flakeboard.domain.hunts.adapter import OutOfTimeError, Suite, Trial
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe, file_of
 from flakeboard.domain.hunts.strategy import hunt
+from flakeboard.domain.hunts.titles import in_one_piece
 from flakeboard.domain.reading import Outcome
 
 
@@ -103,8 +105,28 @@ class SimulatedSuite:
             raise OutOfTimeError
 
 
-def simulate(fails, seed=0, **world):
+class SimulatedFiles(SimulatedSuite):
+    """As a JavaScript runner: a process for each file, and no test twice."""
+
+    def __init__(self, *given, **world):
+        super().__init__(*given, **world)
+        self.suite = Suite(self.suite.test, self.suite.tests, by_file=True, has_hash_seed=False)
+
+    def run(self, step):
+        assert self.suite.test not in step.recipe.before
+        self.starts += 1
+        self._spend(self.start_up)
+        order = in_one_piece(step.recipe.before, None if step.experiment == "victims" else self.suite.test)
+        outcome, outcomes = None, {}
+        for _, tests in groupby(order, file_of):
+            process = Process(step.recipe, set(), 0, self.random, ever=self.ever, outcomes=outcomes)
+            for name in tests:
+                outcome = self._execute(name, process)
+        return Trial(outcome, tuple(order[:-1]), dict.fromkeys(order, self.each), outcomes)
+
+
+def simulate(fails, seed=0, kind=SimulatedSuite, **world):
     """The conclusion of a hunt for a test that fails when `fails(process)`, and its experiments."""
-    adapter = SimulatedSuite(fails, seed, **world)
+    adapter = kind(fails, seed, **world)
     runner = ExperimentRunner(adapter, adapter.suite, adapter.budget, Random(seed))
     return hunt(runner), runner

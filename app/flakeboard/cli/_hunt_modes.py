@@ -9,14 +9,14 @@ from flakeboard.cli._hunt_display import show_report, show_results
 from flakeboard.cli._terminal import Terminal, count, harmless
 from flakeboard.domain.cases.case import Stage
 from flakeboard.domain.cases.odds import clean_runs_needed
-from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import NAMES_SHOWN, Recipe
 from flakeboard.domain.hunts.replay import Replayed, replay, verify
 from flakeboard.domain.hunts.result import Experiment
 from flakeboard.runner.hunt import hunting
 from flakeboard.runner.hunt.adapter import ProcessAdapter
-from flakeboard.runner.hunt.archive import Archive
+from flakeboard.runner.hunt.archive import Archive, Reproduction
 from flakeboard.wire.hunts import HuntReceipt
 
 FAILED = 1
@@ -66,7 +66,7 @@ class Modes:
 
     def verify(self, *, load: bool) -> Result:
         adapter, runner = self.adapter, hunting.experiment_runner(self.adapter)
-        known = self.archive.reproduction(adapter.suite.test)
+        known = self._reproduction()
         needed = clean_runs_needed(known.reproduced.failures, known.reproduced.runs)
         recipe = replace(adapter.without_removed(known.recipe), load=load or known.recipe.load)
         further = [(adapter.without_removed(other), tally) for other, tally in known.further]
@@ -98,6 +98,15 @@ class Modes:
             self.terminal.say("Next", self._what_closing_takes(receipt))
         code = 0 if verified else FAILED if result.failed else UNDECIDED
         return code, self._replayed(recipe, result) | facts
+
+    def _reproduction(self) -> Reproduction:
+        """A hunt that could not choose its runner's tests was kept under the name as it was typed."""
+        try:
+            return self.archive.reproduction(self.adapter.suite.test)
+        except NotFoundError:
+            if self.adapter.job.test == self.adapter.suite.test:
+                raise
+            return self.archive.reproduction(self.adapter.job.test)
 
     def _file(self, hunt: int | None, result: Replayed, load: bool) -> HuntReceipt | None:
         receipt = self.archive.file_replay(self.adapter.suite.test, hunt, result.tally, load=load)

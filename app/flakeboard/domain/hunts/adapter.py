@@ -15,11 +15,15 @@ class OutOfTimeError(Exception):
 
 @dataclass(frozen=True)
 class Suite:
-    """What the command collects. For a runner other than pytest, only the test is known."""
+    """What the command collects. Where its tests cannot be chosen, only the test is known."""
 
     test: str
     tests: tuple[str, ...] = ()  # in the command's own order, `test` among them
-    files: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()  # that share a process, so that importing one may do harm
+    # Each file has a process of its own, and no test runs twice in one. An order may be followed only nearly.
+    by_file: bool = False
+    follows_orders: bool = True  # if not, it can put tests before the hunted one, and before no other
+    has_hash_seed: bool = True  # it may be Python
 
     @property
     def has_others(self) -> bool:

@@ -135,6 +135,13 @@ class CulpritSearch:
         usual = opposite(self._sought)
         if self._runner.shows(usual, Experiment.HOME, CLEAN_HOME):
             return CLEAN_HOME
+        if self._runner.suite.by_file:
+            writers = (
+                Recipe((test,)) for test in self._orders.others if self._runner.adapter.shared_with(test)
+            )
+            return next(
+                (each for each in writers if self._runner.shows(usual, Experiment.AFTER_EACH, each)), None
+            )
         if not self._orders.can_sweep:
             return None
         step = self._orders.sweep(usual, again=True)

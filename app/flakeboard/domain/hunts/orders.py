@@ -18,6 +18,8 @@ ORDER_SHARE = 1 / 10
 WHOLE_ORDER_SHARE = 1 / 5
 # The share of a sweep that may go to repeating the test. A slow test is run after every few others instead.
 REPEAT_SHARE = 1 / 4
+# Where each other test takes a process, so many get their turn between two rounds of whole orders.
+TURNS_A_ROUND = 8
 
 
 class Orders:
@@ -37,18 +39,24 @@ class Orders:
         """Without end. A sweep comes first: only the first run can show which test leaves lasting state."""
         tests = self._runner.suite.tests
         place = tests.index(self._test)
+        by_file = self._runner.suite.by_file
         while True:
-            if self.can_sweep:
+            if self.can_sweep and not by_file:
                 yield self.sweep(sought)
             yield self._step(Experiment.SUITE, tests[:place])
             yield self._step(Experiment.REVERSED, tests[:place:-1])
             yield self._step(Experiment.SHUFFLED, self._shuffled_by_file())
-            if self.can_sweep and self.unswept:
-                yield self.sweep(sought)
+            for _ in range(TURNS_A_ROUND if by_file else 1):
+                if self.can_sweep and self.unswept:
+                    yield self.sweep(sought)
             yield self._step(Experiment.SHUFFLED, self._runner.random.sample(self.others, len(self.others)))
 
     def sweep(self, sought: Outcome, base: Recipe = ALONE, *, again: bool = False) -> Step:
         """The test after each other test, in one process, so that no test in between can clean up."""
+        if self._runner.suite.by_file:
+            before = self._nearest_first[::-1] if again else next_turn(self._runner, self.unswept)
+            step = self._step(Experiment.AFTER_EACH, before)
+            return replace(step, recipe=replace(base, before=step.recipe.before or tuple(before[-1:])))
         allowance = self._runner.budget * SWEEP_SHARE
         others = self._nearest_first if again else self.unswept or self._shuffled_by_file()
         repeats = allowance * REPEAT_SHARE / max(self._runner.seconds.get(self._test, 0), 1e-6)
@@ -60,6 +68,9 @@ class Orders:
 
     def record(self, step: Step, trial: Trial) -> None:
         if step.experiment is not Experiment.AFTER_EACH:
+            return
+        if self._runner.suite.by_file:
+            self._swept.update(self._runner.adapter.left_out, had_their_turn(self._runner, step, trial))
             return
         self._swept.update(trial.ran)
         if trial.outcome is step.until and trial.ran == (self._test,):
@@ -98,6 +109,26 @@ def sweep_order(test: str, others: Sequence[str], stride: int) -> tuple[str, ...
     for start in range(0, len(others), stride):
         before += [test, *others[start : start + stride]]
     return tuple(before)
+
+
+def next_turn(runner: ExperimentRunner, pending: Sequence[str]) -> tuple[str, ...]:
+    """In place of a sweep, where the test cannot be repeated: one near test, or all the others at once."""
+    if _is_near(runner, pending[0]):
+        return (pending[0],)
+    return tuple(test for test in pending if not _is_near(runner, test))
+
+
+def had_their_turn(runner: ExperimentRunner, step: Step, trial: Trial) -> list[str]:
+    """Those that are skipped, or that the runner never puts before the test, count too."""
+    if trial.outcome not in (Outcome.PASSED, Outcome.FAILED):
+        return []
+    before = step.recipe.before
+    return [test for test in before if len(before) == 1 or not _is_near(runner, test)]
+
+
+def _is_near(runner: ExperimentRunner, other: str) -> bool:
+    """It shares the test's process, or was seen to change something that the test uses."""
+    return file_of(other) == file_of(runner.suite.test) or bool(runner.adapter.shared_with(other))
 
 
 def nearest_first(suite: Suite) -> list[str]:

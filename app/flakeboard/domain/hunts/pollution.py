@@ -40,7 +40,7 @@ def find_extent(runner: ExperimentRunner, first: Culprits) -> Extent:
     gap = check.gap()
     if problem or gap:
         extent.cut_short = " ".join(filter(None, ["There may be more polluters.", gap, problem]))
-    if not problem:
+    if not problem and runner.suite.follows_orders:
         search, complete = VictimSearch(runner, extent.pollutions), False
         with suppress(OutOfTimeError):
             complete = search.run()

@@ -167,7 +167,7 @@ def _explain_chance(runner: ExperimentRunner) -> Conclusion | None:
             break
         runner.run(Step(Experiment.ALONE, ALONE))
     # Python picks a hash seed for each process, so a test that depends on it looks random.
-    for _ in range(min(runs_to_see(lowest_rate(alone)), MOST_RATE_RUNS)):
+    for _ in range(min(runs_to_see(lowest_rate(alone)), MOST_RATE_RUNS) if runner.suite.has_hash_seed else 0):
         seeded = _seeded(runner)
         if runner.shows(Outcome.FAILED, Experiment.HASH_SEED, seeded):
             if _keeps_failing(runner, Experiment.HASH_SEED, seeded) and (found := _blame(runner, seeded)):
@@ -183,7 +183,8 @@ def _keeps_failing(runner: ExperimentRunner, experiment: Experiment, recipe: Rec
 def _environments(runner: ExperimentRunner) -> Iterator[Step]:
     for change in runner.adapter.changes:
         yield Step(_EXPERIMENTS[change], Recipe(environment=(change,)))
-    yield Step(Experiment.HASH_SEED, _seeded(runner))
+    if runner.suite.has_hash_seed:
+        yield Step(Experiment.HASH_SEED, _seeded(runner))
 
 
 def _seeded(runner: ExperimentRunner) -> Recipe:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from flakeboard.domain.hunts.adapter import Step, Trial
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
-from flakeboard.domain.hunts.orders import nearest_first, sweep_order
+from flakeboard.domain.hunts.orders import had_their_turn, nearest_first, next_turn, sweep_order
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment
 from flakeboard.domain.reading import Outcome
@@ -28,7 +28,7 @@ class SuiteCheck:
         self._excluded = {self._test}
         self._nearest_first = nearest_first(runner.suite)
         self._passed_after: Counter[str] = Counter()
-        self.in_one_process = True
+        self.in_one_process = not runner.suite.by_file
         self.unfinished: list[Experiment] = []  # orders in which the test neither passed nor failed
 
     @property
@@ -76,7 +76,7 @@ class SuiteCheck:
 
     def _after_each(self, stride: int, passed_after: Counter[str], *, singly: bool) -> Iterator[Failure]:
         """`singly` allows a process for each other test, where one process for all will not do."""
-        adapter = self._runner.adapter
+        adapter, by_file = self._runner.adapter, self._runner.suite.by_file
         while (self.in_one_process or singly) and (
             pending := [
                 t for t in self.others if passed_after[t] < self._rounds and t not in adapter.left_out
@@ -85,19 +85,23 @@ class SuiteCheck:
             if self.in_one_process:
                 recipe = self._recipe(sweep_order(self._test, pending, stride), with_imports=True)
             else:
-                recipe = self._recipe((pending[0],))
+                recipe = self._recipe(next_turn(self._runner, pending) if by_file else (pending[0],))
             step, left_out = Step(Experiment.AFTER_EACH, recipe, until=Outcome.FAILED), len(adapter.left_out)
             trial = self._runner.run(step)
-            cleared = self._cleared(trial)
+            cleared = self._cleared(step, trial)
             passed_after.update(cleared)
             if trial.outcome is Outcome.FAILED:
                 yield step, trial
+            elif by_file and trial.outcome is Outcome.PASSED:
+                continue  # those that turned out to be near get a turn of their own
             elif not cleared and len(adapter.left_out) == left_out:
                 self.unfinished.append(Experiment.AFTER_EACH)
                 return
 
-    def _cleared(self, trial: Trial) -> list[str]:
+    def _cleared(self, step: Step, trial: Trial) -> list[str]:
         """The tests after which it passed. A sweep stops at its first failure."""
+        if self._runner.suite.by_file:
+            return had_their_turn(self._runner, step, trial) if trial.outcome is Outcome.PASSED else []
         passes = [place for place, name in enumerate(trial.ran) if name == self._test]
         end = len(trial.ran) if trial.outcome is Outcome.PASSED else max(passes, default=0)
         return [name for name in trial.ran[:end] if name != self._test]

@@ -33,6 +33,8 @@ class VictimSearch:
             # Other polluters go last and are confirmed singly, or their harm would be put down to this one.
             tests = [test for test in (*harmless, *harmful) if test not in pollution.recipe.before]
             outcomes, finished = self._scan(pollution.recipe, tests)
+            if self._runner.suite.by_file:
+                finished &= self._scan_singly(pollution, outcomes)
             for group in (harmless, *([test] for test in harmful)):
                 self._confirm(pollution, [test for test in group if outcomes.get(test) is Outcome.FAILED])
             complete &= finished
@@ -49,6 +51,15 @@ class VictimSearch:
             outcomes |= self._outcomes(recipe, pending, self._runner.seconds_left * SCAN_SHARE)
             if len(adapter.left_out) == left_out:
                 return outcomes, outcomes.keys() >= set(pending)
+
+    def _scan_singly(self, pollution: Pollution, outcomes: dict[str, Outcome]) -> bool:
+        """The polluter ran only once, so a test in its file may have cleaned up before the rest."""
+        file, reserve = file_of(pollution.polluter), self._runner.seconds_left * (1 - SCAN_SHARE)
+        for test in [test for test in outcomes if file_of(test) == file and outcomes[test] is Outcome.PASSED]:
+            if self._runner.seconds_left < reserve:
+                return False
+            outcomes.update(self._outcomes(pollution.recipe, [test]))
+        return True
 
     def _confirm(self, pollution: Pollution, suspects: list[str]) -> None:
         """A victim fails every time after the polluter, and never without it.
@@ -75,6 +86,8 @@ class VictimSearch:
         if not tests:
             return {}
         order = tuple(name for test in tests for name in (*recipe.before, test))
+        if self._runner.suite.by_file:
+            order = tuple(dict.fromkeys(order))
         outcomes = self._runner.adapter.run(
             Step(Experiment.VICTIMS, replace(recipe, before=order), allowance)
         ).outcomes

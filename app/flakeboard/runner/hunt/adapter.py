@@ -1,11 +1,11 @@
 """What the adapters for pytest and for other runners have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from typing import Protocol
 
-from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.hunts.adapter import Step, Suite, Trial
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe
 from flakeboard.domain.hunts.result import Conclusion, Victim
@@ -95,6 +95,10 @@ class ProcessAdapter(ABC):
     def find_leaks(self, recipe: Recipe, polluter: str, tries: int) -> tuple[str, ...]:
         return ()
 
+    def listed_as(self, typed: str) -> str | None:
+        """The name in `suite.tests` of the one test that a person, or `TestName.as_typed`, calls so."""
+        return typed if typed in self.suite.tests else None
+
     def with_details(self, victim: Victim) -> Victim:
         return victim
 
@@ -156,3 +160,37 @@ class ProcessAdapter(ABC):
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+
+class ListingAdapter(ProcessAdapter):
+    """For a runner that lists its tests, and runs those that it is told to."""
+
+    def __init__(self, job: Job, suite: Suite, known: Set[str]) -> None:
+        super().__init__(job, suite)
+        self._known = known  # the tests and files that a recipe may name
+        self._messages: dict[str, str] = {}  # each test's latest failure
+
+    @property
+    def runs_alone(self) -> bool:
+        return True
+
+    @abstractmethod
+    def is_removed(self, name: str) -> bool:
+        """As opposed to left out by the command."""
+
+    def without_removed(self, recipe: Recipe) -> Recipe:
+        def remains(name: str) -> bool:
+            if not self.is_removed(name):
+                return True
+            self.note(f"{name} no longer exists.")
+            return False
+
+        before, imports = (tuple(filter(remains, names)) for names in (recipe.before, recipe.imports))
+        return replace(recipe, before=before, imports=imports)
+
+    def check(self, recipe: Recipe) -> None:
+        if gone := [name for name in recipe.others if name not in self._known]:
+            raise NotFoundError(
+                f"The recipe needs {', '.join(gone)}, which the command does not collect."
+                " Give the command that runs the whole suite."
+            )

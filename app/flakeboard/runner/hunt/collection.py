@@ -96,6 +96,10 @@ def no_such_test(wanted: str, known: list[str]) -> str:
     return f"{wanted} is not among the command's {len(known):,} tests. {advice}"
 
 
+def several_tests(wanted: str, found: list[str]) -> str:
+    return f"{len(found):,} tests are called {wanted}. Name one, such as {', '.join(found[:NEAR_MATCHES])}."
+
+
 def _resolve(wanted: str, found: Event) -> str | None:
     """Takes a node id, or the same with a path that is absolute or starts at the current folder."""
     file, separator, rest = wanted.partition("::")

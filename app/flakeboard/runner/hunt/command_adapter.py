@@ -1,8 +1,9 @@
-"""Runs a hunt's steps with a runner other than pytest, whose tests it can neither choose nor order."""
+"""Runs a hunt's steps with a runner whose tests it can neither list nor order."""
 
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from flakeboard.client.reports import Report, ReportWatch, read_here
 from flakeboard.domain import runners
@@ -11,6 +12,7 @@ from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.failure_text import message_of
 from flakeboard.domain.hunts import conclusions
 from flakeboard.domain.hunts.adapter import OutOfTimeError, Step, Suite, Trial
+from flakeboard.domain.hunts.choosers import MAVEN_REPORTS, maven_flags
 from flakeboard.domain.hunts.naming import is_called
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Conclusion
@@ -30,11 +32,14 @@ class _RestoredError(Exception):
 
 class CommandAdapter(ProcessAdapter):
     def __init__(self, job: Job) -> None:
-        super().__init__(job, Suite(job.test))
-        self._command, _ = runners.without_caches(job.command, job.environ)
+        self._choosing = maven_flags(job.command, job.test)
+        if self._choosing and not job.reports:
+            job = replace(job, reports=(MAVEN_REPORTS,))
+        super().__init__(job, Suite(job.test, has_hash_seed=not self._choosing))
+        self._command, _ = runners.without_caches([*job.command, *self._choosing], job.environ)
         self._others: int | None = None  # the most other tests that a report has shown to run
         self._suites_seen: set[bytes] = set()
-        self.note("Order and writes to live state were not examined: both need pytest.")
+        self.note("Order and writes to live state were not examined: no probe reaches this command's tests.")
         if not job.reports:
             self.note(
                 "Any failure of the command counted against the test, and a result that a build cache "
@@ -50,7 +55,7 @@ class CommandAdapter(ProcessAdapter):
             return conclusions.cached(self.cache_advice)
         found = conclusions.allowing_for_servers(found, self.servers.used())
         if self._others:
-            why = f"the command runs {plural(self._others, 'other test')}, and only pytest's can be left out"
+            why = f"the command runs {plural(self._others, 'other test')}, which the hunt cannot leave out"
             return conclusions.allowing_for_other_tests(found, why, known=True)
         if self._others is None:
             why = "without --report, it does not see which tests the command runs"
@@ -59,10 +64,10 @@ class CommandAdapter(ProcessAdapter):
 
     def check(self, recipe: Recipe) -> None:
         if recipe.others:
-            raise InvalidError("The recipe orders tests, which needs a command that runs pytest.")
+            raise InvalidError("The recipe orders tests, and the hunt cannot choose those of this command.")
 
     def plain_command(self, recipe: Recipe) -> list[str] | None:
-        return list(self.job.command)
+        return [*self.job.command, *self._choosing]
 
     def execute(self, step: Step) -> ExplainedTrial:
         """Ends the hunt if results keep coming from a cache."""

@@ -43,6 +43,7 @@ _TOOLCHAINS = {
     "NUGET_PACKAGES": ".nuget/packages",
     "RBENV_ROOT": ".rbenv",
     "VOLTA_HOME": ".volta",
+    "COREPACK_HOME": ".cache/node/corepack",
     "npm_config_cache": ".npm",
     "PLAYWRIGHT_BROWSERS_PATH": ".cache/ms-playwright",
 }

@@ -9,8 +9,10 @@ import sys
 from contextlib import suppress
 from random import Random
 
+from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.hunts import strategy
 from flakeboard.domain.hunts.adapter import OutOfTimeError
+from flakeboard.domain.hunts.choosers import chooser_for
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.pollution import Extent, find_extent
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe
@@ -19,8 +21,10 @@ from flakeboard.domain.hunts.result import Conclusion, HuntFinding
 from flakeboard.domain.wording import plural
 from flakeboard.runner.hunt import environments
 from flakeboard.runner.hunt.adapter import Job, ProcessAdapter
+from flakeboard.runner.hunt.choosing_adapter import ChoosingAdapter
 from flakeboard.runner.hunt.collection import collect, may_be_node_id, names_pytest
 from flakeboard.runner.hunt.command_adapter import CommandAdapter
+from flakeboard.runner.hunt.javascript_adapter import JavaScriptAdapter, may_be_javascript
 from flakeboard.runner.hunt.load import is_overloaded
 from flakeboard.runner.hunt.local_store import LocalStore
 from flakeboard.runner.hunt.pytest_adapter import PytestAdapter
@@ -29,9 +33,21 @@ LONGEST_INLINE_RECIPE = 1000  # characters; a longer one goes into a file
 
 
 def open_adapter(job: Job) -> ProcessAdapter:
-    """Finding out whether a script runs pytest costs a run, which only a node id is worth."""
-    found = collect(job) if names_pytest(job) or may_be_node_id(job.test) else None
-    return PytestAdapter(job, found) if found else CommandAdapter(job)
+    """Finding out what a script runs costs a run, which only a name with a test file in it is worth."""
+    if names_pytest(job) or may_be_node_id(job.test):
+        found = collect(job)
+        return PytestAdapter(job, found) if found else CommandAdapter(job)
+    try:
+        if chooser := chooser_for(job.command):
+            return ChoosingAdapter.open(job, chooser)
+        return (may_be_javascript(job) and JavaScriptAdapter.open(job)) or CommandAdapter(job)
+    except NotFoundError as error:
+        # A reporter may have names of its own, and without one any word may stand for the whole command.
+        if "::" in job.test and not job.reports:
+            raise
+        adapter = CommandAdapter(job)
+        adapter.note(f"The command was run as given. {error}")
+        return adapter
 
 
 def hunt(adapter: ProcessAdapter, store: LocalStore) -> HuntReport:

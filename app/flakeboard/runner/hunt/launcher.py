@@ -25,7 +25,7 @@ OUTPUT_BYTES = 50_000
 @dataclass(frozen=True)
 class Ended:
     code: int | None  # None if it was ended for being stuck
-    output: str  # its end, at least
+    output: str  # its end, unless the `whole` was asked for
 
 
 def launch(
@@ -34,6 +34,8 @@ def launch(
     recipe: Recipe,
     clock: Clock,
     is_stuck: Callable[[], bool],
+    *,
+    whole: bool = False,
 ) -> Ended:
     """Raises `OutOfTimeError` once the clock is up. Either way, nothing that it started is left running."""
     if clock.is_up:
@@ -55,7 +57,7 @@ def launch(
             _interrupt(process)
             if out_of_time:
                 raise OutOfTimeError
-        output.seek(max(0, output.seek(0, os.SEEK_END) - OUTPUT_BYTES))
+        output.seek(0 if whole else max(0, output.seek(0, os.SEEK_END) - OUTPUT_BYTES))
         return Ended(code, output.read().decode(errors="replace"))
 
 

@@ -1,7 +1,7 @@
 """What the probe saw each test do, over all the runs of a hunt."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from flakeboard.domain.findings import HazardKind
@@ -18,13 +18,14 @@ class Observations:
         # With HOME and the temporary folder moved, the probe takes the wrong places for live ones.
         self._at_home: dict[str, set[Observation]] = defaultdict(set)
 
-    def add(self, reports: Iterable[Path], *, at_home: bool) -> None:
+    def add(self, reports: Iterable[Path], *, at_home: bool, owner: Callable[[str], str] = str) -> None:
+        """`owner` gives the test that answers for a subtest."""
         for attempt in (attempt for report in reports for attempt in attempts_in(report)):
             self.names[attempt.nodeid] = TestName("", attempt.classname, attempt.name)
             if observation := parse_observation(attempt.observed):
-                self._anywhere[attempt.nodeid].add(observation)
+                self._anywhere[owner(attempt.nodeid)].add(observation)
                 if at_home:
-                    self._at_home[attempt.nodeid].add(observation)
+                    self._at_home[owner(attempt.nodeid)].add(observation)
 
     def resources(self, test: str, *kinds: HazardKind) -> tuple[str, ...]:
         hazards = (hazard for seen in self._at_home[test] for hazard in hazards_of(seen))

@@ -4,18 +4,15 @@ from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 
-from flakeboard.domain.errors import InvalidError, NotFoundError
-from flakeboard.domain.findings import HazardKind
-from flakeboard.domain.hunts import conclusions
 from flakeboard.domain.hunts.adapter import OutOfTimeError, Step, Trial
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
-from flakeboard.domain.hunts.result import Conclusion, Experiment, Victim
+from flakeboard.domain.hunts.result import Experiment
 from flakeboard.domain.reading import Outcome
-from flakeboard.runner.hunt.adapter import ExplainedTrial, Job, ProcessAdapter
+from flakeboard.runner.hunt.adapter import ExplainedTrial, Job
 from flakeboard.runner.hunt.collection import Collection, names_pytest
 from flakeboard.runner.hunt.launcher import Ended
 from flakeboard.runner.hunt.leaks import LeakSearch, Undone
-from flakeboard.runner.hunt.observations import Observations
+from flakeboard.runner.hunt.observing_adapter import ObservingAdapter
 from flakeboard.runner.hunt.steered import Events, run_pytest
 
 # What a person would add to pytest's command line to switch off each plugin that gets in the way.
@@ -25,27 +22,11 @@ _AGAINST_OVERRIDDEN = {"numprocesses": ["-n0"], "reruns": ["--reruns=0"], "maxfa
 CHECKS_IF_REORDERED = 6
 
 
-class PytestAdapter(ProcessAdapter):
+class PytestAdapter(ObservingAdapter):
     def __init__(self, job: Job, collection: Collection) -> None:
-        super().__init__(job, collection.suite)
+        super().__init__(job, collection.suite, {*collection.collected, *collection.suite.files})
         self._collection = collection
-        self._observations = Observations()
-        self._allowed: set[str] = set()
         self._leaks = LeakSearch()
-        self._messages: dict[str, str] = {}  # each test's latest failure
-
-    def shared_with(self, other: str) -> tuple[str, ...]:
-        return self._observations.shared(other, self.suite.test)
-
-    @property
-    def runs_alone(self) -> bool:
-        return True
-
-    def qualify(self, found: Conclusion) -> Conclusion:
-        servers = self._observations.resources(self.suite.test, HazardKind.SHARED_SERVER)
-        if not servers and not self._observations.saw_everything(self.suite.test):
-            servers = self.servers.used()
-        return conclusions.allowing_for_servers(found, servers)
 
     def find_leaks(self, recipe: Recipe, polluter: str, tries: int) -> tuple[str, ...]:
         """Python state if undoing it helps, and otherwise what the probe saw."""
@@ -67,37 +48,10 @@ class PytestAdapter(ProcessAdapter):
         with suppress(OutOfTimeError):
             if self.left_out.isdisjoint(recipe.before):
                 proven = self._leaks.find(run)
-        seen = (
-            name for test in recipe.before for name in self._observations.leaks(test) + self.shared_with(test)
-        )
-        return proven or tuple(dict.fromkeys(seen))
+        return proven or super().find_leaks(recipe, polluter, tries)
 
-    def with_details(self, victim: Victim) -> Victim:
-        names = self._observations.names.get(victim.test)
-        classname, name = (names.classname, names.name) if names else (None, None)
-        return replace(victim, failure=self._messages.get(victim.test), classname=classname, name=name)
-
-    def without_removed(self, recipe: Recipe) -> Recipe:
-        def remains(name: str) -> bool:
-            if not self._collection.is_removed(name):
-                return True
-            self.note(f"{name} no longer exists.")
-            return False
-
-        before, imports = (tuple(filter(remains, names)) for names in (recipe.before, recipe.imports))
-        return replace(recipe, before=before, imports=imports)
-
-    def live_files(self) -> tuple[str, ...]:
-        kinds = HazardKind.WRITES_LIVE_STATE, HazardKind.READS_LIVE_STATE
-        return self._observations.resources(self.suite.test, *kinds)
-
-    def check(self, recipe: Recipe) -> None:
-        known = {*self._collection.collected, *self.suite.files}
-        if gone := [name for name in recipe.others if name not in known]:
-            raise NotFoundError(
-                f"The recipe needs {', '.join(gone)}, which the command does not collect."
-                " Give the command that runs the whole suite."
-            )
+    def is_removed(self, name: str) -> bool:
+        return self._collection.is_removed(name)
 
     def execute(self, step: Step) -> ExplainedTrial:
         self._ask_about_writers(step.recipe)
@@ -187,27 +141,3 @@ class PytestAdapter(ProcessAdapter):
             return ExplainedTrial(trial, f"pytest ended with code {ended.code} before the test", ended.output)
         trial = replace(trial, outcome=Outcome[own["outcome"].upper()], ran=trial.ran[:-1])
         return ExplainedTrial(trial, own["message"], ended.output)
-
-    def _ask_about_writers(self, recipe: Recipe) -> None:
-        test = self.suite.test
-        undecided = dict.fromkeys(name for name in (test, *recipe.before) if name not in self._allowed)
-        writers = {
-            name: paths
-            for name in undecided
-            if name not in self.left_out
-            and (paths := self._observations.resources(name, HazardKind.WRITES_LIVE_STATE))
-        }
-        if not writers:
-            return
-        if self.job.user.allows(writers):
-            self._allowed.update(writers)
-        elif test in writers:
-            raise InvalidError(
-                f"{test} writes live state ({', '.join(writers[test])}), so it was not run again."
-                " Pass --yes if repeating it does no harm."
-            )
-        else:
-            self.left_out.update(writers)
-            self.note(
-                f"Left out after one run, for writing live state: {', '.join(writers)}. --yes keeps them."
-            )

@@ -1,0 +1,42 @@
+"""Finding a JavaScript test by what a person typed, and the orders that its runner can follow."""
+
+import pytest
+
+from flakeboard.domain.hunts import titles
+from flakeboard.domain.names import TestName as Name
+
+PAYS, PAYS_TOO, ADDS = (
+    "e2e/cart.spec.js::cart > pays",
+    "e2e/till.spec.js::till > pays",
+    "e2e/cart.spec.js::adds",
+)
+LISTED = {
+    PAYS: Name("", "cart.spec.js", "[webkit] cart › pays"),
+    PAYS_TOO: Name("", "test", "pays"),
+    ADDS: Name("", " adds", " adds"),
+}
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"),
+    [
+        (PAYS, [PAYS]),
+        ("e2e/cart.spec.js::cart pays", [PAYS]),
+        ("cart.spec.js::cart › pays", [PAYS]),
+        ("cart.spec.js::[webkit] cart › pays", [PAYS]),
+        ("./e2e/cart.spec.js::pays", [PAYS]),
+        ("/srv/shop/e2e/till.spec.js::pays", [PAYS_TOO]),
+        ("adds", [ADDS]),
+        ("till pays", [PAYS_TOO]),
+        ("art.spec.js::adds", []),
+        ("e2e/till.spec.js::adds", []),
+    ],
+)
+def test_a_test_is_found_as_any_report_names_it(typed, found):
+    assert titles.tests_called(typed, LISTED) == found
+
+
+def test_files_and_suites_stay_in_one_piece_and_the_hunted_test_is_last():
+    order = ["a::s > 1", "b::1", "a::2", "c::1", "b::2", "a::s > 3", "b::1"]
+    assert titles.in_one_piece(order) == ["a::s > 1", "a::s > 3", "a::2", "b::1", "b::2", "c::1"]
+    assert titles.in_one_piece(order, "a::s > 1") == ["b::1", "b::2", "c::1", "a::2", "a::s > 3", "a::s > 1"]
