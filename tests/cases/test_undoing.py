@@ -84,6 +84,23 @@ def test_a_fix_that_merged_tests_refuted_holds_again(triage, clean_runs, stage, 
     assert work_on(triage, 1, 2, 3) == before
 
 
+@pytest.mark.parametrize("order", [(2, 3), (3, 2)])
+def test_the_fix_that_holds_again_is_not_one_that_a_merged_case_had_given_up(triage, order):
+    triage.claim(1)
+    with_the_fix(triage, 4, failing=["test_ship"])
+    merge(triage, 1, 2)
+    triage.edit(3, hypothesis="Another.", fix_pull_request=9)
+    triage.send("POST", "/3/refute", {"reason": "It hides the failure."})
+    merge(triage, 1, 3)
+
+    for case_id in order:
+        unmerge(triage, case_id)
+
+    case = triage.get(1)
+    assert (case["stage"], case["fix_commit"], case["fix_pull_request"]) == ("verifying", FIX, None)
+    assert (case["hypothesis"], case["refuted"]) == (DIAGNOSIS["hypothesis"], [])
+
+
 def test_a_verified_case_that_a_merge_reopened_keeps_its_closing_date(triage):
     triage.claim(1)
     with_the_fix(triage, 10)

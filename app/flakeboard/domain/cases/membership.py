@@ -41,7 +41,7 @@ def merge(case: Case, duplicate: Case, act: Act) -> tuple[Change, Change]:
         members=case.members + tuple(member for member in duplicate.members if member.key not in here),
         links=case.links + links,
         decisions=case.decisions + duplicate.decisions,
-        refuted=case.refuted + duplicate.refuted,
+        refuted=duplicate.refuted + case.refuted,  # the last is taken for this case's own latest fix
         hunts=case.hunts + duplicate.hunts,
         replays=case.replays + duplicate.replays,
         records=case.records + duplicate.records,
