@@ -1,10 +1,12 @@
 """Real worker processes: what they do, and what happens when they die."""
 
+import errno
 import os
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from multiprocessing.context import SpawnProcess
 from queue import Queue
 
 import psutil
@@ -42,6 +44,15 @@ def test_a_pool_reuses_its_process_explains_a_bug_and_replaces_one_that_dies():
             pool.call(os._exit, topic="shop")
         assert (second := pool.call(int, topic="shop")) != first
     assert not psutil.pid_exists(second)
+
+
+def test_a_process_that_cannot_start_is_explained(monkeypatch):
+    def refuse(_):
+        raise OSError(errno.ENOMEM, "Cannot allocate memory")
+
+    monkeypatch.setattr(SpawnProcess, "start", refuse)
+    with pytest.raises(UnavailableError, match="could be started: Cannot allocate memory"):
+        WorkerPool(os.getpid)
 
 
 @sqlite_only

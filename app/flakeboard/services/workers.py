@@ -72,11 +72,14 @@ class WorkerPool(Generic[State]):
 class _Worker:
     def __init__(self, set_up: Callable[[], object]) -> None:
         context = multiprocessing.get_context("spawn")  # a fork would copy the locks that other threads hold
-        self._pipe, far_end = context.Pipe()
         self.topic: Hashable = None
-        self.process = context.Process(target=_work, args=(far_end, set_up))
-        with far_end:
-            self.process.start()
+        try:
+            self._pipe, far_end = context.Pipe()
+            self.process = context.Process(target=_work, args=(far_end, set_up))
+            with far_end:
+                self.process.start()
+        except OSError as error:  # which an upload would take for a full disk
+            raise UnavailableError(f"No worker process could be started: {error.strerror}.") from error
 
     def call(self, job: Callable[[State], Result]) -> Result:
         result: Result
