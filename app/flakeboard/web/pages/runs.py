@@ -149,13 +149,15 @@ def correct(
     seen: Seen,
 ) -> Response:
     run = get_run(backend, project, get_upload(backend, project, upload_id).upload.run)
-    edit, current = Edit(seen, form.model_dump()), _correctable(backend, project, upload_id)
+    edit = Edit(seen, form.model_dump())
     try:
-        changes = edit.changes(current)
-        # The variant is what tells a run's uploads apart.
-        shared = {name: value for name, value in changes.items() if name != "variant"}
-        others = {stored.upload.id: shared for stored in run.uploads if form.whole_run}
-        correct_uploads(backend, project, others | {upload_id: changes})
+        with backend.editing(project):
+            current = _correctable(backend, project, upload_id)
+            changes = edit.changes(current)
+            # The variant is what tells a run's uploads apart.
+            shared = {name: value for name, value in changes.items() if name != "variant"}
+            others = {stored.upload.id: shared for stored in run.uploads if form.whole_run}
+            correct_uploads(backend, project, others | {upload_id: changes})
     except (InvalidError, ClashError) as error:
         return _correction_form(request, backend, project, upload_id, edit.rebased(current), error)
     moved_to = get_upload(backend, project, upload_id).upload.run
