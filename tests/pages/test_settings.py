@@ -6,9 +6,8 @@ from flakeboard.services.projects import get_project
 from tests.support.api import ProjectApi
 from tests.support.databases import sqlite_only
 
-pytestmark = sqlite_only
 
-
+@sqlite_only
 def test_settings_are_saved_and_an_empty_branch_goes_back_to_detection(api, backend, pages):
     api.run({"test_pay": "pass"})
 
@@ -20,6 +19,7 @@ def test_settings_are_saved_and_an_empty_branch_goes_back_to_detection(api, back
     assert "Detected: main" in pages.get("/settings").values("placeholder")
 
 
+@sqlite_only
 @pytest.mark.parametrize("days", ["0", "", "a week", "99999"])
 def test_a_refused_window_keeps_what_was_typed(api, backend, pages, days):
     api.run({"test_pay": "pass"})
@@ -31,6 +31,7 @@ def test_a_refused_window_keeps_what_was_typed(api, backend, pages, days):
     assert get_project(backend, "shop").default_branch is None
 
 
+@sqlite_only
 def test_a_clash_shows_both_values_and_saves_neither_panel(api, backend, pages):
     api.run({"test_pay": "pass"})
     seen = '{"default_branch": "", "window_days": "30", "retention_days": "90"}'
@@ -57,6 +58,7 @@ def test_of_people_who_change_a_setting_at_once_all_but_one_see_a_clash(api, bac
     assert get_project(backend, "shop").window_days == answers.index(303) + 1
 
 
+@sqlite_only
 def test_a_deletion_says_that_it_happened(api, client):
     api.run({"test_pay": "pass"})
     ProjectApi(client, "blog").run({"test_post": "pass"})
