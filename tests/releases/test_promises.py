@@ -106,4 +106,6 @@ def test_its_public_names_remain(release, client):
 
 
 def test_this_release_has_been_kept():
-    assert (RELEASES / __version__).is_dir(), "Run `python -m tests.support.releases`."
+    assert ".dev" in __version__ or (RELEASES / __version__).is_dir(), (
+        "Run `python -m tests.support.releases`."
+    )

@@ -1,5 +1,6 @@
 """Receives the body of an upload, and gives projects their turns at the workers."""
 
+import errno
 import time
 from collections.abc import Callable
 from contextlib import aclosing
@@ -17,6 +18,7 @@ from flakeboard.web.upload_body import Body, open_body
 
 STALL_SECONDS = 120  # a client that vanished without hanging up must not keep its place
 IN_MEMORY_BYTES = 250_000  # a larger body waits in a temporary file
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Result = TypeVar("Result")
 
@@ -77,7 +79,7 @@ class UploadQueue:
         except TimeoutError:
             raise InvalidError(f"The upload stalled for {STALL_SECONDS} seconds. Send it again.") from None
         except OSError as error:
-            raise DiskFullError(
+            raise (DiskFullError if error.errno in _OUT_OF_SPACE else UnavailableError)(
                 f"The server cannot hold the upload in its temporary folder: {error.strerror}. "
                 "Nothing was stored; free some disk space there and send it again."
             ) from error
