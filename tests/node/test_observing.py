@@ -52,6 +52,11 @@ test('is tidy', async () => {
   process.env.BORROWED = '1';
   delete process.env.BORROWED;
 });
+describe('afresh', () => {
+  beforeEach(() => { delete process.env.RESET; });
+  test('sets what the next test resets', () => { process.env.RESET = '1'; });
+  test('is reset', () => {});
+});
 describe('settings', () => {
   beforeAll(() => { process.env.MODE = 'test'; fs.writeFileSync('live/seeded.json', ''); same(1, 1); });
   beforeEach(() => { process.env.CLEARED = ''; });
@@ -85,12 +90,16 @@ test('fakes time and files', () => {
   expect(spy).not.toHaveBeenCalled();
   spy.mockRestore(); jest.useRealTimers();
 });
+test('throws an object', () => { throw {code: 7} });
 test('hangs', () => new Promise(() => {}), 1);
 test.failing('is known to fail', () => same(1, 2));
 """,
     "vitest": UNIT
     + """
 test('keeps a snapshot', () => { expect({a: 1}).toMatchSnapshot(); });
+test('has a picture', async ({annotate}) => {
+  console.log('drawn'); await annotate('chart', {path: 'fixtures/order.txt'}); same(1, 2);
+});
 test('skips itself', (context) => { context.skip(); });
 test.fails('is known to fail', () => same(1, 2));
 let polls = 0;
@@ -213,6 +222,8 @@ def test_retries_are_recorded_and_concurrent_tests_are_not_guessed_at(project, r
 def test_failed_tests_alone_leave_the_gate_open_and_the_checkout_clean(project, run):
     assert (run.record.complete, run.record.exit_status, run.blocker) == (True, 1, None)
     assert git(project.folder, "status", "--porcelain") in ("", "?? __snapshots__/")
+    if project.runner == "vitest":
+        assert re.fullmatch(r"drawn\s+\[\[ATTACHMENT\|/.*\.txt\]\]\s*", run["has a picture"].failure.output)
     if project.runner == "playwright":
         pictures = re.findall(r"\[\[ATTACHMENT\|(.*\.png)\]\]", run["shows the shop"].failure.output)
         assert [Path(each).name for each in pictures] == ["test-failed-1.png"]

@@ -53,3 +53,10 @@ def test_a_seed_gives_every_runner_one_order_and_changes_no_key(project):
     assert (lines, {each.outcome for each in listed.seen}) == ([], {Outcome.SKIPPED})
     keys = [{each.key for each in attempts} for attempts in (listed.seen, shuffled.seen, shuffled.own)]
     assert (len(keys[0]), keys[0], keys[0]) == (10, keys[1], keys[2])
+
+
+def test_jests_own_shuffle_gives_each_outcome_to_its_own_test(tmp_path):
+    body = "for (const n of [0, 1, 2, 3, 4, 5]) test(`number ${n}`, () => same(n % 2, 0));"
+    run = Project(tmp_path, "jest", "oldest", {"a": body}).run("--randomize", "--seed=3")
+    outcomes = [(int(each.name[-1]), each.outcome is Outcome.FAILED) for each in run.seen]
+    assert outcomes != sorted(outcomes) == [(n, n % 2 == 1) for n in range(6)]

@@ -125,7 +125,7 @@ class Project:
         self.suffix = ".test.mjs" if runner in ("node", "vitest") else ".test.js"
         common = {
             "package.json": json.dumps({"scripts": {"test": _COMMANDS[runner]}}),
-            ".gitignore": "node_modules\njunit.xml\nlive/\ntest-results/\n",
+            ".gitignore": "node_modules\njunit.xml\nlive/\ntest-results/\n.vitest*\n",
             "down.cjs": _DOWN,
         }
         written = {stem + self.suffix: f"{_FIRST_LINES[runner]}\n{body}" for stem, body in tests.items()}

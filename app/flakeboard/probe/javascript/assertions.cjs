@@ -60,6 +60,7 @@ function countRequired() {
 
 /** Before Node 22.15 this starts a thread, so it is done only for a test file that imports. */
 function countImported() {
+  if (SHARED in process) return;
   const loaders = /** @type {any} */ (require('module'));
   const asUrl = (/** @type {string} */ source) => `data:text/javascript,${encodeURIComponent(source)}`;
   const real = require('assert');

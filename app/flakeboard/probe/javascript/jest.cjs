@@ -80,6 +80,7 @@ function finish(/** @type {any} */ { results, globalConfig }) {
     const names = naming.namesIn(options, file.testFilePath, project, tests[0]);
     for (const [place, { status, duration, failureMessages }] of file.testResults.entries()) {
       write('result', {
+        forUnseenFile: true, // `--randomize` changes their places
         test: { file: file.testFilePath, project, titles: tests[place], place, junit: names(tests[place]) },
         outcome: status === 'passed' || status === 'failed' ? status : 'skipped',
         seconds: (duration ?? 0) / 1000,

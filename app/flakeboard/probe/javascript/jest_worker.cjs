@@ -2,7 +2,7 @@
 'use strict';
 
 const { readFileSync } = require('fs');
-const { inspect } = require('util');
+const { createRequire } = require('module');
 const naming = require('./jest_names.cjs');
 const { guarded, now, PARENT, write } = require('./journal.cjs');
 const recorder = require('./recorder.cjs');
@@ -17,6 +17,7 @@ const MATCHERS = Symbol.for('$$jest-matchers-object');
 const adapters = new WeakMap();
 /** @type {object | undefined} */
 let options;
+let adapterPath = '';
 
 /**
  * @param {any} loaded what `jest-circus/runner` exports
@@ -29,6 +30,7 @@ function watchedAdapter(loaded, path) {
     const manifest = readFileSync(path.replace(/(build.)?runner(\.js)?$/, 'package.json'), 'utf8');
     const major = parseInt(JSON.parse(manifest).version, 10);
     if (!KNOWN_MAJORS.includes(major)) return undefined;
+    adapterPath = path;
     adapters.set(adapter, (/** @type {any[]} */ ...given) => {
       const leave = guarded(watchFile)(major, given);
       const running = adapter(...given);
@@ -48,7 +50,7 @@ function watchFile(major, [globalConfig, config, environment, , file]) {
   session.isRunningTests = true;
   recorder.beginFile(() => environment.global.process.env);
   if (settings.observe) require('./assertions.cjs').countRequired();
-  const listener = new Listener(file, config.displayName?.name, major, environment);
+  const listener = new Listener(file, config, major, environment);
   const hear = guarded((/** @type {any} */ event, /** @type {any} */ state) => listener.hear(event, state));
   const own = environment.handleTestEvent;
   environment.handleTestEvent = function (/** @type {any} */ event, /** @type {any} */ state) {
@@ -73,13 +75,14 @@ const testsIn = (/** @type {any} */ node) => (node.children ? node.children.flat
 class Listener {
   /**
    * @param {string} file
-   * @param {string | undefined} project
+   * @param {any} config of its project
    * @param {number} major
    * @param {any} environment
    */
-  constructor(file, project, major, environment) {
+  constructor(file, config, major, environment) {
     this.file = file;
-    this.project = project;
+    this.displayName = config.displayName?.name;
+    this.project = this.displayName ?? `${config.testEnvironment} ${config.id ?? config.name}`;
     this.major = major;
     this.environment = environment;
     /** @type {Map<object, import('./recorder.cjs').Test>} */
@@ -109,6 +112,7 @@ class Listener {
       this.suites.set(block, recorder.begin(this.suites.get(block.parent)));
     else if (name === 'run_describe_finish') this.endSuite(block);
     else if (name === 'test_start') this.beginAttempt(test);
+    else if (name === 'test_fn_start') recorder.enterFunction();
     else if (name === 'run_finish') this.finish();
     else if (!attempt) return;
     else if (name === 'test_done' || name === 'test_skip' || name === 'test_todo')
@@ -121,7 +125,7 @@ class Listener {
 
   start(/** @type {any} */ root) {
     const tests = testsIn(root);
-    const names = naming.namesIn(options, this.file, this.project, tests[0] && titlesOf(tests[0]));
+    const names = naming.namesIn(options, this.file, this.displayName, tests[0] && titlesOf(tests[0]));
     for (const [place, test] of tests.entries()) {
       const titles = titlesOf(test);
       this.tests.set(test, { file: this.file, project: this.project, titles, place, junit: names(titles) });
@@ -184,7 +188,7 @@ function textOf(/** @type {any} */ entry) {
   const [error, origin] = Array.isArray(entry) ? entry : [entry];
   if (typeof error?.stack === 'string' && error.stack) return error.stack;
   if (error?.message) return String(error.message);
-  const thrown = typeof error === 'string' ? `"${error.replace(/["\\]/g, '\\$&')}"` : inspect(error);
+  const thrown = createRequire(adapterPath)('pretty-format').format(error, { maxDepth: 3 });
   const frames = /\n {4}at .*/s.exec(origin?.stack ?? '')?.[0] ?? '';
   return `Error: thrown: ${thrown}${frames}`;
 }

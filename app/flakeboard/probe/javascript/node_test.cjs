@@ -124,8 +124,8 @@ function watchFiles(/** @type {any} */ prototype) {
     const { error } = file;
     if (!error || (error.failureType === 'subtestsFailed' && error.exitCode === 1)) return;
     const junit = { suites: [], classname: 'test', name: file.name, file: fileOf(file) };
-    const failure = { ...failureOf(error), output: fileErrors.get(file) };
-    write('error', { what: 'a test file that failed outside its tests', junit, failure });
+    const [failure, output] = [failureOf(error), fileErrors.get(file)];
+    write('error', { what: 'a test file that failed outside its tests', junit, failure, output });
   });
 }
 
@@ -144,7 +144,8 @@ function watchTests(/** @type {any} */ prototype) {
   };
   // An attempt begins with its first `beforeEach`, or else with its own function.
   beforeUse(prototype, 'runInAsyncScope', (test) => {
-    if (!isHook(test)) return isSuite(test) || spanOf(test);
+    if (isSuite(test)) return;
+    if (!isHook(test)) return spanOf(test) && recorder.enterFunction();
     spanOf(test.hookType === 'beforeEach' ? testOfContext.get(test.getRunArgs().ctx) : test.parentTest);
   });
   beforeUse(prototype, 'postRun', (test) => test.parent && conclude(test));

@@ -89,7 +89,8 @@ const listeners = {
       worker: String(result.workerIndex),
       outcome: hasFailed ? 'failed' : status === 'passed' ? 'passed' : 'skipped',
       seconds: Math.max(result.duration, 0) / 1000,
-      failure: hasFailed ? { ...failureOf(errors.length ? errors : unexpectedPass), output } : undefined,
+      failure: hasFailed ? failureOf(errors.length ? errors : unexpectedPass) : undefined,
+      output: hasFailed ? output : undefined,
       attachments: hasFailed ? files.map((/** @type {any} */ each) => resolve(each.path)) : undefined,
       notes: result.steps.some(usesPlaywright) ? serversOf(test) : undefined,
       failedTwice: errors.length > 1 && status !== 'timedOut', // a time-out also fails the action that it cut short
@@ -97,6 +98,7 @@ const listeners = {
   },
 
   onError(/** @type {any} */ error) {
+    if (error.message?.startsWith('Error: No tests found')) return;
     write('error', {
       what: 'an error outside its tests, as from a global teardown',
       failure: failureOf([error]),

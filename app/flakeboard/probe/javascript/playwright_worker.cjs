@@ -43,6 +43,7 @@ beforeCall(process, 'send', ([message]) => {
   if (Object.hasOwn(listeners, method)) listeners[method](params);
 });
 recorder.watch();
+if (settings.observe) require('./assertions.cjs').countRequired();
 
 if (settings.seed || settings.only) {
   const { steerSuite, suiteClassIn } = require('./playwright_suites.cjs');

@@ -23,6 +23,14 @@ const { cwd } = process;
  * @property {State} [state] as an attempt found it
  * @property {boolean} [overlaps] with a span that is neither above nor below it
  *
+ * @typedef {object} Leak
+ * @property {string} span
+ * @property {string} name
+ * @property {string} [before]
+ * @property {string} [value]
+ * @property {boolean} [undone] by a suite's hook
+ * @property {boolean} [met] by the function of a later test
+ *
  * @typedef {object} Test
  * @property {string} file absolute
  * @property {string[]} titles of its suites, and its own
@@ -39,7 +47,7 @@ let environment = () => process.env;
 let first;
 /** @type {State | undefined} */
 let latest;
-/** @type {{span: string, name: string, value: string | undefined, undone?: boolean}[]} */
+/** @type {Leak[]} */
 let leaks = [];
 
 /** @returns {Span | undefined} */
@@ -57,12 +65,14 @@ function watch() {
 }
 
 /**
- * A change counts as a leak only now, since a suite's hook may yet undo what `beforeEach` did.
+ * A change counts as a leak only now, since a suite's hook may yet undo it, or the next test's `beforeEach`.
  * @param {string} [tidied] a span after which the runner would have cleaned up, had a test followed
  */
 function endFile(tidied) {
-  if (leaks.length) settle();
-  const left = leaks.filter((leak) => !leak.undone && leak.span !== tidied);
+  const last = leaks.length ? settle() : {};
+  const lasts = (/** @type {Leak} */ { name, before }) =>
+    last[name] !== before && last[name] !== first?.[name];
+  const left = leaks.filter((leak) => !leak.undone && leak.span !== tidied && (leak.met || lasts(leak)));
   if (left.length) journal.write('leaks', { leaks: left.map(({ span, name }) => [span, name]) });
   leaks = [];
   first = latest = undefined;
@@ -97,7 +107,8 @@ function end(span, { assertions = 0, isSuite = false } = {}) {
     latest = currentState();
     for (const name of span.overlaps ? [] : differences(span.state, latest)) {
       // Putting back what the file began with is no leak, whoever changed it.
-      if (latest[name] !== first?.[name]) leaks.push({ span: span.id, name, value: latest[name] });
+      const leak = { span: span.id, name, before: span.state[name], value: latest[name] };
+      if (leak.value !== first?.[name]) leaks.push(leak);
     }
   }
   journal.write('end', {
@@ -108,6 +119,12 @@ function end(span, { assertions = 0, isSuite = false } = {}) {
     overflow: span.notes.size >= MOST_NOTES || undefined,
     assertions: assertions === null ? undefined : assertions + span.assertions,
   });
+}
+
+/** A test's `beforeEach` hooks have run, and its own function is about to. */
+function enterFunction() {
+  const variables = leaks.length ? currentState() : {};
+  for (const leak of leaks) leak.met ||= variables[leak.name] === leak.value;
 }
 
 /**
@@ -208,4 +225,14 @@ function recordChild() {
   });
 }
 
-module.exports = { begin, beginFile, countAssertion, end, endFile, excuseChanges, recordChild, watch };
+module.exports = {
+  begin,
+  beginFile,
+  countAssertion,
+  end,
+  endFile,
+  enterFunction,
+  excuseChanges,
+  recordChild,
+  watch,
+};

@@ -17,7 +17,8 @@ function start() {
   const runner = sessionRunner();
   if (runner === 'vitest') require('./vitest_worker.cjs');
   if (!threads.isMainThread) return runner === 'jest' ? watchForJest() : undefined;
-  if (runner === 'playwright' && process.send) require('./playwright_worker.cjs');
+  if (runner === 'playwright' && process.send && /playwright.lib/.test(program))
+    require('./playwright_worker.cjs');
   else if (VITEST.test(program)) require('./vitest.cjs');
   else if (PLAYWRIGHT.test(program)) require('./playwright.cjs');
   else {

@@ -3,7 +3,7 @@
 
 const { readFileSync, realpathSync, writeFileSync } = require('fs');
 const Module = require('module');
-const { basename, dirname, join, relative } = require('path');
+const { basename, dirname, join, relative, resolve } = require('path');
 const { pathToFileURL } = require('url');
 const { beforeCall, sessionFolder, write } = require('./journal.cjs');
 const session = require('./session.cjs');
@@ -141,6 +141,7 @@ function finish(/** @type {any} */ vitest) {
         outcome: state === 'fail' ? 'failed' : state === 'pass' ? 'passed' : 'skipped',
         seconds: (duration ?? 0) / 1000,
         failure: state === 'fail' ? failureOf(errors, root) : undefined,
+        ...(errors?.length ? evidenceOf(test, root) : {}),
       });
     }
     for (const suite of suitesIn(file).filter((each) => each.result?.errors?.length)) {
@@ -154,6 +155,21 @@ function finish(/** @type {any} */ vitest) {
   }
   if (!vitest.isCancelling) session.finish(failed);
   if (vitest.config.watch) write('enough'); // the runs that follow test other code
+}
+
+/**
+ * What only the main process has of a failed test.
+ * @param {any} test
+ * @param {string} root
+ */
+function evidenceOf({ annotations = [], artifacts = [], logs = [], meta }, root) {
+  /** @type {any[]} */
+  const attached = [...annotations, ...artifacts].flatMap((each) => each.attachments ?? [each.attachment]);
+  const paths = [meta?.failScreenshotPath, ...attached.map((each) => each?.path)];
+  return {
+    attachments: paths.filter((path) => path && !/^https?:/.test(path)).map((path) => resolve(root, path)),
+    output: logs.map((/** @type {any} */ log) => log.content).join(''),
+  };
 }
 
 /** @returns {any[]} */

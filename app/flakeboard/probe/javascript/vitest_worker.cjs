@@ -1,12 +1,14 @@
 // A process or thread that runs Vitest's test files. It extends the class that runs them.
 'use strict';
 
+const { readFileSync } = require('fs');
 const { relative } = require('path');
 const { guarded, now, write } = require('./journal.cjs');
 const settings = require('./settings.cjs');
 
 /** @typedef {import('./recorder.cjs').Span} Span */
 
+const MOST_CAUSES = 5; // they may form a ring
 const FRAME = /^\s+at (?:async )?(?:(\S+).* \()?(?:file:\/\/)?([^()]+?):(\d+:\d+)\)?$/gm;
 
 /** @returns {string[]} */
@@ -21,14 +23,26 @@ const testsIn = (/** @type {any} */ task) => (task.tasks ? task.tasks.flatMap(te
  * @param {string} root
  */
 function failureOf(errors, root) {
-  const texts = (errors ?? []).map((error) => {
+  /** @type {(error: any, depth?: number) => string} */
+  const textOf = (error, depth = 0) => {
     const frames = [...String(error?.stack ?? '').matchAll(FRAME)]
       .filter(([, , file]) => !/^node:|node_modules/.test(file))
       .map(([, name, file, place]) => ` ❯ ${name ? `${name} ` : ''}${relative(root, file)}:${place}`);
+    const cause =
+      error?.cause?.message && depth < MOST_CAUSES ? [`\nCaused by: ${textOf(error.cause, depth + 1)}`] : [];
     const diff = error?.diff ? [`\n${error.diff}\n`] : [];
-    return [`${error?.name ?? 'Unknown Error'}: ${error?.message ?? error}`, ...diff, ...frames].join('\n');
-  });
-  return { type: errors?.[0]?.name, message: errors?.[0]?.message, text: texts.join('\n\n') };
+    return [
+      `${error?.name ?? 'Unknown Error'}: ${error?.message ?? error}`,
+      ...diff,
+      ...frames,
+      ...cause,
+    ].join('\n');
+  };
+  return {
+    type: errors?.[0]?.name,
+    message: errors?.[0]?.message,
+    text: (errors ?? []).map((error) => textOf(error)).join('\n\n'),
+  };
 }
 
 class Listener {
@@ -131,6 +145,14 @@ function steer(task, file) {
   }
 }
 
+/** Only where it is used, since it slows the start of a worker. */
+function countNodeAssert(/** @type {string[]} */ files) {
+  if (!files.some((file) => /['"](node:)?assert(\/strict)?['"]/.test(readFileSync(file, 'utf8')))) return;
+  const assertions = require('./assertions.cjs');
+  assertions.countRequired();
+  assertions.countImported();
+}
+
 /**
  * @param {any} Runner
  * @param {any} chai
@@ -156,6 +178,7 @@ function extended(Runner, chai, expect) {
           return answer;
         };
       };
+      around('onBeforeCollect', (files) => settings.observe && countNodeAssert(files));
       around('onBeforeRunSuite', (suite) => {
         listener.beginTask();
         if (suite.result?.state !== 'fail') listener.beginSuite(suite);

@@ -58,11 +58,18 @@ def attempts_of(session: Session, crashes: Iterable[Event]) -> list[Attempt]:
     for event in (*session.all("attempt"), *crashes):
         earlier = by_test[key_of(event)]
         earlier[:] = [event] if event.get("replaces") else [*earlier, event]
-    results = {key_of(event): event for event in session.all("result")}
+    seen_files = {key[0] for key in by_test}
+    results = {
+        key_of(event): event
+        for event in session.all("result")
+        if not (event.get("forUnseenFile") and event["test"]["file"] in seen_files)
+    }
     for key, result in results.items():
         own = by_test[key] = by_test[key] or [result]
         if result["outcome"] == "failed" and all(event["outcome"] != "failed" for event in own):
             own[-1] = {**own[-1], "outcome": "failed", "failure": result["failure"]}
+        if failed := [event for event in own if event["outcome"] == "failed"]:
+            failed[-1].update({name: result[name] for name in ("attachments", "output") if name in result})
 
     attempts: list[Attempt] = []
     for key, events in by_test.items():
@@ -99,14 +106,15 @@ def _number_namesakes(attempts: list[Attempt], runner: str) -> None:
         return
     tests = {key_of(attempt.event): attempt.names for attempt in attempts}
     suites: dict[object, list[str]] = defaultdict(list)
-    namesakes: dict[Names, list[TestKey]] = defaultdict(list)
+    namesakes: dict[object, list[TestKey]] = defaultdict(list)
 
     def suite_of(key: TestKey) -> object:
         return (key[:2], tests[key].suites) if tests[key].suites else None
 
     for key, names in tests.items():
         suites[suite_of(key)].append(names.name)
-        namesakes[names].append(key)
+        # In Vitest's report, a file that two projects run is one suite that comes again.
+        namesakes[names, key[1] if runner == "vitest" else None].append(key)
     ordered = sorted(suites, key=lambda suite: sorted(suites[suite]))
     ranks = {suite: rank for rank, suite in enumerate(ordered)}
     numbers = {

@@ -35,7 +35,7 @@ class SessionReport:
         self._failed = [each for each in {key_of(a.event): a for a in self._attempts}.values() if each.failed]
         self._errors = session.all("error") if self._has_failed else []
         is_explained = self._errors or session.all("blocker") or any(each.failed for each in self._attempts)
-        if self._has_failed and not is_explained:
+        if self._has_failed and self._attempts and not is_explained:
             text = f"{self._title} failed, and no failed test explains it"
             self._errors = [{"what": "an error outside its tests", "failure": {"text": text}}]
 
@@ -45,7 +45,7 @@ class SessionReport:
         if session.all("watching"):
             self._folder.with_suffix(".watching").touch()
             return
-        if not start or not (self._attempts or self._errors):
+        if not start:
             return
         observations = surroundings and Observations(session, surroundings)
         suite = {
@@ -148,9 +148,8 @@ def _children(attempt: Attempt, record: str | None, session: Session) -> str:
 
 def _failure(tag: str, event: Event, session: Session) -> str:
     failure = event["failure"]
-    kind, message, text, output = (
-        _plain(failure.get(name)) for name in ("type", "message", "text", "output")
-    )
+    kind, message, text = (_plain(failure.get(name)) for name in ("type", "message", "text"))
+    output = _plain(event.get("output"))
     output += "".join(f"\n[[ATTACHMENT|{path}]]\n" for path in event.get("attachments", ()))
     attributes = attributes_text({"type": kind or None, "message": session.as_attribute(message) or None})
     captured = f"<system-out>{escaped_text(output)}</system-out>" if output else ""
