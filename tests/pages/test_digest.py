@@ -5,6 +5,7 @@ from tests.support.api import ProjectApi
 from tests.support.cases import FIX, Triage
 from tests.support.figures import disagreements
 from tests.support.pages import Html
+from tests.support.reports import report
 
 
 def send(api, days):
@@ -19,10 +20,12 @@ def test_a_week_ends_with_the_newest_run_and_is_held_against_the_one_before(api,
 
     page = pages.get("/digest")
 
-    assert page.in_order("14 Mar to 20 Mar", "12% 1 of 8 CI runs Down from 50%", "25% 2 of 8 CI runs")
+    assert page.in_order("14 Mar to 20 Mar", "25% 2 of 8 CI runs Down from 50%", "12% 1 of 8 CI runs")
     assert "Time lost 500 ms To flakes, in CI and locally Down from 1 s" in page.text
     assert "Later" not in page.text
-    assert pages.get("/digest", until="2026-03-13").in_order("Later", "50% 2 of 4 CI runs As the week before")
+    assert pages.get("/digest", until="2026-03-13").in_order(
+        "Later", "50% 2 of 4 CI runs Same as the week before"
+    )
     assert "from 6 Mar to 20 Mar" in pages.get().text
 
     change_settings(backend, get_project(backend, "shop"), window_days=10)
@@ -44,7 +47,7 @@ def test_cases_count_in_the_week_in_which_they_were_opened_or_fixed(api, backend
     assert page.in_order("Cases fixed 1 Up from 0", "Cases reopened 0", "Cases opened 2")
     assert [link[-1] for link in page.links if "/cases/" in link] == ["1", "2", "1", "2"]
     assert "Cases opened 0 Down from 2" in pages.get("/digest", until=str(next_week + timedelta(7))).text
-    assert "Cases opened 0 As the week before" in pages.get("/digest").text
+    assert "Cases opened 0 Same as the week before" in pages.get("/digest").text
 
 
 def test_the_first_page_compares_the_same_week_across_projects(api, backend, client):
@@ -66,3 +69,11 @@ def test_the_first_page_compares_the_same_week_across_projects(api, backend, cli
     figures, wrong = disagreements(client, ["/"])
     assert figures
     assert wrong == {}
+
+
+def test_time_lost_is_unknown_and_not_zero_where_reports_give_no_durations(api, pages):
+    for outcome in ("pass", "fail", "pass", "fail", "pass"):
+        api.run(report({"test_pay": outcome}).replace(b' time="0.25"', b""))
+
+    for path in ("", "/digest"):
+        assert "Time lost \N{EN DASH} The reports give no durations" in pages.get(path).text

@@ -77,11 +77,13 @@ def test_a_run_of_several_jobs_leads_to_the_one_that_ended_red_and_lists_its_ski
 
 @sqlite_only
 def test_an_outage_in_one_shard_leaves_the_failures_of_the_others_counted(api, pages):
-    api.run({"test_pay": "fail", "test_tax": "fail"}, run="7", shard="1/2")
-    api.run(report({"test_cart": "fail"}, message="KeyError: basket"), run="7", shard="2/2")
+    api.run({"test_pay": "fail", "test_tax": "fail"}, run="7", shard="1/2", url="https://ci.test/1")
+    other = report({"test_cart": "fail"}, message="KeyError: basket")
+    api.run(other, run="7", shard="2/2", url="https://ci.test/2")
 
     pages.post("/uploads/1/outage", outage="true")
 
+    assert next(link for link in pages.get("/runs/1").links if "ci.test" in link) == "https://ci.test/2"
     assert pages.get("/runs/1").in_order(
         "Outage 1 other failure",
         "Shard 1/2 had an outage",

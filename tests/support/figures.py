@@ -28,7 +28,7 @@ def linked_figures(client, address):
         target = urljoin(address, unescape(link))
         is_name = re.search(r"commit=|branch=", target) or re.search("cut-start|<bdi", inner)
         is_message = "/signatures/" in target and not re.fullmatch(r"[\d,]+ tests?", inner)
-        if _LIST.search(urlsplit(target).path) and not (is_name or is_message or inner.startswith("and ")):
+        if _LIST.search(urlsplit(target).path) and not (is_name or is_message):
             words = _BAR.sub("", Html(inner).text)
             if number := _DURATION.search(words) or _COUNT.search(words):
                 yield Figure(target, number[0])

@@ -56,6 +56,11 @@ class RunTotals:
     def has_runs(self) -> bool:
         return bool(self.ci_runs or self.seconds_lost)
 
+    @property
+    def time_lost(self) -> float | None:
+        """Unknown where flakes turned runs red and yet cost no time: the reports gave no durations."""
+        return None if self.red_runs and not self.seconds_lost else self.seconds_lost
+
     def __add__(self, other: "RunTotals") -> "RunTotals":
         return RunTotals(
             self.ci_runs + other.ci_runs,

@@ -122,13 +122,18 @@ def summarise_run(run: Run, overview: Overview) -> RunSummary:
 
 
 def _failed_job(tx: Transaction, summary: RunSummary) -> Upload | None:
-    """The first that ended red, which one whose retries all passed did not."""
+    """Best one that ended red, which one whose retries all passed did not, and then one without an outage."""
     failing = {
         stored.upload.id: stored.upload
         for stored in summary.run.uploads
         if stored.contents.attempts.failed and stored.upload.origin.url and len(summary.job_links) > 1
     }
-    for upload, attempts in uploads.load_attempts(tx, failing):
-        if np.count_nonzero(attempts.outcome == Outcome.FAILED) > np.count_nonzero(attempts.retry):
-            return failing[upload]
-    return next(iter(failing.values()), None)
+    ranked = (
+        (
+            np.count_nonzero(attempts.outcome == Outcome.FAILED) <= np.count_nonzero(attempts.retry),
+            upload in summary.outages,
+            upload,
+        )
+        for upload, attempts in uploads.load_attempts(tx, failing)
+    )
+    return failing[min(ranked)[-1]] if failing else None
