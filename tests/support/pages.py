@@ -25,7 +25,7 @@ class Html(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.elements.append((tag, dict(attributes)))
-        if tag not in ("a", "strong", "code"):
+        if tag not in ("a", "strong", "code", "wbr"):
             self._words.append(" ")
 
     def handle_data(self, data):
