@@ -1,3 +1,5 @@
+import html
+
 import pytest
 
 from tests.support.figures import disagreements
@@ -37,6 +39,9 @@ def test_it_is_labelled_as_simulated_and_leaves_the_real_database_alone(demo, fo
         ("test_routes_to_second_region", "flaky", {"load"}),
         ("test_welcome_template_is_found", "flaky", {"order"}),
         ("test_new_profile_is_empty", "stable", {"leaks_state"}),
+        ("second bundler exits cleanly", "stable", {"hollow"}),
+        ("shows prices in euros", "flaky", {"order"}),
+        ("switches to dollars", "stable", {"leaks_state"}),
         ("test_add_product", "flaky", {"sticky", "together", "shared_server"}),
         ("test_thumbnails_fit_the_disk_budget", "flaky", {"host"}),
         ("test_watcher_sees_new_file", "flaky", {"variant"}),
@@ -51,6 +56,12 @@ def test_each_story_is_found(demo, name, verdict, expected):
     test = demo.tests(q=name)[name]
     assert test["verdict"] == verdict
     assert expected <= findings(test)
+
+
+def test_a_javascript_case_is_offered_the_command_of_its_runner(demo):
+    case = demo.tests(q="euros")["shows prices in euros"]["case"]
+    page = html.unescape(demo.client.get(f"{demo.pages}/cases/{case}").text)
+    assert "'web/basket.test.mjs::shows prices in euros' -- npm test" in page
 
 
 def test_there_is_a_case_at_every_stage(demo):

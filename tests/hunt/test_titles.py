@@ -3,6 +3,7 @@
 import pytest
 
 from flakeboard.domain.hunts import titles
+from flakeboard.domain.hunts.naming import hunted_as, usual_command
 from flakeboard.domain.names import TestName as Name
 
 PAYS, PAYS_TOO, ADDS = (
@@ -40,3 +41,27 @@ def test_files_and_suites_stay_in_one_piece_and_the_hunted_test_is_last():
     order = ["a::s > 1", "b::1", "a::2", "c::1", "b::2", "a::s > 3", "b::1"]
     assert titles.in_one_piece(order) == ["a::s > 1", "a::s > 3", "a::2", "b::1", "b::2", "c::1"]
     assert titles.in_one_piece(order, "a::s > 1") == ["b::1", "b::2", "c::1", "a::2", "a::s > 3", "a::s > 1"]
+
+
+@pytest.mark.parametrize(
+    ("names", "producers", "offered"),
+    [
+        (
+            Name("a › b", "test", "c", "t/x.test.mjs"),
+            ["node", "pytest"],
+            ("t/x.test.mjs::a > b > c", "npm test"),
+        ),
+        (Name("undefined", " pays", " pays", "x.test.js"), [], ("x.test.js::pays", "npm test")),
+        (Name("cart", "cart pays", "cart pays"), ["jest"], ("cart pays", "npm test")),
+        (
+            Name("x.spec.ts", "x.spec.ts", "a › b"),
+            ["playwright"],
+            ("x.spec.ts::a › b", "npx playwright test"),
+        ),
+        (Name("a/shop", "a/shop", "TestPays"), ["go"], ("a/shop::TestPays", "go test ./...")),
+        (Name("cart", "pays", "cart pays", "x.js"), ["mocha"], ("x.js::cart pays", None)),
+        (Name("", "shop", "pays"), ["go", "surefire"], ("shop::pays", None)),
+    ],
+)
+def test_the_command_on_offer_is_that_of_the_tests_runner(names, producers, offered):
+    assert (hunted_as(names), usual_command(names, producers)) == offered

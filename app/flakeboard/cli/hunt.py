@@ -52,7 +52,7 @@ def _recipe(_context: click.Context, _option: click.Parameter, text: str | None)
     "reports",
     metavar="GLOB",
     multiple=True,
-    help="The JUnit files of a runner other than pytest.",
+    help="The JUnit files of a runner whose tests a hunt cannot choose.",
 )
 @click.option(
     "--verify", is_flag=True, help="Show that a fix works: replay the last hunt, and run TEST in its suite."
@@ -80,11 +80,12 @@ def command(
 ) -> None:
     """Run experiments until TEST fails, and say under which conditions it does.
 
-    TEST is a pytest node id, or a name in another runner's report. COMMAND is how you run the suite.
+    TEST is a pytest node id, FILE::TITLE in JavaScript, or a name in a report. COMMAND runs the suite.
 
     \b
       flakeboard hunt tests/test_cart.py::test_total -- pytest -q
       flakeboard hunt tests/test_cart.py::test_total --verify -- pytest -q
+      flakeboard hunt 'cart.test.js::cart > adds an item' -- npm test
     """
     if verify and replay is not None:
         raise click.UsageError("--verify finds its own recipe. Give either it or --replay.")

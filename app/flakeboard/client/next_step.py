@@ -63,5 +63,5 @@ def _has_fix(case: Json) -> bool:
 
 def _hunt(test: Json, options: Sequence[str]) -> str:
     names = names_of(test)
-    runner = "pytest" if names.node_id else "COMMAND"
-    return shlex.join(["flakeboard", "hunt", names.as_typed, *options, "--", runner])
+    runner = usual_command(names) or "COMMAND"
+    return shlex.join(["flakeboard", "hunt", hunted_as(names), *options, "--", *runner.split()])

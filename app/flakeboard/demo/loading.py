@@ -5,6 +5,7 @@ from datetime import UTC, datetime, time, timedelta
 from io import BytesIO
 from random import Random
 
+from flakeboard.demo.javascript import play_javascript
 from flakeboard.demo.owners import CODEOWNERS
 from flakeboard.demo.schedule import DAYS, schedule
 from flakeboard.demo.suite import make_suite, play
@@ -27,7 +28,7 @@ SEED = 1
 def load_demo(backend: Backend) -> Project:
     """The month ends last midnight, and is the same month whenever it is loaded."""
     start = datetime.combine(backend.now().date(), time.min, UTC) - timedelta(days=DAYS)
-    chance = Random(SEED)
+    chance, front_end = Random(SEED), Random(SEED)
     project = create_project(_at(backend, start), PROJECT, simulated=True)
     offer_codeowners(backend, project, Revision("0" * 40, start), Copy(CODEOWNERS))
     suite = make_suite(chance)
@@ -35,8 +36,9 @@ def load_demo(backend: Backend) -> Project:
     for run in schedule(start, chance):
         while steps and steps[0].before_merge <= run.merge:
             _take(steps.pop(0), _at(backend, run.at - timedelta(minutes=5)), project)
-        report = BytesIO(play(suite, run, chance))
-        ingest(_at(backend, run.at + timedelta(minutes=3)), PROJECT, run.origin, [("junit.xml", report)])
+        played = {"pytest.xml": play(suite, run, chance), "node.xml": play_javascript(run, front_end)}
+        reports = [(name, BytesIO(report)) for name, report in played.items()]
+        ingest(_at(backend, run.at + timedelta(minutes=3)), PROJECT, run.origin, reports)
     return catch_up(backend, project)
 
 

@@ -102,6 +102,7 @@ class Runner:
 
     # Advice.
     setup = ""  # how to get a report
+    usual_command = ""  # that runs its suite, if a hunt can choose tests in that
     retry_advice = ""  # how to reveal the retries that its reports hide
 
     def __repr__(self) -> str:

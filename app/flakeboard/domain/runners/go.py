@@ -62,6 +62,7 @@ class Go(Runner):
     cache = Cache(
         "-count=1", {"GOFLAGS": "-count=1 {}"}, output_sign=r"^ok\s+\S+\s+\(cached\)", keeps_reports=False
     )
+    usual_command = "go test ./..."
     setup = "`go test -json ./... > report.json`, or gotestsum's `--jsonfile` or `--junitfile`"
 
     def prepare_upload(self, reports: Sequence[Report]) -> None:

@@ -44,6 +44,7 @@ class Jest(Runner):
         r"coverage-?[Tt]hreshold",
         r"--(collect-?)?[Cc]overage(?![\w-]|[= ]false)|collectCoverage\W*:(?!\s*false)",
     )
+    usual_command = "npm test"
     setup = (
         "`--reporters=default --reporters=jest-junit`, with `JEST_JUNIT_ADD_FILE_ATTRIBUTE=true` and "
         f"`{SUITE_ERRORS}=true`"

@@ -26,6 +26,7 @@ class Nextest(Runner):
     parametrised = (r"(.+)::case_\d+\w*",)  # rstest
     crash = "^test abort|process aborted with signal"
     programs = ("nextest",)
+    usual_command = "cargo nextest run"
     setup = (
         '`path = "junit.xml"` under `[profile.ci.junit]` in its configuration, and `--profile ci`. '
         "The report lands in `target/nextest/ci/`"

@@ -30,6 +30,7 @@ class Node(Runner):
     error_comment = r"^ Error: (?s:.*)generated asynchronous activity after the test ended"
     tools = ("node",)
     coverage = Coverage((), r"--test-coverage-(lines|branches|functions)")
+    usual_command = "npm test"
     setup = "`--test --test-reporter=junit --test-reporter-destination=junit.xml`"
 
     def match_habits(self, report: Report, first: Case) -> Match:

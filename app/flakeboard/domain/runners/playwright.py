@@ -30,6 +30,7 @@ class Playwright(Runner):
     tools = ("playwright",)
     settings = ("playwright.config.*",)
     global_hooks = ("globalTeardown", "globalSetup")  # a set-up may return a teardown
+    usual_command = "npx playwright test"
     setup = '`reporter: [["junit", { outputFile: "junit.xml" }]]`'
     retry_advice = (
         "Playwright writes a test that passed on retry as a plain pass unless its JUnit reporter has "

@@ -32,6 +32,7 @@ class Surefire(RunsTestNG):
     parametrised = (r"([\w.$<>]+)\(.*\)",)  # JUnit 5, and .NET too
     crash = "forked VM terminated"
     tools = ("mvn", "mvnw")
+    usual_command = "mvn test"
     setup = "`target/surefire-reports/` holds them"
 
     def match_habits(self, report: Report, first: Case) -> Match:

@@ -26,6 +26,7 @@ class Vitest(Runner):
         r"\bthresholds\b",
         r"--coverage(\.enabled)?(?![\w.-]|[= ]false)|\benabled\W*:(?!\s*false)",
     )
+    usual_command = "npm test"
     setup = "`--reporter=junit --outputFile=junit.xml`"
     retry_advice = (
         "Vitest writes a test that passed on `retry` as a plain pass, and no setting changes that. Set "

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from fastapi import Request
 
-from flakeboard.domain.names import TestName
+from flakeboard.domain.hunts.naming import hunted_as, usual_command
+from flakeboard.services.views.evidence import Evidence
 from flakeboard.web.paths import PROJECT_API
 from flakeboard.web.templating import caller_of, server_address
 
@@ -25,7 +26,7 @@ class UploadCommands:
 class HuntCommand:
     hunt: str
     verify: str
-    for_pytest: bool  # a report does not say how another runner is started, so that is left to fill in
+    runner: str | None  # the command at its end. None where that is left to fill in
 
 
 def upload_commands(request: Request, project: str = EXAMPLE_PROJECT) -> UploadCommands:
@@ -41,14 +42,22 @@ def upload_commands(request: Request, project: str = EXAMPLE_PROJECT) -> UploadC
     )
 
 
-def hunt_command(request: Request, project: str, names: TestName) -> HuntCommand | None:
+def hunt_command(request: Request, project: str, evidence: Evidence) -> HuntCommand | None:
     """None for a test that cannot be run, or whose name a terminal would take for something else."""
-    test = "" if names.stand_in and not names.node_id else names.as_typed
+    names = evidence.test.names
+    test = "" if names.stand_in and not names.node_id else hunted_as(names)
     if not test or test.startswith("-") or not test.isprintable():
         return None
     start = f"flakeboard hunt {_destination(request, project)} {shlex.quote(test)}"
-    runner = "pytest" if names.node_id else "COMMAND"
-    return HuntCommand(f"{start} -- {runner}", f"{start} --verify -- {runner}", names.node_id is not None)
+    runner = usual_command(names, _producers(evidence))
+    words = runner or "COMMAND"
+    return HuntCommand(f"{start} -- {words}", f"{start} --verify -- {words}", runner)
+
+
+def _producers(evidence: Evidence) -> tuple[str, ...]:
+    uploads = [failure.upload for failure in evidence.failures]
+    uploads += (history[-1].upload for history in evidence.histories.values() if history)
+    return uploads[0].producers if uploads else ()
 
 
 def _destination(request: Request, project: str) -> str:

@@ -57,6 +57,6 @@ def one_case_page(request: Request, backend: UsesBackend, project: NamedProject,
         reopens_at=furthest_stage(case, Stage.FIXING),
         answer=form(Action.ANSWER),
         comment=form(Action.COMMENT),
-        hunt_command=hunt_command(request, project.name, case.lead.name) if worth_hunting else None,
+        hunt_command=hunt_command(request, project.name, report.lead) if worth_hunting else None,
         uncounted=UNCOUNTED,
     )

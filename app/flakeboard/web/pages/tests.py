@@ -65,5 +65,5 @@ def one_test_page(request: Request, backend: UsesBackend, project: NamedProject,
         renames=[
             pair for pair in suggested_renames(backend, project) if test_id in (pair.old.id, pair.new.id)
         ],
-        hunt_command=hunt_command(request, project.name, report.test.names),
+        hunt_command=hunt_command(request, project.name, report.evidence),
     )
