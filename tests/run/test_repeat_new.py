@@ -2,10 +2,13 @@
 
 import json
 import shlex
+import shutil
 
 import pytest
 
-from tests.support.checkouts import call, checkout, commit, git, laptop
+from flakeboard.runner.outputs import sparing_outputs
+from tests.support import javascript
+from tests.support.checkouts import call, checkout, commit, git, laptop, write
 from tests.support.reports import report
 from tests.support.servers import serving
 
@@ -129,3 +132,62 @@ def test_with_no_run_to_compare_with_git_tells_what_is_new_and_time_is_kept(flak
 def test_options_that_cannot_work_are_refused(flakeboard, line):
     done = flakeboard(*line.split())
     assert (done.returncode, "--repeat-new" in done.stderr.splitlines()[-1]) == (2, True)
+
+
+OLD_SCRIPT = """
+const fs = require('node:fs'), log = (name) => `${process.env.COUNTS}/${name}`;
+const times = (name) => (fs.appendFileSync(log(name), 'x'), fs.readFileSync(log(name)).length);
+describe('cart', () => { test('works', () => same(times('old') > 0, true)); });
+"""
+NEW_SCRIPT = """
+describe('sale', () => { test('works', () => same(times('racy') % 3 > 0, true)); test('opens', () => {}); });
+"""
+# The runner keeps these in order, so the second may rely on the first.
+STEPS = {
+    "node": "test('journey', async (t) => { let user; await t.test('logs in', () => same(user = 1, 1));"
+    "await t.test('pays', () => same(user, 1)); });",
+    "playwright": "describe.serial('journey', () => { let user; test('logs in', () => same(user = 1, 1));"
+    "test('pays', () => same(user, 1)); });",
+}
+
+
+@pytest.mark.parametrize("runner", javascript.RUNNERS)
+def test_a_new_javascript_flake_is_stopped(runner, server, tmp_path):
+    files = {"cart": OLD_SCRIPT, "far": "test('works', () => same(1, 1));"}
+    project = javascript.Project(tmp_path, runner, "oldest", files)
+    environ = laptop(tmp_path, server.url, COUNTS=str(tmp_path), FLAKEBOARD_PROJECT=runner) | project.env
+    assert call(project.folder, environ, "run", "--env", "ci", "--", *project.command).returncode == 0
+    git(project.folder, "switch", "--quiet", "--create", "sale")
+    cart = project.folder / f"cart{project.suffix}"
+    commit(project.folder, {cart.name: cart.read_text() + NEW_SCRIPT + STEPS.get(runner, "")})
+
+    options = ["--env", "ci", "--repeat-new", 3, "--fail-on", "flaky", "--json"]
+    done = call(project.folder, environ, "run", *options, "--", *project.command)
+
+    tests = json.loads(done.stdout)["repeats"]["tests"]
+    found = {each["test"].removeprefix(f"{cart.name}::"): each for each in tests}
+    steps = {f"journey > {step}": (True, "passed") for step in ("logs in", "pays") if runner in STEPS}
+    assert {name: (each["new"], each["result"]) for name, each in found.items()} == {
+        "cart > works": (False, "passed"),
+        "sale > works": (True, "flaky"),
+        "sale > opens": (True, "passed"),
+        **steps,
+    }, done.stderr
+    assert done.returncode == 1
+    assert [name for name, each in found.items() if each["checks_nothing"]] == ["sale > opens"]
+    assert f"hunt '{cart.name}::sale > works' --replay" in done.stderr
+    assert (project.folder / "junit.xml").read_text().count("<testcase") == len(found) + 1  # the whole run's
+
+
+def test_only_what_the_run_wrote_for_later_steps_is_put_back(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    outputs = {"web/test-results/a/shot.png": "red", "out/unit.xml": "<testsuite/>", "named.txt": "whole"}
+    others = {"web/package.json": "{}", "src/coverage/plan.py": "draft", "pom.xml": "<project/>"}
+    write(tmp_path, outputs | others)
+
+    with sparing_outputs(["named.txt"], since=0):
+        write(tmp_path, dict.fromkeys(outputs | others, "later"))
+        shutil.rmtree(tmp_path / "web/test-results")
+
+    kept = {name: (tmp_path / name).read_text() for name in outputs | others}
+    assert kept == outputs | dict.fromkeys(others, "later")

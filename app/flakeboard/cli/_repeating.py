@@ -2,10 +2,11 @@
 
 import json
 import os
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -13,12 +14,11 @@ from typing import Any
 from flakeboard.cli._hunt_display import SILENCE_SECONDS, first_line
 from flakeboard.cli._terminal import Terminal, count
 from flakeboard.client.api import Client
-from flakeboard.client.delivery import Delivery
 from flakeboard.domain.hunts import repeats
 from flakeboard.domain.hunts.adapter import OutOfTimeError, Step
 from flakeboard.domain.hunts.evidence import rate_ruled_out
 from flakeboard.domain.hunts.repeats import MOST_FLAKES, NewFlake, Novelty, Repeated, Result
-from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.reading import Outcome
 from flakeboard.probe.reporting.transport import ServerError
 from flakeboard.runner import new_tests
 from flakeboard.runner.execution import Plan
@@ -26,7 +26,9 @@ from flakeboard.runner.hunt.adapter import HANG_FACTOR, SHORTEST_HANG_SECONDS, J
 from flakeboard.runner.hunt.clock import Clock
 from flakeboard.runner.hunt.hunting import LONGEST_INLINE_RECIPE, hunt_command, replay_command
 from flakeboard.runner.hunt.local_store import LocalStore
-from flakeboard.runner.hunt.repeating import Repeater, sparing_results
+from flakeboard.runner.hunt.repeating import Repeater
+from flakeboard.runner.new_tests import Tested
+from flakeboard.runner.outputs import sparing_outputs
 from flakeboard.wire.new_tests import NewTests
 
 _SHOWN = 10
@@ -79,6 +81,7 @@ class Repeating:
         self.notes: list[str] = []  # all that was said, for the summary
         self.stopped_by: int | None = None
         self._plan, self._client, self._terminal = plan, client, terminal
+        self._began = time.time()  # before the run
         self._selection = new_tests.Selection()
 
     @property
@@ -88,7 +91,7 @@ class Repeating:
             NewFlake(each.test.test, each.summary, each.failure, each.command).masked() for each in brought
         ]
 
-    def run(self, results: Sequence[tuple[Reading, Delivery]], parameters: Mapping[str, str]) -> None:
+    def run(self, results: Sequence[Tested], parameters: Mapping[str, str]) -> None:
         self._choose(results, parameters)
         if not (tests := list(self._selection.tests.values())):
             self._say("Repeats", "No test is new, or in a file that the change touches." if results else "")
@@ -98,7 +101,7 @@ class Repeating:
         chosen = " and ".join(count(number, noun) for noun, number in counts.items() if number)
         self._terminal.say("Repeats", f"{chosen}, {count(self.options.times, 'time')} each")
         # Of the whole run: whichever test comes first in a repeat pays for the shared fixtures.
-        slowest = max(seconds or 0 for reading, _ in results for seconds in reading.seconds)
+        slowest = max(seconds or 0 for each in results for seconds in each.reading.seconds)
         clock = Clock(self.options.budget)
         job = Job(
             "",
@@ -111,8 +114,9 @@ class Repeating:
             self.options.destination,
         )
         in_time = False
-        with clock.heeding_signals(), sparing_results(job) as sparing, suppress(OutOfTimeError):
-            repeater = Repeater(sparing)
+        sparing = sparing_outputs(job.reports, self._began)
+        with clock.heeding_signals(), sparing as variables, suppress(OutOfTimeError):
+            repeater = Repeater(replace(job, environ={**job.environ, **variables}))
             repeater.find(repeats.that_fit(tests, self.options.times, clock.budget))
             ready = [test for test in tests if not test.doubt]
             in_time = not ready or repeats.repeat(ready, self.options.times, repeater.run, Random())
@@ -120,8 +124,8 @@ class Repeating:
         if not in_time and not self.stopped_by:
             self._warn(f"The repeats used up their {clock.budget:g} s. Raise --repeat-budget.")
         self._tell(tests, job)
-        if self.flakes and "pull_request" in parameters and (receipt := results[0][1].receipt) and receipt.id:
-            self._send(receipt.id)
+        if self.flakes and "pull_request" in parameters and results[0].upload:
+            self._send(results[0].upload)
 
     def _send(self, upload: int) -> None:
         body = {"items": [asdict(flake) for flake in self.flakes[:MOST_FLAKES]]}
@@ -151,9 +155,9 @@ class Repeating:
         tests = [shown(test) for test in self._selection.tests.values()]
         return {"tests": tests, "known_flaky": list(self._selection.known_flaky), "notes": self.notes}
 
-    def _choose(self, results: Sequence[tuple[Reading, Delivery]], parameters: Mapping[str, str]) -> None:
-        for reading, delivery in results:
-            said = self._ask(delivery)
+    def _choose(self, results: Sequence[Tested], parameters: Mapping[str, str]) -> None:
+        for tested in results:
+            said = self._ask(tested.upload)
             changed = new_tests.changed_files(Path.cwd(), parameters, said)
             if not (said and said.compared):
                 why = "The default branch has no run yet" if said else "The server did not say what is new"
@@ -163,14 +167,14 @@ class Repeating:
                     "git does not show which files the change touches, so their older tests are not "
                     "repeated. Fetch more history, as with fetch-depth: 100."
                 )
-            new_tests.select(self._selection, Path.cwd(), reading, said, changed)
+            new_tests.select(self._selection, Path.cwd(), tested, said, changed)
         if known := list(self._selection.known_flaky):
             self._say("Known", f"Not repeated, being flaky before this change: {_listed(known)}.")
 
-    def _ask(self, delivery: Delivery) -> NewTests | None:
-        if delivery.receipt and delivery.receipt.id is not None:
+    def _ask(self, upload: int | None) -> NewTests | None:
+        if upload is not None:
             with suppress(ServerError):
-                return self._client.new_tests(delivery.receipt.id)
+                return self._client.new_tests(upload)
         return None
 
     def _tell(self, tests: Sequence[Repeated], job: Job) -> None:

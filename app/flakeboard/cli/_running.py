@@ -16,10 +16,11 @@ from flakeboard.client.api import Client
 from flakeboard.client.delivery import Courier, Delivery
 from flakeboard.client.gate import Policy
 from flakeboard.domain.cached import drop_cached
-from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.reading import Outcome
 from flakeboard.domain.runners import cache_advice
 from flakeboard.probe.reporting.config import Destination
 from flakeboard.runner.execution import Execution, Part, Plan, execute
+from flakeboard.runner.new_tests import Tested, typed_names
 from flakeboard.runner.process import NotStartedError
 from flakeboard.runner.series import Series
 from flakeboard.runner.signals import deferring
@@ -53,7 +54,7 @@ class Running:
         self._tally = Tally()
         self._gating = Gating(Client(destination), policy, self._terminal, summary)
         self._repeating = repeats and Repeating(repeats, plan, Client(destination), self._terminal)
-        self._results: list[tuple[Reading, Delivery]] = []  # kept only for the repeats
+        self._results: list[Tested] = []  # kept only for the repeats
         self._rounds: list[Round] = []
         self.stopped_by: int | None = None
         self._parameters: Mapping[str, str] = {}  # of the current run
@@ -160,7 +161,8 @@ class Running:
             self._rounds[-1].add(self._uploads.deliveries[-1], part.excused if part.sessions else None)
             self._rounds[-1].note(part.reading)
             if self._repeating:
-                self._results.append((part.reading, self._uploads.deliveries[-1]))
+                receipt = self._uploads.deliveries[-1].receipt
+                self._results.append(Tested(part.reading, typed_names(part), receipt.id if receipt else None))
 
     def _leave_out_cached(self, part: Part) -> None:
         if self._runs == 1:

@@ -1,6 +1,7 @@
 """Chooses the tests of a run that are worth repeating: the new ones, and those in the files of the change."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,7 +13,9 @@ from flakeboard.domain.hunts.recipe import file_of
 from flakeboard.domain.hunts.repeats import Novelty, Repeated
 from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.probe.observer.readback import attempts_in
 from flakeboard.probe.reporting import git
+from flakeboard.runner.execution import Part
 from flakeboard.wire.new_tests import NewTests
 from flakeboard.wire.tests import TestReference
 
@@ -32,6 +35,30 @@ class ChangedFiles:
 class Selection:
     tests: dict[str, Repeated] = field(default_factory=dict)  # in the run's order
     known_flaky: dict[str, None] = field(default_factory=dict)  # left out for that
+
+
+@dataclass(frozen=True)
+class Tested:
+    """One upload of the run. `typed` is what a hunt calls each of the reading's tests."""
+
+    reading: Reading
+    typed: Sequence[str]
+    upload: int | None
+
+
+def typed_names(part: Part) -> list[str]:
+    """The probe knows a test's file and suites, where its names may not. Its reports must still exist."""
+    by_names: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for _, path in part.reports if part.sessions else ():
+        for attempt in attempts_in(path):
+            by_names[attempt.classname, attempt.name][attempt.nodeid] = None
+    typed = []
+    for test in part.reading.tests:
+        unused = by_names[test.names.classname, test.names.name]  # namesakes come in the same order in both
+        typed.append(next(iter(unused), test.names.as_typed))
+        if len(unused) > 1:
+            del unused[typed[-1]]
+    return typed
 
 
 def changed_files(folder: Path, parameters: Mapping[str, str], said: NewTests | None) -> ChangedFiles | None:
@@ -58,9 +85,10 @@ def _bases(folder: Path, parameters: Mapping[str, str], said: NewTests | None) -
 
 
 def select(
-    selection: Selection, folder: Path, reading: Reading, said: NewTests | None, changed: ChangedFiles | None
+    selection: Selection, folder: Path, tested: Tested, said: NewTests | None, changed: ChangedFiles | None
 ) -> None:
     """With no word from the server, a test is new if its file did not hold its name before."""
+    reading = tested.reading
     new, known = (set(map(_key, its)) for its in ((said.new, said.known_flaky) if said else ((), ())))
     holding = cache(changed.holding) if changed else lambda _: None
 
@@ -70,11 +98,10 @@ def select(
             return git.text_at(folder, changed.base if changed else "", path)
         return ""
 
-    def novelty(names: TestName) -> Novelty | None:
+    def novelty(names: TestName, typed: str) -> Novelty | None:
         if _key(names) in new:
             return Novelty.NEW
-        file = file_of(names.node_id) if names.node_id else names.file
-        if not (path := file and holding(file)):
+        if not (path := holding(file_of(typed)) or (names.file and holding(names.file))):
             return None
         if said and said.compared:
             return Novelty.TOUCHED
@@ -83,13 +110,13 @@ def select(
         return Novelty.UNKNOWN if text and (not names.node_id or names.family[-1] in text) else Novelty.NEW
 
     chosen = {}
-    for index, identity in enumerate(reading.tests):
+    for index, (identity, typed) in enumerate(zip(reading.tests, tested.typed, strict=True)):
         names = identity.names
-        if not names.stand_in and (kind := novelty(names)):
+        if not names.stand_in and (kind := novelty(names, typed)):
             if _key(names) in known:
-                selection.known_flaky[names.as_typed] = None
+                selection.known_flaky[typed] = None
             else:
-                chosen[index] = names.as_typed, kind
+                chosen[index] = typed, kind
     for position, (index, outcome) in enumerate(zip(reading.test, reading.outcome, strict=True)):
         if index in chosen and outcome is not Outcome.SKIPPED:
             name, kind = chosen[index]

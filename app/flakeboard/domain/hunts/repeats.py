@@ -13,7 +13,7 @@ from random import Random
 from flakeboard.domain.credentials import mask_together
 from flakeboard.domain.hunts.adapter import OutOfTimeError
 from flakeboard.domain.hunts.evidence import runs_to_see
-from flakeboard.domain.hunts.recipe import ALONE, Recipe
+from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment
 from flakeboard.domain.storable import storable
 
@@ -112,8 +112,9 @@ def repeat(tests: Sequence[Repeated], repeats: int, run: RunTests, random: Rando
     for test in tests:
         if test.novelty is not Novelty.NEW and test.result is Result.FLAKY:
             test.doubt = _doubt(test, by_name, run)
+    bound = _bound_files(tests)
     with suppress(OutOfTimeError):
-        for test in tests:
+        for test in (each for each in tests if file_of(each.test) not in bound):
             if test.result is Result.FLAKY and test.failed and test.failed[0].recipe.before:
                 test.failed_alone = _failure_alone(test, run)
     return in_time
@@ -133,9 +134,23 @@ def _rounds(
     for experiment in islice(kinds, repeats - 1 - ends_alone):
         yield experiment, names if experiment is Experiment.LOAD else random.sample(names, len(names))
     if ends_alone:
-        if old := [test.test for test in tests if test.novelty is not Novelty.NEW]:
-            yield Experiment.SHUFFLED, random.sample(old, len(old))
-        yield from ((Experiment.ALONE, [test.test]) for test in tests if test.novelty is Novelty.NEW)
+        bound = _bound_files(tests)
+        alone = [t.test for t in tests if t.novelty is Novelty.NEW and file_of(t.test) not in bound]
+        if rest := [name for name in names if name not in alone]:
+            yield Experiment.SHUFFLED, random.sample(rest, len(rest))
+        yield from ((Experiment.ALONE, [name]) for name in alone)
+
+
+def _bound_files(tests: Sequence[Repeated]) -> set[str]:
+    """Those that the runner would not reverse. A serial suite or a test's steps belong together."""
+    places = {test.test: place for place, test in enumerate(tests)}
+    reversed_round = ((test.test, attempt) for test in tests for attempt in test.attempts[:1])
+    return {
+        file_of(name)
+        for name, attempt in reversed_round
+        for other in attempt.recipe.before[-1:]
+        if places[other] < places[name] and file_of(other) == file_of(name)
+    }
 
 
 def _failure_alone(test: Repeated, run: RunTests) -> Attempt | None:

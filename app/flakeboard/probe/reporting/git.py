@@ -161,13 +161,13 @@ def _changed_paths(top: Path, reports: Collection[Path], untracked: bool) -> lis
         if os.path.realpath(path) in left_out:
             continue
         # A name that ends in a slash is another repository, cloned inside this one.
-        if entry.startswith(b"??") and (name.endswith(b"/") or _LEFTOVER.search(name) or _is_report(path)):
+        if entry.startswith(b"??") and (name.endswith(b"/") or _LEFTOVER.search(name) or is_report(path)):
             continue
         changed.append(name)
     return changed
 
 
-def _is_report(path: Path) -> bool:
+def is_report(path: Path) -> bool:
     """Whether this is the report of some other run or shard."""
     try:
         if path.suffix.lower() != ".xml" or not path.is_file():

@@ -1,11 +1,8 @@
 """Runs several tests in one step of a hunt's adapter, for `run --repeat-new`."""
 
-import contextlib
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from flakeboard.client.reports import files_matching
 from flakeboard.domain.errors import FlakeboardError, NotFoundError
 from flakeboard.domain.hunts.adapter import Step
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
@@ -13,7 +10,6 @@ from flakeboard.domain.hunts.repeats import Attempt, Repeated
 from flakeboard.domain.hunts.result import Experiment, Tally, Victim
 from flakeboard.domain.reading import Outcome
 from flakeboard.runner.hunt.adapter import Job, ProcessAdapter
-from flakeboard.runner.hunt.command_adapter import CommandAdapter
 from flakeboard.runner.hunt.hunting import open_adapter
 
 
@@ -32,12 +28,12 @@ class Repeater:
             if file not in refusals:
                 try:
                     adapter = open_adapter(replace(self._job, test=test.test))
-                    if isinstance(adapter, CommandAdapter):
-                        refusals[file] = "this command cannot be made to run chosen tests"
-                    else:
-                        self._adapters = (
-                            dict.fromkeys((test.test, *adapter.suite.tests), adapter) | self._adapters
+                    if test.test not in adapter.suite.tests or not adapter.suite.follows_orders:
+                        refusals[file] = (
+                            "it takes the probe, in pytest, node:test, Jest, Vitest or Playwright"
                         )
+                    else:
+                        self._adapters = dict.fromkeys(adapter.suite.tests, adapter) | self._adapters
                         refusals |= dict.fromkeys(adapter.suite.files, "its name changes from run to run")
                         continue
                 except NotFoundError:
@@ -56,14 +52,16 @@ class Repeater:
 
 
 def _run(adapter: ProcessAdapter, experiment: Experiment, order: Sequence[str]) -> dict[str, Attempt]:
-    *before, last = order
+    (*before, last), chosen = order, set(order)
     load = experiment is Experiment.LOAD
     adapter.suite = replace(adapter.suite, test=last)
     explained = adapter.execute(Step(experiment, Recipe(tuple(before), load=load)))
     outcomes = {**explained.trial.outcomes, last: explained.trial.outcome}
+    outcomes = {test: ended for test, ended in outcomes.items() if test in chosen}
     attempts = {}
-    for place, test in enumerate(order):
-        recipe = Recipe(tuple(order[:place]), load=load)
+    ran = list(dict.fromkeys([*outcomes, *order]))  # a runner may keep an order of its own
+    for place, test in enumerate(ran):
+        recipe = Recipe(tuple(ran[:place]), load=load)
         if test in adapter.left_out:
             attempts[test] = Attempt(recipe, "it hung, or ended its process")
         elif outcomes.get(test) is Outcome.FAILED:
@@ -76,17 +74,3 @@ def _run(adapter: ProcessAdapter, experiment: Experiment, order: Sequence[str]) 
         elif outcomes.get(test) is Outcome.PASSED:
             attempts[test] = Attempt(recipe, None)
     return attempts
-
-
-@contextlib.contextmanager
-def sparing_results(job: Job) -> Iterator[Job]:
-    """Later steps of a CI job must find the reports and the coverage of the whole run, not of a repeat."""
-    reports = {path: path.read_bytes() for path in files_matching(job.reports)}
-    try:
-        with tempfile.TemporaryDirectory(prefix="flakeboard-repeats-") as folder:
-            yield replace(job, environ={**job.environ, "COVERAGE_FILE": f"{folder}/coverage"})
-    finally:
-        for path, content in reports.items():
-            with contextlib.suppress(OSError):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(content)
