@@ -1,14 +1,16 @@
 """The tool that the server is compared with. It takes turns with the server, on the same reports."""
 
 import json
+import shutil
 import subprocess
 import venv
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
-from benchmarks.scale.simulation import Project
+from benchmarks.scale.site import Upload
 
 REQUIREMENT = "flakebox==0.4.4"
 
@@ -25,43 +27,39 @@ for arguments in map(json.loads, sys.stdin):
 """
 
 
+@dataclass(frozen=True)
 class Flakebox:
     """Each command returns the seconds that it took."""
 
-    def __init__(self, timer: "subprocess.Popen[str]", folder: Path, project: Project) -> None:
-        self._timer, self._folder, self._project = timer, folder, project
-        self._runs = 0
+    timer: "subprocess.Popen[str]"
+    folder: Path
 
-    def grow_to(self, runs: int) -> None:
-        while self._runs < runs:
-            self.record_next_run()
+    def copy(self) -> "Flakebox":
+        folder = Path(mkdtemp(dir=self.folder))
+        for file in self.folder.glob("flakebox.db*"):
+            shutil.copy(file, folder)
+        return replace(self, folder=folder)
 
-    def record_next_run(self) -> float:
-        [shard] = self._project.run(self._runs)
-        self._runs += 1
-        file = self._folder / "junit.xml"
-        file.write_bytes(self._project.report(shard))
-        return self._timed("record", f"--junit={file}", f"--commit={shard.origin.commit}")
+    def record(self, upload: Upload) -> float:
+        file = self.folder / "junit.xml"
+        file.write_bytes(upload.report)
+        return self._timed("record", f"--junit={file}", f"--commit={upload.parameters['commit']}")
 
     def report(self) -> float:
         return self._timed("report")
 
-    def bytes_a_result(self) -> float:
-        size = sum(file.stat().st_size for file in self._folder.glob("flakebox.db*"))
-        return size / (self._runs * self._project.tests)
-
     def _timed(self, *arguments: str) -> float:
-        assert self._timer.stdin
-        assert self._timer.stdout
-        command = ["--db", str(self._folder / "flakebox.db"), *arguments]
-        print(json.dumps(command), file=self._timer.stdin, flush=True)
-        if not (answer := self._timer.stdout.readline()):
+        assert self.timer.stdin
+        assert self.timer.stdout
+        command = ["--db", str(self.folder / "flakebox.db"), *arguments]
+        print(json.dumps(command), file=self.timer.stdin, flush=True)
+        if not (answer := self.timer.stdout.readline()):
             raise RuntimeError(f"flakebox {arguments[0]} failed.")
         return float(answer)
 
 
 @contextmanager
-def running_flakebox(project: Project) -> Iterator[Flakebox]:
+def running_flakebox() -> Iterator[Flakebox]:
     with TemporaryDirectory(prefix="flakeboard-bench-") as name:
         folder = Path(name)
         venv.create(folder / "venv", with_pip=True)
@@ -71,4 +69,4 @@ def running_flakebox(project: Project) -> Iterator[Flakebox]:
         )
         pipe = subprocess.PIPE
         with subprocess.Popen([*python, "-c", _TIMER], stdin=pipe, stdout=pipe, text=True) as timer:
-            yield Flakebox(timer, folder, project)
+            yield Flakebox(timer, folder)

@@ -1,153 +1,170 @@
 """What is measured, and the target of each figure."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
 
-from benchmarks.scale.flakebox import running_flakebox
-from benchmarks.scale.measuring import (
-    PARALLEL_UPLOADS,
-    SAMPLES,
-    TABLES,
-    Stage,
-    measure_stage,
-    measure_under_load,
-)
+import numpy as np
+
+from benchmarks.scale.histories import Histories, History
+from benchmarks.scale.measuring import page_seconds, table_seconds, verdict_seconds, while_sending
 from benchmarks.scale.simulation import Project, as_report
-from benchmarks.scale.site import Site
+from benchmarks.scale.site import COMMAND, Site, Upload, uploads_of
 from benchmarks.scale.table import Figure, milliseconds
+from benchmarks.scale.yardsticks import parse_seconds, start_seconds
 
-FLAT = 1.25  # how far apart two figures may be, and still count as the same
+RUNS = 6  # the first after a start, and one of each kind that a commit has
 MOST_MEGABYTES = 500
-LARGEST_UPLOAD = 100_000_000
 _CASE = '<testcase classname="tests.generated.test_table" name="test_row_of_the_table[{:06}]" time="0.001"'
 _PASSES, _FAILS = " />", '><failure message="assert 1 == 2" /></testcase>'
+_COLD = "… first after a start"
 
-NewSite = Callable[[Project], AbstractContextManager[Site]]
-
-
-def usual_project(shards: int = 1) -> Project:
-    return Project(tests=10_000, flakes=200, shards=shards)
+NewSite = Callable[[History | None], AbstractContextManager[Site]]
 
 
-def usual(new_site: NewSite) -> Iterator[Figure]:
-    """10,000 tests, 200 flakes"""
-    with new_site(usual_project()) as site:
-        with running_flakebox(site.project) as flakebox:
-            small = measure_stage(site, runs=100, rival=flakebox)
-            flakebox_bytes = flakebox.bytes_a_result()
-        large = measure_stage(site, runs=1000)
-        site.add_runs_before_the_window(2000)
-        aged = measure_stage(site, runs=1000 + SAMPLES)
-        during_uploads, during_analysis, busy_megabytes = measure_under_load(site)
-    yield milliseconds("Bare expat parse of one report", small.parse)
-    yield milliseconds("`flakebox record`, at 100 runs", small.rival_record)
-    yield Figure("`flakebox report`, at 100 runs", small.rival_report, " s")
-    yield milliseconds("Upload, at 100 runs", small.upload)
-    yield Figure("… against the bare parse", small.upload / small.parse, "×", at_most=5)
-    yield Figure("… faster than `flakebox record`", small.rival_record / small.upload, "×", at_least=4)
-    growth = (large.upload / large.parse) / (small.upload / small.parse)
-    yield Figure("… at 1,000 runs, against 100", growth, "×", at_most=FLAT)
-    yield milliseconds("Upload plus fresh verdicts, at 100 runs", small.verdicts)
-    yield Figure("… faster than `flakebox report`", small.rival_report / small.verdicts, "×", at_least=8)
-    yield Figure("Upload plus fresh verdicts, at 1,000 runs", large.verdicts, " s", at_most=3)
-    yield from _page_figures(large)
-    slowest = max(large.pages[name] for name in TABLES)
-    measure = "Slowest of board and tables, faster than `flakebox report`"
-    yield Figure(measure, small.rival_report / slowest, "×", at_least=50)
-    yield milliseconds(
-        f"Board and tables, p95 during {PARALLEL_UPLOADS} parallel uploads", during_uploads, 200
+def upload(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
+    """10,000 tests, 100 runs"""
+    history, flakebox = histories.usual(100), histories.flakebox.copy()
+    uploads, parses, records, verdicts = defaultdict(list), defaultdict(list), defaultdict(list), []
+    runs = history.next_runs(12)
+    with new_site(history) as site:
+        verdict_seconds(site, runs[:2])
+        # In turns, so that whatever else the machine does weighs on all alike.
+        for [sent] in runs[2:]:
+            kind = "probe" if b"<observed>" in sent.report else sent.parameters.get("trigger")
+            kind = kind if kind in ("probe", "pull_request") else "plain"
+            parses[kind].append(parse_seconds(sent.report))
+            uploads[kind].append(site.upload(sent))
+            verdicts.append(uploads[kind][-1] + site.fresh_verdicts())
+            records[kind].append(flakebox.record(sent))
+    plain = median(uploads["plain"])
+    yield milliseconds("Upload", plain)
+    yield Figure("… against a bare parse", plain / median(parses["plain"]), "×", at_most=5)
+    yield Figure("… faster than `flakebox record`", median(records["plain"]) / plain, "×", at_least=4)
+    yield milliseconds("… with retries", median(uploads["pull_request"]))
+    yield milliseconds("… from the probe", median(uploads["probe"]))
+    yield Figure(
+        "Verdicts, faster than `flakebox report`", flakebox.report() / median(verdicts), "×", at_least=8
     )
-    yield milliseconds("Board and tables, p95 during an analysis", during_analysis)
-    yield Figure("Disk a result in flakebox, at 100 runs", flakebox_bytes, " B")
-    yield Figure("Disk a result, at 100 runs", small.bytes_a_result, " B")
-    yield Figure("Disk a result, at 1,000 runs", large.bytes_a_result, " B", at_most=15)
-    yield Figure("Peak memory, at 1,000 runs", large.megabytes, " MB", MOST_MEGABYTES)
-    yield Figure("… with 2,000 more runs outside the window", aged.megabytes / large.megabytes, "×", FLAT)
-    yield Figure("Peak memory, with the parallel uploads", busy_megabytes, " MB", MOST_MEGABYTES)
+    with TemporaryDirectory(prefix="flakeboard-bench-") as folder:
+        bare = start_seconds(["-c", "pass"], Path(folder))
+        helped = start_seconds([COMMAND, "upload", "--help"], Path(folder))
+    yield Figure("Client's start, against Python's", helped / bare, "×", at_most=8)
 
 
-def tenfold(new_site: NewSite) -> Iterator[Figure]:
-    """Ten times the size: 100,000 tests, 2,000 flakes, 100 runs"""
-    with new_site(usual_project()) as site:
-        base = measure_stage(site, runs=100, samples=5)
-    with new_site(Project(tests=100_000, flakes=2000)) as site:
-        stage = measure_stage(site, runs=100, samples=5)
-    yield milliseconds("Upload", stage.upload)
-    yield Figure("… against 10,000 tests", stage.upload / base.upload, "×", at_most=10)
-    yield Figure("Upload plus fresh verdicts", stage.verdicts, " s")
-    yield Figure("… against 10,000 tests", stage.verdicts / base.verdicts, "×", at_most=10)
-    yield Figure("Peak memory", stage.megabytes, " MB")
-    yield Figure("… against 10,000 tests", stage.megabytes / base.megabytes, "×", at_most=10)
-    yield Figure("Cases", stage.cases, "")
-    yield from _page_figures(stage)
-    yield Figure("Disk a result", stage.bytes_a_result, " B")
+def growth(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
+    """10,000 tests, 1,000 runs"""
+    short, long, large = histories.usual(100), histories.usual(1000), histories.usual(100, tests=100_000)
+    with new_site(short) as site:
+        _, base = verdict_seconds(site, short.next_runs(2 * RUNS - 1))
+    with new_site(long) as site:
+        cold, warm = verdict_seconds(site, long.next_runs(2 * RUNS - 1))
+        yield Figure("Verdicts", warm, " s", at_most=3)
+        yield Figure("… against 100 runs", warm / base, "×", at_most=1.5)
+        yield Figure(_COLD, cold, " s")
+        yield from _page_figures(site)
+        results = (long.runs + 2 * RUNS - 1) * long.project.tests
+        yield Figure("Disk a result", site.bytes_on_disk() / results, " B", at_most=15)
+        yield Figure("Memory", site.peak_megabytes(), " MB", MOST_MEGABYTES)
+    with new_site(large) as site:
+        _, tenfold = verdict_seconds(site, large.next_runs(RUNS))
+    yield Figure("Verdicts at 100 runs, tenfold tests", tenfold / base, "×", at_most=10)
 
 
-def shards(new_site: NewSite) -> Iterator[Figure]:
-    """16 shards a run: 10,000 tests, 200 flakes, 1,000 runs"""
-    with new_site(usual_project(shards=16)) as site:
-        yield from _sharded_figures(measure_stage(site, runs=1000, samples=5), most_seconds=3)
+def busy(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
+    """The same, under load"""
+    history, small = histories.usual(1000), Project(tests=100, flakes=2)
+    jobs, commands = histories.scaled(40, 2), histories.scaled(48, 2)
+    sent = [each for [each] in history.next_runs(1 + jobs + commands)]
+    numbers = count()
+    with new_site(history) as site:
+        neighbour = replace(site, project="small")
+
+        def small_job() -> float:
+            return neighbour.job(*uploads_of(small, next(numbers)))
+
+        site.job(sent[0])
+        usual = median(small_job() for _ in range(15))
+        worst = max(while_sending(site.job, sent[1 : 1 + jobs], jobs, small_job))
+        pages = while_sending(site.run_command, sent[1 + jobs :], 16, table_seconds(site))
+    yield milliseconds("Small project's worst wait", worst)
+    yield Figure("… against its usual", worst / usual, "×", at_most=15)
+    yield milliseconds("Pages in a flood, p95", float(np.percentile(pages, 95)), 100)
 
 
-def monorepo(new_site: NewSite) -> Iterator[Figure]:
-    """A busy monorepo: 12,000 tests, 240 flakes, 8 shards, 300 runs a day for 30 days"""
-    with new_site(Project(tests=12_000, flakes=240, shards=8, runs_a_day=300)) as site:
-        yield from _sharded_figures(measure_stage(site, runs=9000, samples=5), most_seconds=10)
+def shards(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
+    """The same, in 16 shards"""
+    history = histories.usual(1000, shards=16)
+    with new_site(history) as site:
+        cold, warm = verdict_seconds(site, history.next_runs(RUNS))
+        yield Figure("Verdicts", warm, " s", at_most=0.5)
+        yield Figure(_COLD, cold, " s")
+        yield from _page_figures(site)
 
 
-def huge(new_site: NewSite) -> Iterator[Figure]:
-    """One upload of 100 MB to a new server, and its analysis"""
-    project = Project(tests=100_000, flakes=2000)
-    [shard] = project.run(0)
-    line = "INFO shop.orders: accepted an order and queued it for delivery\n"
-    room = (LARGEST_UPLOAD - len(project.report(shard, " "))) // project.tests
-    reports = {
-        "100,000 tests with their output": project.report(shard, (line * room)[:room]),
-        "A million tiny passes": _largest_report(_PASSES),
-        "690,000 tiny failures": _largest_report(_FAILS),
-    }
-    for name, report in reports.items():
-        with new_site(project) as site, site.serving() as visitor:
-            yield Figure(f"{name}: upload", visitor.upload(({"env": "ci"}, report)), " s")
-            yield Figure("… peak memory", visitor.peak_megabytes(), " MB", MOST_MEGABYTES)
-            if "failures" not in name:  # with no earlier run to make it an outage, each is judged alone
-                yield Figure("… its analysis", visitor.fresh_verdicts(), " s")
-                yield Figure("… peak memory, once it is analysed", visitor.peak_megabytes(), " MB")
+def monorepo(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
+    """12,000 tests, 8 shards, 300 runs daily for 30 days"""
+    history = histories.usual(9000, tests=12_000, shards=8, runs_a_day=300)
+    with new_site(history) as site:
+        cold, warm = verdict_seconds(site, history.next_runs(RUNS))
+        project = site.read("")
+        days = (project["ci_runs"] + project["local_runs"]) / history.project.runs_a_day
+        yield Figure("Days analysed", days, "", at_least=30)
+        yield Figure("Verdicts", warm, " s", at_most=2)
+        yield Figure(_COLD, cold, " s")
+        yield from _page_figures(site)
+        yield Figure("Memory", site.peak_megabytes(), " MB", at_most=1000)
 
 
-def red(new_site: NewSite) -> Iterator[Figure]:
-    """A run in which every one of 100,000 tests fails"""
-    project = Project(tests=100_000, flakes=2000)
-    failing = ({"env": "ci"}, _tiny_cases(project.tests, _FAILS))
-    for name, before in {"As the project's first run": [], "After a green one": [_PASSES]}.items():
-        with new_site(project) as site, site.serving() as visitor:
-            for ending in before:
-                visitor.upload(({"env": "ci"}, _tiny_cases(project.tests, ending)))
-                visitor.fresh_verdicts()
-            yield Figure(f"{name}: upload", visitor.upload(failing), " s")
-            yield Figure("… its analysis", visitor.fresh_verdicts(), " s")
-            yield Figure("… peak memory", visitor.peak_megabytes(), " MB")
+def wide(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
+    """One case of 10,000 tests"""
+    (narrower, _), (claim, later) = (_claim(histories.wide(tests), new_site) for tests in (1000, 10_000))
+    yield Figure("Claiming its fix", claim, " s")
+    yield Figure("… against 1,000 tests", claim / narrower, "×", at_most=12)
+    yield Figure("Verdicts afterwards", later, " s", at_most=10)
 
 
-SCENARIOS = {scenario.__name__: scenario for scenario in (usual, tenfold, shards, monorepo, huge, red)}
+def red(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
+    """A first run of 100,000 failures"""
+    with new_site(None) as site:
+        yield Figure("Upload", site.upload(_tiny_cases(histories.scaled(100_000), _FAILS)), " s")
+        yield Figure("Analysis", site.fresh_verdicts(), " s", at_most=10)
 
 
-def _largest_report(ending: str) -> bytes:
-    return _tiny_cases((LARGEST_UPLOAD - len(as_report(""))) // len(_CASE.format(0) + ending), ending)
+def huge(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
+    """A million new tests in 100 MB"""
+    fitting = (100_000_000 - len(as_report(""))) // len(_CASE.format(0) + _PASSES)
+    with new_site(None) as site:
+        yield Figure("Upload", site.upload(_tiny_cases(histories.scaled(fitting), _PASSES)), " s")
+        yield Figure("Memory", site.peak_megabytes(), " MB", MOST_MEGABYTES)
 
 
-def _tiny_cases(number: int, ending: str) -> bytes:
-    return as_report("".join(_CASE.format(row) + ending for row in range(number)))
+SCENARIOS = {each.__name__: each for each in (upload, growth, busy, shards, monorepo, wide, red, huge)}
 
 
-def _sharded_figures(stage: Stage, most_seconds: float) -> Iterator[Figure]:
-    yield milliseconds("All the uploads of a run, one after another", stage.upload)
-    yield Figure("Last upload plus fresh verdicts", stage.verdicts, " s", at_most=most_seconds)
-    yield from _page_figures(stage)
-    yield Figure("Disk a result", stage.bytes_a_result, " B", at_most=15)
-    yield Figure("Peak memory", stage.megabytes, " MB", MOST_MEGABYTES)
+def _claim(history: History, new_site: NewSite) -> tuple[float, float]:
+    """The claim with the pass that it causes, and then an upload plus fresh verdicts."""
+    project = history.project
+    with new_site(history) as site:
+        site.upload(*uploads_of(project, history.runs))
+        case = max(site.read("/cases?kind=flaky")["items"], key=lambda case: len(case["tests"]))
+        if len(case["tests"]) < len(project.flakes):
+            raise RuntimeError(f"The case has only {len(case['tests'])} of {len(project.flakes)} tests.")
+        claim = site.claim(case["id"], project.fix(project.flakes, history.runs + 1)) + site.fresh_verdicts()
+        with_the_fix = [uploads_of(project, history.runs + 5 + more) for more in range(3)]
+        return claim, verdict_seconds(site, with_the_fix)[1]
 
 
-def _page_figures(stage: Stage) -> Iterator[Figure]:
-    for name, seconds in stage.pages.items():
-        yield milliseconds(name, seconds, 300 if name == "Test page" else None)
+def _tiny_cases(number: int, ending: str) -> Upload:
+    return Upload({"env": "ci"}, as_report("".join(_CASE.format(row) + ending for row in range(number))))
+
+
+def _page_figures(site: Site) -> Iterator[Figure]:
+    test_page, slowest = page_seconds(site)
+    yield milliseconds("Test page", test_page, 300)
+    yield milliseconds("Slowest other page", slowest)

@@ -1,113 +1,128 @@
-"""A database with a simulated project in it, and a real server process in front of it."""
+"""A real server process, and the requests that are timed on it."""
 
 import re
+import subprocess
+import sysconfig
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import psutil
 import psycopg
 
-from benchmarks.scale.filling import fill
-from benchmarks.scale.simulation import Project, Shard
+from benchmarks.scale.filling import NAME
+from benchmarks.scale.simulation import Project
+from tests.support.cases import DIAGNOSIS
 from tests.support.servers import Server, serving
 
-NAME = "simulated"
-API = f"/api/v1/projects/{NAME}"
-PAGES = f"/projects/{NAME}"
+COMMAND = str(Path(sysconfig.get_path("scripts"), "flakeboard"))
 LONGEST_REQUEST_SECONDS = 600
 
-Request = tuple[dict[str, str], bytes]  # an upload's parameters and its report
+
+@dataclass(frozen=True)
+class Upload:
+    parameters: dict[str, str]
+    report: bytes
 
 
+def uploads_of(project: Project, run: int) -> list[Upload]:
+    found = []
+    for shard in project.run(run):
+        known = {name: value for name, value in asdict(shard.origin).items() if value not in (None, ())}
+        parameters = {name: ",".join(v) if isinstance(v, tuple) else str(v) for name, v in known.items()}
+        found.append(Upload(parameters, project.report(shard)))
+    return found
+
+
+@dataclass(frozen=True)
 class Site:
-    def __init__(self, database_url: str, folder: Path, project: Project) -> None:
-        self.database_url, self.folder, self.project = database_url, folder, project
-        self._next_run = 0
-        self._runs = 0
+    """One project on a server. What returns a float gives its seconds, and raises unless it succeeded."""
 
-    @contextmanager
-    def serving(self) -> Iterator["Visitor"]:
-        """A new process each time, so that its peak memory is that of one stage."""
-        with serving(self.folder, FLAKEBOARD_DATABASE_URL=self.database_url) as server:
-            server.client.timeout = LONGEST_REQUEST_SECONDS
-            visitor = Visitor(server)
-            visitor.get("/healthz")
-            yield visitor
+    server: Server
+    database_url: str
+    project: str = NAME
 
-    def next_run(self) -> list[Request]:
-        shards = self.project.run(self._next_run)
-        self._next_run += 1
-        self._runs += 1
-        return [(_parameters(shard), self.project.report(shard)) for shard in shards]
-
-    def grow_to(self, runs: int) -> None:
-        if not self._runs:
-            with self.serving() as visitor:
-                for request in self.next_run():
-                    visitor.upload(request)
-        self._fill(range(self._next_run, runs))
-        self._next_run = runs
-
-    def add_runs_before_the_window(self, runs: int) -> None:
-        month = 31 * self.project.runs_a_day
-        self._fill(range(-month - runs, -month))
-
-    def bytes_a_result(self) -> float:
-        if self.database_url.startswith("sqlite"):
-            size = sum(file.stat().st_size for file in self.folder.glob("*.db*"))
-        else:
-            with psycopg.connect(self.database_url) as connection:
-                [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
-        return size / (self._runs * self.project.tests)
-
-    def _fill(self, numbers: range) -> None:
-        fill(self.database_url, self.project, numbers)
-        self._runs += len(numbers)
-
-
-class Visitor:
-    """Each request returns the seconds that it took, and raises unless it succeeded."""
-
-    def __init__(self, server: Server) -> None:
-        self._server = server
-
-    def upload(self, request: Request) -> float:
-        return self._timed(201, "POST", f"{API}/uploads", params=request[0], content=request[1])
-
-    def get(self, path: str) -> float:
-        return self._timed(200, "GET", path)
+    def upload(self, upload: Upload) -> float:
+        return self._timed(201, "POST", "/uploads", params=upload.parameters, content=upload.report)
 
     def fresh_verdicts(self) -> float:
         """An API read waits for an analysis that covers every upload so far."""
-        return self.get(f"{API}/tests?verdict=flaky&limit=100")
+        return self._timed(200, "GET", "/tests?verdict=flaky&limit=100")
 
-    def read(self, path: str) -> list[Any]:
-        """Every item of a list."""
-        items, query = [], {"limit": 1000}
-        while True:
-            url = self._server.client.base_url.join(API + path).copy_merge_params(query)
-            page = self._server.client.get(url).raise_for_status().json()
-            items += page["items"]
-            if not page["next"]:
-                return items
-            query["cursor"] = page["next"]
+    def job(self, upload: Upload) -> float:
+        """The requests of `flakeboard upload`, which sends a report and then asks what is new."""
+        start = time.perf_counter()
+        stored = self._request(201, "POST", "/uploads", params=upload.parameters, content=upload.report)
+        self._request(200, "GET", f"/findings/new?since_upload={stored.json()['id']}")
+        return time.perf_counter() - start
+
+    def run_command(self, upload: Upload) -> None:
+        """At the lowest priority, since it stands for a job on another machine."""
+        options = [
+            "--no-dirty" if name == "dirty" else f"--{name.replace('_', '-')}={value}"
+            for name, value in upload.parameters.items()
+        ]
+        destination = f"--server={self.server.url}", f"--project={self.project}"
+        with TemporaryDirectory(prefix="flakeboard-bench-") as folder:
+            Path(folder, "junit.xml").write_bytes(upload.report)
+            subprocess.run(
+                ["nice", "-n19", COMMAND, "upload", "junit.xml", "--strict", *destination, *options],
+                cwd=folder,
+                env={"HOME": folder, "PATH": "/usr/bin:/bin"},
+                stdout=subprocess.DEVNULL,
+                check=True,
+            )
+
+    def claim(self, case: int, fix_commit: str) -> float:
+        edit = DIAGNOSIS | {"stage": "verifying", "fix_commit": fix_commit}
+        return self._timed(200, "PATCH", f"/cases/{case}", json=edit)
+
+    def page(self, path: str) -> float:
+        start = time.perf_counter()
+        self.server.client.get(f"/projects/{self.project}{path}").raise_for_status()
+        return time.perf_counter() - start
+
+    def read(self, path: str) -> Any:
+        return self._request(200, "GET", path).json()
 
     def peak_megabytes(self) -> float:
-        status = Path(f"/proc/{self._server.process.pid}/status").read_text()
-        return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024 / 1e6
+        """The sum of the peaks of the server and its workers, so at least what they ever held at once."""
+        server = psutil.Process(self.server.process.pid)
+        statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in (server, *server.children(True)))
+        return (
+            sum(int(size) for each in statuses for size in re.findall(r"VmHWM:\s*(\d+)", each)) * 1024 / 1e6
+        )
+
+    def bytes_on_disk(self) -> int:
+        if self.database_url.startswith("sqlite"):
+            file = Path(self.database_url.removeprefix("sqlite:///"))
+            return sum(each.stat().st_size for each in file.parent.glob(f"{file.name}*"))
+        with psycopg.connect(self.database_url) as connection:
+            [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
+        return int(size)
 
     def _timed(self, expected: int, method: str, path: str, **content: Any) -> float:
         start = time.perf_counter()
-        answer = self._server.client.request(method, path, **content)
-        seconds = time.perf_counter() - start
+        self._request(expected, method, path, **content)
+        return time.perf_counter() - start
+
+    def _request(self, expected: int, method: str, path: str, **content: Any) -> Any:
+        answer = self.server.client.request(method, f"/api/v1/projects/{self.project}{path}", **content)
         if answer.status_code != expected:
             raise RuntimeError(f"{method} {path} answered {answer.status_code}: {answer.text[:500]}")
-        return seconds
+        return answer
 
 
-def _parameters(shard: Shard) -> dict[str, str]:
-    known = {name: value for name, value in asdict(shard.origin).items() if value not in (None, ())}
-    return {name: ",".join(v) if isinstance(v, tuple) else str(v) for name, v in known.items()}
+@contextmanager
+def running_site(database_url: str) -> Iterator[Site]:
+    with (
+        TemporaryDirectory(prefix="flakeboard-bench-") as folder,
+        serving(Path(folder), FLAKEBOARD_DATABASE_URL=database_url) as server,
+    ):
+        server.client.timeout = LONGEST_REQUEST_SECONDS
+        server.client.get("/healthz").raise_for_status()
+        yield Site(server, database_url)

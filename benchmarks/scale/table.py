@@ -1,6 +1,6 @@
 """Figures, their targets, and the Markdown table that shows them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -15,7 +15,7 @@ class Figure:
     @property
     def target(self) -> str:
         bounds = (("≤", self.at_most), ("≥", self.at_least))
-        return "".join(f"{sign} {bound:g}{self.unit}" for sign, bound in bounds if bound is not None)
+        return "".join(f"{sign} {bound:,g}{self.unit}" for sign, bound in bounds if bound is not None)
 
     @property
     def missed(self) -> bool:
@@ -30,15 +30,17 @@ def milliseconds(measure: str, seconds: float, at_most: float | None = None) -> 
     return Figure(measure, seconds * 1000, " ms", at_most)
 
 
-def markdown(columns: Mapping[str, Sequence[Figure]]) -> Iterator[str]:
+def heading(columns: Sequence[str]) -> str:
+    return f"{_line('Measure', 'Target', *columns)}\n|---|---|{'--:|' * len(columns)}"
+
+
+def section(title: str, columns: Sequence[Sequence[Figure]]) -> str:
     """Every column holds the same measures in the same order."""
-    yield _line("Measure", "Target", *columns, "Held")
-    yield _line("---", "---", *["--:"] * len(columns), "---")
-    for figures in zip(*columns.values(), strict=True):
-        missed = [name for name, figure in zip(columns, figures, strict=True) if figure.missed]
-        verdict = "**no**" if len(missed) == len(columns) else f"**not on {missed[0]}**" if missed else "yes"
-        first = figures[0]
-        yield _line(first.measure, first.target, *map(str, figures), first.target and verdict)
+    lines = [_line(f"**{title}**")]
+    for figures in zip(*columns, strict=True):
+        cells = (f"**{figure}, missed**" if figure.missed else str(figure) for figure in figures)
+        lines.append(_line(figures[0].measure, figures[0].target, *cells))
+    return "\n".join(lines)
 
 
 def _line(*cells: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 from xml.parsers import expat
 
-START_ROUNDS = 11
+START_ROUNDS = 7
 
 
 def parse_seconds(report: bytes) -> float:
