@@ -43,5 +43,6 @@ def _case(title: str, act: Act, run: Occasion, chance: Random) -> str:
     observed = json.dumps({"v": VERSION, **act.observed})
     return (
         f'<testcase classname="test" name="{title}" source="{_FILE}" retry="0" worker="0" '
-        f'time="{seconds:.3f}" assertions="{act.assertions}">{failure}<observed>{observed}</observed></testcase>'
+        f'time="{seconds:.3f}" assertions="{act.assertions}">{failure}'
+        f"<observed>{observed}</observed></testcase>"
     )
