@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 _MASKS = tuple(
     (re.compile(pattern), mask)
@@ -71,6 +72,7 @@ def has_error_code(text: str) -> bool:
     return any(number["code"] and not number[0][-1].isalpha() for number in _NUMBER.finditer(text))
 
 
+@lru_cache(maxsize=256)  # in an outage, thousands of failures say the same
 def _masked(line: str) -> str:
     line = _LONG_WORD.sub(lambda word: "<id>" if _is_token(word[0]) else word[0], line)
     for pattern, mask in _MASKS:

@@ -1,7 +1,7 @@
 """Writes settled cases into a reading's columns, one entry for each attempt."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from flakeboard.junit.identity import UUID_MASK, namesake_key, volatile_keys
 from flakeboard.junit.sources import past_limit
 from flakeboard.junit.texts import TEXT_CHARS, capped, capped_name, cleaned
 from flakeboard.junit.values import moment_of
-from flakeboard.junit.volatile import is_volatile
+from flakeboard.junit.volatile import is_volatile, may_be_volatile
 
 _REMEMBERED_FAILURES = 10_000
 _PLACEHOLDER_HOSTS = frozenset({"", "localhost", "tbd", "unknown", "hostname"})
@@ -34,7 +34,6 @@ class Columns:
         self._max_attempts = max_attempts
         self._positions: dict[str, int | None] = dict.fromkeys(shared_keys)
         self._literal_keys: Counter[str] = Counter()
-        self._is_volatile_place = cache(is_volatile)
         self._failures: dict[Failure, Failure] = {}
         self._first_failures: dict[tuple[int, str], int] = {}  # positions, by test and variant
 
@@ -43,6 +42,7 @@ class Columns:
         reading, positions, cases = self._reading, self._positions, report.cases
         keys, names, places = reading.tests.keys, reading.tests.names, reading.tests.places
         passed = Outcome.PASSED
+        has_volatile_place = cache(lambda suite, classname: is_volatile(suite) or is_volatile(classname))
         suite, suite_name, variant, start = None, "", "", len(reading.test)
         cases.reverse()
         while cases:
@@ -64,7 +64,11 @@ class Columns:
                 names.append(case.name)
                 place = (suite_name, case.classname, case.file, stand_in, case.occurrence)
                 places.append(places[-1] if test and places[-1] == place else place)
-                if UUID_MASK in key or self._is_volatile(suite_name, [case.classname], case.name):
+                if (
+                    UUID_MASK in key
+                    or is_volatile(case.name)
+                    or has_volatile_place(suite_name, case.classname)
+                ):
                     reading.tests.volatile[test] = self._volatile_keys(case)
             if not variant and (detail is None or detail.is_plain_pass):
                 if detail:
@@ -76,7 +80,9 @@ class Columns:
             else:
                 self._add_detailed(test, case, variant)
             if followers := case.followers:
-                varies = self._is_volatile(suite_name, set(followers.classnames), "\n".join(followers.names))
+                varies = may_be_volatile("\n".join(followers.names)) or any(
+                    has_volatile_place(suite_name, classname) for classname in set(followers.classnames)
+                )
                 if variant or varies or UUID_MASK in "".join(followers.keys):
                     cases += reversed(list(case.follower_cases()))
                 else:
@@ -102,10 +108,6 @@ class Columns:
             )
         )
         return end
-
-    def _is_volatile(self, suite_name: str, classnames: Iterable[str], names: str) -> bool:
-        is_place = self._is_volatile_place
-        return is_volatile(names) or is_place(suite_name) or any(map(is_place, classnames))
 
     def _add_followers(self, followers: Followers, suite_name: str, file: str | None) -> None:
         reading, tests, size = self._reading, self._reading.tests, len(followers.keys)

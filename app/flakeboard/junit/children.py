@@ -116,7 +116,8 @@ class Children:
     def _keep_observed(self, case: Case | None, excerpt: Excerpt) -> None:
         if excerpt.size > _OBSERVED_CHARS:
             return  # cut JSON would be unreadable, so the attempt counts as not observed
-        text = self._budget.keep_once(mask_credentials(excerpt.text().strip()))
+        written = excerpt.text().strip()
+        text = self._budget.kept(written) or self._budget.keep_once(mask_credentials(written))
         if case is None:
             self._report.observed = text
         else:

@@ -6,6 +6,7 @@ Keys are stored. A change to anything here splits the history of the tests that 
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from operator import add
 
 from flakeboard.domain.reading import Volatile
@@ -101,10 +102,17 @@ def _keys_one_by_one(first: Case) -> list[str]:
 
 def volatile_keys(case: Case) -> Volatile:
     """Tests that share the pattern are told apart by their literal keys, or else by position."""
-    parts = _suites_part(case.suite), _class_part(case), _file_part(case), _name_part(case)
-    literal = _shortened(_joined(*parts)) if UUID_MASK in case.key else case.key
-    *place, name = (without_volatile(_without_uuids(part)) for part in parts)
-    return Volatile(literal, _shortened(_prefix(*place) + name), not any(map(has_browser_version, parts)))
+    place, name = (_suites_part(case.suite), _class_part(case), _file_part(case)), _name_part(case)
+    literal = _shortened(_joined(*place, name)) if UUID_MASK in case.key else case.key
+    prefix, has_browser = _volatile_prefix(place)
+    pattern = _shortened(prefix + without_volatile(_without_uuids(name)))
+    return Volatile(literal, pattern, not (has_browser or has_browser_version(name)))
+
+
+@lru_cache(maxsize=16)
+def _volatile_prefix(place: tuple[str, str, str]) -> tuple[str, bool]:
+    masked = (without_volatile(_without_uuids(part)) for part in place)
+    return _prefix(*masked), any(map(has_browser_version, place))
 
 
 def distinguished(key: str, difference: str) -> str:

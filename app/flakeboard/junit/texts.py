@@ -103,6 +103,9 @@ class TextBudget:
         """One copy of a text that cannot be cut, or None when there is no room left."""
         if text and self.ceiling and text not in self._distinct:
             self._distinct[text] = self.charge(text)
+        return self.kept(text)
+
+    def kept(self, text: str) -> str | None:
         return self._distinct.get(text)
 
     def charge(self, text: str) -> str:

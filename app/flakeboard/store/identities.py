@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, select, update
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.names import TestName
 from flakeboard.store.batches import batches
-from flakeboard.store.bulk import insert_rows
+from flakeboard.store.bulk import insert_rows, is_among
 from flakeboard.store.database import Transaction
 from flakeboard.store.tables.tests import tests
 from flakeboard.store.texts import text_hash
@@ -37,12 +37,12 @@ def adopt_tests(
 
 def find_tests(tx: Transaction, project_id: int, keys: Sequence[str]) -> dict[str, int]:
     ids = {}
-    stored = select(tests.c.key_hash, tests.c.id).where(
-        tests.c.project_id == project_id, tests.c.key_hash.in_(bindparam("hashes"))
-    )
+    stored = select(tests.c.key_hash, tests.c.id).where(tests.c.project_id == project_id)
     for batch in batches(keys):
         by_hash = {text_hash(key): key for key in batch}
-        for key_hash, test_id in tx.execute(stored, {"hashes": list(by_hash)}).all():
+        for key_hash, test_id in tx.execute(
+            stored.where(is_among(tx, tests.c.key_hash, list(by_hash)))
+        ).all():
             ids[by_hash[key_hash]] = test_id
     return ids
 

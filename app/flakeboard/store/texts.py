@@ -7,7 +7,7 @@ from sqlalchemy import Table, select
 
 from flakeboard.domain.signatures import MASKING_VERSION
 from flakeboard.store.batches import batches
-from flakeboard.store.bulk import insert_rows
+from flakeboard.store.bulk import insert_rows, is_among
 from flakeboard.store.database import Transaction
 from flakeboard.store.tables.failures import observations, signatures, texts
 
@@ -47,7 +47,7 @@ def _intern(
     for batch in batches(dict.fromkeys(values)):
         missing = {text_hash(text): text for text in batch}
         stored = select(table.c.hash, table.c.id).where(table.c.project_id == project_id)
-        for digest, text_id in tx.execute(stored.where(table.c.hash.in_(list(missing)))):
+        for digest, text_id in tx.execute(stored.where(is_among(tx, table.c.hash, list(missing)))):
             ids[missing.pop(digest)] = text_id
         rows = ({"project_id": project_id, "hash": h, "text": t, **more} for h, t in missing.items())
         for digest, text_id in insert_rows(tx, table, rows, table.c.hash, table.c.id):

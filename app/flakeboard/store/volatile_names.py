@@ -15,7 +15,7 @@ from sqlalchemy import Row, select, update
 
 from flakeboard.domain.reading import Identity, Volatile
 from flakeboard.store.batches import batches
-from flakeboard.store.bulk import insert_rows
+from flakeboard.store.bulk import insert_rows, is_among
 from flakeboard.store.database import Transaction
 from flakeboard.store.identities import add_tests, find_tests
 from flakeboard.store.tables.tests import test_literals
@@ -84,7 +84,9 @@ def _varies(row: Row[Any]) -> bool:
 
 def _update(tx: Transaction, test_ids: Sequence[int], **values: object) -> None:
     if test_ids:
-        tx.execute(update(test_literals).where(test_literals.c.test_id.in_(test_ids)).values(values))
+        tx.execute(
+            update(test_literals).where(is_among(tx, test_literals.c.test_id, test_ids)).values(values)
+        )
 
 
 def _by_first_spelling(
@@ -96,7 +98,7 @@ def _by_first_spelling(
     for batch in batches(identities):
         by_hash = {text_hash(_keys(each).literal): each for each in batch}
         recurring = []
-        for row in tx.execute(query.where(test_literals.c.literal_hash.in_(list(by_hash)))).all():
+        for row in tx.execute(query.where(is_among(tx, test_literals.c.literal_hash, list(by_hash)))).all():
             identity = by_hash[row.literal_hash]
             ids[identity.key] = row.test_id
             is_back = row.first_digest != occasion.seen_in(identity) and identity.key not in cached
@@ -122,13 +124,13 @@ def _by_pattern(
     earlier: dict[str, str] = {}  # spellings that were taken for another test's, and where they were seen
     query = select(test_literals).where(test_literals.c.project_id == occasion.project_id).order_by("test_id")
     for batch in batches({one for pair in hashes.values() for one in pair}):
-        for row in tx.execute(query.where(test_literals.c.pattern_hash.in_(batch))):
+        for row in tx.execute(query.where(is_among(tx, test_literals.c.pattern_hash, batch))):
             if not _varies(row):
                 earlier |= row.other_spellings or {}
             if not (row.recurs or row.test_id in taken or (occasion.job and row.last_job == occasion.job)):
                 free[row.pattern_hash].append(row)
     ids = {}
-    for identity in identities:
+    for identity in identities if free else ():
         spelling, here = _short(_keys(identity).literal), _short(occasion.seen_in(identity))
         is_back = earlier.get(spelling, here) != here and identity.key not in cached
         waiting = next(filter(None, map(free.get, hashes[identity.key])), None)
