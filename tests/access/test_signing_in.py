@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -62,7 +63,8 @@ def test_an_unknown_name_gets_the_same_answer_and_work_as_a_wrong_password(team,
 
     answers = {name: team.sign_in(name, OTHER_PASSWORD)[1] for name in ("known", "guest", "no\x00ne")}
 
-    assert len({(a.status_code, a.text.replace(f'value="{name}"', "")) for name, a in answers.items()}) == 1
+    texts = {re.sub(f'value="{name}"|name="once" value="[^"]+"', "", a.text) for name, a in answers.items()}
+    assert (len(texts), len({answer.status_code for answer in answers.values()})) == (1, 1)
     assert len(work) == 3
 
 

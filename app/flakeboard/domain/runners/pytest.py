@@ -78,7 +78,7 @@ class Pytest(PytestNames):
     parametrised = (r"([\w.$]+)(?:\(.*\)|\{.*\})?\[.*",)  # JUnit's too
     crash = "crashed while running"  # under xdist
     programs = ("pytest", "py.test", "pytest-3", "-mpytest")
-    setup = "`--junitxml=junit.xml`, or none under `flakeboard run`"
+    setup = "`--junitxml=junit.xml`"
     retry_advice = (
         "pytest's report hides retries made by pytest-retry or by pytest-rerunfailures before 16.6.1, and "
         "never says why a retried attempt failed. `flakeboard run -- pytest` records every attempt."
