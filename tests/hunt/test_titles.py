@@ -48,7 +48,7 @@ def test_files_and_suites_stay_in_one_piece_and_the_hunted_test_is_last():
     [
         (
             Name("a › b", "test", "c", "t/x.test.mjs"),
-            ["node", "pytest"],
+            ["flakeboard", "node", "pytest"],
             ("t/x.test.mjs::a > b > c", "npm test"),
         ),
         (Name("undefined", " pays", " pays", "x.test.js"), [], ("x.test.js::pays", "npm test")),

@@ -31,7 +31,8 @@ def usual_command(test: TestName, producers: Iterable[str] = ()) -> str | None:
     """How its suite is most likely run, if a hunt can choose tests in that. `producers` reported the test."""
     if test.node_id:
         return "pytest"
-    commands = {runner.usual_command for runner in runners.named(set(producers) - {"pytest"})}
+    others = set(producers) - {"pytest", "flakeboard"}  # the second is the probe's report of pytest
+    commands = {runner.usual_command for runner in runners.named(others)}
     if len(commands) == 1 and "" not in commands:
         return commands.pop()
     return "npm test" if SCRIPT_FILE.search(test.file or test.classname) and "" not in commands else None
