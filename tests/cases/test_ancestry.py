@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from flakeboard.domain.cases.ancestry import Codebase, Fix
-from flakeboard.domain.cases.proof import Whereabouts
+from flakeboard.domain.cases.verification.ancestry import CommitGraph, Fix
+from flakeboard.domain.cases.verification.proof import FixLocation
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Env, Origin, Trigger
 from tests.support.api import START
@@ -39,7 +39,7 @@ def check(story, commit=None, pull_request=None, claimed_after=100):
     uploads = uploads_of(origin for origin, _ in story)
     fix = Fix(commit, pull_request, START + timedelta(hours=claimed_after))
     for arrival in (uploads, uploads[::-1]):
-        trace = Codebase(arrival, "main").trace(fix, Whereabouts())
+        trace = CommitGraph(arrival, "main").trace(fix, FixLocation())
         assert [upload.id in trace.uploads for upload in uploads] == [holds for _, holds in story]
     return trace.whereabouts
 
@@ -173,9 +173,9 @@ def test_a_very_short_hash_fits_only_itself():
 
 
 def test_where_it_landed_is_remembered_after_those_runs_have_left_the_window():
-    earlier = Whereabouts(START - timedelta(days=41), START - timedelta(days=40), (7,))
+    earlier = FixLocation(START - timedelta(days=41), START - timedelta(days=40), (7,))
     uploads = uploads_of([main("y"), on("feature", "z", "y"), on("stale", "s", "a")])
 
-    trace = Codebase(uploads, "main").trace(Fix(sha("fix"), None, START), earlier)
+    trace = CommitGraph(uploads, "main").trace(Fix(sha("fix"), None, START), earlier)
 
     assert (trace.uploads, trace.whereabouts) == ({0, 1}, earlier)

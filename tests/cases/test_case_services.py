@@ -4,7 +4,7 @@ from flakeboard.domain.cases.case import CaseHunt, CaseReplay, Resolution, Stage
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.services.cases import lookup
-from flakeboard.services.cases.hunts import attach_hunt, record_replay
+from flakeboard.services.cases.changes import attach_hunt, record_replay
 from flakeboard.services.projects import get_project
 from flakeboard.services.views.board import View, report_board
 from flakeboard.store.case_lists import CaseFilter

@@ -5,9 +5,9 @@ import random
 import pytest
 
 from flakeboard.domain.cases.case import Stage
-from flakeboard.domain.cases.odds import clean_runs_needed
-from flakeboard.domain.cases.proof import Uncounted
+from flakeboard.domain.cases.verification.proof import Uncounted
 from flakeboard.domain.findings import ClueKind
+from flakeboard.domain.significance import clean_runs_needed
 from tests.support.case_projects import TEN
 from tests.support.cases import FIX, OFTEN
 

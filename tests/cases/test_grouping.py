@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from flakeboard.domain.cases import discussion
+from flakeboard.domain.cases import editing
 from flakeboard.domain.cases.case import Resolution, Stage
 from flakeboard.domain.hazards.naming import covers, random_names, scratch_folders
 from flakeboard.domain.reading import Failure
@@ -22,7 +22,7 @@ def flake(project, name, says=LEAK, marks="prpp"):
 
 
 def touch(project, case_id):
-    project.save(discussion.comment(project.case(case_id), "Looking.", project.act))
+    project.save(editing.comment(project.case(case_id), "Looking.", project.act))
 
 
 def names(project):

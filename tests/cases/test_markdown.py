@@ -1,6 +1,6 @@
 from markdown_it import MarkdownIt
 
-from flakeboard.domain.cases import discussion
+from flakeboard.domain.cases import editing
 from flakeboard.domain.cases.markdown import as_markdown
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Env, Origin
@@ -29,7 +29,7 @@ def test_names_stay_text(project):
 def test_an_unclosed_fence_does_not_swallow_what_follows(project):
     project.runs(OFTEN)
     project.edit(reproduction="```\npytest -k pay", mechanism="A **lock** is dropped.")
-    project.save(discussion.ask(project.case(), "Which?", ["The test", "The code"], "payments", project.act))
+    project.save(editing.ask(project.case(), "Which?", ["The test", "The code"], "payments", project.act))
 
     html = rendered(project)
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from flakeboard.domain.cases.odds import chance_of_so_few, clean_runs_needed
+from flakeboard.domain.significance import chance_of_so_few, clean_runs_needed
 
 
 @pytest.mark.parametrize(

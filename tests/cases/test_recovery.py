@@ -3,7 +3,7 @@
 import pytest
 
 from flakeboard.domain.cases.case import Resolution
-from flakeboard.domain.cases.recovery import recovered
+from flakeboard.domain.cases.verification.recovery import recovered
 from flakeboard.domain.findings import Verdict
 from flakeboard.services.projects import get_project
 from flakeboard.services.renames import join_tests

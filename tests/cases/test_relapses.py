@@ -3,8 +3,8 @@
 import pytest
 
 from flakeboard.domain.cases.case import Resolution, Stage
-from flakeboard.domain.cases.odds import clean_runs_needed
 from flakeboard.domain.signatures import NO_DETAILS
+from flakeboard.domain.significance import clean_runs_needed
 from tests.support.case_projects import LAPTOP, TEN
 from tests.support.cases import BRANCH_WITH_FIX, DIAGNOSIS, FIX
 from tests.support.reports import sha

@@ -6,7 +6,7 @@ import pytest
 
 from flakeboard.domain.cases.case import CaseHunt, CaseReplay, Stage
 from flakeboard.domain.cases.hunts import attach, replayed
-from flakeboard.domain.cases.proof import Uncounted
+from flakeboard.domain.cases.verification.proof import Uncounted
 from flakeboard.domain.findings import ClueKind, RunCondition
 from flakeboard.domain.origin import Env, Origin
 from tests.support.api import START

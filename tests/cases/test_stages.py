@@ -1,16 +1,15 @@
 import pytest
 
-from flakeboard.domain.cases import discussion
-from flakeboard.domain.cases.case import Case, Edit, Resolution, Stage
-from flakeboard.domain.cases.change import Act
+from flakeboard.domain.cases import editing
+from flakeboard.domain.cases.case import Authorship, Case, FieldChange, Resolution, Stage
+from flakeboard.domain.cases.editing import edit
 from flakeboard.domain.cases.fields import FieldError
 from flakeboard.domain.cases.members import CaseFinding, FindingKind, Member
-from flakeboard.domain.cases.stages import edit
 from flakeboard.domain.names import TestName
 from tests.support.api import START
 from tests.support.cases import DIAGNOSIS, FIX
 
-ACT = Act(START, "platform")
+ACT = Authorship(START, "platform")
 NEW = Case(
     1,
     (Member(1, TestName("unit", "tests.test_shop", "test_pay"), CaseFinding(FindingKind.FLAKY)),),
@@ -91,7 +90,7 @@ def test_a_fix_is_read_from_what_people_paste(typed, fix):
 
 
 def test_another_fix_begins_the_claim_again():
-    later = Act(START.replace(hour=12))
+    later = Authorship(START.replace(hour=12))
 
     assert edit(CLAIMED, {"assignee": "payments"}, later).case.claimed_at == START
     assert edit(CLAIMED, {"fix_commit": "abcdef1"}, later).case.claimed_at == later.at
@@ -106,11 +105,11 @@ def test_an_edit_that_changes_nothing_leaves_no_trace():
 def test_the_timeline_keeps_what_an_edit_replaced():
     (event,) = edit(CLAIMED, {"mechanism": "A lock is dropped."}, ACT).events
 
-    assert event.edits == (Edit("mechanism", DIAGNOSIS["mechanism"], "A lock is dropped."),)
+    assert event.edits == (FieldChange("mechanism", DIAGNOSIS["mechanism"], "A lock is dropped."),)
     assert (event.actor, event.automatic) == ("platform", False)
 
 
 @pytest.mark.parametrize("options", [[], ["Only this"], ["Same", "Same ", ""]])
 def test_a_decision_needs_a_real_choice(options):
     with pytest.raises(FieldError, match="options"):
-        discussion.ask(NEW, "Which?", options, "payments", ACT)
+        editing.ask(NEW, "Which?", options, "payments", ACT)

@@ -1,11 +1,11 @@
 import pytest
 
-from flakeboard.domain.cases import hunts, membership
+from flakeboard.domain.cases import hunts, merging
 from flakeboard.domain.cases.case import CaseHunt, CaseReplay, Resolution, Stage
 from flakeboard.domain.cases.members import FindingKind
-from flakeboard.domain.cases.odds import clean_runs_needed
-from flakeboard.domain.cases.proof import Uncounted
+from flakeboard.domain.cases.verification.proof import Uncounted
 from flakeboard.domain.origin import Env, Origin
+from flakeboard.domain.significance import clean_runs_needed
 from tests.support.case_projects import LAPTOP, OLD, TEN
 from tests.support.cases import BRANCH_WITH_FIX, FIX, OFTEN
 from tests.support.reports import sha
@@ -158,7 +158,7 @@ def test_every_parametrisation_that_failed_must_pass(project):
 
 def test_a_merged_case_waits_for_its_rarest_flake(project):
     project.runs({"test_pay": OFTEN * 2, "test_ship": "rpppppppppppppppppp" + "r"})
-    project.save(*membership.merge(project.case(1), project.case(2), project.act))
+    project.save(*merging.merge(project.case(1), project.case(2), project.act))
 
     assert project.claim().verification.needed == clean_runs_needed(2, 20)
 
@@ -266,7 +266,7 @@ def test_replays_prove_nothing_of_another_function_in_the_case(project):
     project.runs({"test_pay": TEN * 2, "test_ship": OFTEN * 2})
     recipe = CaseHunt(7, project.test_id("test_pay"), "Fails under load.", "", failures=4, runs=20)
     project.save(hunts.attach(project.case(), recipe, project.act))
-    project.save(*membership.merge(project.case(), project.case(2), project.act))
+    project.save(*merging.merge(project.case(), project.case(2), project.act))
     project.claim()
 
     replay = CaseReplay(8, 7, Origin(Env.LOCAL, commit=FIX), 100, 0, project.now)

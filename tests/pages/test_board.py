@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from flakeboard.domain.cases.case import Fold, Stage
-from flakeboard.domain.cases.change import Change
+from flakeboard.domain.cases.case import Change, Fold, Stage
 from flakeboard.services.cases.lookup import get_case
 from flakeboard.services.projects import create_project, get_project
 from flakeboard.store.cases import save_changes

@@ -2,7 +2,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from flakeboard.domain.cases.case import Case
-from flakeboard.domain.cases.proof import Verification, Whereabouts
+from flakeboard.domain.cases.verification.proof import FixLocation, Verification
 from flakeboard.domain.findings import Assessment, Onset, Share, TrendPoint, Verdict
 from flakeboard.web.charts.trend import trend
 from tests.support.pages import Html
@@ -28,7 +28,7 @@ def test_a_day_without_runs_keeps_its_place_and_differs_from_a_day_of_passes():
 
 def test_the_beginning_and_the_fix_are_marked_where_they_fall():
     onset = Onset(on(2), None, None, Share(0, 4, 0, 1), Share(3, 12, 0, 1))
-    verification = Verification((), Whereabouts(on(3), on(4)), "")
+    verification = Verification((), FixLocation(on(3), on(4)), "")
     case = Case(1, (), on(2), on(2), verified=True, verification=verification)
 
     chart = Html(trend(replace(flake((1, 0), (2, 1), (3, 2), (4, 0)), onset=onset), case))

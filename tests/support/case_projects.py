@@ -8,13 +8,12 @@ from datetime import timedelta
 import numpy as np
 
 from flakeboard.domain.analysis.project import analyse
-from flakeboard.domain.cases import membership, stages
-from flakeboard.domain.cases.case import Stage
-from flakeboard.domain.cases.change import Act
+from flakeboard.domain.cases import editing, merging
+from flakeboard.domain.cases.automation import update_cases
+from flakeboard.domain.cases.case import Authorship, Stage
+from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.cases.grouping import resources_worked_on
 from flakeboard.domain.cases.members import CaseFinding, FindingKind, Member
-from flakeboard.domain.cases.survey import Survey
-from flakeboard.domain.cases.upkeep import upkeep
 from flakeboard.domain.findings import Assessment, Cause, Verdict
 from flakeboard.domain.hazards.observations import VERSION
 from flakeboard.domain.hazards.standing import find_hazards
@@ -126,11 +125,11 @@ class SimulatedProject:
             assessments[test] = replace(
                 assessments.get(test, Assessment(Verdict.STABLE, "")), hazards=hazards
             )
-        return Survey(history, replace(analysis, assessments=assessments), self.now, texts, self.allowed)
+        return CaseContext(history, replace(analysis, assessments=assessments), self.now, texts, self.allowed)
 
     def keep_up(self):
         unmerged = [case for case in self.stored.values() if case.duplicate_of is None]
-        changes = upkeep(unmerged, len(self.stored) + 1, self.survey())
+        changes = update_cases(unmerged, len(self.stored) + 1, self.survey())
         self.save(*changes)
         return changes
 
@@ -141,7 +140,7 @@ class SimulatedProject:
 
     @property
     def act(self):
-        return Act(self.now, "platform")
+        return Authorship(self.now, "platform")
 
     def case(self, case_id=1):
         self.keep_up()
@@ -157,13 +156,13 @@ class SimulatedProject:
         return [event.kind.value for event in self.events[case_id]]
 
     def edit(self, case_id=1, **changes):
-        self.save(stages.edit(self.case(case_id), changes, self.act))
+        self.save(editing.edit(self.case(case_id), changes, self.act))
         return self.case(case_id)
 
     def open_by_hand(self, kind=FindingKind.FLAKY, side=None, **measures):
         name = TestName("unit", "tests.test_shop", "test_pay")
         member = Member(self.test_id("test_pay"), name, CaseFinding(kind, side, **measures))
-        self.save(membership.opened(1, [member], "Opened by hand.", self.act))
+        self.save(merging.opened(1, [member], "Opened by hand.", self.act))
 
     def claim(self, case_id=1, **fix):
         diagnosis = DIAGNOSIS | {"cause": Cause.ASYNC_WAIT}

@@ -8,12 +8,12 @@ import click
 from flakeboard.cli._hunt_display import show_report, show_results
 from flakeboard.cli._terminal import Terminal, count, harmless
 from flakeboard.domain.cases.case import Stage
-from flakeboard.domain.cases.odds import clean_runs_needed
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import NAMES_SHOWN, Recipe
 from flakeboard.domain.hunts.replay import Replayed, replay, verify
 from flakeboard.domain.hunts.result import Experiment
+from flakeboard.domain.significance import clean_runs_needed
 from flakeboard.runner.hunt import hunting
 from flakeboard.runner.hunt.adapter import ProcessAdapter
 from flakeboard.runner.hunt.archive import Archive, Reproduction

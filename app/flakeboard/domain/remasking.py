@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from flakeboard.domain.cases.case import Case, Progress
-from flakeboard.domain.cases.proof import Record, Verification
+from flakeboard.domain.cases.case import Case, SavedProgress
+from flakeboard.domain.cases.verification.proof import Baseline, Verification
 from flakeboard.domain.quarantine.record import Quarantine, Signature
 from flakeboard.domain.signatures import NO_DETAILS
 
@@ -29,7 +29,7 @@ def remasked_case(case: Case, failures_of: Callable[[int], Iterable[Remasked]]) 
     def ids(old: Iterable[int]) -> tuple[int, ...]:
         return tuple(sorted({new for each in old for new in successors.get(each, {each})}))
 
-    def record(old: Record) -> Record:
+    def record(old: Baseline) -> Baseline:
         return replace(old, signatures=ids(old.signatures))
 
     def verification(old: Verification | None) -> Verification | None:
@@ -39,7 +39,7 @@ def remasked_case(case: Case, failures_of: Callable[[int], Iterable[Remasked]]) 
             new_signatures=ids(old.new_signatures),
         )
 
-    def progress(old: Progress) -> Progress:
+    def progress(old: SavedProgress) -> SavedProgress:
         return replace(old, verification=verification(old.verification))
 
     members = tuple(replace(member, other_signatures=ids(member.other_signatures)) for member in case.members)

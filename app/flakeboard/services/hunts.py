@@ -12,8 +12,8 @@ from flakeboard.domain.hunts.result import Tally
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.projects import Project
 from flakeboard.services.backend import Backend
+from flakeboard.services.cases.changes import attach_hunt, record_replay
 from flakeboard.services.cases.edits import cases_after_analysis
-from flakeboard.services.cases.hunts import attach_hunt, record_replay
 from flakeboard.store import cases, hunts, tests
 from flakeboard.store.database import Transaction
 from flakeboard.store.hunts import HuntFilter

@@ -4,8 +4,8 @@ import logging
 from collections import defaultdict
 from dataclasses import replace
 
-from flakeboard.domain.cases.ancestry import Codebase
-from flakeboard.domain.cases.change import Change
+from flakeboard.domain.cases.case import Change
+from flakeboard.domain.cases.verification.ancestry import CommitGraph
 from flakeboard.domain.credentials import mask_together
 from flakeboard.domain.quarantine.record import Quarantine, Signature
 from flakeboard.domain.quarantine.terms import uploads_of_the_flake
@@ -101,7 +101,7 @@ def _uploads_it_was_set_for(
     earlier = {upload.id for upload in stored if upload.received_at <= quarantine.set_at}
     assessed = assessments.get_assessments(tx, test_ids).values()
     flaked = {upload for assessment in assessed for upload in uploads_of_the_flake(assessment)}
-    codebase = Codebase(stored, default_branch)
+    codebase = CommitGraph(stored, default_branch)
     merged = {each.id for each in stored if codebase.on_default_branch(each.origin) and not each.origin.dirty}
     attempts = uploads.load_attempts_of(tx, failed_in - merged, test_ids)
     passed = {upload for upload, its in attempts if (its.outcome == Outcome.PASSED).any()}

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from flakeboard.domain import retention
-from flakeboard.domain.cases.case import Case
-from flakeboard.domain.cases.change import Act
+from flakeboard.domain.cases.case import Authorship, Case
 from flakeboard.domain.cases.summary import without_run
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.projects import Project
@@ -59,7 +58,7 @@ def delete_run(backend: Backend, project: Project, run_id: int) -> None:
         about_failures = (case for case in cases.unmerged_cases(tx, project.id) if case.kind.about_failures)
         affected = {case.id: case for case in about_failures if failing_runs(case, (run_id,))}
         removal.delete_runs(tx, project.id, [run_id])
-        act = Act(backend.now(), automatic=True)
+        act = Authorship(backend.now(), automatic=True)
         changes = [without_run(case, run_id, failing_runs(case) > 0, act) for case in affected.values()]
         cases.save_changes(tx, project.id, changes, affected)
     _remove_leftovers(backend, project)

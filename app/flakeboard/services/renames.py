@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from flakeboard.domain.cases.change import Act
+from flakeboard.domain.cases.case import Authorship
 from flakeboard.domain.errors import ConflictError, InvalidError
 from flakeboard.domain.origin import Env
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Test
 from flakeboard.services.backend import Backend
-from flakeboard.services.cases.undoing import undo_join_in_cases
+from flakeboard.services.cases.changes import undo_join_in_cases
 from flakeboard.store import analyses, tests, upload_lists, uploads
 
 UPLOADS_COMPARED = 200  # on each side
@@ -66,7 +66,7 @@ def undo_join(backend: Backend, project: Project, *, old: int, new: int) -> None
                 f"Test {old} is not an earlier name of test {new}, so there is nothing to undo."
             )
         tests.set_joined_to(tx, old, None)
-        undo_join_in_cases(tx, project, old, new, Act(backend.now(), automatic=True))
+        undo_join_in_cases(tx, project, old, new, Authorship(backend.now(), automatic=True))
 
 
 def earlier_names(backend: Backend, project: Project, test_id: int) -> list[Test]:

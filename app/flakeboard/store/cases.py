@@ -5,8 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from flakeboard.domain.cases.case import Case, Event, EventKind, Stage
-from flakeboard.domain.cases.change import Change
+from flakeboard.domain.cases.case import Case, Change, Event, EventKind, Stage
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction

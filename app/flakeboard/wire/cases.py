@@ -5,7 +5,7 @@ from datetime import datetime
 
 from flakeboard.domain.cases.case import EventKind, Fold, Resolution, Stage
 from flakeboard.domain.cases.members import FindingKind
-from flakeboard.domain.cases.proof import Uncounted
+from flakeboard.domain.cases.verification.proof import Uncounted
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.origin import Env
 from flakeboard.wire.tests import Impact, Share, TestReference

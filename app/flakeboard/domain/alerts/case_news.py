@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 from flakeboard.domain.alerts.alert import LONGEST_SUMMARY, Alert, Topic, clipped, named
-from flakeboard.domain.cases.case import Case, Event, EventKind, Stage
-from flakeboard.domain.cases.change import Change
+from flakeboard.domain.cases.case import Case, Change, Event, EventKind, Stage
 from flakeboard.domain.names import TestName
 from flakeboard.domain.quarantine.record import EXPIRING, Quarantine
 

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from flakeboard.domain.alerts.alert import LONGEST_SUMMARY, Alert, Topic, clipped, named
 from flakeboard.domain.alerts.backfill import FRESH, Pass
 from flakeboard.domain.cases.case import Case, Stage
-from flakeboard.domain.cases.survey import Survey
+from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.findings import Assessment, Standing, Verdict
 from flakeboard.domain.owners.cases import Owners, owners_among
 from flakeboard.domain.records import Occurrence
@@ -22,7 +22,7 @@ Known = Mapping[int, datetime]  # by test id: its latest failure when the verdic
 
 @dataclass(frozen=True, slots=True)
 class VerdictNews:
-    survey: Survey
+    survey: CaseContext
     this_pass: Pass
     owners: Owners
     known_flaky: Known

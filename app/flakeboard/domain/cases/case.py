@@ -1,12 +1,12 @@
-"""A case, and the events of its timeline. Plain values, stored as JSON and shown on pages as they are."""
+"""A case, the events of its timeline, and changes to both. Plain values, stored as JSON."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
 from flakeboard.domain.cases.fields import CaseFields
 from flakeboard.domain.cases.members import FindingKind, Member
-from flakeboard.domain.cases.proof import Record, Verification
+from flakeboard.domain.cases.verification.proof import Baseline, Verification
 from flakeboard.domain.findings import Cause, ClueKind, Impact, RecentRate, Share, VariantRate, Verdict
 from flakeboard.domain.origin import Origin
 
@@ -110,7 +110,7 @@ class CaseReplay:
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class CaseSummary:
     """What a card shows, as of the last analysis. It stands still while the case is closed."""
 
     headline: str = ""  # the finding in a sentence
@@ -131,7 +131,7 @@ class Summary:
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
+class SavedProgress:
     """How far a case had got with these tests, kept so that a merge or a join can be undone."""
 
     tests: tuple[int, ...]  # by the ids that they joined it with
@@ -141,14 +141,14 @@ class Progress:
     claimed_at: datetime | None
     verified: bool
     verification: Verification | None
-    summary: Summary
+    summary: CaseSummary
 
 
 @dataclass(frozen=True, slots=True)
-class Merge:
+class MergeRecord:
     """What a duplicate gave to the case that stayed."""
 
-    before: Progress  # the duplicate's own
+    before: SavedProgress  # the duplicate's own
     fields: dict[str, str]
     links: tuple[Link, ...]
     questions: tuple[Decision, ...]
@@ -169,8 +169,8 @@ class Case(CaseFields):
     resolution: Resolution | None = None
     owners: tuple[str, ...] = ()  # of its tests, as of the last analysis
     duplicate_of: int | None = None
-    merge: Merge | None = None  # set while it is a duplicate, unless release 0.1.0 made it one
-    earlier_claim: Progress | None = None  # from before a merge or a relapse disturbed it
+    merge: MergeRecord | None = None  # set while it is a duplicate, unless release 0.1.0 made it one
+    earlier_claim: SavedProgress | None = None  # from before a merge or a relapse disturbed it
 
     refuted: tuple[Refuted, ...] = ()
     fix_mentions: tuple[FixMention, ...] = ()
@@ -188,8 +188,8 @@ class Case(CaseFields):
     weighed_until: datetime | None = None  # the latest evidence that was held against its dismissal
     touched_at: datetime | None = None  # by a person
     folded: Fold | None = None
-    summary: Summary = field(default_factory=Summary)
-    records: tuple[Record, ...] = ()  # as of the latest failure, for when that has left the window
+    summary: CaseSummary = field(default_factory=CaseSummary)
+    records: tuple[Baseline, ...] = ()  # as of the latest failure, for when that has left the window
 
     @property
     def lead(self) -> Member:
@@ -219,9 +219,9 @@ class Case(CaseFields):
         )
 
     @property
-    def progress(self) -> Progress:
+    def progress(self) -> SavedProgress:
         tests = tuple(sorted({member.renamed_from or member.test for member in self.members}))
-        return Progress(
+        return SavedProgress(
             tests,
             self.stage,
             self.resolution,
@@ -270,7 +270,7 @@ class EventKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
+class FieldChange:
     field: str
     before: str | None
     after: str | None
@@ -283,7 +283,62 @@ class Event:
     at: datetime
     actor: str | None = None
     automatic: bool = False
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[FieldChange, ...] = ()
     upload: int | None = None  # what the event refers to
     hunt: int | None = None
     other_case: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Authorship:
+    """Who does something, and when. A person may have no name."""
+
+    at: datetime
+    actor: str | None = None
+    automatic: bool = False
+
+    def event(self, kind: EventKind, text: str) -> Event:
+        return Event(kind, text, self.at, self.actor, self.automatic)
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    case: Case
+    events: tuple[Event, ...] = ()
+
+    def then(self, later: "Change") -> "Change":
+        return Change(later.case, self.events + later.events)
+
+
+def noted(case: Case, *events: Event) -> Change:
+    """A change that only adds, and so cannot spoil an edit that somebody is typing."""
+    case = replace(case, updated_at=events[-1].at)
+    if not events[-1].automatic:
+        case = replace(case, touched_at=events[-1].at, folded=None)
+    return Change(case, events)
+
+
+def revised(case: Case, *events: Event) -> Change:
+    """A change that an edit begun before it must not overwrite."""
+    return noted(replace(case, version=case.version + 1), *events)
+
+
+def open_at(case: Case, stage: Stage) -> Case:
+    """The case at an open stage, with nothing left of how it was closed."""
+    return replace(
+        case, stage=stage, resolution=None, closed_at=None, verified=False, reason=None, duplicate_of=None
+    )
+
+
+def unclaimed(case: Case) -> Case:
+    return replace(case, claimed_at=None, verification=None, verified=False)
+
+
+def with_claim_saved(case: Case) -> Case:
+    """Call it before disturbing a claim. What was saved before other tests arrived is kept."""
+    saved, now = case.earlier_claim, case.progress
+    if now.claimed_at is None or (
+        saved and saved.claimed_at == now.claimed_at and set(saved.tests) < set(now.tests)
+    ):
+        return case
+    return replace(case, earlier_claim=now)

@@ -29,7 +29,7 @@ class Field:
     # The diagnosis moves with a merge. A closing field is asked for by a resolution.
     part: Literal["heading", "diagnosis", "closing"] = "diagnosis"
     prompt: str | None = None  # what to write, in a form and in a refusal
-    stands_in_for: str | None = None  # as evidence for a stage
+    alternative_to: str | None = None  # as evidence for a stage
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,7 +39,7 @@ class CaseFields:
     reproduction: Annotated[
         str | None, Field("Steps to reproduce", prompt="The command, the conditions, and how often it fails")
     ] = None
-    failing_run: Annotated[int | None, Field("Failing run", "number", stands_in_for="reproduction")] = None
+    failing_run: Annotated[int | None, Field("Failing run", "number", alternative_to="reproduction")] = None
     cause: Annotated[Cause | None, Field("Cause", "choice", prompt="The kind of cause")] = None
     mechanism: Annotated[
         str | None, Field("Mechanism", prompt="How that cause leads to this failure, step by step")
@@ -54,7 +54,7 @@ class CaseFields:
             "Fix commit or pull request", "line", prompt="A hash, a number such as #12, or a link to either"
         ),
     ] = None
-    fix_pull_request: Annotated[int | None, Field("Pull request", "number", stands_in_for="fix_commit")] = (
+    fix_pull_request: Annotated[int | None, Field("Pull request", "number", alternative_to="fix_commit")] = (
         None
     )
     tried: Annotated[
@@ -84,8 +84,8 @@ FIX = ("fix_commit", "fix_pull_request")
 Changes = dict[str, Any]
 
 
-def stand_ins(name: str) -> list[str]:
-    return [other for other, about in FIELDS.items() if about.stands_in_for == name]
+def alternatives_to(name: str) -> list[str]:
+    return [other for other, about in FIELDS.items() if about.alternative_to == name]
 
 
 def texts_of(case: CaseFields) -> list[str]:

@@ -3,16 +3,27 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from flakeboard.domain.cases.case import DISMISSALS, Case, CaseHunt, CaseReplay, EventKind, Stage
-from flakeboard.domain.cases.change import Act, Change, noted, open_at, revised
-from flakeboard.domain.cases.odds import clean_runs_needed
-from flakeboard.domain.cases.proof import Record, ReplayProgress
+from flakeboard.domain.cases.case import (
+    DISMISSALS,
+    Authorship,
+    Case,
+    CaseHunt,
+    CaseReplay,
+    Change,
+    EventKind,
+    Stage,
+    noted,
+    open_at,
+    revised,
+)
+from flakeboard.domain.cases.verification.proof import Baseline, ReplayProgress
 from flakeboard.domain.findings import RunCondition
 from flakeboard.domain.origin import Origin
+from flakeboard.domain.significance import clean_runs_needed
 from flakeboard.domain.wording import plural
 
 
-def attach(case: Case, hunt: CaseHunt, act: Act) -> Change:
+def attach(case: Case, hunt: CaseHunt, act: Authorship) -> Change:
     if any(each.id == hunt.id for each in case.hunts):
         return Change(case)
     case = replace(case, hunts=(*case.hunts, hunt))
@@ -23,7 +34,7 @@ def attach(case: Case, hunt: CaseHunt, act: Act) -> Change:
     return noted(case, hunted)
 
 
-def replayed(case: Case, replay: CaseReplay, act: Act) -> Change:
+def replayed(case: Case, replay: CaseReplay, act: Authorship) -> Change:
     if any(each.id == replay.id for each in case.replays):
         return Change(case)
     runs = plural(replay.passes + replay.failures, "run")
@@ -32,7 +43,7 @@ def replayed(case: Case, replay: CaseReplay, act: Act) -> Change:
 
 
 def replay_progress(
-    case: Case, records: Sequence[Record], holds_fix: Callable[[Origin], bool]
+    case: Case, records: Sequence[Baseline], holds_fix: Callable[[Origin], bool]
 ) -> list[ReplayProgress]:
     """For each test's latest recipe, the nearest to proving the fix first. An earlier hunt knew less."""
     latest = {hunt.test: hunt for hunt in sorted(case.hunts, key=lambda hunt: hunt.id) if hunt.failures}

@@ -6,10 +6,9 @@ from datetime import datetime, timedelta
 
 from flakeboard.domain.analysis.thresholds import OCCASIONS, TWICE
 from flakeboard.domain.analysis.verdicts import NO_RECORDED_FIX
-from flakeboard.domain.cases.case import Case, EventKind, Fold, Stage, Summary
-from flakeboard.domain.cases.change import Act, Change, noted
+from flakeboard.domain.cases.case import Authorship, Case, CaseSummary, Change, EventKind, Fold, Stage, noted
+from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.cases.members import FindingKind, Member, findings_of, source_of
-from flakeboard.domain.cases.survey import Survey
 from flakeboard.domain.findings import Assessment, Divergence, Impact, Share, Standing
 from flakeboard.domain.origin import Env
 
@@ -24,40 +23,40 @@ FRESH = timedelta(days=7)
 GREEN_BUT_WRONG_SCORE = 1.0
 
 
-def summarised(case: Case, survey: Survey) -> Case:
+def summarised(case: Case, context: CaseContext) -> Case:
     """The case with its card up to date, and its worst test first."""
-    current = case.members if case.touched_at else [_as_now_found(member, survey) for member in case.members]
-    members = sorted(current, key=lambda member: (-_impact(member, survey).score, member.test))
-    lead = survey.assessment(members[0].test)
+    current = case.members if case.touched_at else [_as_now_found(member, context) for member in case.members]
+    members = sorted(current, key=lambda member: (-_impact(member, context).score, member.test))
+    lead = context.assessment(members[0].test)
     clue = lead.clues[0] if lead.clues and members[0].finding.kind.about_failures else None
     failing = failing_tests(members)
-    impacts = [survey.assessment(test).impact for test in failing]
+    impacts = [context.assessment(test).impact for test in failing]
     is_flake = members[0].finding.kind is FindingKind.FLAKY
     said = headline(members[0], lead) or case.summary.headline
-    summary = Summary(
+    summary = CaseSummary(
         headline=said.removesuffix(NO_RECORDED_FIX) if case.claimed_at else said,
         verdict=lead.verdict,
         share=share_of(members[0], lead),
         impact=Impact(
-            red_runs=len({run for test in failing for run in survey.assessment(test).counted.red}),
+            red_runs=len({run for test in failing for run in context.assessment(test).counted.red}),
             retries=sum(impact.retries for impact in impacts),
             seconds_lost=round(sum(impact.seconds_lost for impact in impacts), 3),
-            score=sum(_impact(member, survey).score for member in members),
+            score=sum(_impact(member, context).score for member in members),
         ),
         recent_ci=lead.recent_ci,
         recent_local=lead.recent_local,
         clue=clue.summary if clue else None,
         clue_kind=clue.kind if clue else None,
         suggested_cause=clue.cause if clue else None,
-        last_seen_at=last_seen(case, survey) or case.summary.last_seen_at,
-        stopped_running=all(survey.assessment(member.test).stopped_running for member in members),
+        last_seen_at=last_seen(case, context) or case.summary.last_seen_at,
+        stopped_running=all(context.assessment(member.test).stopped_running for member in members),
         stopped_flaking=is_flake
-        and all(survey.assessment(member.test).stopped_flaking for member in members),
+        and all(context.assessment(member.test).stopped_flaking for member in members),
         recent_rate=lead.recent_rate if is_flake else None,
         worst_variant=lead.worst_variant if is_flake else None,
     )
     case = replace(case, members=tuple(members), summary=summary)
-    folded = fold_of(case, survey)
+    folded = fold_of(case, context)
     return case if folded is case.folded else replace(case, folded=folded)
 
 
@@ -66,38 +65,38 @@ def failing_tests(members: Iterable[Member]) -> list[int]:
     return sorted({member.test for member in members if member.finding.kind.about_failures})
 
 
-def without_run(case: Case, run: int, still_failed: bool, act: Act) -> Change:
+def without_run(case: Case, run: int, still_failed: bool, act: Authorship) -> Change:
     """A run in which the case failed was deleted. With its last failure goes the record of its failures."""
     after = replace(case, summary=replace(case.summary, outdated=True))
     if not still_failed:
         verification = case.verification if case.verified else None
-        after = replace(after, summary=Summary(outdated=True), records=(), verification=verification)
+        after = replace(after, summary=CaseSummary(outdated=True), records=(), verification=verification)
     return noted(after, act.event(EventKind.RUN_DELETED, f"Run {run}, in which it failed, was deleted."))
 
 
-def fold_of(case: Case, survey: Survey) -> Fold | None:
+def fold_of(case: Case, context: CaseContext) -> Fold | None:
     if case.stage is not Stage.DETECTED or case.assignee or case.waiting_on:
         return None
     summary = case.summary
     active_at = max(filter(None, (summary.last_seen_at, case.touched_at)), default=case.opened_at)
-    if survey.end - active_at >= QUIET_AFTER:
+    if context.end - active_at >= QUIET_AFTER:
         return Fold.QUIET
     if case.touched_at:
         return None
-    if not _is_still_found(case, survey):
+    if not _is_still_found(case, context):
         return Fold.STOPPED_FLAKING if summary.stopped_flaking else Fold.NO_LONGER_FOUND
-    return None if _has_earned_attention(case, survey) else Fold.LOW_IMPACT
+    return None if _has_earned_attention(case, context) else Fold.LOW_IMPACT
 
 
-def _has_earned_attention(case: Case, survey: Survey) -> bool:
+def _has_earned_attention(case: Case, context: CaseContext) -> bool:
     if any(member.finding.kind is not FindingKind.FLAKY for member in case.members):
         return True
     share, cost = case.summary.share, timedelta(seconds=case.summary.impact.seconds_lost)
     if (share and share.low >= LOW_RATE) or cost >= LOW_COST:
         return True
-    failures = (failure for test in case.tests for failure in survey.assessment(test).failures)
-    counted = [survey.uploads[each.upload] for each in failures if each.standing is Standing.COUNTED]
-    is_fresh = any(survey.end - upload.at < FRESH for upload in counted)
+    failures = (failure for test in case.tests for failure in context.assessment(test).failures)
+    counted = [context.uploads[each.upload] for each in failures if each.standing is Standing.COUNTED]
+    is_fresh = any(context.end - upload.at < FRESH for upload in counted)
     return len({upload.run for upload in counted}) >= (TWICE if is_fresh else OCCASIONS)
 
 
@@ -108,11 +107,11 @@ def headline(member: Member, assessment: Assessment) -> str:
     return assessment.reason if member.finding.kind.about_failures else ""
 
 
-def last_seen(case: Case, survey: Survey) -> datetime | None:
+def last_seen(case: Case, context: CaseContext) -> datetime | None:
     """The latest run in the window that showed any of its findings."""
     uploads: list[int] = []
     for member in case.members:
-        assessment = survey.assessment(member.test)
+        assessment = context.assessment(member.test)
         if member.finding.kind.about_failures:
             failures = (
                 each for each in reversed(assessment.failures) if each.standing is not Standing.OUTAGE
@@ -122,32 +121,32 @@ def last_seen(case: Case, survey: Survey) -> datetime | None:
             uploads += [latest.upload] if latest else []
         elif source := source_of(member.finding, assessment):
             uploads += source.uploads
-    return max((survey.uploads[each].at for each in uploads if each in survey.uploads), default=None)
+    return max((context.uploads[each].at for each in uploads if each in context.uploads), default=None)
 
 
-def _is_still_found(case: Case, survey: Survey) -> bool:
+def _is_still_found(case: Case, context: CaseContext) -> bool:
     """False once, say, the runs that opened it are deleted or marked as an outage."""
     return any(
         finding.topic == member.finding.topic
         for member in case.members
-        for finding in findings_of(survey.assessment(member.test))
+        for finding in findings_of(context.assessment(member.test))
     )
 
 
-def _as_now_found(member: Member, survey: Survey) -> Member:
+def _as_now_found(member: Member, context: CaseContext) -> Member:
     """A difference between CI and local may turn out to be a flake, or the other way round."""
     if member.finding.kind not in (FindingKind.FLAKY, FindingKind.FAILS):
         return member
     found = (
         each
-        for each in findings_of(survey.assessment(member.test))
+        for each in findings_of(context.assessment(member.test))
         if each.kind in (FindingKind.FLAKY, FindingKind.FAILS)
     )
     return replace(member, finding=next(found, member.finding))
 
 
-def _impact(member: Member, survey: Survey) -> Impact:
-    assessment = survey.assessment(member.test)
+def _impact(member: Member, context: CaseContext) -> Impact:
+    assessment = context.assessment(member.test)
     if member.finding.kind.about_failures:
         return assessment.impact
     return Impact(score=GREEN_BUT_WRONG_SCORE if source_of(member.finding, assessment) else 0.0)

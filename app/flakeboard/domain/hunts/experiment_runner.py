@@ -3,12 +3,12 @@
 from collections import defaultdict
 from random import Random
 
-from flakeboard.domain.cases.odds import chance_of_so_few
 from flakeboard.domain.hunts.adapter import OutOfTimeError, RunnerAdapter, Step, Suite, Trial
 from flakeboard.domain.hunts.evidence import ACQUITTING_ODDS, CONVICTING_ODDS, Comparison
 from flakeboard.domain.hunts.recipe import ALONE, Recipe
 from flakeboard.domain.hunts.result import Experiment, Tally
 from flakeboard.domain.reading import Outcome
+from flakeboard.domain.significance import chance_of_so_few
 
 # A comparison is put aside after so many pairs in a row without a hit. Each hit buys it more patience, and
 # its evidence is kept in case the suspect comes up again.

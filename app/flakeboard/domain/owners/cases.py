@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from flakeboard.domain.cases.case import Case
-from flakeboard.domain.cases.change import Change
+from flakeboard.domain.cases.case import Case, Change
 
 Owners = Mapping[int, tuple[str, ...]]  # by test id; a test with none may be absent
 

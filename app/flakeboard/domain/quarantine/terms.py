@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from functools import reduce
 
-from flakeboard.domain.cases.case import Case
-from flakeboard.domain.cases.change import Act
+from flakeboard.domain.cases.case import Authorship, Case
 from flakeboard.domain.cases.fields import LONGEST_LINE, FieldError, required_text
 from flakeboard.domain.findings import Assessment, Standing
 from flakeboard.domain.quarantine.record import Ending, Quarantine, Signature
@@ -98,7 +97,7 @@ def advice_on_signatures(
     return advised
 
 
-def begun(test: int, terms: Terms, signatures: Iterable[Signature], act: Act) -> Quarantine:
+def begun(test: int, terms: Terms, signatures: Iterable[Signature], act: Authorship) -> Quarantine:
     if not (terms.reason and terms.owner and terms.expires_at):
         missing = [name for name in ("reason", "owner", "expires_at") if not getattr(terms, name)]
         raise FieldError(f"`{missing[0]}` is needed for a new quarantine.", *missing)
@@ -136,7 +135,7 @@ def narrowed(quarantine: Quarantine, signature_id: int) -> Quarantine:
     return replace(quarantine, signatures=tuple(s for s in quarantine.signatures if s.id != signature_id))
 
 
-def ended(quarantine: Quarantine, ending: Ending, act: Act) -> Quarantine:
+def ended(quarantine: Quarantine, ending: Ending, act: Authorship) -> Quarantine:
     at = quarantine.expires_at if ending is Ending.EXPIRED else act.at
     return replace(quarantine, ending=ending, ended_at=at, ended_by=act.actor)
 

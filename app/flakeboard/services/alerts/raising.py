@@ -8,9 +8,8 @@ from flakeboard.domain.alerts.alert import Alert, Topic
 from flakeboard.domain.alerts.backfill import read_pass
 from flakeboard.domain.alerts.case_news import case_news, expiry_warning, needs_warning
 from flakeboard.domain.alerts.verdict_news import VerdictNews
-from flakeboard.domain.cases.case import Case
-from flakeboard.domain.cases.change import Change
-from flakeboard.domain.cases.survey import Survey
+from flakeboard.domain.cases.case import Case, Change
+from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import Quarantine
@@ -30,7 +29,11 @@ from flakeboard.store.database import Transaction
 
 
 def announce_pass(
-    tx: Transaction, project: Project, survey: Survey, before: Mapping[int, Case], changes: Sequence[Change]
+    tx: Transaction,
+    project: Project,
+    survey: CaseContext,
+    before: Mapping[int, Case],
+    changes: Sequence[Change],
 ) -> None:
     """It takes note even with no destination, so that the first one is not told the whole past."""
     if not survey.history.uploads:

@@ -13,7 +13,7 @@ from flakeboard.domain.analysis.arrays import Ints
 from flakeboard.domain.analysis.project import analyse
 from flakeboard.domain.analysis.result import Tallies
 from flakeboard.domain.analysis.verdicts import assess_quiet
-from flakeboard.domain.cases.survey import Survey
+from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.errors import FlakeboardError, UnavailableError
 from flakeboard.domain.findings import Assessment, Verdict
 from flakeboard.domain.projects import Project
@@ -24,7 +24,7 @@ from flakeboard.domain.retention import cited_signatures
 from flakeboard.services.analysis.hazards import load_hazard_inputs, with_hazards
 from flakeboard.services.analysis.loading import HistoryReplacedError, load_history, read_names_in
 from flakeboard.services.backend import Backend
-from flakeboard.services.cases.upkeep import keep_cases, plan_cases, read_cases
+from flakeboard.services.cases.automation import keep_cases, plan_cases, read_cases
 from flakeboard.services.owners import assign_owners
 from flakeboard.services.quarantine.edits import keep_quarantines
 from flakeboard.store import analyses, assessments, findings, projects, runs, texts, uploads
@@ -105,7 +105,7 @@ def _analyse(backend: Backend, project_id: int) -> None:
         cited = texts.signature_texts(tx, cited_signatures(stored.unmerged.values()))
     history = replace(history, signatures={**cited, **history.signatures})  # some have left the window
     now = backend.now()
-    plan = plan_cases(stored, Survey(history, analysis, now, probed.observations, probed.allowed))
+    plan = plan_cases(stored, CaseContext(history, analysis, now, probed.observations, probed.allowed))
     with backend.write(project) as tx:
         # Meanwhile ids may have changed their meaning or, on SQLite, another process may have got further.
         latest = projects.get_project(tx, project.id)

@@ -3,28 +3,35 @@
 A `version` of None skips the check that nobody has changed the case meanwhile.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
-from flakeboard.domain.cases import discussion, membership, stages
-from flakeboard.domain.cases.case import Case
-from flakeboard.domain.cases.change import Act, Change
+from flakeboard.domain.cases import editing, merging
+from flakeboard.domain.cases.case import Authorship, Case, Change, FixMention
+from flakeboard.domain.cases.editing import apply_mention
 from flakeboard.domain.cases.fields import Changes, FieldError
-from flakeboard.domain.cases.members import FindingKind
+from flakeboard.domain.cases.members import FindingKind, Member
+from flakeboard.domain.cases.verification.ancestry import Fix
+from flakeboard.domain.cases.verification.observations import OWN_STANDING
+from flakeboard.domain.cases.verification.progress import fix_name
 from flakeboard.domain.errors import ConflictError, NotFoundError, UnavailableError
+from flakeboard.domain.findings import JudgedFailure, Standing
+from flakeboard.domain.origin import Origin
 from flakeboard.domain.projects import Project
 from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.backend import Backend
-from flakeboard.services.cases.draft import Draft
-from flakeboard.services.cases.fix_commit import check_fix_commit
-from flakeboard.services.cases.opening import case_for
-from flakeboard.services.cases.undoing import undo_merge
-from flakeboard.store import case_lists, cases, projects, runs, tests
+from flakeboard.services.cases.changes import Draft, case_for, undo_merge
+from flakeboard.services.projects import get_project
+from flakeboard.store import assessments, case_lists, cases, hunts, projects, runs, tests, uploads
 from flakeboard.store.database import Transaction
+from flakeboard.store.hunts import HuntFilter
 from flakeboard.store.runs import RunFilter
 
 Versions = Mapping[int, int | None]  # by case id
+
+Mentions = Sequence[tuple[int, FixMention]]  # with the number of the case
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +64,7 @@ class CaseEditor:
             with suppress(UnavailableError):  # it is checked against the latest runs
                 catch_up(self.backend, self.project)
 
-        def step(draft: Draft, act: Act) -> None:
+        def step(draft: Draft, act: Authorship) -> None:
             for case_id in versions:
                 try:
                     known = self._with_known_assignee(draft.tx, changes[case_id], versions)
@@ -72,26 +79,24 @@ class CaseEditor:
         return [changed[case_id] for case_id in versions]
 
     def refute(self, case_id: int, reason: str, version: int | None = None) -> Case:
-        return self._one(case_id, version, lambda case, act: stages.refute(case, reason, act))
+        return self._one(case_id, version, lambda case, act: editing.refute(case, reason, act))
 
     def comment(self, case_id: int, text: str) -> Case:
-        return self._one(case_id, None, lambda case, act: discussion.comment(case, text, act))
+        return self._one(case_id, None, lambda case, act: editing.comment(case, text, act))
 
     def link(self, case_id: int, url: str, label: str = "") -> Case:
-        return self._one(case_id, None, lambda case, act: discussion.link(case, url, label, act))
+        return self._one(case_id, None, lambda case, act: editing.link(case, url, label, act))
 
     def unlink(self, case_id: int, url: str) -> Case:
-        return self._one(case_id, None, lambda case, act: discussion.unlink(case, url, act))
+        return self._one(case_id, None, lambda case, act: editing.unlink(case, url, act))
 
     def ask(
         self, case_id: int, question: str, options: Sequence[str], owner: str, version: int | None = None
     ) -> Case:
-        return self._one(
-            case_id, version, lambda case, act: discussion.ask(case, question, options, owner, act)
-        )
+        return self._one(case_id, version, lambda case, act: editing.ask(case, question, options, owner, act))
 
     def answer(self, case_id: int, answer: str, version: int | None = None) -> Case:
-        return self._one(case_id, version, lambda case, act: discussion.answer(case, answer, act))
+        return self._one(case_id, version, lambda case, act: editing.answer(case, answer, act))
 
     def merge(self, case_id: int, duplicates: Versions, version: int | None = None) -> Case:
         """Closes the duplicates, and moves their tests to the case."""
@@ -100,9 +105,9 @@ class CaseEditor:
                 f"Name at least one case to merge into case {case_id}, other than itself.", "cases"
             )
 
-        def step(draft: Draft, act: Act) -> None:
+        def step(draft: Draft, act: Authorship) -> None:
             for duplicate in duplicates:
-                draft.add(*membership.merge(draft.get(case_id), draft.get(duplicate), act))
+                draft.add(*merging.merge(draft.get(case_id), draft.get(duplicate), act))
 
         return self._apply({case_id: version, **duplicates}, step)[case_id]
 
@@ -112,9 +117,9 @@ class CaseEditor:
     def split(self, case_id: int, test_ids: Collection[int], version: int | None = None) -> Case:
         """Returns the new case."""
 
-        def step(draft: Draft, act: Act) -> None:
+        def step(draft: Draft, act: Authorship) -> None:
             new_id = cases.next_case_id(draft.tx, self.project.id)
-            draft.add(*membership.split(draft.get(case_id), test_ids, new_id, act))
+            draft.add(*merging.split(draft.get(case_id), test_ids, new_id, act))
 
         changed = self._apply({case_id: version}, step)
         return changed[max(changed)]
@@ -125,24 +130,24 @@ class CaseEditor:
             return changes
         return changes | {"assignee": case_lists.assignee_as_known(tx, self.project.id, name, edited)}
 
-    def _edit(self, draft: Draft, case: Case, changes: Changes, act: Act) -> None:
-        if case.duplicate_of is not None and stages.moves(case, changes):
+    def _edit(self, draft: Draft, case: Case, changes: Changes, act: Authorship) -> None:
+        if case.duplicate_of is not None and editing.moves(case, changes):
             undo_merge(draft, case.id, act)
             case = draft.get(case.id)
-        change = stages.edit(case, changes, act)
+        change = editing.edit(case, changes, act)
         if change.case.failing_run is not None and change.case.failing_run != case.failing_run:
             self._check_run(draft.tx, case, change.case.failing_run)
         if _names_a_fix(case, change.case):
             check_fix_commit(draft.tx, self.project.id, change.case, act.at)
         draft.add(change)
 
-    def _one(self, case_id: int, version: int | None, rule: Callable[[Case, Act], Change]) -> Case:
-        def step(draft: Draft, act: Act) -> None:
+    def _one(self, case_id: int, version: int | None, rule: Callable[[Case, Authorship], Change]) -> Case:
+        def step(draft: Draft, act: Authorship) -> None:
             draft.add(rule(draft.get(case_id), act))
 
         return self._apply({case_id: version}, step)[case_id]
 
-    def _apply(self, versions: Versions, step: Callable[[Draft, Act], None]) -> dict[int, Case]:
+    def _apply(self, versions: Versions, step: Callable[[Draft, Authorship], None]) -> dict[int, Case]:
         with self.backend.write(self.project) as tx:
             draft = Draft(tx, self.project, cases.get_cases(tx, self.project.id, list(versions)))
             for case_id, version in versions.items():
@@ -156,8 +161,8 @@ class CaseEditor:
                 projects.mark_stale(tx, self.project.id)
         return cases_after_analysis(self.backend, self.project, list(after)) if stale else after
 
-    def _act(self) -> Act:
-        return Act(self.backend.now(), self.actor)
+    def _act(self) -> Authorship:
+        return Authorship(self.backend.now(), self.actor)
 
     def _check_run(self, tx: Transaction, case: Case, run_id: int) -> None:
         try:
@@ -202,3 +207,70 @@ def _needs_analysis(before: Case | None, after: Case) -> bool:
         return True
     reopened = before.closed_at is not None and after.closed_at is None
     return reopened or (after.claimed_at is not None and after.verification is None)
+
+
+def check_fix_commit(tx: Transaction, project_id: int, case: Case, now: datetime) -> None:
+    fix = Fix(case.fix_commit, None, now)
+    failed = next(_failed_runs(tx, case, fix), None) or next(_failed_hunts(tx, project_id, case, fix), None)
+    if failed:
+        raise FieldError(
+            f"`fix_commit` cannot be the fix: {failed} on {fix_name(case)}. Give the commit with the change.",
+            "fix_commit",
+        )
+
+
+def _failed_runs(tx: Transaction, case: Case, fix: Fix) -> Iterator[str]:
+    assessed = assessments.get_assessments(tx, case.tests)
+    for member in case.members:
+        if not member.finding.kind.about_failures or member.test not in assessed:
+            continue
+        failures = [each for each in assessed[member.test].failures if _is_about(member, each)]
+        stored = uploads.get_uploads(tx, {failure.upload for failure in failures})
+        earlier: set[int] = set()
+        for failure in (each for each in failures if each.upload in stored):
+            upload = stored[failure.upload].upload
+            if not _tested(fix, upload.origin):
+                earlier.add(failure.signature)
+            elif failure.signature in earlier or not earlier:  # a new way of failing says nothing of the fix
+                yield f"{member.name.name} already failed in run {upload.run}"
+
+
+def _is_about(member: Member, failure: JudgedFailure) -> bool:
+    standings = (*OWN_STANDING[member.finding.kind], Standing.WORK_IN_PROGRESS, Standing.REGRESSION)
+    return failure.standing in standings and failure.signature not in member.other_signatures
+
+
+def _failed_hunts(tx: Transaction, project_id: int, case: Case, fix: Fix) -> Iterator[str]:
+    ids = [hunt.id for hunt in case.hunts if hunt.failures]
+    for hunt in hunts.list_hunts(tx, project_id, HuntFilter(ids), len(ids)) if ids else ():
+        if _tested(fix, hunt.origin):
+            yield f"hunt {hunt.id} reproduced the failure"
+        elif any(replay.tally.failures and _tested(fix, replay.origin) for replay in hunt.replays):
+            yield f"a replay of hunt {hunt.id} already failed"
+
+
+def _tested(fix: Fix, origin: Origin) -> bool:
+    return not origin.dirty and (fix.is_commit(origin.commit) or fix.is_commit(origin.head_commit))
+
+
+def take_mentions(backend: Backend, project_name: str, mentions: Mentions, run: Origin) -> None:
+    """Nearly every mention is an old one, so the project is locked only once there is something to change."""
+    project, act = get_project(backend, project_name), Authorship(backend.now(), automatic=True)
+    with backend.database.read() as tx:
+        if not _draft(tx, project, mentions, run, act).changes:
+            return
+    with backend.write(project) as tx:
+        _draft(tx, project, mentions, run, act).save()
+        projects.mark_stale(tx, project.id)
+
+
+def _draft(tx: Transaction, project: Project, mentions: Mentions, run: Origin, act: Authorship) -> Draft:
+    draft = Draft(tx, project, {})
+    for number, mention in sorted(mentions, key=lambda each: each[1].at):
+        with suppress(NotFoundError):  # a mistyped number cannot be taken out of the history
+            case = draft.get(number)
+            while case.duplicate_of is not None:
+                case = draft.get(case.duplicate_of)
+            if (change := apply_mention(case, mention, run, act)).case != case:
+                draft.add(change)
+    return draft

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import reduce
 
-from flakeboard.domain.cases.case import Case, EventKind
-from flakeboard.domain.cases.change import Act, noted
+from flakeboard.domain.cases.case import Authorship, Case, EventKind, noted
 from flakeboard.domain.cases.members import FindingKind
 from flakeboard.domain.errors import ConflictError, InvalidError, NotFoundError
 from flakeboard.domain.projects import Project
@@ -17,7 +16,7 @@ from flakeboard.domain.quarantine.record import Ending, Quarantine, Signature, c
 from flakeboard.domain.quarantine.terms import Advice, Terms
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend
-from flakeboard.services.cases.opening import case_for
+from flakeboard.services.cases.changes import case_for
 from flakeboard.services.quarantine.lookup import advised_signatures
 from flakeboard.store import cases, gate_evidence, projects, quarantines, tests
 from flakeboard.store.database import Transaction
@@ -94,7 +93,7 @@ class QuarantineEditor:
         with self.backend.write(self.project) as tx:
             now = self.backend.now()
             keep_quarantines(tx, self.project, now)  # so that an expiry is told before what follows it
-            ledger = _Ledger(tx, self.project, Act(now, self.actor), tests.joins(tx, self.project.id))
+            ledger = _Ledger(tx, self.project, Authorship(now, self.actor), tests.joins(tx, self.project.id))
             yield ledger
             ledger.tell()
 
@@ -104,7 +103,7 @@ def keep_quarantines(tx: Transaction, project: Project, now: datetime) -> None:
     unended = quarantines.unended_quarantines(tx, project.id)
     if not unended:
         return
-    ledger = _Ledger(tx, project, Act(now, automatic=True), tests.joins(tx, project.id))
+    ledger = _Ledger(tx, project, Authorship(now, automatic=True), tests.joins(tx, project.id))
     for quarantine in unended:
         if not quarantine.is_active(now):
             ledger.end(quarantine, Ending.EXPIRED)
@@ -119,7 +118,7 @@ class _Ledger:
 
     tx: Transaction
     project: Project
-    act: Act
+    act: Authorship
     joins: Joins
     changes: list[tuple[Quarantine | None, Quarantine]] = field(default_factory=list)
 

@@ -1,8 +1,8 @@
 """Cases on their way out of the API."""
 
 from flakeboard.domain.cases.case import Case, Stage
-from flakeboard.domain.cases.proof import Verification
-from flakeboard.domain.cases.stages import missing_evidence
+from flakeboard.domain.cases.editing import missing_evidence
+from flakeboard.domain.cases.verification.proof import Verification
 from flakeboard.web.api._shapes import shaped
 from flakeboard.wire import cases as wire
 

@@ -4,10 +4,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from flakeboard.domain.cases.fix_mentions import parse_mentions
+from flakeboard.domain.cases.editing import parse_mentions
 from flakeboard.domain.parameters import parse_origin, parse_time
 from flakeboard.domain.projects import check_project_name
-from flakeboard.services.cases.fix_mentions import take_mentions
+from flakeboard.services.cases.edits import take_mentions
 from flakeboard.services.ingest import Ingested, ingest
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import UsesBackend

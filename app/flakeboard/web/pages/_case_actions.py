@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from flakeboard.domain.cases.case import DISMISSALS, Case, Resolution, Stage
+from flakeboard.domain.cases.editing import STAGE_EVIDENCE, evidence_for, missing_evidence
 from flakeboard.domain.cases.fields import FIELDS, Changes, FieldError
-from flakeboard.domain.cases.stages import STAGE_EVIDENCE, evidence_for, missing_evidence
 from flakeboard.domain.edits import Clash, ClashError, same
 from flakeboard.domain.errors import ConflictError
 from flakeboard.domain.findings import Cause

@@ -8,9 +8,9 @@ from typing import TypeVar
 from zlib import crc32
 
 from flakeboard.domain.cases.case import Case, Stage
-from flakeboard.domain.cases.fields import FIELDS, FieldError, stand_ins
-from flakeboard.domain.cases.membership import merge_warnings
-from flakeboard.domain.cases.stages import evidence_for, missing_evidence
+from flakeboard.domain.cases.editing import evidence_for, missing_evidence
+from flakeboard.domain.cases.fields import FIELDS, FieldError, alternatives_to
+from flakeboard.domain.cases.merging import merge_warnings
 from flakeboard.domain.edits import ClashError, Edit, Values
 from flakeboard.domain.errors import FlakeboardError, NotFoundError
 from flakeboard.domain.findings import Cause
@@ -61,7 +61,7 @@ def stored_text(case: Case, name: str) -> str:
 
 def with_stand_ins(names: Sequence[str]) -> list[str]:
     """A pull request has no field of its own."""
-    return [each for name in names for each in (name, *stand_ins(name)) if each != "fix_pull_request"]
+    return [each for name in names for each in (name, *alternatives_to(name)) if each != "fix_pull_request"]
 
 
 def number(name: str, typed: str) -> int:
@@ -105,7 +105,7 @@ class CaseForm:
                 return with_stand_ins(evidence_for(self.stage))
             case Action.CLOSE | Action.DIAGNOSE:
                 return with_stand_ins(
-                    [n for n, its in FIELDS.items() if its.part != "heading" and not its.stands_in_for]
+                    [n for n, its in FIELDS.items() if its.part != "heading" and not its.alternative_to]
                 )
             case Action.ASSIGN:
                 return ["assignee"]

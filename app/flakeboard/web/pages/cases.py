@@ -3,9 +3,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from flakeboard.domain.cases.case import Stage
+from flakeboard.domain.cases.editing import furthest_stage
 from flakeboard.domain.cases.members import FindingKind
-from flakeboard.domain.cases.notes import UNCOUNTED
-from flakeboard.domain.cases.stages import furthest_stage
+from flakeboard.domain.cases.verification.progress import UNCOUNTED
 from flakeboard.services.cases.edits import CaseEditor
 from flakeboard.services.quarantine.lookup import case_panel
 from flakeboard.services.views.cases import report_case

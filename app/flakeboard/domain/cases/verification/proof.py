@@ -18,7 +18,7 @@ class Place:
 
 
 @dataclass(frozen=True, slots=True)
-class Company:
+class SuiteContext:
     """The kind of run in which a test failed."""
 
     shuffled: bool = False
@@ -34,7 +34,7 @@ class Conditions:
     places: tuple[Place, ...] = ()  # empty for anywhere
     ci_hosts: tuple[str, ...] = ()  # empty for any
     local_hosts: tuple[str, ...] = ()
-    company: Company = Company()
+    company: SuiteContext = SuiteContext()
 
     def include(self, env: Env, variant: str, host: str | None) -> bool:
         hosts = self.ci_hosts if env is Env.CI else self.local_hosts
@@ -57,7 +57,7 @@ class Conditions:
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class Baseline:
     """How one test function, over its parametrisations, behaved before the fix."""
 
     topic: str
@@ -75,7 +75,7 @@ class Record:
 
 
 @dataclass(frozen=True, slots=True)
-class Whereabouts:
+class FixLocation:
     """What the runs have shown of a fix. Kept, because the runs that showed it leave the window."""
 
     seen_at: datetime | None = None
@@ -107,7 +107,7 @@ class Uncounted(StrEnum):
 class Check:
     """The progress of one test function. Its slowest parametrisation sets the pace."""
 
-    record: Record
+    record: Baseline
     needed: int | None  # None where nothing failed before the fix, so no number of runs would do
     clean: int
     slowest_test: int
@@ -130,7 +130,7 @@ class ReplayProgress:
 @dataclass(frozen=True, slots=True)
 class Verification:
     checks: tuple[Check, ...]  # the furthest from done first
-    fix: Whereabouts
+    fix: FixLocation
     note: str  # where things stand, in a sentence or two
     replays: ReplayProgress | None = None
     new_signatures: tuple[int, ...] = ()

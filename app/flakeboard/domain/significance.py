@@ -1,4 +1,4 @@
-"""How many clean runs it takes to believe a fix."""
+"""Fisher's exact test without numpy, for hunts and cases: how many clean runs it takes to believe a fix."""
 
 from bisect import bisect_left
 from math import exp, lgamma, log

@@ -12,8 +12,8 @@ import numpy as np
 
 from flakeboard.domain.analysis.arrays import count
 from flakeboard.domain.analysis.result import Analysis, Execution
-from flakeboard.domain.cases.ancestry import Codebase, Fix, Trace
-from flakeboard.domain.cases.proof import Whereabouts
+from flakeboard.domain.cases.verification.ancestry import CommitGraph, Fix, FixTrace
+from flakeboard.domain.cases.verification.proof import FixLocation
 from flakeboard.domain.findings import Assessment, Hazard, Standing, Verdict
 from flakeboard.domain.hazards.naming import covers
 from flakeboard.domain.hazards.observations import parse_observation
@@ -28,14 +28,14 @@ _QUIET = Assessment(Verdict.STABLE, "")
 
 
 @dataclass(frozen=True, slots=True)
-class Flaking:
+class FlakyFailures:
     """The uploads in which a test failed on good code."""
 
     uploads: set[int]
     by_reason: Mapping[int, set[int]]  # only those that say something
 
 
-class Survey:
+class CaseContext:
     """Works out nothing until a case asks for it, and nothing twice."""
 
     def __init__(
@@ -56,12 +56,12 @@ class Survey:
         self._executions = cache(analysis.executions)
         self._observations = observations  # the probe's records, by id
         self._hazards: dict[int, tuple[Hazard, ...] | None] = {NO_ID: None}
-        self._traces: dict[tuple[object, ...], Trace] = {}
-        self._flaking: dict[tuple[int, tuple[int, ...]], Flaking] = {}
+        self._traces: dict[tuple[object, ...], FixTrace] = {}
+        self._flaky_failures: dict[tuple[int, tuple[int, ...]], FlakyFailures] = {}
 
     @cached_property
-    def codebase(self) -> Codebase:
-        return Codebase(self.history.uploads, self.analysis.overview.default_branch)
+    def commits(self) -> CommitGraph:
+        return CommitGraph(self.history.uploads, self.analysis.overview.default_branch)
 
     @cached_property
     def checksum(self) -> int:
@@ -143,9 +143,9 @@ class Survey:
     def assessment(self, test: int) -> Assessment:
         return self.analysis.assessments.get(test, _QUIET)
 
-    def flaking(self, test: int, but_for: tuple[int, ...]) -> Flaking:
+    def flaky_failures(self, test: int, but_for: tuple[int, ...]) -> FlakyFailures:
         """Leaving out these signatures. Every test in a cluster asks this of every other."""
-        if (test, but_for) not in self._flaking:
+        if (test, but_for) not in self._flaky_failures:
             signatures = {
                 failure.upload: failure.signature
                 for failure in self.assessment(test).failures
@@ -153,15 +153,15 @@ class Survey:
             }
             by_reason = defaultdict(set)
             for upload, signature in signatures.items():
-                if self.is_telling(signature):
+                if self.has_details(signature):
                     by_reason[self.reason(signature)].add(upload)
-            self._flaking[test, but_for] = Flaking(set(signatures), by_reason)
-        return self._flaking[test, but_for]
+            self._flaky_failures[test, but_for] = FlakyFailures(set(signatures), by_reason)
+        return self._flaky_failures[test, but_for]
 
     def executions(self, test: int) -> Sequence[Execution]:
         return self._executions(test)
 
-    def is_telling(self, signature: int) -> bool:
+    def has_details(self, signature: int) -> bool:
         """A failure that says nothing is no evidence of a shared reason, nor of a new one."""
         return self.history.signatures.get(signature) != NO_DETAILS
 
@@ -180,13 +180,13 @@ class Survey:
         return {error_of(self.history.signatures.get(each, str(each))) for each in signatures}
 
     def signatures(self, execution: Execution) -> tuple[int, ...]:
-        return tuple(filter(self.is_telling, execution.signatures))
+        return tuple(filter(self.has_details, execution.signatures))
 
-    def trace(self, fix: Fix, earlier: Whereabouts) -> Trace:
+    def trace(self, fix: Fix, earlier: FixLocation) -> FixTrace:
         # One commit often fixes many cases, and when it was claimed makes no difference to where it went.
         key = (fix.commit, earlier) if fix.commit and fix.pull_request is None else (fix, earlier)
         if key not in self._traces:
-            self._traces[key] = self.codebase.trace(fix, earlier)
+            self._traces[key] = self.commits.trace(fix, earlier)
         return self._traces[key]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from flakeboard.domain.analysis.default_branch import is_proposal, is_queued
-from flakeboard.domain.cases.proof import Whereabouts
+from flakeboard.domain.cases.verification.proof import FixLocation
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Env, Origin
 
@@ -35,11 +35,11 @@ class Fix:
 
 
 @dataclass(slots=True)
-class Trace:
+class FixTrace:
     """Where a fix went."""
 
     fix: Fix
-    whereabouts: Whereabouts = field(default_factory=Whereabouts)
+    location: FixLocation = field(default_factory=FixLocation)
     uploads: set[int] = field(default_factory=set)
     commits: set[str] = field(default_factory=set)
     pull_requests: set[int] = field(default_factory=set)
@@ -47,7 +47,7 @@ class Trace:
 
     def holds(self, origin: Origin) -> bool:
         """For code that was tested outside the runs, by a hunt."""
-        if self.whereabouts.ambiguous:
+        if self.location.ambiguous:
             return False
         known = any(commit in self.commits or self.fix.is_commit(commit) for commit in _lineage(origin))
         return (
@@ -69,7 +69,7 @@ def _unrepeated(origins: Iterable[Origin]) -> dict[int, Origin]:
     return dict(firsts.values())
 
 
-class Codebase:
+class CommitGraph:
     """The commits that a project's uploads mention, and how they descend from each other."""
 
     def __init__(self, uploads: Iterable[Upload], default_branch: str | None) -> None:
@@ -79,7 +79,7 @@ class Codebase:
         self._ci_names_default = any(origin.branch and origin.branch == default_branch for origin in in_ci)
         self._ci_builds_default = any(map(self.on_default_branch, in_ci))
         self._lines = [self._line_of(upload.origin) for upload in self._uploads]
-        self._heirs: dict[str, set[str]] = defaultdict(set)
+        self._descendants: dict[str, set[str]] = defaultdict(set)
         self._first_mention: dict[str, int] = {}  # as a position among the uploads
         self._by_prefix: dict[str, list[str]] = defaultdict(list)
         for position, origin in _unrepeated(upload.origin for upload in self._uploads).items():
@@ -88,7 +88,7 @@ class Codebase:
                     self._first_mention[commit] = position
                     self._by_prefix[commit[:SHORT_HASH]].append(commit)
                 if origin.commit:
-                    self._heirs[commit].add(origin.commit)
+                    self._descendants[commit].add(origin.commit)
 
     def on_default_branch(self, origin: Origin) -> bool:
         if is_proposal(origin):
@@ -98,11 +98,11 @@ class Codebase:
             return not (self._ci_names_default and origin.commit)
         return origin.branch == self._default_branch
 
-    def trace(self, fix: Fix, earlier: Whereabouts) -> Trace:
+    def trace(self, fix: Fix, earlier: FixLocation) -> FixTrace:
         named = [c for c in self._by_prefix.get((fix.commit or "")[:SHORT_HASH], ()) if fix.is_commit(c)]
         if any(not max(named, key=len).startswith(commit) for commit in named):
-            return Trace(fix, Whereabouts(ambiguous=True))
-        trace = Trace(fix, pull_requests={*earlier.pull_requests, *filter(None, [fix.pull_request])})
+            return FixTrace(fix, FixLocation(ambiguous=True))
+        trace = FixTrace(fix, pull_requests={*earlier.pull_requests, *filter(None, [fix.pull_request])})
         self._inherit(trace, named)
         self._follow(trace, earlier, None if named else self._first_to_hold(fix))
 
@@ -113,14 +113,14 @@ class Codebase:
         ]
         trace.uploads = {upload.id for upload, _ in holding}
         landed = next((upload.at for upload, line in holding if line == _DEFAULT_BRANCH), None)
-        trace.whereabouts = Whereabouts(
+        trace.location = FixLocation(
             seen_at=_earliest(earlier.seen_at, holding[0][0].at if holding else None),
             landed_at=_earliest(earlier.landed_at, landed),
             pull_requests=tuple(sorted(trace.pull_requests)),
         )
         return trace
 
-    def _follow(self, trace: Trace, earlier: Whereabouts, first: Upload | None) -> None:
+    def _follow(self, trace: FixTrace, earlier: FixLocation, first: Upload | None) -> None:
         began: dict[Line, int] = {}  # where each line first held the fix
         own = set(filter(None, [trace.fix.pull_request]))
         if earlier.landed_at is not None:
@@ -149,7 +149,7 @@ class Codebase:
             if origin.pull_request is not None and position < began.get(_DEFAULT_BRANCH, position + 1):
                 trace.pull_requests.add(origin.pull_request)
 
-    def _is_merge(self, position: int, trace: Trace) -> bool:
+    def _is_merge(self, position: int, trace: FixTrace) -> bool:
         """Whether it has the fix under another hash, as after a squash."""
         origin = self._uploads[position].origin
         if not trace.pull_requests.isdisjoint(origin.merged_pull_requests):
@@ -171,11 +171,11 @@ class Codebase:
             line = _DEFAULT_BRANCH
         return line in began and self._appeared(position) > began[line]
 
-    def _inherit(self, trace: Trace, commits: Iterable[str]) -> None:
+    def _inherit(self, trace: FixTrace, commits: Iterable[str]) -> None:
         new = set(commits) - trace.commits
         while new:
             trace.commits |= new
-            new = set().union(*(self._heirs.get(commit, ()) for commit in new)) - trace.commits
+            new = set().union(*(self._descendants.get(commit, ()) for commit in new)) - trace.commits
 
     def _first_to_hold(self, fix: Fix) -> Upload | None:
         if fix.pull_request is not None:

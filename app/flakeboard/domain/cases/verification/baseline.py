@@ -1,4 +1,4 @@
-"""A test's record before the fix: how often it failed, where, and in what ways."""
+"""A test's baseline: how often it failed before the fix, where, and in what ways."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -7,21 +7,32 @@ from datetime import datetime
 from functools import cache
 from itertools import groupby
 
-from flakeboard.domain.cases.company import company_in, lacks
-from flakeboard.domain.cases.members import FindingKind, Member
-from flakeboard.domain.cases.odds import CHANCE_OF_LUCK, chance_of_so_few
-from flakeboard.domain.cases.proof import Company, Conditions, Place, Record
-from flakeboard.domain.cases.sightings import Sight, Sighting
-from flakeboard.domain.cases.survey import Survey
+from flakeboard.domain.cases.case import Case
+from flakeboard.domain.cases.context import CaseContext
+from flakeboard.domain.cases.members import FindingKind, Member, source_of
+from flakeboard.domain.cases.summary import share_of
+from flakeboard.domain.cases.verification.observations import (
+    OWN_STANDING,
+    FindingObservation,
+    FindingState,
+    suite_context_of,
+    suite_mismatch,
+    suspects_of,
+)
+from flakeboard.domain.cases.verification.proof import Baseline, Conditions, Place, SuiteContext
 from flakeboard.domain.findings import ClueKind, Standing
+from flakeboard.domain.history import NO_ID, Upload
 from flakeboard.domain.origin import Env
+from flakeboard.domain.significance import CHANCE_OF_LUCK, chance_of_so_few
 
 # Runs from a place where it failed at under half the rate of its main place would prove a fix too cheaply.
-LIKE_RATE = 0.5
+MIN_RATE_SHARE = 0.5
 # Strict, because the start of a flake is picked by looking at the very runs that it then leaves out.
 CHANCE_OF_LATE_ONSET = 0.001
 # With this many failures, most of them worded like no other, signatures cannot tell old from new.
 FAILURES_TO_JUDGE_WORDING = 4
+
+_Occurrence = tuple[int, Upload, str | None, int]  # test, upload, variant, signature
 
 
 @dataclass(slots=True)
@@ -42,48 +53,48 @@ def functions_of(members: Iterable[Member]) -> list[list[Member]]:
     return list(groups.values())
 
 
-class RecordIndex:
+class BaselineIndex:
     """Finds a function's record among a case's, which may be thousands."""
 
-    def __init__(self, records: Iterable[Record]) -> None:
+    def __init__(self, records: Iterable[Baseline]) -> None:
         self._records = list(records)
         self._places: dict[tuple[str, int], int] = {}
-        for place, record in enumerate(self._records):
-            for test in record.tests:
-                self._places.setdefault((record.topic, test), place)
+        for place, baseline in enumerate(self._records):
+            for test in baseline.tests:
+                self._places.setdefault((baseline.topic, test), place)
 
     def place_of(self, members: Sequence[Member]) -> int | None:
         """Of the first record that holds any of them."""
         keys = ((members[0].finding.topic, member.test) for member in members)
         return min((self._places[key] for key in keys if key in self._places), default=None)
 
-    def find(self, members: Sequence[Member]) -> Record | None:
+    def find(self, members: Sequence[Member]) -> Baseline | None:
         place = self.place_of(members)
         return None if place is None else self._records[place]
 
 
-def record_of(
+def baseline_of(
     members: Sequence[Member],
-    before: Sequence[Sighting],
-    survey: Survey,
-    earlier: Sequence[Record | None],
+    before: Sequence[FindingObservation],
+    context: CaseContext,
+    earlier: Sequence[Baseline | None],
     last_fix_at: datetime | None = None,
-) -> Record:
+) -> Baseline:
     """The record in these sightings. `last_fix_at` is when an earlier fix, since refuted, arrived."""
     finding = members[0].finding
-    shown = [each for each in before if each.sight is Sight.SHOWN]
-    company = company_in([each.execution.upload for each in shown], members, survey, earlier)
-    trials = _trials(before, company, survey)
-    conditions = replace(_conditions(trials, members, survey), company=company)
+    shown = [each for each in before if each.state is FindingState.PRESENT]
+    suite = suite_context_of([each.execution.upload for each in shown], members, context, earlier)
+    trials = _trials(before, suite, context)
+    conditions = replace(_conditions(trials, members, context), company=suite)
     here = [t for t in trials if conditions.include(t.place.env, t.place.variant or "", t.host)]
-    in_streaks = finding.kind.about_failures and has_clue(members, ClueKind.STICKY, survey)
+    in_streaks = finding.kind.about_failures and has_clue(members, ClueKind.STICKY, context)
     if finding.kind is FindingKind.BROKEN:
         counted = _last_streak(here)
     else:
         counted = _since_last_change(_one_per_streak(here) if in_streaks else here, last_fix_at)
     wordings = Counter(each.signatures[0] for each in shown if each.signatures)
     unique = sum(count == 1 for count in wordings.values())
-    return Record(
+    return Baseline(
         topic=finding.topic,
         tests=tuple(sorted(member.test for member in members)),
         failures=_failures(counted),
@@ -98,33 +109,35 @@ def record_of(
     )
 
 
-def extended(record: Record, before: Sequence[Sighting], survey: Survey) -> Record:
+def extended(baseline: Baseline, before: Sequence[FindingObservation], context: CaseContext) -> Baseline:
     """A record that cannot be worked out again, with the runs that followed it."""
     later = [
         trial
-        for trial in _trials(before, record.conditions.company, survey)
-        if record.until is not None
-        and trial.at > record.until
-        and record.conditions.include(trial.place.env, trial.place.variant or "", trial.host)
+        for trial in _trials(before, baseline.conditions.company, context)
+        if baseline.until is not None
+        and trial.at > baseline.until
+        and baseline.conditions.include(trial.place.env, trial.place.variant or "", trial.host)
     ]
     if not later:
-        return record
-    counted = _one_per_streak(later) if record.in_streaks else later
-    failures = record.failures + _failures(counted)
-    return replace(record, failures=failures, runs=record.runs + len(counted), until=later[-1].at)
+        return baseline
+    counted = _one_per_streak(later) if baseline.in_streaks else later
+    failures = baseline.failures + _failures(counted)
+    return replace(baseline, failures=failures, runs=baseline.runs + len(counted), until=later[-1].at)
 
 
-def _trials(sightings: Iterable[Sighting], company: Company, survey: Survey) -> list[_Trial]:
+def _trials(
+    observations: Iterable[FindingObservation], suite: SuiteContext, context: CaseContext
+) -> list[_Trial]:
     trials: dict[tuple[int, str, int], _Trial] = {}
     repeats: dict[tuple[int, int, str], int] = defaultdict(int)
     place_of = cache(Place)
-    for each in sightings:
+    for each in observations:
         upload, variant = each.execution.upload, each.execution.variant
         # Where a failure would have been set aside, counting a pass would flatter the test.
-        passed = each.sight is Sight.AWAY and each.execution.standing is Standing.COUNTED
-        if not passed and each.sight is not Sight.SHOWN:
+        passed = each.state is FindingState.ABSENT and each.execution.standing is Standing.COUNTED
+        if not passed and each.state is not FindingState.PRESENT:
             continue
-        if lacks(company, upload, survey, order_matters=each.order_matters):
+        if suite_mismatch(suite, upload, context, order_matters=each.order_matters):
             continue
         repeats[each.test, upload.run, variant] += 1
         key = (upload.run, variant, repeats[each.test, upload.run, variant])
@@ -140,11 +153,11 @@ def _failures(trials: Iterable[_Trial]) -> int:
     return sum(bool(trial.failed) for trial in trials)
 
 
-def has_clue(members: Sequence[Member], kind: ClueKind, survey: Survey) -> bool:
-    return any(clue.kind is kind for member in members for clue in survey.assessment(member.test).clues)
+def has_clue(members: Sequence[Member], kind: ClueKind, context: CaseContext) -> bool:
+    return any(clue.kind is kind for member in members for clue in context.assessment(member.test).clues)
 
 
-def _conditions(trials: Sequence[_Trial], members: Sequence[Member], survey: Survey) -> Conditions:
+def _conditions(trials: Sequence[_Trial], members: Sequence[Member], context: CaseContext) -> Conditions:
     side = members[0].finding.side
     if not _failures(trials):
         return Conditions((Place(side),) if side else ())
@@ -153,7 +166,7 @@ def _conditions(trials: Sequence[_Trial], members: Sequence[Member], survey: Sur
     runs = Counter(trial.place for trial in on_hosts)
     failures = Counter(trial.place for trial in on_hosts if trial.failed)
     main = max(failures, key=lambda place: (failures[place], -runs[place]))
-    least = LIKE_RATE * failures[main] / runs[main]
+    least = MIN_RATE_SHARE * failures[main] / runs[main]
     places = [place for place in failures if failures[place] / runs[place] >= least]
     places.sort(key=lambda place: (place.env, place.variant or ""))
     return Conditions(tuple(places), hosts[Env.CI], hosts[Env.LOCAL])
@@ -212,3 +225,60 @@ def _since_last_change(trials: list[_Trial], last_fix_at: datetime | None) -> li
         if failures and chance < CHANCE_OF_LUCK:
             return later
     return trials
+
+
+def with_saved_baselines(case: Case, was: Case | None, context: CaseContext) -> Case:
+    same_tests = was is not None and was.claimed_at is None and set(was.tests) == set(case.tests)
+    seen_again = was is None or was.summary.last_seen_at != case.summary.last_seen_at
+    if case.claimed_at is not None or (same_tests and not seen_again):
+        return case
+    earlier = BaselineIndex(case.records)
+    records = (_rough_baseline(each, context, earlier.find(each)) for each in functions_of(case.members))
+    return replace(case, records=tuple(filter(None, records)))
+
+
+def _rough_baseline(
+    members: Sequence[Member], context: CaseContext, earlier: Baseline | None
+) -> Baseline | None:
+    shown = [each for member in members for each in _occurrences(member, context)]
+    if not shown:
+        return earlier
+    in_streaks = has_clue(members, ClueKind.STICKY, context)
+    # With no passes to show where a streak ends, a day's failures are taken for one.
+    failures = len({up.at.date() if in_streaks else (up.run, variant) for _, up, variant, _ in shown})
+    shares = (share_of(member, context.assessment(member.test)) for member in members)
+    places = {Place(upload.origin.env, variant) for _, upload, variant, _ in shown}
+    finding = members[0].finding
+    suite = suite_context_of([upload for _, upload, _, _ in shown], members, context, [earlier])
+    hosts = {env: finding.hosts if finding.side is env else () for env in Env}
+    return Baseline(
+        topic=finding.topic,
+        tests=tuple(sorted(member.test for member in members)),
+        failures=failures,
+        runs=max(
+            [failures, *(share.runs for share in shares if share and finding.kind is not FindingKind.BROKEN)]
+        ),
+        conditions=Conditions(tuple(sorted(places, key=repr)), hosts[Env.CI], hosts[Env.LOCAL], suite),
+        failing_tests=tuple(sorted({test for test, *_ in shown})),
+        signatures=tuple(sorted({sign for *_, sign in shown if sign != NO_ID and context.has_details(sign)})),
+        in_streaks=in_streaks,
+        suspects=suspects_of(members, context),
+        since=min(upload.at for _, upload, _, _ in shown),
+        until=context.end,
+    )
+
+
+def _occurrences(member: Member, context: CaseContext) -> list[_Occurrence]:
+    assessment, finding = context.assessment(member.test), member.finding
+    if not finding.kind.about_failures:
+        source = source_of(finding, assessment)
+        return [
+            (member.test, context.uploads[each], None, NO_ID) for each in (source.uploads if source else ())
+        ]
+    return [
+        (member.test, context.uploads[failure.upload], failure.variant, failure.signature)
+        for failure in assessment.failures
+        if failure.standing in OWN_STANDING[finding.kind]
+        and failure.signature not in member.other_signatures
+        and finding.side in (None, context.uploads[failure.upload].origin.env)
+    ]

@@ -10,19 +10,19 @@ from datetime import datetime
 
 from flakeboard.domain.analysis.rates import flake_rate
 from flakeboard.domain.analysis.result import Execution
-from flakeboard.domain.cases.ancestry import Fix
 from flakeboard.domain.cases.case import Case
+from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.cases.members import FAILURES, Member
-from flakeboard.domain.cases.notes import fix_name
-from flakeboard.domain.cases.proof import Check, Verification
-from flakeboard.domain.cases.survey import Survey
+from flakeboard.domain.cases.verification.ancestry import Fix
+from flakeboard.domain.cases.verification.progress import fix_name
+from flakeboard.domain.cases.verification.proof import Check, Verification
 from flakeboard.domain.findings import Assessment, DivergenceKind, Standing, Verdict
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.wording import plural, times
 
 
 @dataclass(frozen=True, slots=True)
-class _Cure:
+class _VerifiedFix:
     """A fix that is proven for one test's finding, and has reached the default branch."""
 
     case: Case
@@ -32,27 +32,27 @@ class _Cure:
     landed_at: datetime
 
 
-def recovered(cases: Iterable[Case], survey: Survey) -> dict[int, Assessment]:
+def recovered(cases: Iterable[Case], context: CaseContext) -> dict[int, Assessment]:
     """New assessments, by test, in place of those that rest on code from before a verified fix."""
-    cures: dict[tuple[int, str], list[_Cure | None]] = defaultdict(list)
+    fixes: dict[tuple[int, str], list[_VerifiedFix | None]] = defaultdict(list)
     for case in cases:
         for member in case.members if case.duplicate_of is None else ():
-            cures[member.key].append(_cure(case, member))
+            fixes[member.key].append(_verified_fix(case, member))
 
     found: dict[int, Assessment] = {}
-    for (test, topic), each in cures.items():
-        assessment = found.get(test) or survey.analysis.assessments.get(test)
+    for (test, topic), each in fixes.items():
+        assessment = found.get(test) or context.analysis.assessments.get(test)
         if assessment is None or not all(each):
             continue
         if topic == FAILURES:
-            latest = max(filter(None, each), key=lambda cure: cure.landed_at)
-            found[test] = _without_failures(test, assessment, latest, survey)
+            latest = max(filter(None, each), key=lambda verified: verified.landed_at)
+            found[test] = _without_failures(test, assessment, latest, context)
         else:
             found[test] = _without_divergence(assessment, topic)
     return found
 
 
-def _cure(case: Case, member: Member) -> _Cure | None:
+def _verified_fix(case: Case, member: Member) -> _VerifiedFix | None:
     verification = case.verification
     if not (case.verified and case.claimed_at and verification and verification.fix.landed_at):
         return None
@@ -60,7 +60,7 @@ def _cure(case: Case, member: Member) -> _Cure | None:
     for check in verification.checks:
         # A test that joined the case after it closed had no part in the proof.
         if check.record.topic == member.finding.topic and member.test in check.record.tests:
-            return _Cure(case, fix, verification, check, verification.fix.landed_at)
+            return _VerifiedFix(case, fix, verification, check, verification.fix.landed_at)
     return None
 
 
@@ -68,15 +68,17 @@ def _without_divergence(assessment: Assessment, kind: str) -> Assessment:
     return replace(assessment, divergences=tuple(d for d in assessment.divergences if d.kind != kind))
 
 
-def _without_failures(test: int, assessment: Assessment, cure: _Cure, survey: Survey) -> Assessment:
+def _without_failures(
+    test: int, assessment: Assessment, verified: _VerifiedFix, context: CaseContext
+) -> Assessment:
     if assessment.verdict not in (Verdict.FLAKY, Verdict.SUSPECT, Verdict.STABLE):
         return assessment
     mended = _without_divergence(assessment, DivergenceKind.FAILS)
     if assessment.verdict is Verdict.STABLE and mended == assessment and not assessment.stopped_flaking:
         return assessment
 
-    holding = survey.trace(cure.fix, cure.verification.fix).uploads
-    executed = [each for each in survey.executions(test) if each.first is not Outcome.SKIPPED]
+    holding = context.trace(verified.fix, verified.verification.fix).uploads
+    executed = [each for each in context.executions(test) if each.first is not Outcome.SKIPPED]
     with_fix = [each for each in executed if each.upload.id in holding]
     telling = [each for each in with_fix if each.standing in (Standing.COUNTED, Standing.ALWAYS_FAILS_HERE)]
     if any(map(_failed, telling)):
@@ -85,7 +87,7 @@ def _without_failures(test: int, assessment: Assessment, cure: _Cure, survey: Su
     return replace(
         mended,
         verdict=Verdict.STABLE,
-        reason=_reason(cure, len(telling), elsewhere),
+        reason=_reason(verified, len(telling), elsewhere),
         flake_rate=flake_rate(0, len(telling), len(executed) - len(telling)),
         clues=(),
         recent_rate=None,
@@ -100,17 +102,17 @@ def _failed(execution: Execution) -> bool:
     return Outcome.FAILED in (execution.first, execution.last)
 
 
-def _reason(cure: _Cure, passes: int, without_fix: Sequence[Execution]) -> str:
-    check, replays = cure.check, cure.verification.replays
+def _reason(verified: _VerifiedFix, passes: int, without_fix: Sequence[Execution]) -> str:
+    check, replays = verified.check, verified.verification.replays
     if check.needed is not None and check.clean >= check.needed:
         proof = f" after {plural(check.clean, 'clean run')}"
     elif replays and check.replayed:
         proof = f" after {plural(replays.clean, 'clean replay')}"
     else:
         proof = ""
-    reason = f"Recovered since {fix_name(cure.case)}, which case {cure.case.id} verified{proof}."
+    reason = f"Recovered since {fix_name(verified.case)}, which case {verified.case.id} verified{proof}."
     if passes:
         reason += f" Passed {times(passes)} with the fix."
-    if late := sum(_failed(each) and each.upload.at > cure.landed_at for each in without_fix):
+    if late := sum(_failed(each) and each.upload.at > verified.landed_at for each in without_fix):
         reason += f" Failed {times(late)} since on code that is not known to hold it."
     return reason
