@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.accuracy.scoring import Labelled
+from flakeboard.domain.failures.signatures import signature_of
 from flakeboard.domain.history import NO_ID, Attempts, History, Upload
 from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env, Origin, Trigger
 from flakeboard.domain.reading import Failure, Outcome
-from flakeboard.domain.signatures import signature_of
 
 _PARSERS = {
     "env": Env,

@@ -26,24 +26,25 @@ from benchmarks.scale.simulation import (
     as_report,
     failure,
 )
+from flakeboard.domain.failures.signatures import signature_of
 from flakeboard.domain.history import Attempts
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.parameters import run_key
-from flakeboard.domain.signatures import signature_of
 from flakeboard.junit.reader import read_reports
 from flakeboard.services.backend import open_backend
 from flakeboard.services.ingest import ingest
 from flakeboard.settings import Settings
-from flakeboard.store import identities, projects, texts
+from flakeboard.store import projects
 from flakeboard.store.batches import batches
 from flakeboard.store.bulk import insert_rows
 from flakeboard.store.database import Transaction
-from flakeboard.store.packing import pack_attempts
+from flakeboard.store.results import identities, texts
+from flakeboard.store.results.packing import pack_attempts
+from flakeboard.store.results.uploads import origin_columns
 from flakeboard.store.tables import whole_schema
 from flakeboard.store.tables.failures import failures
 from flakeboard.store.tables.tests import tests
 from flakeboard.store.tables.uploads import packs, runs, uploads
-from flakeboard.store.uploads import origin_columns
 from tests.support.databases import migrate
 
 NAME = "simulated"

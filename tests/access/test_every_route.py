@@ -5,8 +5,7 @@ import re
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from flakeboard.web.needs import Need
-from flakeboard.web.security import mark_of
+from flakeboard.web.auth import Need, mark_of
 from tests.support.databases import sqlite_only
 
 pytestmark = sqlite_only

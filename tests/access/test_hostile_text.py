@@ -6,7 +6,7 @@ from xml.sax.saxutils import quoteattr
 
 import pytest
 
-from flakeboard.web.formatting import markdown
+from flakeboard.web.rendering.filters import markdown
 from tests.support.api import ProjectApi
 from tests.support.cases import Triage
 from tests.support.crawling import crawl

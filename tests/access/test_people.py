@@ -7,8 +7,7 @@ import pytest
 
 from flakeboard.domain.access.accounts import Role
 from flakeboard.domain.errors import ConflictError
-from flakeboard.services.access.people import change_rights, list_accounts
-from flakeboard.services.access.set_up import new_set_up_code
+from flakeboard.services.access.accounts import change_rights, list_accounts, new_set_up_code
 from tests.support.access import OTHER_PASSWORD, PASSWORD, code_in, is_signed_in, shown_secret
 from tests.support.databases import sqlite_only
 

@@ -3,8 +3,7 @@ import re
 import httpx2
 import pytest
 
-from flakeboard.services.access.people import change_rights, list_accounts
-from flakeboard.services.access.set_up import new_set_up_code
+from flakeboard.services.access.accounts import change_rights, list_accounts, new_set_up_code
 from flakeboard.settings import SettingsError, load_settings
 from tests.support.access import PASSWORD, code_in, is_signed_in, shown_secret
 from tests.support.api import ProjectApi

@@ -2,10 +2,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from flakeboard.domain.access.accounts import account_name, check_password
-from flakeboard.domain.access.throttle import Guess, seconds_to_wait, source_of
+from flakeboard.domain.access.accounts import Guess, account_name, check_password, seconds_to_wait, source_of
 from flakeboard.domain.errors import InvalidError
-from flakeboard.web.user_agents import describe_browser
+from flakeboard.web.pages.access.account import describe_browser
 
 NOW = datetime(2026, 3, 2, 9, tzinfo=UTC)
 

@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 from argon2 import PasswordHasher
 
-from flakeboard.domain.access import throttle
+from flakeboard.domain.access import accounts
 from flakeboard.services.access import passwords
 from flakeboard.services.backend import open_backend
-from flakeboard.store.accounts import password_hash_of
+from flakeboard.store.access.accounts import password_hash_of
 from flakeboard.web.app import create_app
 from tests.support.access import OTHER_PASSWORD, PASSWORD, Team, is_signed_in
 from tests.support.databases import sqlite_only
@@ -145,7 +145,7 @@ def test_guessing_is_stopped_on_every_server_but_only_for_the_guesser(team):
     assert stopped.status_code == 429
     assert 0 < int(stopped.headers["retry-after"]) <= 900
     assert team.sign_in("admin", address="192.0.2.2")[1].status_code == 303
-    team.wait(throttle.WINDOW)
+    team.wait(accounts.WINDOW)
     assert team.sign_in("admin")[1].status_code == 303
 
 

@@ -4,11 +4,11 @@ import anyio
 import pytest
 from sqlalchemy import select
 
-from flakeboard.domain.access.secrets import new_token
+from flakeboard.domain.access.tokens import new_token
 from flakeboard.domain.errors import DiskFullError
 from flakeboard.services.access.tokens import list_tokens
 from flakeboard.services.projects import list_projects
-from flakeboard.store import sent_forms
+from flakeboard.store.access import sent_forms
 from flakeboard.store.tables.base import metadata
 from tests.support.access import PASSWORD, approve, shown_secret
 from tests.support.api import ProjectApi

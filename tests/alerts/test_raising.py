@@ -6,7 +6,8 @@ import pytest
 from flakeboard.domain.quarantine.record import Quarantine
 from flakeboard.services.alerts import raising
 from flakeboard.services.projects import change_settings, get_project
-from flakeboard.store import projects, quarantines
+from flakeboard.store import projects
+from flakeboard.store.triage import quarantines
 from tests.support.alerts import Shop
 from tests.support.cases import FIX, Triage
 from tests.support.databases import sqlite_only

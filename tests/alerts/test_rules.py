@@ -7,8 +7,14 @@ import pytest
 
 from flakeboard.domain.alerts.addresses import check_url, is_public
 from flakeboard.domain.alerts.alert import Alert, NamedTest, Topic
-from flakeboard.domain.alerts.destinations import Answer, Delivery, State
-from flakeboard.domain.alerts.timing import after_attempt, burst_is_over, next_digest
+from flakeboard.domain.alerts.destinations import (
+    Answer,
+    Delivery,
+    State,
+    after_attempt,
+    burst_is_over,
+    next_digest,
+)
 from flakeboard.domain.errors import InvalidError
 from flakeboard.integrations.links import Links
 from flakeboard.integrations.slack import SlackMessages

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
+from flakeboard.domain.failures.signatures import NO_DETAILS
 from flakeboard.domain.origin import Env, Trigger
-from flakeboard.domain.signatures import NO_DETAILS
 from tests.support.histories import Did, Story, sha
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from flakeboard.domain.analysis.project import analyse
 from flakeboard.domain.origin import Env, Trigger
 from flakeboard.domain.renames.joins import Joins
-from flakeboard.store.packing import lean_unpacker, pack_attempts, unpack_attempts
+from flakeboard.store.results.packing import lean_unpacker, pack_attempts, unpack_attempts
 from tests.support.histories import START, Did, Findings, Story, history_of, in_shards, steady
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=40)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flakeboard.store import failures
+from flakeboard.store.results import failures
 from tests.support.api import ProjectApi
 from tests.support.reports import report, sha
 

@@ -10,7 +10,7 @@ from starlette.testclient import TestClient
 
 from flakeboard.services.backend import open_backend
 from flakeboard.services.backups import back_up, restore
-from flakeboard.services.housekeeping import keep_house
+from flakeboard.services.removal import keep_house
 from flakeboard.store.tables import whole_schema
 from tests.support.access import Team
 from tests.support.api import START, ProjectApi

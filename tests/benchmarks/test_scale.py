@@ -12,7 +12,7 @@ from benchmarks.scale.simulation import Project
 from flakeboard.services.backend import open_backend
 from flakeboard.services.ingest import ingest
 from flakeboard.settings import Settings
-from flakeboard.store import texts, uploads
+from flakeboard.store.results import texts, uploads
 from tests.support.databases import postgres_programs
 
 RUNS = 10  # with retries, the probe, and two days' renames

@@ -41,7 +41,7 @@ def check(story, commit=None, pull_request=None, claimed_after=100):
     for arrival in (uploads, uploads[::-1]):
         trace = CommitGraph(arrival, "main").trace(fix, FixLocation())
         assert [upload.id in trace.uploads for upload in uploads] == [holds for _, holds in story]
-    return trace.whereabouts
+    return trace.location
 
 
 STORIES = {
@@ -178,4 +178,4 @@ def test_where_it_landed_is_remembered_after_those_runs_have_left_the_window():
 
     trace = CommitGraph(uploads, "main").trace(Fix(sha("fix"), None, START), earlier)
 
-    assert (trace.uploads, trace.whereabouts) == ({0, 1}, earlier)
+    assert (trace.uploads, trace.location) == ({0, 1}, earlier)

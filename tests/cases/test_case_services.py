@@ -7,7 +7,7 @@ from flakeboard.services.cases import lookup
 from flakeboard.services.cases.changes import attach_hunt, record_replay
 from flakeboard.services.projects import get_project
 from flakeboard.services.views.board import View, report_board
-from flakeboard.store.case_lists import CaseFilter
+from flakeboard.store.triage.case_lists import CaseFilter
 from tests.support.api import START
 from tests.support.cases import FIX
 from tests.support.databases import recorded_queries

@@ -3,7 +3,7 @@
 import pytest
 
 from flakeboard.domain.cases.case import Resolution, Stage
-from flakeboard.domain.signatures import NO_DETAILS
+from flakeboard.domain.failures.signatures import NO_DETAILS
 from flakeboard.domain.significance import clean_runs_needed
 from tests.support.case_projects import LAPTOP, TEN
 from tests.support.cases import BRANCH_WITH_FIX, DIAGNOSIS, FIX

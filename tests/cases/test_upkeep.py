@@ -5,8 +5,8 @@ import pytest
 from flakeboard.domain.cases import editing
 from flakeboard.domain.cases.case import Fold, Resolution, Stage
 from flakeboard.domain.cases.members import FindingKind
+from flakeboard.domain.failures.signatures import NO_DETAILS
 from flakeboard.domain.origin import Env
-from flakeboard.domain.signatures import NO_DETAILS
 from tests.support.case_projects import SimulatedProject
 from tests.support.cases import FIX, OFTEN
 from tests.support.reports import sha

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from flakeboard.cli._terminal import harmless
+from flakeboard.cli.terminal import harmless
 from tests.support.checkouts import call, checkout, commit, git, laptop, snapshot, spooled, write
 from tests.support.receivers import nobody_listening, refusal
 

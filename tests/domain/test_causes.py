@@ -1,6 +1,6 @@
 import pytest
 
-from flakeboard.domain.causes import suggested_cause
+from flakeboard.domain.failures.causes import suggested_cause
 from flakeboard.domain.findings import Cause
 
 

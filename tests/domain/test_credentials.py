@@ -3,8 +3,8 @@ import hashlib
 
 import pytest
 
-from flakeboard.domain.access.secrets import TOKEN_PREFIX
-from flakeboard.domain.credentials import MASK, mask_credentials, mask_together
+from flakeboard.domain.access.tokens import TOKEN_PREFIX
+from flakeboard.domain.failures.credentials import MASK, mask_credentials, mask_together
 from flakeboard.domain.parameters import parse_origin
 
 KEY = [base64.b64encode(hashlib.sha384(bytes([line])).digest()).decode() for line in range(4)]

@@ -1,6 +1,6 @@
 from collections import defaultdict
 
-from flakeboard.domain.signatures import signature_of
+from flakeboard.domain.failures.signatures import signature_of
 from tests.support.failures import real_failures
 
 # With `includeRetries`, Playwright reports only the first error of a retry.

@@ -1,8 +1,8 @@
 import pytest
 
-from flakeboard.domain.failure_text import message_of
+from flakeboard.domain.failures.parsing import message_of
+from flakeboard.domain.failures.signatures import NO_DETAILS, error_of, shared_reasons, signature_of
 from flakeboard.domain.reading import Failure
-from flakeboard.domain.signatures import NO_DETAILS, error_of, shared_reasons, signature_of
 from tests.support.readings import positions, read, sample
 
 

@@ -6,7 +6,7 @@ from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.replay import verify
 from flakeboard.domain.reading import Outcome
 from flakeboard.runner.hunt import hunting
-from flakeboard.runner.hunt.local_store import LocalStore
+from flakeboard.runner.hunt.archive import LocalStore
 from tests.support.hunting import step
 
 REPORT = (

@@ -8,7 +8,7 @@ import pytest
 
 from flakeboard.domain.hunts.conclusions import unexplained
 from flakeboard.runner.hunt import hunting
-from flakeboard.runner.hunt.local_store import LocalStore
+from flakeboard.runner.hunt.archive import LocalStore
 from tests.support.hunting import step
 
 FAILS = '<testcase classname="Cart" name="pays"><failure/></testcase>'

@@ -1,6 +1,6 @@
 """What a hunt prints while it works."""
 
-from flakeboard.cli._hunt_display import REPEAT_SECONDS, Progress
+from flakeboard.cli.hunt_display import REPEAT_SECONDS, Progress
 from flakeboard.domain.reading import Outcome
 from tests.support.hunting import step
 

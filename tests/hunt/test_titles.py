@@ -2,7 +2,7 @@
 
 import pytest
 
-from flakeboard.domain.hunts import titles
+from flakeboard.domain.hunts import naming
 from flakeboard.domain.hunts.naming import hunted_as, usual_command
 from flakeboard.domain.names import TestName as Name
 
@@ -34,13 +34,13 @@ LISTED = {
     ],
 )
 def test_a_test_is_found_as_any_report_names_it(typed, found):
-    assert titles.tests_called(typed, LISTED) == found
+    assert naming.tests_called(typed, LISTED) == found
 
 
 def test_files_and_suites_stay_in_one_piece_and_the_hunted_test_is_last():
     order = ["a::s > 1", "b::1", "a::2", "c::1", "b::2", "a::s > 3", "b::1"]
-    assert titles.in_one_piece(order) == ["a::s > 1", "a::s > 3", "a::2", "b::1", "b::2", "c::1"]
-    assert titles.in_one_piece(order, "a::s > 1") == ["b::1", "b::2", "c::1", "a::2", "a::s > 3", "a::s > 1"]
+    assert naming.in_one_piece(order) == ["a::s > 1", "a::s > 3", "a::2", "b::1", "b::2", "c::1"]
+    assert naming.in_one_piece(order, "a::s > 1") == ["b::1", "b::2", "c::1", "a::2", "a::s > 3", "a::s > 1"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from flakeboard.domain.signatures import signature_of
+from flakeboard.domain.failures.signatures import signature_of
 from tests.support.readings import case, failed, positions, read, sample, stories, story, suite, suites
 
 

@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from flakeboard.domain.errors import InvalidError, TooLargeError
+from flakeboard.domain.failures.signatures import signature_of
 from flakeboard.domain.reading import Outcome
-from flakeboard.domain.signatures import signature_of
 from tests.support.readings import REPORTS, case, failed, keys, read, suite, suites
 
 SEEDED = settings(

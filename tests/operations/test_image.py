@@ -8,7 +8,7 @@ import tomllib
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from flakeboard.cli.serve import command as serve
+from flakeboard.cli.commands.serve import command as serve
 from tests.support.databases import sqlite_only
 
 ROOT = Path(__file__).parents[2]

@@ -4,7 +4,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from flakeboard.domain.access.tokens import Scope
 from flakeboard.services.access.tokens import create_token
-from flakeboard.web import load_limits
+from flakeboard.web.middleware import load_limits
 from tests.support.api import ProjectApi
 from tests.support.databases import sqlite_only
 from tests.support.servers import serving

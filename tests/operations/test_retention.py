@@ -3,10 +3,9 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import func, select
 
-from flakeboard.services.housekeeping import keep_house
 from flakeboard.services.projects import get_project
-from flakeboard.services.removal import remove_expired_runs
-from flakeboard.store import uploads
+from flakeboard.services.removal import keep_house, remove_expired_runs
+from flakeboard.store.results import uploads
 from flakeboard.store.tables import whole_schema
 from tests.support.api import START, ProjectApi
 from tests.support.cases import Triage

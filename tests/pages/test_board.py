@@ -9,8 +9,8 @@ import pytest
 from flakeboard.domain.cases.case import Change, Fold, Stage
 from flakeboard.services.cases.lookup import get_case
 from flakeboard.services.projects import create_project, get_project
-from flakeboard.store.cases import save_changes
-from flakeboard.web.names import distinguishing_end
+from flakeboard.store.triage.cases import save_changes
+from flakeboard.web.rendering.filters import distinguishing_end
 from tests.support.board import CasePages, words
 from tests.support.cases import DIAGNOSIS, FIX
 from tests.support.databases import recorded_queries, sqlite_only

@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from flakeboard.web.formatting import inline_code, markdown, web_link
-from flakeboard.web.units import ago, duration, percent
+from flakeboard.web.rendering.filters import inline_code, markdown, web_link
+from flakeboard.web.rendering.units import ago, duration, percent
 from tests.support.pages import Html
 
 NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)

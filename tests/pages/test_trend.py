@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from flakeboard.domain.cases.case import Case
 from flakeboard.domain.cases.verification.proof import FixLocation, Verification
 from flakeboard.domain.findings import Assessment, Onset, Share, TrendPoint, Verdict
-from flakeboard.web.charts.trend import trend
+from flakeboard.web.charts.history import trend
 from tests.support.pages import Html
 
 

@@ -73,7 +73,7 @@ def test_a_refusal_half_way_says_which_files_were_stored(api, client, monkeypatc
         if upload_id > 1:
             raise UnavailableError("The disk is full.")
 
-    monkeypatch.setattr("flakeboard.store.failures.add_failures", add_failures)
+    monkeypatch.setattr("flakeboard.store.results.failures.add_failures", add_failures)
 
     page = send(client, [GOOD, OTHER], expect=503, each="true")
 

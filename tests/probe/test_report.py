@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from flakeboard.domain.signatures import signature_of
+from flakeboard.domain.failures.signatures import signature_of
 from tests.support.readings import read
 
 EVERY_OUTCOME = """

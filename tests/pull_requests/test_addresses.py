@@ -2,7 +2,7 @@
 
 import pytest
 
-from flakeboard.cli._comment import find_code_host
+from flakeboard.cli.ci.comment import find_code_host
 from flakeboard.client.code_hosts.api import is_same_origin, may_follow
 from flakeboard.client.code_hosts.github import GitHub
 from flakeboard.client.code_hosts.gitlab import GitLab

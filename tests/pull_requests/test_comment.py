@@ -10,8 +10,8 @@ from threading import Barrier
 import pytest
 from markdown_it import MarkdownIt
 
-from flakeboard.cli._comment import keep_comment
-from flakeboard.cli._terminal import Terminal
+from flakeboard.cli.ci.comment import keep_comment
+from flakeboard.cli.terminal import Terminal
 from flakeboard.client.api import Client
 from flakeboard.probe.reporting.config import Destination
 from tests.support.checkouts import call, laptop

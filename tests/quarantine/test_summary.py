@@ -1,7 +1,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from flakeboard.cli._summary import STEP_SUMMARY_BYTES, Summary, append_to_step_summary
+from flakeboard.cli.ci.summary import STEP_SUMMARY_BYTES, Summary, append_to_step_summary
 from flakeboard.wire.summaries import Entry, Section
 
 

@@ -8,12 +8,12 @@ import pytest
 from starlette.testclient import TestClient
 
 from flakeboard import __version__
-from flakeboard.domain.signatures import signature_of
+from flakeboard.domain.failures.signatures import signature_of
 from flakeboard.services.backend import open_backend
 from flakeboard.services.backups import back_up, restore
 from flakeboard.services.projects import get_project
 from flakeboard.settings import Settings
-from flakeboard.store.failures import select_failures
+from flakeboard.store.results.failures import select_failures
 from flakeboard.web.app import create_app
 from tests.support.access import Team
 from tests.support.api import ProjectApi

@@ -7,15 +7,16 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select
 
-from flakeboard.domain.signatures import signature_of
+from flakeboard.domain.failures.signatures import signature_of
 from flakeboard.services import remasking
 from flakeboard.services.backend import Backend, open_backend
 from flakeboard.services.backups import restore
 from flakeboard.settings import Settings
-from flakeboard.store import backups, uploads
+from flakeboard.store import backups
 from flakeboard.store.database import Database
-from flakeboard.store.failures import select_failures
 from flakeboard.store.migration import changing_schema
+from flakeboard.store.results import uploads
+from flakeboard.store.results.failures import select_failures
 from flakeboard.store.tables import whole_schema
 from tests.support.earlier_masking import (
     BACKUP,

@@ -9,7 +9,8 @@ from flakeboard.services.backups import back_up, restore
 from flakeboard.services.cases.edits import CaseEditor
 from flakeboard.services.projects import get_project
 from flakeboard.services.removal import delete_run
-from flakeboard.store import cases, tests
+from flakeboard.store.results import tests
+from flakeboard.store.triage import cases
 from tests.support.cases import Triage
 
 

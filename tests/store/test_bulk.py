@@ -4,7 +4,8 @@ import pytest
 from sqlalchemy import select
 
 from flakeboard.domain.names import TestName
-from flakeboard.store import identities, projects
+from flakeboard.store import projects
+from flakeboard.store.results import identities
 from flakeboard.store.tables.tests import tests
 
 AT = datetime(2025, 3, 3, 12, tzinfo=timezone(timedelta(hours=2)))

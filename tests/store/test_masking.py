@@ -3,9 +3,9 @@
 import json
 from dataclasses import astuple
 
+from flakeboard.domain.failures.signatures import MASKING_VERSION, signature_of
 from flakeboard.domain.reading import Failure
-from flakeboard.domain.signatures import MASKING_VERSION, signature_of
-from flakeboard.store.failures import select_failures
+from flakeboard.store.results.failures import select_failures
 from tests.support.failures import real_failures
 from tests.support.readings import REPORTS, read
 

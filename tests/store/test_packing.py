@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from flakeboard.domain.history import Attempts
 from flakeboard.domain.renames.joins import Joins
-from flakeboard.store.packing import lean_unpacker, pack_attempts, picking_unpacker, unpack_attempts
+from flakeboard.store.results.packing import lean_unpacker, pack_attempts, picking_unpacker, unpack_attempts
 
 rows = st.lists(
     st.tuples(

@@ -4,8 +4,9 @@ import pytest
 from sqlalchemy import event, text
 
 from flakeboard.domain.origin import Env
-from flakeboard.store import gate_evidence, probed_uploads, tests, uploads
 from flakeboard.store.batches import BATCH_SIZE
+from flakeboard.store.results import tests, upload_lists, uploads
+from flakeboard.store.triage import quarantines
 from tests.support.databases import postgres_only, sqlite_only
 
 
@@ -30,9 +31,9 @@ def steps_taken(backend, query):
     [
         pytest.param(lambda tx, _: tests.joins(tx, 1), id="joins"),
         pytest.param(lambda tx, _: uploads.newest_upload_id(tx, 1), id="newest upload"),
-        pytest.param(lambda tx, _: probed_uploads.latest_uploads(tx, 1, Env.CI, 2), id="latest uploads"),
-        pytest.param(lambda tx, upload: gate_evidence.earlier_on_branch(tx, 1, upload, 2), id="branch"),
-        pytest.param(lambda tx, upload: gate_evidence.earlier_of_shard(tx, 1, upload, 2), id="shard"),
+        pytest.param(lambda tx, _: upload_lists.latest_uploads(tx, 1, Env.CI, 2), id="latest uploads"),
+        pytest.param(lambda tx, upload: quarantines.earlier_on_branch(tx, 1, upload, 2), id="branch"),
+        pytest.param(lambda tx, upload: quarantines.earlier_of_shard(tx, 1, upload, 2), id="shard"),
     ],
 )
 def test_a_query_costs_the_same_with_five_times_the_history(api, backend, query):

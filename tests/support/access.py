@@ -9,9 +9,8 @@ from datetime import UTC, datetime
 from starlette.testclient import TestClient
 
 from flakeboard.domain.access.accounts import Role
-from flakeboard.domain.access.secrets import confirmation_code, digest_of, new_token
-from flakeboard.domain.access.tokens import Scope
-from flakeboard.services.access import links, tokens
+from flakeboard.domain.access.tokens import Scope, confirmation_code, digest_of, new_token
+from flakeboard.services.access import accounts, tokens
 from tests.support.checkouts import FLAKEBOARD
 
 PASSWORD = "kiln lantern orbit seven"
@@ -34,7 +33,7 @@ class Team:
         return TestClient(self.app, url, client=(address, 1), headers=headers, follow_redirects=False)
 
     def invite(self, name, role="member"):
-        return links.invite(self.backend, name, Role(role), None).code
+        return accounts.invite(self.backend, name, Role(role), None).code
 
     def person(self, role, name=None):
         client = self.outsider()

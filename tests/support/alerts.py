@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from flakeboard.domain.alerts.alert import Topic
-from flakeboard.domain.alerts.timing import BURST_PAUSE
+from flakeboard.domain.alerts.destinations import BURST_PAUSE
 from flakeboard.services.alerts.sender import warn_of_expiries
 from flakeboard.services.alerts.sending import due_destinations, send_next
 from tests.support.reports import report

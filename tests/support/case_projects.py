@@ -14,6 +14,7 @@ from flakeboard.domain.cases.case import Authorship, Stage
 from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.cases.grouping import resources_worked_on
 from flakeboard.domain.cases.members import CaseFinding, FindingKind, Member
+from flakeboard.domain.failures.signatures import NO_DETAILS
 from flakeboard.domain.findings import Assessment, Cause, Verdict
 from flakeboard.domain.hazards.observations import VERSION
 from flakeboard.domain.hazards.standing import find_hazards
@@ -22,7 +23,6 @@ from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.renames.joins import Joins
-from flakeboard.domain.signatures import NO_DETAILS
 from tests.support.api import START
 from tests.support.cases import DIAGNOSIS, FIX, OFTEN
 from tests.support.reports import sha

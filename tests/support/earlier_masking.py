@@ -13,7 +13,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from starlette.testclient import TestClient
 
-from flakeboard.domain.signatures import MASKING_VERSION
+from flakeboard.domain.failures.signatures import MASKING_VERSION
 from flakeboard.services.backend import open_backend
 from flakeboard.services.backups import back_up_to
 from flakeboard.settings import Settings

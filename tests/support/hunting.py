@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import flakeboard
-from flakeboard.cli._hunt_display import Progress
+from flakeboard.cli.hunt_display import Progress
 from flakeboard.domain.hunts.adapter import Step
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Experiment

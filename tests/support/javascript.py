@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flakeboard.client.reports import read_here
+from flakeboard.domain.failures.signatures import signature_of
 from flakeboard.domain.hazards.observations import parse_observation, parse_run_record
 from flakeboard.domain.reading import Outcome, Reading
-from flakeboard.domain.signatures import signature_of
 from flakeboard.runner.injection import inject
 from flakeboard.runner.javascript.preloading import Steering
 from tests.support.checkouts import checkout

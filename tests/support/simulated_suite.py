@@ -6,9 +6,9 @@ from random import Random
 
 from flakeboard.domain.hunts.adapter import OutOfTimeError, Suite, Trial
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
+from flakeboard.domain.hunts.naming import in_one_piece
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe, file_of
 from flakeboard.domain.hunts.strategy import hunt
-from flakeboard.domain.hunts.titles import in_one_piece
 from flakeboard.domain.reading import Outcome
 
 

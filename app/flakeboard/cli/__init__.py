@@ -1,4 +1,4 @@
-"""The `flakeboard` command. Each public module here is one subcommand, and exports it as `command`."""
+"""The `flakeboard` command. Its subcommands are the modules of `commands`."""
 
 import importlib.util
 import pkgutil
@@ -7,18 +7,19 @@ from typing import Any
 import click
 
 from flakeboard import __version__
+from flakeboard.cli import commands
 
 
 class LazyCommands(click.Group):
     """Imports only the subcommand that was asked for, so that commands in CI start fast."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_"))
+        return sorted(m.name for m in pkgutil.iter_modules(commands.__path__))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,7 +1,9 @@
 """Sends the reports of a code host's past runs to the server, oldest first."""
 
+import io
 import tempfile
 import time
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,23 +17,65 @@ from typing import BinaryIO, cast
 
 from flakeboard.client.answers import shaped
 from flakeboard.client.api import Client
-from flakeboard.client.artifacts import unpack_reports
 from flakeboard.client.code_hosts.api import CodeHostError, OversizedError
 from flakeboard.client.code_hosts.base import Artifact, CodeHost, Commit, PastRun
 from flakeboard.client.code_hosts.gitlab import ReportWithheldError
 from flakeboard.client.import_progress import Progress
 from flakeboard.client.reports import Report, read_here
 from flakeboard.domain.errors import InvalidError, TooLargeError
+from flakeboard.domain.reading import Limits
+from flakeboard.junit.go_json import is_go_json
+from flakeboard.junit.sources import CHUNK_BYTES, Unpacker
 from flakeboard.probe.reporting import facts, git, sending
 from flakeboard.probe.reporting.transport import InvalidRequestError, ServerError
 from flakeboard.probe.reporting.upload import pack
-from flakeboard.wire.imports import RunKeys
-from flakeboard.wire.uploads import UploadReceipt
+from flakeboard.wire.uploads import RunKeys, UploadReceipt
+
+_GZIP = b"\x1f\x8b"
+_GZIP_HEADER = 31  # zlib's code for it
+_LIMITS = Limits(sent_bytes=2**62)  # the download has a limit of its own
 
 # A large artifact that holds no report time after time is a build's product.
 LARGE_BYTES = 10_000_000
 TRIES_OF_A_LARGE_NAME = 3
 _STRAGGLERS = 100  # so many runs in a row that are too old end a list
+
+
+def unpack_reports(name: str, artifact: BinaryIO, folder: Path) -> list[Report]:
+    """Writes them into `folder`, under names of its own. Raises `InvalidError` or `TooLargeError`."""
+    is_gzip = artifact.read(2) == _GZIP
+    artifact.seek(0)
+    unpacker = Unpacker(_LIMITS)
+    sources = _gzip_members(name, artifact) if is_gzip else [(name, artifact)]
+    reports: list[Report] = []
+    for inner, chunks in unpacker.documents(sources):
+        start = next(chunks, b"")
+        # Without its NULs, UTF-16 reads like the rest.
+        if b"<testsuite" in start.replace(b"\0", b"") or is_go_json(start[: 1 << 16]):
+            path = folder / f"{len(reports)}.xml"
+            with path.open("wb") as file:
+                file.write(start)
+                file.writelines(chunks)
+            reports.append((inner.removesuffix(f" in {name}"), path))
+    if not reports and unpacker.warnings:
+        raise InvalidError("It holds an archive inside an archive, which is not opened.")
+    return reports
+
+
+def _gzip_members(name: str, file: BinaryIO) -> Iterator[tuple[str, BinaryIO]]:
+    """GitLab keeps a job's reports as one gzip file, with a member for each."""
+    rest = b""
+    while rest := rest or file.read(CHUNK_BYTES):
+        unpacker, member = zlib.decompressobj(_GZIP_HEADER), io.BytesIO()
+        try:
+            while not unpacker.eof and member.tell() <= _LIMITS.expanded_bytes:
+                packed = rest or file.read(CHUNK_BYTES)
+                if not member.write(unpacker.decompress(packed, CHUNK_BYTES)) and not packed:
+                    raise zlib.error("it breaks off")
+                rest = unpacker.unused_data if unpacker.eof else unpacker.unconsumed_tail
+        except zlib.error as error:
+            raise InvalidError(f"{name} is a damaged archive ({error}).") from error
+        yield name, member
 
 
 class Fate(StrEnum):

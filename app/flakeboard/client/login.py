@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from urllib.parse import urlencode
 
-from flakeboard.domain.access.secrets import confirmation_code, digest_of, new_token
-from flakeboard.domain.access.tokens import MAX_TOKEN_NAME, Scope
+from flakeboard.domain.access.tokens import MAX_TOKEN_NAME, Scope, confirmation_code, digest_of, new_token
 from flakeboard.domain.errors import InvalidError
 from flakeboard.probe.reporting.config import Destination
 from flakeboard.probe.reporting.deadline import DEFAULT_SECONDS, Deadline

@@ -8,6 +8,7 @@ from flakeboard.client.triage import Json, names_of
 from flakeboard.domain.cases.case import Stage
 from flakeboard.domain.cases.editing import STAGE_EVIDENCE
 from flakeboard.domain.cases.members import FindingKind
+from flakeboard.domain.hunts.naming import hunted_as, usual_command
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from io import BytesIO
 from random import Random
 
 from flakeboard.demo.javascript import play_javascript
-from flakeboard.demo.owners import CODEOWNERS
 from flakeboard.demo.schedule import DAYS, schedule
 from flakeboard.demo.suite import make_suite, play
 from flakeboard.demo.triage import STEPS, Step
@@ -19,7 +18,35 @@ from flakeboard.services.ingest import ingest
 from flakeboard.services.owners import offer_codeowners
 from flakeboard.services.projects import create_project
 from flakeboard.services.tests import list_tests
-from flakeboard.store.tests import TestFilter, TestOrder
+from flakeboard.store.results.tests import TestFilter, TestOrder
+
+CODEOWNERS = """\
+# Simulated.
+*                          @storefront/platform
+/tests/test_cart.py        @storefront/checkout
+/tests/test_coupon.py      @storefront/checkout
+/tests/test_discounts.py   @storefront/checkout
+/tests/test_gateway.py     @storefront/checkout
+/tests/test_order.py       @storefront/checkout
+/tests/test_parcel.py      @storefront/checkout
+/tests/test_refund.py      @storefront/checkout
+/tests/test_shipping.py    @storefront/checkout
+/tests/test_tax.py         @storefront/checkout
+/tests/test_pricing.py     @storefront/checkout @storefront/catalog
+/tests/test_catalog.py     @storefront/catalog
+/tests/test_images.py      @storefront/catalog
+/tests/test_product.py     @storefront/catalog
+/tests/test_review.py      @storefront/catalog
+/tests/test_stock.py       @storefront/catalog
+/tests/test_search.py      @storefront/search
+/tests/test_customer.py    @storefront/accounts
+/tests/test_email.py       @storefront/accounts
+/tests/test_onboarding.py  @storefront/accounts
+/tests/test_profiles.py    @storefront/accounts
+/tests/test_exports.py     @storefront/reporting
+/tests/test_invoice.py     @storefront/reporting
+/tests/test_reports.py     @storefront/reporting
+"""
 
 PROJECT = "storefront"
 SEED = 1

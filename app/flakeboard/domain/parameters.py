@@ -10,8 +10,8 @@ from enum import StrEnum
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from flakeboard.domain.credentials import mask_credentials
 from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.failures.credentials import mask_credentials
 from flakeboard.domain.origin import Env, Origin, Trigger
 
 MAX_TEXT = 255

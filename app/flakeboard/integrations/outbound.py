@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import aclosing, suppress
 from http.client import responses
 from ipaddress import ip_address
+from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import anyio
 import httpx2
@@ -16,13 +17,29 @@ from flakeboard import __version__
 from flakeboard.domain.alerts.addresses import PRIVATE, check_url, is_public
 from flakeboard.domain.alerts.destinations import Answer
 from flakeboard.domain.errors import InvalidError
-from flakeboard.integrations.proxy import proxy_for
+
+_UNUSABLE = "HTTPS_PROXY on the server is not an address such as http://proxy.example.com:3128."
 
 DEADLINE_SECONDS = 15.0  # for everything, so that an answer that drips is cut off too
 CONNECT_SECONDS = 5.0  # for each of a name's addresses
 KNOWN_TO_BE_PUBLIC = ("hooks.slack.com",)  # behind a proxy, a server often cannot look outside names up
 _ERROR_CODE = re.compile(rb"[a-z_]{1,60}")  # Slack explains itself with one, such as `no_service`
 _LONGEST_ANSWER = 100
+
+
+def proxy_for(url: httpx2.URL) -> httpx2.Proxy | None:
+    """Only for `https`: plain `http` is allowed only with private destinations, which are near."""
+    named = getproxies_environment().get("https")
+    if not named or url.scheme != "https" or proxy_bypass_environment(url.netloc.decode()):
+        return None
+    try:
+        address = httpx2.URL(named if "://" in named else f"http://{named}")
+    except httpx2.InvalidURL:
+        raise InvalidError(_UNUSABLE) from None  # without its text, which may hold a password
+    if address.scheme not in ("http", "https") or not address.host:
+        raise InvalidError(_UNUSABLE)
+    return httpx2.Proxy(address)
+
 
 # At debug level it logs hosts and the headers of answers.
 logging.getLogger("httpcore2").setLevel(logging.INFO)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from flakeboard.domain.credentials import MASK
+from flakeboard.domain.failures.credentials import MASK
 from flakeboard.domain.reading import MAX_RETRY, Failure, Outcome, Reading, ReadSuite, Volatile
 from flakeboard.domain.report import UNRECORDED, Case, Detail, Followers, Report, Result, Suite
 from flakeboard.domain.runners import is_stand_in

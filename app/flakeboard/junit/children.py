@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from flakeboard.domain.credentials import mask_credentials
+from flakeboard.domain.failures.credentials import mask_credentials
 from flakeboard.domain.reading import MAX_RETRY
 from flakeboard.domain.report import Case, Detail, Report, Result
 from flakeboard.domain.runners import RUNNERS, any_of

@@ -4,8 +4,8 @@ import hashlib
 import re
 import sys
 
-from flakeboard.domain.credentials import mask_together
 from flakeboard.domain.errors import TooLargeError
+from flakeboard.domain.failures.credentials import mask_together
 from flakeboard.probe.reporting.attachment_paths import MARKER, MAX_PATH_CHARS, paths_in
 
 NAME_CHARS = 1000

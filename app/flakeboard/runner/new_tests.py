@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from flakeboard.domain.failure_text import message_of
+from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.hunts.recipe import file_of
 from flakeboard.domain.hunts.repeats import Novelty, Repeated
 from flakeboard.domain.names import TestName

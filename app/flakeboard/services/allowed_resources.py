@@ -4,7 +4,7 @@ from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.hazards.resources import LONGEST_REASON, MOST_ALLOWED, AllowedResource, clean_pattern
 from flakeboard.domain.projects import Project
 from flakeboard.services.backend import Backend
-from flakeboard.store import allowed_resources
+from flakeboard.store.triage import allowed_resources
 
 
 def list_allowed(backend: Backend, project: Project) -> list[AllowedResource]:

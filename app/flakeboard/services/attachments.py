@@ -11,8 +11,8 @@ from flakeboard.domain.projects import Project
 from flakeboard.domain.wording import label
 from flakeboard.services.backend import Backend
 from flakeboard.settings import Settings
-from flakeboard.store import attachments, uploads
 from flakeboard.store.database import Transaction
+from flakeboard.store.results import attachments, uploads
 
 
 @dataclass(frozen=True, slots=True)

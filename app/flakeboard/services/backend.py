@@ -10,15 +10,14 @@ from typing import TypeVar
 from flakeboard.domain.projects import Project
 from flakeboard.services.alerts.encryption import encrypt_destinations
 from flakeboard.services.id_cache import TestIdCache
-from flakeboard.services.logs import start_logging
-from flakeboard.services.metrics import Metrics
+from flakeboard.services.monitoring import Metrics, start_logging
 from flakeboard.services.remasking import remask_signatures
 from flakeboard.services.workers import WorkerPool
 from flakeboard.settings import Settings
 from flakeboard.store import projects
-from flakeboard.store.cases import refill_columns
 from flakeboard.store.database import Database, Lock, Transaction
 from flakeboard.store.migration import migrate
+from flakeboard.store.triage.cases import refill_columns
 
 Result = TypeVar("Result")
 

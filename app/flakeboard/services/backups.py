@@ -10,7 +10,7 @@ from typing import BinaryIO, cast
 from flakeboard.domain.errors import InvalidError
 from flakeboard.services.backend import upgrade_data
 from flakeboard.settings import Settings
-from flakeboard.store import backup_format, backups, projects
+from flakeboard.store import backups, projects
 from flakeboard.store.backups import RowCounts
 from flakeboard.store.database import Database
 from flakeboard.store.migration import changing_schema, explaining_faults
@@ -53,7 +53,7 @@ def restore(settings: Settings, file: BinaryIO, *, replace: bool) -> RowCounts:
 def _is_backup(path: Path) -> bool:
     with path.open("rb") as file:
         try:
-            backup_format.open_backup(file)
+            backups.open_backup(file)
         except InvalidError:
             return False
     return True

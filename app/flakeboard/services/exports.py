@@ -13,8 +13,8 @@ from flakeboard.domain.records import AssessedTest
 from flakeboard.services.analysis.loading import distinct_ids
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import list_tests
-from flakeboard.store import tests, texts, upload_lists, uploads
-from flakeboard.store.tests import TestFilter, TestOrder
+from flakeboard.store.results import tests, texts, upload_lists, uploads
+from flakeboard.store.results.tests import TestFilter, TestOrder
 
 TESTS_AT_ONCE = 2000
 

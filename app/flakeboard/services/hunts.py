@@ -14,9 +14,10 @@ from flakeboard.domain.projects import Project
 from flakeboard.services.backend import Backend
 from flakeboard.services.cases.changes import attach_hunt, record_replay
 from flakeboard.services.cases.edits import cases_after_analysis
-from flakeboard.store import cases, hunts, tests
 from flakeboard.store.database import Transaction
-from flakeboard.store.hunts import HuntFilter
+from flakeboard.store.results import tests
+from flakeboard.store.triage import cases, hunts
+from flakeboard.store.triage.hunts import HuntFilter
 
 
 @dataclass(frozen=True, slots=True)

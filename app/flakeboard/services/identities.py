@@ -16,10 +16,11 @@ from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.junit.identity import namesake_key
 from flakeboard.services.backend import Backend
 from flakeboard.services.id_cache import MOST_REMEMBERED
-from flakeboard.store import identities, projects, uploads
+from flakeboard.store import projects
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
-from flakeboard.store.volatile_names import Occasion, ids_of_volatile_names
+from flakeboard.store.results import identities, uploads
+from flakeboard.store.results.volatile_names import Occasion, ids_of_volatile_names
 
 _UPLOADS_SEARCHED = 500
 _UPLOADS_COMPARED = 10  # enough to outvote a run of one method alone

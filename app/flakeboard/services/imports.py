@@ -8,14 +8,14 @@ from flakeboard.domain.origin import Origin
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.domain.records import StoredUpload
 from flakeboard.services.backend import Backend
-from flakeboard.store import identities, imports, uploads
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
+from flakeboard.store.results import identities, upload_lists, uploads
 
 
 def run_keys(backend: Backend, project_name: str) -> list[str]:
     with backend.database.read() as tx:
-        return sorted({key.partition("/")[0] for key in imports.run_keys(tx, project_name)})
+        return sorted({key.partition("/")[0] for key in upload_lists.run_keys(tx, project_name)})
 
 
 def find_counterpart(
@@ -24,7 +24,7 @@ def find_counterpart(
     """The upload that came the other way, and holds this one's results."""
     if origin.run is None:
         return None
-    others = imports.uploads_with_key(tx, project_id, origin.run, imported=not origin.imported)
+    others = upload_lists.uploads_with_key(tx, project_id, origin.run, imported=not origin.imported)
     candidates = {each.upload.id: each for each in others if _is_same_attempt(origin, each.upload.origin)}
     if not candidates:
         return None

@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 
 from flakeboard.domain.cached import Cached, drop_cached
 from flakeboard.domain.columns import attempt_columns, inner_variants
+from flakeboard.domain.failures.signatures import signature_of
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.parameters import MAX_TEXT, fingerprint, run_key
 from flakeboard.domain.projects import Project, check_project_name
 from flakeboard.domain.reading import Failure, Identities, Limits, Outcome, Reading
 from flakeboard.domain.records import Contents, Counts, StoredUpload
-from flakeboard.domain.signatures import signature_of
 from flakeboard.domain.window import is_misdated
 from flakeboard.domain.wording import describe_origin, plural
 from flakeboard.junit.reader import read_reports
@@ -29,9 +29,10 @@ from flakeboard.services.backend import Backend
 from flakeboard.services.identities import count_namesakes, ids_of_tests
 from flakeboard.services.imports import find_counterpart
 from flakeboard.settings import Settings
-from flakeboard.store import cached, failures, projects, runs, texts, uploads
+from flakeboard.store import projects
 from flakeboard.store.database import Transaction
-from flakeboard.store.volatile_names import Occasion
+from flakeboard.store.results import cached, failures, runs, texts, uploads
+from flakeboard.store.results.volatile_names import Occasion
 
 _SIDE_AND_CODE = attrgetter("env", "branch", "commit")
 _MATRIX_COLLISION = (

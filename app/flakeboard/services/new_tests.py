@@ -17,19 +17,12 @@ from flakeboard.domain.reading import Outcome
 from flakeboard.domain.records import Test
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend
-from flakeboard.store import (
-    analyses,
-    assessments,
-    cached,
-    gate_evidence,
-    pull_requests,
-    quarantines,
-    tests,
-    uploads,
-)
+from flakeboard.store import analyses, assessments
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
-from flakeboard.store.merged_uploads import latest_merged
+from flakeboard.store.results import cached, pull_requests, tests, uploads
+from flakeboard.store.results.upload_lists import latest_merged
+from flakeboard.store.triage import quarantines
 
 UPLOADS_COMPARED = 400  # ten runs of forty shards
 _PACKS_AT_ONCE = 10
@@ -62,7 +55,7 @@ def compare_with_default_branch(backend: Backend, project: Project, upload_id: i
 
         own = {
             upload_id,
-            *(gate_evidence.uploads_of_change(tx, project.id, upload, branch) if is_change else ()),
+            *(quarantines.uploads_of_change(tx, project.id, upload, branch) if is_change else ()),
         }
         old = set(executed.tolist()).difference(new)
         known = {

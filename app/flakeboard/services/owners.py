@@ -9,7 +9,9 @@ from flakeboard.domain.owners.rules import Rules
 from flakeboard.domain.projects import Project
 from flakeboard.domain.window import is_misdated
 from flakeboard.services.backend import Backend
-from flakeboard.store import owners, projects, tests
+from flakeboard.store import projects
+from flakeboard.store.results import tests
+from flakeboard.store.triage import owners
 
 
 def held_revision(backend: Backend, project: Project) -> Revision | None:

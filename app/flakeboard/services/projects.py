@@ -6,8 +6,9 @@ from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.parameters import MAX_TEXT
 from flakeboard.domain.projects import MAX_WINDOW_DAYS, Project, check_project_name
 from flakeboard.services.backend import Backend
-from flakeboard.store import analyses, projects, upload_lists
+from flakeboard.store import analyses, projects
 from flakeboard.store.analyses import LastAnalysis
+from flakeboard.store.results import upload_lists
 
 _BRANCHES_COMPARED = 50
 

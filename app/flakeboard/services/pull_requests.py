@@ -10,7 +10,7 @@ from flakeboard.domain.pull_requests import awaited_jobs, pushes
 from flakeboard.domain.records import StoredUpload
 from flakeboard.services.backend import Backend
 from flakeboard.services.quarantine.gate import Judgement, judge_together
-from flakeboard.store import pull_requests, uploads
+from flakeboard.store.results import pull_requests, uploads
 
 LOCK_LIFE = timedelta(seconds=30)  # for a job that is cancelled while it holds the lock
 

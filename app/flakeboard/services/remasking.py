@@ -6,26 +6,17 @@ from dataclasses import replace
 
 from flakeboard.domain.cases.case import Change
 from flakeboard.domain.cases.verification.ancestry import CommitGraph
-from flakeboard.domain.credentials import mask_together
+from flakeboard.domain.failures.credentials import mask_together
+from flakeboard.domain.failures.remasking import Remasked, remasked_case, remasked_quarantine
+from flakeboard.domain.failures.signatures import signature_of
 from flakeboard.domain.quarantine.record import Quarantine, Signature
 from flakeboard.domain.quarantine.terms import uploads_of_the_flake
 from flakeboard.domain.reading import Failure, Outcome
-from flakeboard.domain.remasking import Remasked, remasked_case, remasked_quarantine
 from flakeboard.domain.retention import cited_signatures
-from flakeboard.domain.signatures import signature_of
-from flakeboard.store import (
-    analyses,
-    assessments,
-    cases,
-    projects,
-    quarantines,
-    remasking,
-    removal,
-    tests,
-    texts,
-    uploads,
-)
+from flakeboard.store import analyses, assessments, projects
 from flakeboard.store.database import Transaction
+from flakeboard.store.results import remasking, removal, tests, texts, uploads
+from flakeboard.store.triage import cases, quarantines
 
 log = logging.getLogger(__name__)
 

@@ -1,5 +1,9 @@
 """Removes data: runs past their retention, a bad run, a whole project."""
 
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -10,12 +14,19 @@ from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.projects import Project
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend
-from flakeboard.store import attachments, cached, cases, projects, removal, runs, tests, uploads
+from flakeboard.services.projects import list_projects
+from flakeboard.store import projects
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
-from flakeboard.store.runs import RunFilter
+from flakeboard.store.results import attachments, cached, removal, runs, tests, uploads
+from flakeboard.store.results.runs import RunFilter
+from flakeboard.store.triage import cases
 
 RUNS_A_TRANSACTION = 200  # so that uploads get their turn during a long clear-out
+
+ROUND_SECONDS = 6 * 3600
+
+log = logging.getLogger(__name__)
 
 
 def change_retention(backend: Backend, project: Project, days: int) -> None:
@@ -110,3 +121,33 @@ def _remove_leftovers(backend: Backend, project: Project) -> None:
         removal.delete_unused_texts(tx, project.id, kept_signatures=cited)
         removal.delete_unused_observations(tx, project.id, used.observations)
         attachments.delete_unused_files(tx, project.id)
+
+
+@contextmanager
+def keeping_house(backend: Backend) -> Iterator[None]:
+    stopping = threading.Event()
+    # Not waited for at the end: each of its steps is a transaction, and the next round finishes the rest.
+    threading.Thread(target=_work, args=(backend, stopping), name="housekeeper", daemon=True).start()
+    try:
+        yield
+    finally:
+        stopping.set()
+
+
+def keep_house(backend: Backend) -> None:
+    """One round. A fault in one project must not let the others grow for ever."""
+    for project in list_projects(backend):
+        try:
+            if removed := remove_expired_runs(backend, project):
+                log.info("Removed expired runs.", extra={"project": project.name, "runs": removed})
+        except Exception:
+            log.exception("Could not remove expired runs.", extra={"project": project.name})
+
+
+def _work(backend: Backend, stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        try:
+            keep_house(backend)
+        except Exception:
+            log.exception("Could not look for expired runs.")
+        stopping.wait(ROUND_SECONDS)

@@ -9,7 +9,8 @@ from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Test
 from flakeboard.services.backend import Backend
 from flakeboard.services.cases.changes import undo_join_in_cases
-from flakeboard.store import analyses, tests, upload_lists, uploads
+from flakeboard.store import analyses
+from flakeboard.store.results import tests, upload_lists, uploads
 
 UPLOADS_COMPARED = 200  # on each side
 

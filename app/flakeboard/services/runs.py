@@ -6,8 +6,8 @@ from flakeboard.domain.parameters import corrected, run_key
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Run, StoredUpload
 from flakeboard.services.backend import Backend
-from flakeboard.store import runs, uploads
-from flakeboard.store.runs import RunFilter
+from flakeboard.store.results import runs, uploads
+from flakeboard.store.results.runs import RunFilter
 
 
 def list_runs(

@@ -14,7 +14,7 @@ from cryptography.fernet import Fernet
 
 from flakeboard.domain.errors import ConflictError
 from flakeboard.services.backend import Backend
-from flakeboard.store import sent_forms
+from flakeboard.store.access import sent_forms
 
 ANSWER_REPEATED_FOR = timedelta(minutes=10)  # short, since a secret is meant to be shown once
 REMEMBERED_FOR = timedelta(days=30)  # a browser may send a form again when it restores a tab

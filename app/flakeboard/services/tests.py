@@ -11,12 +11,13 @@ from flakeboard.domain.findings import Verdict
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest, Counts, FailedAttempt, Finding, Test
 from flakeboard.services.backend import Backend
-from flakeboard.store import analyses, assessments, failures, findings, tests
-from flakeboard.store.attachments import with_attachments
-from flakeboard.store.cases import case_ids_by_test
+from flakeboard.store import analyses, assessments, findings
 from flakeboard.store.database import Transaction
-from flakeboard.store.owners import owners_by_test
-from flakeboard.store.tests import TestFilter, TestOrder
+from flakeboard.store.results import failures, tests
+from flakeboard.store.results.attachments import with_attachments
+from flakeboard.store.results.tests import TestFilter, TestOrder
+from flakeboard.store.triage.cases import case_ids_by_test
+from flakeboard.store.triage.owners import owners_by_test
 
 
 @dataclass(frozen=True, slots=True)

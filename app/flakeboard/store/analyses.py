@@ -12,7 +12,7 @@ from flakeboard.domain.analysis.result import Analysis, Overview, Tallies
 from flakeboard.domain.renames.matching import Rename
 from flakeboard.domain.window import Window
 from flakeboard.store.database import Transaction
-from flakeboard.store.packing import pack_columns, unpack_columns
+from flakeboard.store.results.packing import pack_columns, unpack_columns
 from flakeboard.store.tables.analyses import analyses
 
 _AS_JSON = TypeAdapter(Overview)

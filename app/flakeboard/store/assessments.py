@@ -12,9 +12,9 @@ from flakeboard.domain.analysis.arrays import Ints
 from flakeboard.domain.findings import Assessment, CountedRuns, Verdict
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
+from flakeboard.store.results.texts import text_hash
 from flakeboard.store.tables.analyses import assessments
 from flakeboard.store.tables.tests import tests
-from flakeboard.store.texts import text_hash
 
 _AS_JSON = TypeAdapter(Assessment)
 _IDS = bindparam("ids", type_=Integer, literal_execute=True)  # as parameters, Postgres's driver is slow

@@ -1,27 +1,88 @@
-"""Copies a whole database to a backup and back, at whatever schema it has.
+"""Copies a whole database to a backup and back. The file is the same whatever the database.
 
 Tables are reflected, not imported, so that a database can be backed up before it is migrated, and an old
 backup is loaded into the schema of its day and then migrated like any other data.
+
+Format 1 is gzipped JSON lines. The first is `{"flakeboard_backup": 1, "schema": [...], ...}`. Each table is a
+line `{"table": NAME, "columns": [...], "last_id": N}` and then an array for each row. The last line is
+`{"rows": TOTAL}`. Bytes are base64, and times are ISO 8601 in UTC.
 """
 
+import base64
 import gzip
-from collections.abc import Iterator, Mapping, Sequence
+import json
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, BinaryIO
 
-from sqlalchemy import MetaData, Table, bindparam, create_engine, func, insert, inspect, select, text, update
+from sqlalchemy import (
+    Column,
+    DateTime,
+    LargeBinary,
+    MetaData,
+    Table,
+    bindparam,
+    create_engine,
+    func,
+    insert,
+    inspect,
+    select,
+    text,
+    update,
+)
 
 from flakeboard import __version__
 from flakeboard.domain.errors import ConflictError, InvalidError
-from flakeboard.store import backup_format
-from flakeboard.store.backup_format import FORMAT, MARK, encode_line
 from flakeboard.store.database import Transaction
 from flakeboard.store.migration import VERSION_TABLE, check_schema, is_known, upgrade
+
+MARK = "flakeboard_backup"
+FORMAT = 1
+_LONGEST_HEADER = 10_000
 
 _ROWS_AT_ONCE = 500
 _HOLD_PEOPLES_WORK = ("projects", "accounts")
 
 RowCounts = dict[str, int]
+
+
+def encode_line(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":"), default=_as_text).encode() + b"\n"
+
+
+def _as_text(value: bytes | datetime) -> str:
+    return value.isoformat() if isinstance(value, datetime) else base64.b64encode(value).decode()
+
+
+def decoder(column: Column[Any]) -> Callable[[Any], Any]:
+    if isinstance(column.type, LargeBinary):
+        return base64.b64decode
+    return datetime.fromisoformat if isinstance(column.type, DateTime) else lambda value: value
+
+
+def open_backup(file: BinaryIO) -> tuple[dict[str, Any], Iterator[Any]]:
+    """Its header, and its other lines."""
+    stream = gzip.GzipFile(fileobj=file, mode="rb")
+    try:
+        header = json.loads(stream.readline(_LONGEST_HEADER))
+    except (OSError, EOFError, ValueError, zlib.error):
+        header = None
+    if not isinstance(header, dict) or MARK not in header:
+        raise InvalidError("That is not a backup made by `flakeboard backup`, or its start is damaged.")
+    return header, _lines(stream)
+
+
+def _lines(stream: gzip.GzipFile) -> Iterator[Any]:
+    try:
+        for line in stream:
+            yield json.loads(line)
+    except (OSError, EOFError, ValueError, zlib.error):
+        raise damaged() from None
+
+
+def damaged() -> InvalidError:
+    return InvalidError("The backup is cut short or damaged. Nothing was restored; use another copy.")
 
 
 def write_backup(tx: Transaction, file: BinaryIO, now: datetime) -> RowCounts:
@@ -45,7 +106,7 @@ def write_backup(tx: Transaction, file: BinaryIO, now: datetime) -> RowCounts:
 
 def load_backup(tx: Transaction, file: BinaryIO, *, replace: bool) -> RowCounts:
     """Leaves the database at this release's schema, holding the backup and nothing else."""
-    header, lines = backup_format.open_backup(file)
+    header, lines = open_backup(file)
     if header[MARK] != FORMAT or not is_known(header["schema"]):
         raise InvalidError(
             f"The backup was made by a newer Flakeboard ({header['release']}). Upgrade, then restore it."
@@ -97,14 +158,14 @@ def _load(tx: Transaction, tables: Mapping[str, Table], lines: Iterator[Any]) ->
         _continue_ids(tx, table, heading["last_id"])
     # Reading on to the end is what makes gzip compare its checksum.
     if line != {"rows": sum(counts.values())} or next(lines, None) is not None:
-        raise backup_format.damaged()
+        raise damaged()
     return counts
 
 
 class _Loader:
     def __init__(self, tx: Transaction, table: Table, columns: Sequence[str]) -> None:
         self._tx, self._table = tx, table
-        self._decoders = {name: backup_format.decoder(table.c[name]) for name in columns}
+        self._decoders = {name: decoder(table.c[name]) for name in columns}
         self._rows: list[dict[str, Any]] = []
         self._count = 0
         # A row may refer to a later row of its own table, so such references are filled in last.

@@ -13,7 +13,7 @@ from flakeboard.services.alerts.destinations import Destinations
 from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.backend import Backend
 from flakeboard.services.projects import get_project
-from flakeboard.web.templating import caller_of
+from flakeboard.web.rendering.templating import caller_of
 
 
 async def _backend(request: Request) -> Backend:

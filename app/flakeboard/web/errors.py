@@ -13,8 +13,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from flakeboard.domain import errors
-from flakeboard.web.load_limits import RETRY_AFTER_SECONDS
-from flakeboard.web.templating import render, root_path
+from flakeboard.web.middleware.load_limits import RETRY_AFTER_SECONDS
+from flakeboard.web.rendering.templating import render, root_path
 from flakeboard.wire.envelopes import Problem
 
 PROBLEM_JSON = "application/problem+json"

@@ -8,15 +8,15 @@ from urllib.parse import urlsplit
 import uvicorn
 
 from flakeboard.domain.errors import InvalidError
-from flakeboard.services.access.set_up import awaits_set_up, new_set_up_code
+from flakeboard.services.access.accounts import awaits_set_up, new_set_up_code
 from flakeboard.services.alerts.sender import alerting_in_background
 from flakeboard.services.analysis.scheduler import running_workers
 from flakeboard.services.backend import Backend
-from flakeboard.services.housekeeping import keeping_house
+from flakeboard.services.removal import keeping_house
 from flakeboard.settings import Settings
 from flakeboard.web.app import create_app
-from flakeboard.web.proxies import is_loopback
-from flakeboard.web.security import Door
+from flakeboard.web.auth import AuthMode
+from flakeboard.web.middleware.proxies import is_loopback
 
 GRACE_SECONDS = 20  # for requests under way when the server is told to stop
 
@@ -51,8 +51,8 @@ def is_exposed(settings: Settings, bound_to: str) -> bool:
 
 def set_up_link(backend: Backend, listener: socket.socket) -> str | None:
     """A new one, if the server needs credentials and has no admin to hand them out."""
-    door = Door(backend, exposed=is_exposed(backend.settings, listener.getsockname()[0]))
-    if not (door.is_closed() and awaits_set_up(backend)):
+    auth_mode = AuthMode(backend, exposed=is_exposed(backend.settings, listener.getsockname()[0]))
+    if not (auth_mode.is_closed() and awaits_set_up(backend)):
         return None
     return f"{backend.settings.public_url or address_of(listener)}/setup?code={new_set_up_code(backend)}"
 

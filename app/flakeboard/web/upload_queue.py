@@ -1,26 +1,81 @@
-"""Receives the body of an upload, and gives projects their turns at the workers."""
+"""Receives the body of an upload, one file or a multipart form, and gives projects turns at the workers."""
 
 import errno
 import time
-from collections.abc import Callable
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, TypeVar, cast
 
 from anyio import Semaphore, fail_after, to_thread
+from anyio.lowlevel import checkpoint
 from fastapi import Request
+from starlette.datastructures import Headers, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
 
 from flakeboard.domain.errors import DiskFullError, InvalidError, TooLargeError, UnavailableError
+from flakeboard.junit.sources import UNNAMED
 from flakeboard.services.backend import Backend
-from flakeboard.web.load_limits import lift_body_limit
-from flakeboard.web.upload_body import Body, open_body
+from flakeboard.web.middleware.load_limits import lift_body_limit
+
+_CHUNK_BYTES = 1 << 16
 
 STALL_SECONDS = 120  # a client that vanished without hanging up must not keep its place
 IN_MEMORY_BYTES = 250_000  # a larger body waits in a temporary file
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    files: list[tuple[str, BinaryIO]]
+    fields: dict[str, str]  # the other parts of a multipart form
+
+
+class _WholeFormParser(MultiPartParser):
+    """Starlette's parser takes a form that stops short, and would drop its later files silently."""
+
+    reached_end = False
+
+    def on_end(self) -> None:
+        self.reached_end = True
+
+
+@asynccontextmanager
+async def open_body(headers: Headers, received: BinaryIO, max_files: int) -> AsyncIterator[Body]:
+    if not headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        yield Body([(UNNAMED, received)], {})
+        return
+    async with aclosing(_chunks(received)) as chunks:
+        parser = _WholeFormParser(headers, chunks, max_files=max_files)
+        try:
+            form = await parser.parse()
+        except MultiPartException as error:
+            raise _unreadable_form(error.message) from None
+    try:
+        if not parser.reached_end:
+            raise _unreadable_form("It is truncated.")
+        parts = form.multi_items()
+        files = [(part.filename or name, part.file) for name, part in parts if isinstance(part, UploadFile)]
+        if not files:
+            raise InvalidError("The form holds no file. With curl, write -F report=@junit.xml.")
+        yield Body(files, {name: part for name, part in parts if isinstance(part, str)})
+    finally:
+        await form.close()
+
+
+async def _chunks(file: BinaryIO) -> AsyncGenerator[bytes]:
+    while chunk := file.read(_CHUNK_BYTES):
+        yield chunk
+        await checkpoint()  # a large form must not hold up other requests
+
+
+def _unreadable_form(cause: str) -> Exception:
+    if cause.startswith("Too many files"):
+        return TooLargeError(f"{cause} Send them in parts, or raise FLAKEBOARD_MAX_FILES on the server.")
+    return InvalidError(f"The multipart form cannot be read: {cause} Send the report as the body instead.")
 
 
 @dataclass(slots=True)

@@ -41,3 +41,12 @@ class Retention(Strict):
     """How long a run is kept after it was uploaded. 0 is for ever."""
 
     days: int
+
+
+@dataclass(frozen=True)
+class HeldCodeowners:
+    """The commit whose CODEOWNERS the server holds, or null, and the branch that it takes for the default."""
+
+    commit: str | None
+    committed_at: datetime | None
+    default_branch: str | None

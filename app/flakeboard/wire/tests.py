@@ -1,12 +1,38 @@
-"""A test as the API shows it."""
+"""Tests, their failures and their attachments, as the API shows them."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 from flakeboard.domain.findings import Cause, ClueKind, DivergenceKind, HazardKind, Verdict
 from flakeboard.domain.origin import Env
-from flakeboard.wire.attachments import Attachment
 from flakeboard.wire.uploads import AttemptCounts
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """`url` is the path that downloads it. `command` opens a Playwright trace, and is otherwise null."""
+
+    name: str
+    url: str
+    size: int
+    media_type: str
+    command: str | None
+
+
+@dataclass(frozen=True)
+class Room:
+    """The most bytes that an upload's next file may have, and a sentence about the limit that says so."""
+
+    bytes: int
+    limit: str
+
+
+@dataclass(frozen=True)
+class MissingAttachments:
+    """The paths that an upload's failed attempts name, and that have no file yet."""
+
+    paths: list[str]
+    room: Room
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
-"""People: their accounts, the links that let them in, and their sign-ins."""
+"""People: their accounts, their one-time links, their sign-ins, and how fast a password may be guessed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
+from ipaddress import IPv6Address, ip_address, ip_network
+from math import ceil
 
 from flakeboard.domain.errors import InvalidError
 
@@ -20,6 +22,11 @@ _FEWEST_DISTINCT_CHARACTERS = 5
 
 # ASCII, so that no name looks like another. No spaces, so that none reads as "token ci" on a timeline.
 _NAME = re.compile(r"\w[\w.@+'|\\:-]{0,253}", re.ASCII)
+
+WINDOW = timedelta(minutes=15)
+PER_NAME_AND_SOURCE = 5  # low, and it locks out nobody but the guesser
+PER_SOURCE = 50  # a whole office may share an address
+PER_NAME = 100  # for guesses from many addresses; high, since it also stops the account's owner
 
 
 class Role(StrEnum):
@@ -88,3 +95,35 @@ def check_password(password: str, name: str) -> None:
     rest = password.lower().replace("flakeboard", "").replace("password", "")
     if len(set(rest)) < _FEWEST_DISTINCT_CHARACTERS or password.lower() == name:
         raise InvalidError("That password is among the first that anyone would guess. Choose another.")
+
+
+@dataclass(frozen=True, slots=True)
+class Guess:
+    name_digest: str  # people type passwords into the wrong field
+    source: str
+    at: datetime
+
+
+def source_of(address: str) -> str:
+    """One IPv6 subscriber holds a whole /64."""
+    try:
+        parsed = ip_address(address)
+    except ValueError:
+        return address
+    if isinstance(parsed, IPv6Address):
+        return str(parsed.ipv4_mapped or ip_network((int(parsed), 64), strict=False))
+    return str(parsed)
+
+
+def seconds_to_wait(guess: Guess, wrong: Sequence[Guess]) -> int:
+    """0 if the guess may be tried, given the wrong ones before it."""
+    at_name = [other for other in wrong if other.name_digest == guess.name_digest]
+    limits = (
+        ([other for other in at_name if other.source == guess.source], PER_NAME_AND_SOURCE),
+        ([other for other in wrong if other.source == guess.source], PER_SOURCE),
+        (at_name, PER_NAME),
+    )
+    free_at = [
+        sorted(g.at for g in counted)[-most] + WINDOW for counted, most in limits if len(counted) >= most
+    ]
+    return ceil((max([guess.at, *free_at]) - guess.at).total_seconds())

@@ -1,11 +1,44 @@
-"""Who is calling, and whether that meets a route's need."""
+"""Who is calling, what a route needs of its caller, and the refusals when the two do not match."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from flakeboard.domain.access.accounts import Account, Role
-from flakeboard.domain.access.errors import ForbiddenError, UnidentifiedError
-from flakeboard.domain.access.needs import Need
 from flakeboard.domain.access.tokens import Scope, Token
+from flakeboard.domain.errors import FlakeboardError
+
+
+class Need(Enum):
+    # What an unmarked route needs, by its method. A token counts only if the path names its project.
+    READ = auto()  # a viewer, or a `read` or `write` token
+    WRITE = auto()  # a member, or a `write` token
+
+    UPLOAD = auto()  # as if unmarked, or an `upload` token
+    ANY_READER = auto()  # as READ, for a token of any project: the route shows only what the caller `sees`
+    ACCOUNT = auto()  # a person of any role, and no token
+    ADMIN = auto()  # an admin, and no token
+    ALERTS = auto()  # an admin, or an `alerts` token
+    PERSONAL_TOKEN = auto()  # the token that `flakeboard login` fetched
+    PUBLIC = auto()
+
+
+class UnidentifiedError(FlakeboardError):
+    """There are no credentials, or none that hold."""
+
+
+class ForbiddenError(FlakeboardError):
+    """The caller is known, and may not do this."""
+
+
+class ThrottledError(FlakeboardError):
+    """Too many passwords were wrong."""
+
+    def __init__(self, seconds: int) -> None:
+        minutes = -(-seconds // 60)
+        super().__init__(
+            f"Too many wrong passwords. Try again in {minutes} min, or ask an admin for a reset link."
+        )
+        self.seconds = seconds
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,11 +12,11 @@ from flakeboard.domain.analysis.default_branch import default_branch
 from flakeboard.domain.analysis.failures import Failures, list_failures
 from flakeboard.domain.analysis.lineage import Lineage, trace
 from flakeboard.domain.analysis.ordering import in_order
-from flakeboard.domain.causes import suggested_cause
+from flakeboard.domain.failures.causes import suggested_cause
+from flakeboard.domain.failures.signatures import NO_DETAILS, error_of, shared_reasons
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.history import NO_ID, Attempts, History, Integers, Upload, presence
 from flakeboard.domain.origin import Env
-from flakeboard.domain.signatures import NO_DETAILS, error_of, shared_reasons
 
 CI_PLACE = 0
 

@@ -14,6 +14,7 @@ from flakeboard.domain.analysis.arrays import count
 from flakeboard.domain.analysis.result import Analysis, Execution
 from flakeboard.domain.cases.verification.ancestry import CommitGraph, Fix, FixTrace
 from flakeboard.domain.cases.verification.proof import FixLocation
+from flakeboard.domain.failures.signatures import NO_DETAILS, error_of, names_a_cause, shared_reasons
 from flakeboard.domain.findings import Assessment, Hazard, Standing, Verdict
 from flakeboard.domain.hazards.naming import covers
 from flakeboard.domain.hazards.observations import parse_observation
@@ -21,7 +22,6 @@ from flakeboard.domain.hazards.resources import hazards_of
 from flakeboard.domain.history import NO_ID, History, Integers, Upload, presence
 from flakeboard.domain.parameters import CORRECTABLE
 from flakeboard.domain.renames.joins import Joins
-from flakeboard.domain.signatures import NO_DETAILS, error_of, names_a_cause, shared_reasons
 
 _CORRECTABLE = attrgetter(*CORRECTABLE)
 _QUIET = Assessment(Verdict.STABLE, "")

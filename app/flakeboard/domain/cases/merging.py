@@ -1,4 +1,7 @@
-"""Changes to which tests a case holds: opening, merging, splitting, renames, and undoing them."""
+"""Changes to which tests a case holds: opening, merging, splitting, renames, and undoing them.
+
+Undoing a merge takes back only what is still as the merge left it, so work done since then stays.
+"""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import fields, replace
@@ -297,7 +300,7 @@ def follow_renames(case: Case, survivor: Callable[[int], int], names: Mapping[in
     def ids(tests: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(sorted({moved.get(test, test) for test in tests}))
 
-    def record(old: Baseline) -> Baseline:
+    def baseline(old: Baseline) -> Baseline:
         return replace(old, tests=ids(old.tests), failing_tests=ids(old.failing_tests))
 
     def check(old: Check) -> Check:

@@ -10,7 +10,7 @@ from enum import StrEnum
 from itertools import cycle, islice
 from random import Random
 
-from flakeboard.domain.credentials import mask_together
+from flakeboard.domain.failures.credentials import mask_together
 from flakeboard.domain.hunts.adapter import OutOfTimeError
 from flakeboard.domain.hunts.evidence import runs_to_see
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from flakeboard.domain.credentials import mask_together
 from flakeboard.domain.errors import InvalidError
+from flakeboard.domain.failures.credentials import mask_together
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Experiment, HuntFinding, Pollution, Tally, Victim
 from flakeboard.domain.origin import Origin

@@ -8,9 +8,9 @@ from functools import reduce
 
 from flakeboard.domain.cases.case import Authorship, Case
 from flakeboard.domain.cases.fields import LONGEST_LINE, FieldError, required_text
+from flakeboard.domain.failures.signatures import NO_DETAILS
 from flakeboard.domain.findings import Assessment, Standing
 from flakeboard.domain.quarantine.record import Ending, Quarantine, Signature
-from flakeboard.domain.signatures import NO_DETAILS
 from flakeboard.domain.wording import plural
 
 LONGEST_REASON = 2000

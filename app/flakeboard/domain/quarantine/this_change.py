@@ -7,7 +7,7 @@ from flakeboard.domain.analysis.default_branch import is_proposal
 from flakeboard.domain.findings import Assessment, Breakage, JudgedFailure, Standing
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Origin
-from flakeboard.domain.quarantine.showings import Showing
+from flakeboard.domain.quarantine.upload_outcomes import Showing
 from flakeboard.domain.wording import of_runs, plural, times
 
 

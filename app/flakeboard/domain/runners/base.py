@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import dropwhile, pairwise
 
-from flakeboard.domain.failure_format import FailureFormat
+from flakeboard.domain.failures.formats import FailureFormat
 from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Reading
 from flakeboard.domain.report import Case, Report, Suite

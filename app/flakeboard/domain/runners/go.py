@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from flakeboard.domain.failure_format import FailureFormat, Part
+from flakeboard.domain.failures.formats import FailureFormat, Part
 from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners.base import Cache, Runner
 

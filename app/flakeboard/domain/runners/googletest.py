@@ -1,6 +1,6 @@
 """GoogleTest."""
 
-from flakeboard.domain.failure_format import FailureFormat, parts_from
+from flakeboard.domain.failures.formats import FailureFormat, parts_from
 from flakeboard.domain.runners.base import Runner
 
 _FAILURE_FORMAT = FailureFormat(

@@ -2,7 +2,7 @@
 
 import re
 
-from flakeboard.domain.failure_format import FailureFormat, parts_from
+from flakeboard.domain.failures.formats import FailureFormat, parts_from
 from flakeboard.domain.report import SUITE_ERROR, Case, Report
 from flakeboard.domain.runners.base import (
     Coverage,

@@ -1,6 +1,6 @@
 """PHPUnit, and Pest, which is built on it."""
 
-from flakeboard.domain.failure_format import FailureFormat
+from flakeboard.domain.failures.formats import FailureFormat
 from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 

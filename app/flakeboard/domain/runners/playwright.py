@@ -1,6 +1,6 @@
 """Playwright Test."""
 
-from flakeboard.domain.failure_format import FailureFormat, parts_from
+from flakeboard.domain.failures.formats import FailureFormat, parts_from
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Match, Runner, by_habit, is_named_after_script
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
 
-from flakeboard.domain.failure_format import CHAINED, FailureFormat, Part
+from flakeboard.domain.failures.formats import CHAINED, FailureFormat, Part
 from flakeboard.domain.names import without_xdist_group
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Match, Runner, by_habit

@@ -1,6 +1,6 @@
 """RSpec, through rspec_junit_formatter."""
 
-from flakeboard.domain.failure_format import FailureFormat
+from flakeboard.domain.failures.formats import FailureFormat
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from flakeboard.domain.failure_format import FailureFormat
+from flakeboard.domain.failures.formats import FailureFormat
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Match, by_habit, task_after_tests
 from flakeboard.domain.runners.testng import RunsTestNG

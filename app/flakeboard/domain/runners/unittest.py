@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from flakeboard.domain.failure_format import CHAINED, FailureFormat, Part
+from flakeboard.domain.failures.formats import CHAINED, FailureFormat, Part
 from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners.base import Match, Runner
 

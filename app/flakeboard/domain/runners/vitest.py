@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from flakeboard.domain.failure_format import FailureFormat
+from flakeboard.domain.failures.formats import FailureFormat
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Coverage, Match, Runner, is_named_after_script

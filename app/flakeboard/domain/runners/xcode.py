@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from flakeboard.domain.failure_format import FailureFormat
+from flakeboard.domain.failures.formats import FailureFormat
 from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 

@@ -8,7 +8,7 @@ from typing import Self
 import click
 
 from flakeboard.domain.errors import InvalidError, NotFoundError
-from flakeboard.domain.failure_text import message_of
+from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.hunts import conclusions
 from flakeboard.domain.hunts.adapter import Step, Suite, Trial
 from flakeboard.domain.hunts.choosers import Chooser, Results

@@ -9,7 +9,7 @@ from flakeboard.client.reports import Report, ReportWatch, read_here
 from flakeboard.domain import runners
 from flakeboard.domain.cached import drop_cached
 from flakeboard.domain.errors import InvalidError, NotFoundError
-from flakeboard.domain.failure_text import message_of
+from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.hunts import conclusions
 from flakeboard.domain.hunts.adapter import OutOfTimeError, Step, Suite, Trial
 from flakeboard.domain.hunts.choosers import MAVEN_REPORTS, maven_flags

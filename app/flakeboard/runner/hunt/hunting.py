@@ -21,12 +21,12 @@ from flakeboard.domain.hunts.result import Conclusion, HuntFinding
 from flakeboard.domain.wording import plural
 from flakeboard.runner.hunt import environments
 from flakeboard.runner.hunt.adapter import Job, ProcessAdapter
+from flakeboard.runner.hunt.archive import LocalStore
 from flakeboard.runner.hunt.choosing_adapter import ChoosingAdapter
 from flakeboard.runner.hunt.collection import collect, may_be_node_id, names_pytest
 from flakeboard.runner.hunt.command_adapter import CommandAdapter
 from flakeboard.runner.hunt.javascript_adapter import JavaScriptAdapter, may_be_javascript
-from flakeboard.runner.hunt.load import is_overloaded
-from flakeboard.runner.hunt.local_store import LocalStore
+from flakeboard.runner.hunt.launcher import is_overloaded
 from flakeboard.runner.hunt.pytest_adapter import PytestAdapter
 
 LONGEST_INLINE_RECIPE = 1000  # characters; a longer one goes into a file

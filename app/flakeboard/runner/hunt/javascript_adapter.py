@@ -8,9 +8,9 @@ from typing import Self
 
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.hunts.adapter import Step, Suite, Trial
+from flakeboard.domain.hunts.naming import above, in_one_piece, tests_called
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, file_of
 from flakeboard.domain.hunts.result import Experiment
-from flakeboard.domain.hunts.titles import above, in_one_piece, tests_called
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.runners.base import SCRIPT_FILE
 from flakeboard.runner.hunt.adapter import HANG_SHARE, CommandError, ExplainedTrial, Job

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from flakeboard.domain import runners
-from flakeboard.domain.failure_text import message_of
+from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Failure, Outcome

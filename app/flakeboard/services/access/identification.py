@@ -5,12 +5,11 @@ from contextlib import suppress
 from datetime import datetime
 
 from flakeboard.domain.access.accounts import Account, Role, account_name, is_worth_noting
-from flakeboard.domain.access.callers import OUTSIDER, Caller
-from flakeboard.domain.access.errors import ForbiddenError, UnidentifiedError
-from flakeboard.domain.access.secrets import digest_of
+from flakeboard.domain.access.callers import OUTSIDER, Caller, ForbiddenError, UnidentifiedError
+from flakeboard.domain.access.tokens import digest_of
 from flakeboard.domain.errors import UnavailableError
 from flakeboard.services.backend import Backend
-from flakeboard.store import accounts, sign_ins, tokens
+from flakeboard.store.access import accounts, tokens
 from flakeboard.store.database import Transaction
 
 
@@ -38,13 +37,13 @@ def by_token(backend: Backend, secret: str) -> Caller:
 
 def by_cookie(backend: Backend, secret: str) -> Caller:
     with backend.database.read() as tx:
-        sign_in = sign_ins.find_sign_in(tx, digest_of(secret))
+        sign_in = accounts.find_sign_in(tx, digest_of(secret))
         account = accounts.find_account(tx, sign_in.account_id) if sign_in else None
     if sign_in is None or account is None or not sign_in.holds(backend.now()):
         return OUTSIDER
 
     def note(tx: Transaction, now: datetime) -> None:
-        sign_ins.note_used(tx, sign_in.id, now)
+        accounts.note_used(tx, sign_in.id, now)
         accounts.note_seen(tx, account.id, now)
 
     _note_use(backend, sign_in.last_used_at, note)

@@ -3,14 +3,13 @@
 import logging
 from datetime import datetime
 
-from flakeboard.domain.access.accounts import Account, Device, SignIn
-from flakeboard.domain.access.errors import ThrottledError
-from flakeboard.domain.access.secrets import digest_of, new_secret
-from flakeboard.domain.access.throttle import Guess, seconds_to_wait, source_of
+from flakeboard.domain.access.accounts import Account, Device, Guess, SignIn, seconds_to_wait, source_of
+from flakeboard.domain.access.callers import ThrottledError
+from flakeboard.domain.access.tokens import digest_of, new_secret
 from flakeboard.domain.errors import InvalidError
 from flakeboard.services.access.passwords import hash_new_password, matching_hash
 from flakeboard.services.backend import Backend
-from flakeboard.store import accounts, sign_ins, tokens
+from flakeboard.store.access import accounts, tokens
 from flakeboard.store.database import Transaction
 
 log = logging.getLogger(__name__)
@@ -52,7 +51,7 @@ def admit_with_new_password(
 
 def withdraw_credentials(tx: Transaction, account: Account, now: datetime) -> None:
     """Whatever someone who had got into the account could have kept."""
-    sign_ins.end_sign_ins(tx, account.id)
+    accounts.end_sign_ins(tx, account.id)
     tokens.revoke_personal_tokens(tx, account.id, now)
     accounts.drop_links_to(tx, account.id)
     accounts.drop_links_made_by(tx, account.name)
@@ -60,26 +59,26 @@ def withdraw_credentials(tx: Transaction, account: Account, now: datetime) -> No
 
 def list_sign_ins(backend: Backend, account: Account) -> list[SignIn]:
     with backend.database.read() as tx:
-        return [found for found in sign_ins.sign_ins_of(tx, account.id) if found.holds(backend.now())]
+        return [found for found in accounts.sign_ins_of(tx, account.id) if found.holds(backend.now())]
 
 
 def end_sign_in(backend: Backend, account: Account, sign_in_id: int) -> None:
     with accounts.changing_access(backend.database) as tx:
-        sign_ins.end_sign_in(tx, account.id, sign_in_id)
+        accounts.end_sign_in(tx, account.id, sign_in_id)
 
 
 def end_other_sign_ins(backend: Backend, account: Account, current: int | None) -> None:
     with accounts.changing_access(backend.database) as tx:
-        sign_ins.end_sign_ins(tx, account.id, but=current)
+        accounts.end_sign_ins(tx, account.id, but=current)
 
 
 def _count_guess(backend: Backend, name: str, device: Device) -> str | None:
     """Returns the hash to try. A guess is wrong until shown right, so that many at once gain nothing."""
     guess = Guess(digest_of(name), source_of(device.address), backend.now())
     with accounts.changing_access(backend.database) as tx:
-        if seconds := seconds_to_wait(guess, sign_ins.guesses_like(tx, guess)):
+        if seconds := seconds_to_wait(guess, accounts.guesses_like(tx, guess)):
             raise ThrottledError(seconds)
-        sign_ins.add_guess(tx, guess)
+        accounts.add_guess(tx, guess)
         return accounts.password_hash_of(tx, name)
 
 
@@ -90,8 +89,8 @@ def _still_opened_by(tx: Transaction, name: str, tried: str | None) -> Account |
 
 def _admit(tx: Transaction, account: Account, device: Device, now: datetime) -> str:
     secret = new_secret()
-    sign_ins.forgive_guesses(tx, digest_of(account.name), source_of(device.address))
-    sign_ins.add_sign_in(tx, account.id, digest_of(secret), device, now)
+    accounts.forgive_guesses(tx, digest_of(account.name), source_of(device.address))
+    accounts.add_sign_in(tx, account.id, digest_of(secret), device, now)
     accounts.note_seen(tx, account.id, now)
     log.info("%s signed in from %s.", account.name, device.address)
     return secret

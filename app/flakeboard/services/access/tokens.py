@@ -3,13 +3,22 @@
 import logging
 
 from flakeboard.domain.access.accounts import Account
-from flakeboard.domain.access.secrets import digest_of, is_confirmation_of, new_token
-from flakeboard.domain.access.tokens import PERSONAL_TOKEN_LIFE, Scope, Token, token_life, token_name
+from flakeboard.domain.access.tokens import (
+    PERSONAL_TOKEN_LIFE,
+    Scope,
+    Token,
+    digest_of,
+    is_confirmation_of,
+    new_token,
+    token_life,
+    token_name,
+)
 from flakeboard.domain.errors import ConflictError, InvalidError, NotFoundError
 from flakeboard.domain.projects import check_project_name
 from flakeboard.services.backend import Backend
-from flakeboard.store import projects, tokens
-from flakeboard.store.accounts import changing_access
+from flakeboard.store import projects
+from flakeboard.store.access import tokens
+from flakeboard.store.access.accounts import changing_access
 
 log = logging.getLogger(__name__)
 

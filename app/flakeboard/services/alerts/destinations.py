@@ -9,16 +9,15 @@ from urllib.parse import urlsplit
 
 from flakeboard.domain.alerts.addresses import check_url
 from flakeboard.domain.alerts.alert import Topic
-from flakeboard.domain.alerts.destinations import Delivery, Destination, Format
-from flakeboard.domain.alerts.timing import next_digest
+from flakeboard.domain.alerts.destinations import Delivery, Destination, Format, next_digest
 from flakeboard.domain.errors import InvalidError
-from flakeboard.domain.owners.names import owner_name
+from flakeboard.domain.owners.ownership import owner_name
 from flakeboard.domain.projects import Project
 from flakeboard.integrations.webhooks import new_secret
 from flakeboard.services.alerts.encryption import Cipher
 from flakeboard.services.alerts.sending import LOG_LENGTH, pause
 from flakeboard.services.backend import Backend
-from flakeboard.store import destinations, outbox
+from flakeboard.store.alerts import destinations, outbox
 from flakeboard.store.database import Transaction
 
 LONGEST_NAME = 80

@@ -12,7 +12,7 @@ from cryptography.fernet import Fernet, InvalidToken
 
 from flakeboard.domain.alerts.destinations import Destination
 from flakeboard.settings import Settings
-from flakeboard.store import destinations
+from flakeboard.store.alerts import destinations
 from flakeboard.store.database import Transaction
 from flakeboard.store.projects import lock_project
 

@@ -5,9 +5,7 @@ from datetime import datetime
 
 from flakeboard import __version__
 from flakeboard.domain.alerts.alert import Alert, Topic
-from flakeboard.domain.alerts.backfill import read_pass
-from flakeboard.domain.alerts.case_news import case_news, expiry_warning, needs_warning
-from flakeboard.domain.alerts.verdict_news import VerdictNews
+from flakeboard.domain.alerts.triggers import VerdictNews, case_news, expiry_warning, needs_warning, read_pass
 from flakeboard.domain.cases.case import Case, Change
 from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.findings import Verdict
@@ -15,17 +13,10 @@ from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import Quarantine
 from flakeboard.domain.records import Occurrence
 from flakeboard.services.backend import Backend
-from flakeboard.store import (
-    alert_memory,
-    cases,
-    destinations,
-    failure_groups,
-    outbox,
-    owners,
-    quarantines,
-    tests,
-)
+from flakeboard.store.alerts import destinations, outbox
 from flakeboard.store.database import Transaction
+from flakeboard.store.results import failure_groups, tests
+from flakeboard.store.triage import cases, owners, quarantines
 
 
 def announce_pass(
@@ -39,13 +30,13 @@ def announce_pass(
     if not survey.history.uploads:
         return
     basis = f"{__version__} {project.window_days} {project.default_branch or ''}"
-    this_pass = read_pass(alert_memory.find_watch(tx, project.id), survey.history.uploads, basis, survey.now)
-    alert_memory.save_watch(tx, project.id, this_pass.watch)
+    this_pass = read_pass(outbox.find_watch(tx, project.id), survey.history.uploads, basis, survey.now)
+    outbox.save_watch(tx, project.id, this_pass.watch)
 
     joins = tests.joins(tx, project.id)
 
     def known(topic: Topic) -> dict[int, datetime]:
-        noted = alert_memory.recall(tx, project.id, topic)
+        noted = outbox.recall(tx, project.id, topic)
         return {joins.survivor(test): noted[test] for test in sorted(noted, key=noted.__getitem__)}
 
     def message_of(occurrence: Occurrence) -> str | None:
@@ -53,8 +44,8 @@ def announce_pass(
 
     owned = owners.owners_by_test(tx, survey.analysis.assessments)
     news = VerdictNews(survey, this_pass, owned, known(Topic.FLAKY), known(Topic.BROKEN), message_of)
-    alert_memory.remember(tx, project.id, Topic.FLAKY, news.to_remember(Verdict.FLAKY))
-    alert_memory.remember(tx, project.id, Topic.BROKEN, news.to_remember(Verdict.BROKEN))
+    outbox.remember(tx, project.id, Topic.FLAKY, news.to_remember(Verdict.FLAKY))
+    outbox.remember(tx, project.id, Topic.BROKEN, news.to_remember(Verdict.BROKEN))
     if this_pass.only_imports:
         return
     current = list({**before, **{change.case.id: change.case for change in changes}}.values())
@@ -84,11 +75,11 @@ def announce_expiries(backend: Backend, project: Project) -> None:
             for each, test in due
         ]
         _queue(tx, project.id, warnings)
-        alert_memory.remember(tx, project.id, Topic.EXPIRING, {each.id: each.expires_at for each, _ in due})
+        outbox.remember(tx, project.id, Topic.EXPIRING, {each.id: each.expires_at for each, _ in due})
 
 
 def _expiring(tx: Transaction, project: Project, now: datetime) -> list[Quarantine]:
-    warned = alert_memory.recall(tx, project.id, Topic.EXPIRING)
+    warned = outbox.recall(tx, project.id, Topic.EXPIRING)
     active = quarantines.active_quarantines(tx, project.id, now)
     return [each for each in active if needs_warning(each, warned.get(each.id), now)]
 

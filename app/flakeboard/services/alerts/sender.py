@@ -13,7 +13,8 @@ from flakeboard.services.alerts.encryption import UNREADABLE, Cipher
 from flakeboard.services.alerts.raising import announce_expiries
 from flakeboard.services.alerts.sending import due_destinations, send_next
 from flakeboard.services.backend import Backend
-from flakeboard.store import destinations, projects
+from flakeboard.store import projects
+from flakeboard.store.alerts import destinations
 
 POLL_SECONDS = 5  # which also keeps within Slack's one message a second
 EXPIRY_SECONDS = 300

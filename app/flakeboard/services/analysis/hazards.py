@@ -13,8 +13,9 @@ from flakeboard.domain.hazards.standing import find_hazards
 from flakeboard.domain.history import History
 from flakeboard.domain.projects import Project
 from flakeboard.services.analysis.loading import distinct_ids
-from flakeboard.store import allowed_resources, cases, texts
 from flakeboard.store.database import Transaction
+from flakeboard.store.results import texts
+from flakeboard.store.triage import allowed_resources, cases
 
 
 @dataclass(frozen=True, slots=True)

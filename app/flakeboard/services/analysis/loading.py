@@ -10,8 +10,9 @@ from flakeboard.domain.imported_variants import with_live_variants
 from flakeboard.domain.names import TestName
 from flakeboard.domain.projects import Project
 from flakeboard.domain.window import Window
-from flakeboard.store import cached, projects, tests, texts, uploads
+from flakeboard.store import projects
 from flakeboard.store.database import Database, Transaction
+from flakeboard.store.results import cached, tests, texts, uploads
 
 
 class HistoryReplacedError(Exception):

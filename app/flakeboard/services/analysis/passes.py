@@ -27,8 +27,9 @@ from flakeboard.services.backend import Backend
 from flakeboard.services.cases.automation import keep_cases, plan_cases, read_cases
 from flakeboard.services.owners import assign_owners
 from flakeboard.services.quarantine.edits import keep_quarantines
-from flakeboard.store import analyses, assessments, findings, projects, runs, texts, uploads
+from flakeboard.store import analyses, assessments, findings, projects
 from flakeboard.store.database import Lock
+from flakeboard.store.results import runs, texts, uploads
 
 log = logging.getLogger(__name__)
 

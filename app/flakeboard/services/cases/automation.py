@@ -7,12 +7,12 @@ from flakeboard.domain.cases.case import Case, Change
 from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.cases.verification.recovery import recovered
 from flakeboard.domain.findings import Assessment
-from flakeboard.domain.owners.cases import with_owners
+from flakeboard.domain.owners.ownership import with_owners
 from flakeboard.domain.projects import Project
 from flakeboard.services.alerts.raising import announce_pass
-from flakeboard.store import cases
 from flakeboard.store.database import Transaction
-from flakeboard.store.owners import owners_by_test
+from flakeboard.store.triage import cases
+from flakeboard.store.triage.owners import owners_by_test
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,9 +16,11 @@ from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.findings import Assessment, Verdict
 from flakeboard.domain.projects import Project
 from flakeboard.services.alerts.raising import announce_edits
-from flakeboard.store import assessments, cases, runs, tests
+from flakeboard.store import assessments
 from flakeboard.store.database import Transaction
-from flakeboard.store.runs import RunFilter
+from flakeboard.store.results import runs, tests
+from flakeboard.store.results.runs import RunFilter
+from flakeboard.store.triage import cases
 
 
 @dataclass(slots=True)

@@ -24,10 +24,12 @@ from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.backend import Backend
 from flakeboard.services.cases.changes import Draft, case_for, undo_merge
 from flakeboard.services.projects import get_project
-from flakeboard.store import assessments, case_lists, cases, hunts, projects, runs, tests, uploads
+from flakeboard.store import assessments, projects
 from flakeboard.store.database import Transaction
-from flakeboard.store.hunts import HuntFilter
-from flakeboard.store.runs import RunFilter
+from flakeboard.store.results import runs, tests, uploads
+from flakeboard.store.results.runs import RunFilter
+from flakeboard.store.triage import case_lists, cases, hunts
+from flakeboard.store.triage.hunts import HuntFilter
 
 Versions = Mapping[int, int | None]  # by case id
 

@@ -10,8 +10,8 @@ from flakeboard.domain.cases.case import Case, Event, Stage
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.projects import Project
 from flakeboard.services.backend import Backend
-from flakeboard.store import case_lists, cases
-from flakeboard.store.case_lists import CaseFilter, CaseOrder
+from flakeboard.store.triage import case_lists, cases
+from flakeboard.store.triage.case_lists import CaseFilter, CaseOrder
 
 CASES_AT_ONCE = 2000
 

@@ -18,8 +18,11 @@ from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend
 from flakeboard.services.cases.changes import case_for
 from flakeboard.services.quarantine.lookup import advised_signatures
-from flakeboard.store import cases, gate_evidence, projects, quarantines, tests
+from flakeboard.store import projects
 from flakeboard.store.database import Transaction
+from flakeboard.store.results import tests
+from flakeboard.store.triage import cases
+from flakeboard.store.triage import quarantines as store
 
 Chosen = Collection[tuple[int, int]]  # pairs of a test and a signature
 
@@ -58,9 +61,7 @@ class QuarantineEditor:
     ) -> list[Quarantine]:
         """Changes only what is given. One that has ended is not brought back."""
         with self._ledger() as ledger:
-            active = {
-                q.id: q for q in quarantines.active_quarantines(ledger.tx, self.project.id, ledger.act.at)
-            }
+            active = {q.id: q for q in store.active_quarantines(ledger.tx, self.project.id, ledger.act.at)}
             if not quarantine_ids or not active.keys() >= set(quarantine_ids):
                 raise ConflictError(
                     "The quarantine has ended meanwhile. Set a new one if it is still needed."
@@ -100,7 +101,7 @@ class QuarantineEditor:
 
 def keep_quarantines(tx: Transaction, project: Project, now: datetime) -> None:
     """Writes down expiries, and ends what a verified fix has made needless. Call it after `keep_cases`."""
-    unended = quarantines.unended_quarantines(tx, project.id)
+    unended = store.unended_quarantines(tx, project.id)
     if not unended:
         return
     ledger = _Ledger(tx, project, Authorship(now, automatic=True), tests.joins(tx, project.id))
@@ -130,7 +131,7 @@ class _Ledger:
         return list(dict.fromkeys(map(self.joins.survivor, failing)))
 
     def signature(self, signature_id: int) -> Signature:
-        signature = gate_evidence.find_signature(self.tx, self.project.id, signature_id)
+        signature = store.find_signature(self.tx, self.project.id, signature_id)
         if signature is None:
             raise NotFoundError(f"The project has no signature {signature_id}. See the test's failures.")
         return signature
@@ -153,7 +154,7 @@ class _Ledger:
                 "This is a failure to collect, build or set up, which is never excused. Mend it instead."
             )
         begun = rules.begun(test, terms, signatures, self.act)
-        new = quarantines.add_quarantine(self.tx, self.project.id, begun)
+        new = store.add_quarantine(self.tx, self.project.id, begun)
         if self._case_of(test) is None:  # or nothing would lead to a fix
             case_for(self.tx, self.project, test, FindingKind.FLAKY, None, self.act)
             projects.mark_stale(self.tx, self.project.id)
@@ -206,12 +207,12 @@ class _Ledger:
 
     def _save(self, before: Quarantine, after: Quarantine) -> None:
         if after != before:
-            quarantines.save_quarantine(self.tx, after)
+            store.save_quarantine(self.tx, after)
             self.changes.append((before, after))
 
     def active(self, test: int) -> Sequence[Quarantine]:
         """More than one only where two quarantined tests were joined."""
-        found = quarantines.quarantines_of_tests(self.tx, self.project.id, self.joins.ids_of(test))
+        found = store.quarantines_of_tests(self.tx, self.project.id, self.joins.ids_of(test))
         return [quarantine for quarantine in found if quarantine.is_active(self.act.at)]
 
     def _case_of(self, test: int) -> Case | None:

@@ -16,13 +16,15 @@ from flakeboard.domain.quarantine.excusing import (
     telling_signatures,
 )
 from flakeboard.domain.quarantine.record import Quarantine, Ruling, current
-from flakeboard.domain.quarantine.showings import failed_tests, showings
+from flakeboard.domain.quarantine.upload_outcomes import failed_tests, showings
 from flakeboard.domain.records import AssessedTest, Finding, StoredUpload, Test
 from flakeboard.services.backend import Backend
 from flakeboard.services.quarantine.gate_history import LookBack
 from flakeboard.services.tests import with_assessments
-from flakeboard.store import analyses, assessments, findings, quarantines, tests, texts, uploads
+from flakeboard.store import analyses, assessments, findings
 from flakeboard.store.database import Transaction
+from flakeboard.store.results import tests, texts, uploads
+from flakeboard.store.triage import quarantines
 
 _GREEN_BUT_WRONG = (DivergenceKind.HOLLOW.value, *(kind.value for kind in HazardKind))
 

@@ -11,8 +11,15 @@ from flakeboard.domain.analysis.streaks import Odds
 from flakeboard.domain.findings import Assessment, Standing
 from flakeboard.domain.history import Attempts, Upload
 from flakeboard.domain.pull_requests import is_later_run
-from flakeboard.domain.quarantine.plausibility import Streak, odds_of_retries
-from flakeboard.domain.quarantine.showings import (
+from flakeboard.domain.quarantine.excusing import Streak, odds_of_retries
+from flakeboard.domain.quarantine.this_change import (
+    ThisChange,
+    count_runs,
+    is_merged,
+    is_rerun,
+    kind_of_change,
+)
+from flakeboard.domain.quarantine.upload_outcomes import (
     Place,
     Showing,
     failed_tests,
@@ -21,17 +28,11 @@ from flakeboard.domain.quarantine.showings import (
     never_reached,
     showings,
 )
-from flakeboard.domain.quarantine.this_change import (
-    ThisChange,
-    count_runs,
-    is_merged,
-    is_rerun,
-    kind_of_change,
-)
 from flakeboard.domain.renames.joins import Joins
-from flakeboard.store import cached, gate_evidence, pull_requests, uploads
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
+from flakeboard.store.results import cached, pull_requests, uploads
+from flakeboard.store.triage import quarantines
 
 MOST_UPLOADS = 400  # ten runs of forty shards
 RETRIES_WEIGHED = 20  # runs
@@ -61,9 +62,7 @@ class LookBack:
     ) -> dict[Place, ThisChange]:
         here, default_branch = self.upload, self.overview.default_branch
         kind = kind_of_change(here.origin, default_branch)
-        others = (
-            gate_evidence.uploads_of_change(self.tx, self.project_id, here, default_branch) if kind else []
-        )
+        others = quarantines.uploads_of_change(self.tx, self.project_id, here, default_branch) if kind else []
         own = frozenset([here.id, *others])
         so_far: dict[Place, list[Showing]] = defaultdict(list)
         in_all_variants: Counter[int] = Counter()
@@ -108,7 +107,7 @@ class LookBack:
         unended = set(found)
         outages = {outage.upload for outage in self.overview.outages}
         ids = (
-            gate_evidence.earlier_on_branch(self.tx, self.project_id, self.upload, MOST_UPLOADS)
+            quarantines.earlier_on_branch(self.tx, self.project_id, self.upload, MOST_UPLOADS)
             if found
             else []
         )
@@ -139,7 +138,7 @@ class LookBack:
         attempts = self.attempts()
         if not (failed := failed_tests(attempts)):
             return 0
-        ids = gate_evidence.earlier_of_shard(self.tx, self.project_id, self.upload, SHARDS_COMPARED)
+        ids = quarantines.earlier_of_shard(self.tx, self.project_id, self.upload, SHARDS_COMPARED)
         green = (each for _, each in self._packs(ids) if not failed_tests(each) and failed[0] in each.test)
         restored = cached.load_cached(self.tx, [self.upload.id], self.joins).get(self.upload.id)
         if missing := left_out(

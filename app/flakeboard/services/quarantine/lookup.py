@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from flakeboard.domain.cases.case import Case
 from flakeboard.domain.errors import NotFoundError
-from flakeboard.domain.failure_text import message_of
+from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import Ending, Quarantine, Ruling, Signature, current
 from flakeboard.domain.quarantine.terms import (
@@ -20,9 +20,11 @@ from flakeboard.domain.records import AssessedTest, Occurrence
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import with_assessments
-from flakeboard.store import assessments, failure_groups, gate_evidence, quarantines, tests
+from flakeboard.store import assessments
 from flakeboard.store.database import Transaction
-from flakeboard.store.failure_groups import FailureScope
+from flakeboard.store.results import failure_groups, tests
+from flakeboard.store.results.failure_groups import FailureScope
+from flakeboard.store.triage import quarantines as store
 
 LATELY = timedelta(days=7)
 RULINGS_SHOWN = 10
@@ -79,7 +81,7 @@ def list_quarantines(
 ) -> list[QuarantineReport]:
     now = backend.now()
     with backend.database.read() as tx:
-        found = quarantines.list_quarantines(tx, project.id, now, active=active, limit=limit, offset=offset)
+        found = store.list_quarantines(tx, project.id, now, active=active, limit=limit, offset=offset)
         return _reports(tx, project, found, now)
 
 
@@ -104,7 +106,7 @@ def quarantine_panel(backend: Backend, project: Project, test_ids: Sequence[int]
         joins = tests.joins(tx, project.id)
         survivors = list(dict.fromkeys(map(joins.survivor, test_ids)))
         ids = [each for test in survivors for each in joins.ids_of(test)]
-        found = current(quarantines.quarantines_of_tests(tx, project.id, ids), joins.survivor, now).values()
+        found = current(store.quarantines_of_tests(tx, project.id, ids), joins.survivor, now).values()
         if not (active := [quarantine for quarantine in found if quarantine.is_active(now)]):
             last = _reports(tx, project, sorted(found, key=lambda quarantine: quarantine.id)[-1:], now)
             return QuarantinePanel(survivors, [], next(iter(last), None), [])
@@ -120,7 +122,7 @@ def case_panel(backend: Backend, project: Project, case: Case) -> QuarantinePane
 
 
 def quarantined_tests(tx: Transaction, project: Project, now: datetime) -> set[int]:
-    active = quarantines.active_quarantines(tx, project.id, now)
+    active = store.active_quarantines(tx, project.id, now)
     survivor = (tests.joins(tx, project.id) if active else Joins({})).survivor
     return {survivor(quarantine.test) for quarantine in active}
 
@@ -156,9 +158,9 @@ def advised_signatures(
 ) -> dict[Signature, Advice]:
     ids = joins.ids_of(test)
     assessment = assessments.get_assessments(tx, [test]).get(test)
-    flakes = gate_evidence.signatures_in(tx, ids, uploads_of_the_flake(assessment) if assessment else ())
-    last = current(quarantines.quarantines_of_tests(tx, project.id, ids), joins.survivor, now).get(test)
-    return advice_on_signatures(gate_evidence.signatures_first_seen(tx, ids), set(flakes), last, now)
+    flakes = store.signatures_in(tx, ids, uploads_of_the_flake(assessment) if assessment else ())
+    last = current(store.quarantines_of_tests(tx, project.id, ids), joins.survivor, now).get(test)
+    return advice_on_signatures(store.signatures_first_seen(tx, ids), set(flakes), last, now)
 
 
 def _messages(
@@ -173,7 +175,7 @@ def _uncovered(
 ) -> list[Signature]:
     if active.any_failure:
         return []
-    advised = advice_on_signatures(gate_evidence.signatures_first_seen(tx, test_ids), (), active, now)
+    advised = advice_on_signatures(store.signatures_first_seen(tx, test_ids), (), active, now)
     return [each for each, advice in advised.items() if advice is not Advice.EXCUSE][:SIGNATURES_OFFERED]
 
 
@@ -186,8 +188,8 @@ def _reports(
     survivor = tests.joins(tx, project.id).survivor
     named = tests.get_tests(tx, {survivor(quarantine.test) for quarantine in found})
     assessed = {test.id: test for test in with_assessments(tx, project, list(named.values()))}
-    ever, lately = quarantines.count_rulings(tx, ids), quarantines.count_rulings(tx, ids, now - LATELY)
-    rulings = quarantines.latest_rulings(tx, ids, RULINGS_SHOWN)
+    ever, lately = store.count_rulings(tx, ids), store.count_rulings(tx, ids, now - LATELY)
+    rulings = store.latest_rulings(tx, ids, RULINGS_SHOWN)
     ruled_on = {
         ruling: Occurrence(ruling.upload, ruling.signature.id, survivor(each.test))
         for each in found

@@ -12,9 +12,10 @@ from flakeboard.domain.origin import Env
 from flakeboard.domain.projects import Project
 from flakeboard.domain.reading import Outcome
 from flakeboard.services.backend import Backend
-from flakeboard.store import assessments, probed_uploads, tests, texts, uploads
+from flakeboard.store import assessments
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
+from flakeboard.store.results import tests, texts, upload_lists, uploads
 
 RUNS_COMPARED = 30  # the latest in CI, the latest locally, and the latest failures however old
 _UPLOADS_SEARCHED = 600  # on each side; with twenty shards, a test is in one upload of twenty
@@ -36,7 +37,7 @@ def behaviour_of(backend: Backend, project: Project, test_id: int) -> Behaviour:
         assessment = assessments.get_assessments(tx, [test.id]).get(test.id)
         searches = [[failure.upload for failure in reversed(assessment.failures)]] if assessment else []
         for env in Env:
-            sources = probed_uploads.latest_probed_uploads(tx, project.id, env, _UPLOADS_SEARCHED)
+            sources = upload_lists.latest_probed_uploads(tx, project.id, env, _UPLOADS_SEARCHED)
             searches.append([source.upload for source in sources])
         rows = {upload: found for search in searches for upload, found in _latest_rows(tx, search, ids)}
         stored = uploads.get_uploads(tx, rows)

@@ -13,11 +13,13 @@ from flakeboard.domain.records import AssessedTest
 from flakeboard.services.backend import Backend
 from flakeboard.services.quarantine.lookup import quarantined_tests
 from flakeboard.services.tests import worst_tests
-from flakeboard.store import analyses, case_lists, owners, tests, uploads
+from flakeboard.store import analyses
 from flakeboard.store.analyses import LastAnalysis
-from flakeboard.store.case_lists import CaseFilter
 from flakeboard.store.database import Transaction
-from flakeboard.store.tests import TestFilter
+from flakeboard.store.results import tests, uploads
+from flakeboard.store.results.tests import TestFilter
+from flakeboard.store.triage import case_lists, owners
+from flakeboard.store.triage.case_lists import CaseFilter
 
 BROKEN_SHOWN = 3
 COSTLIEST_SHOWN = 3

@@ -15,10 +15,12 @@ from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.views.failure_groups import FailureGroup, group_failures
 from flakeboard.services.views.histories import Histories, recent_histories
 from flakeboard.services.views.run_lists import runs_by_standing
-from flakeboard.store import analyses, hunts, tests
+from flakeboard.store import analyses
 from flakeboard.store.database import Transaction
-from flakeboard.store.failure_groups import FailureScope
-from flakeboard.store.hunts import HuntFilter
+from flakeboard.store.results import tests
+from flakeboard.store.results.failure_groups import FailureScope
+from flakeboard.store.triage import hunts
+from flakeboard.store.triage.hunts import HuntFilter
 
 SIGNATURES_SHOWN = 10
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from flakeboard.domain.causes import suggested_cause
 from flakeboard.domain.errors import NotFoundError
-from flakeboard.domain.failure_text import message_of
+from flakeboard.domain.failures.causes import suggested_cause
+from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.history import Upload
 from flakeboard.domain.names import TestName
@@ -13,10 +13,11 @@ from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest, FailedAttempt, Occurrence
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import assessed_by_id
-from flakeboard.store import analyses, failure_groups, tests, uploads
+from flakeboard.store import analyses
 from flakeboard.store.analyses import LastAnalysis
 from flakeboard.store.database import Transaction
-from flakeboard.store.failure_groups import FailureScope, SignatureCount
+from flakeboard.store.results import failure_groups, tests, uploads
+from flakeboard.store.results.failure_groups import FailureScope, SignatureCount
 
 TESTS_NAMED = 8
 

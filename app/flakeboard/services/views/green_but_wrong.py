@@ -11,9 +11,11 @@ from flakeboard.domain.origin import Env
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Test
 from flakeboard.services.backend import Backend
-from flakeboard.store import assessments, case_lists, findings, probed_uploads, tests
-from flakeboard.store.case_lists import OPEN_STAGES, CaseFilter, CaseOrder
+from flakeboard.store import assessments, findings
 from flakeboard.store.database import Transaction
+from flakeboard.store.results import tests, upload_lists
+from flakeboard.store.triage import case_lists
+from flakeboard.store.triage.case_lists import OPEN_STAGES, CaseFilter, CaseOrder
 
 UPLOADS_FOR_COVERAGE = 100  # the latest, on each side
 _MOST_CASES = 1000
@@ -86,7 +88,7 @@ def _in_open_cases(tx: Transaction, project: Project) -> list[tuple[Member, int]
 
 
 def _coverage(tx: Transaction, project: Project, env: Env) -> Coverage:
-    sources = probed_uploads.latest_uploads(tx, project.id, env, UPLOADS_FOR_COVERAGE)
+    sources = upload_lists.latest_uploads(tx, project.id, env, UPLOADS_FOR_COVERAGE)
     observed, unseen, producers = 0, set[str](), Counter[str]()
     for source in sources:
         record = parse_run_record(source.probe)

@@ -13,10 +13,11 @@ from flakeboard.domain.records import AssessedTest, Run
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import assessed_by_id, with_assessments
 from flakeboard.services.views.histories import lineage_of
-from flakeboard.store import analyses, failure_groups, runs, tests, uploads
+from flakeboard.store import analyses
 from flakeboard.store.database import Transaction
-from flakeboard.store.runs import RunFilter
-from flakeboard.store.tests import TestFilter, TestOrder
+from flakeboard.store.results import failure_groups, runs, tests, uploads
+from flakeboard.store.results.runs import RunFilter
+from flakeboard.store.results.tests import TestFilter, TestOrder
 
 COLUMNS = 48
 ROWS = 40

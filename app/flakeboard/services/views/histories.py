@@ -10,8 +10,8 @@ from flakeboard.domain.origin import Env
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest
 from flakeboard.domain.renames.joins import Joins
-from flakeboard.store import upload_lists, uploads
 from flakeboard.store.database import Transaction
+from flakeboard.store.results import upload_lists, uploads
 
 # How far back a page looks on each side. A test that runs rarely in a large suite gets a shorter history.
 MOST_UPLOADS = 1500

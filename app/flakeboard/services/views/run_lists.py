@@ -14,10 +14,12 @@ from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Test
 from flakeboard.services.backend import Backend
 from flakeboard.services.views.runs import RunSummary, summarise_run, with_earlier_ids
-from flakeboard.store import analyses, assessments, cases, runs, uploads
+from flakeboard.store import analyses, assessments
 from flakeboard.store.analyses import LastAnalysis
 from flakeboard.store.database import Transaction
-from flakeboard.store.runs import RunFilter
+from flakeboard.store.results import runs, uploads
+from flakeboard.store.results.runs import RunFilter
+from flakeboard.store.triage import cases
 
 Amounts = Mapping[int, float]  # by run
 

@@ -14,9 +14,10 @@ from flakeboard.domain.reading import Outcome
 from flakeboard.domain.records import Run, Test
 from flakeboard.services.backend import Backend
 from flakeboard.services.views.failure_groups import FailureGroup, group_failures, with_tests
-from flakeboard.store import analyses, runs, tests, uploads
+from flakeboard.store import analyses
 from flakeboard.store.database import Transaction
-from flakeboard.store.failure_groups import FailureScope, count_signatures, count_verdicts
+from flakeboard.store.results import runs, tests, uploads
+from flakeboard.store.results.failure_groups import FailureScope, count_signatures, count_verdicts
 
 
 @dataclass(frozen=True, slots=True)

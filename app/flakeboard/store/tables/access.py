@@ -1,4 +1,6 @@
-from sqlalchemy import Boolean, Column, ForeignKey, Integer, Table
+"""Accounts, sign-ins, tokens, and the forms that were sent lately."""
+
+from sqlalchemy import Boolean, Column, ForeignKey, Integer, LargeBinary, Table
 
 from flakeboard.store.tables.base import AnyText, Instant, metadata, owner
 
@@ -62,4 +64,12 @@ tokens = Table(
     Column("last_used_at", Instant),
     Column("revoked_at", Instant),  # the row stays, so that a login cannot be approved a second time
     sqlite_autoincrement=True,
+)
+
+sent_forms = Table(
+    "sent_forms",
+    metadata,
+    Column("digest", AnyText, primary_key=True),
+    Column("sent_at", Instant, nullable=False, index=True),
+    Column("answer", LargeBinary),  # encrypted; null while the form is being carried out
 )

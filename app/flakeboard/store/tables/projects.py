@@ -1,6 +1,8 @@
-from sqlalchemy import Boolean, Column, Integer, Table
+"""Projects, with their CODEOWNERS, the owners that it gives each test, and their allow-lists."""
 
-from flakeboard.store.tables.base import AnyText, Instant, metadata
+from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, Table, UniqueConstraint
+
+from flakeboard.store.tables.base import AnyText, Instant, metadata, owner
 
 projects = Table(
     "projects",
@@ -18,4 +20,36 @@ projects = Table(
     Column("analysed_by", AnyText),  # the release whose rules were used
     Column("analysis_error", AnyText),
     sqlite_autoincrement=True,
+)
+
+codeowners = Table(
+    "codeowners",
+    metadata,
+    owner("projects", "project_id", primary_key=True),
+    Column("revision", AnyText, nullable=False),
+    Column("hash", LargeBinary, nullable=False),  # of `body`
+    Column("applied_through", Integer, nullable=False),  # tests with a higher id have yet to get owners
+    Column("body", AnyText, nullable=False),
+)
+
+test_owners = Table(
+    "test_owners",
+    metadata,
+    owner("tests", "test_id", primary_key=True),
+    Column("owner", AnyText, primary_key=True),
+    owner("projects", "project_id"),
+    Index(None, "project_id", "owner"),
+)
+
+allowed_resources = Table(
+    "allowed_resources",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    owner("projects", "project_id"),
+    Column("pattern", AnyText, nullable=False),  # short enough for Postgres to index
+    Column("reason", AnyText, nullable=False),
+    Column("created_by", AnyText),
+    Column("created_at", Instant, nullable=False),
+    UniqueConstraint("project_id", "pattern"),
+    sqlite_autoincrement=True,  # a stale page's Remove button must not hit a newer entry
 )

@@ -1,3 +1,5 @@
+"""Runs, their uploads, and their pull requests."""
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -9,6 +11,7 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     Table,
+    Text,
     UniqueConstraint,
 )
 
@@ -105,4 +108,22 @@ report_digests = Table(
     Column("suites", LargeBinary, nullable=False),
     Index(None, "project_id", "content"),
     Index(None, "project_id", "last_stamp"),
+)
+
+# Neither GitHub nor GitLab can create a comment only if there is none, so jobs take turns here.
+comment_locks = Table(
+    "comment_locks",
+    metadata,
+    owner("projects", "project_id", primary_key=True),
+    Column("pull_request", Integer, primary_key=True, autoincrement=False),
+    Column("expires_at", Instant, nullable=False),
+)
+
+# What `run --repeat-new` found. The repeats themselves are not stored, so no flake rate counts them.
+new_flakes = Table(
+    "new_flakes",
+    metadata,
+    owner("uploads", "upload_id", primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    *(Column(name, Text, nullable=False) for name in ("test", "summary", "failure", "command")),
 )

@@ -9,12 +9,11 @@ from flakeboard.domain.errors import InvalidError
 from flakeboard.probe.reporting.attachment_paths import MAX_PATH_CHARS
 from flakeboard.services import attachments
 from flakeboard.web.api._shapes import shaped
+from flakeboard.web.auth import Need, needs
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
-from flakeboard.web.needs import Need, needs
 from flakeboard.web.paths import PROJECT_API
-from flakeboard.web.upload_body import Body
-from flakeboard.web.upload_queue import UploadQueue
-from flakeboard.wire import attachments as wire
+from flakeboard.web.upload_queue import Body, UploadQueue
+from flakeboard.wire import tests
 
 router = APIRouter(prefix=PROJECT_API, tags=["attachments"])
 
@@ -28,9 +27,9 @@ _SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancest
 @needs(Need.UPLOAD)
 def list_missing_attachments(
     backend: UsesBackend, project: NamedProject, upload_id: Id
-) -> wire.MissingAttachments:
+) -> tests.MissingAttachments:
     """What is worth sending after an upload."""
-    return shaped(wire.MissingAttachments, attachments.missing_attachments(backend, project, upload_id))
+    return shaped(tests.MissingAttachments, attachments.missing_attachments(backend, project, upload_id))
 
 
 @router.put("/uploads/{upload_id}/attachments", openapi_extra={"requestBody": {"required": True, **_BYTES}})
@@ -41,7 +40,7 @@ async def put_attachment(
     project: NamedProject,
     upload_id: Id,
     path: Annotated[str, Query(min_length=1, max_length=MAX_PATH_CHARS, description="As in the report.")],
-) -> wire.Room:
+) -> tests.Room:
     """Store the file for an `[[ATTACHMENT|path]]` of a failed attempt. A path keeps its first file."""
 
     def store(body: Body) -> attachments.Room:
@@ -50,7 +49,7 @@ async def put_attachment(
         return attachments.attach(backend, project, upload_id, path, body.files[0][1])
 
     queue: UploadQueue = request.app.state.upload_queue
-    return shaped(wire.Room, await queue.take(request, store))
+    return shaped(tests.Room, await queue.take(request, store))
 
 
 @router.get("/attachments/{attachment_id}", response_class=StreamingResponse, responses={200: _BYTES})

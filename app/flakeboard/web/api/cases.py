@@ -6,15 +6,16 @@ from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import PlainTextResponse
 
 from flakeboard.domain.cases.case import Case, Resolution, Stage
+from flakeboard.domain.cases.editing import missing_evidence
 from flakeboard.domain.cases.members import FindingKind
+from flakeboard.domain.cases.verification.proof import Verification
 from flakeboard.domain.findings import Cause, ClueKind
 from flakeboard.domain.parameters import MAX_NUMBER
 from flakeboard.services.cases import lookup
 from flakeboard.services.cases.edits import CaseEditor
 from flakeboard.services.views.cases import case_as_markdown
-from flakeboard.store.case_lists import CaseFilter, CaseOrder
+from flakeboard.store.triage.case_lists import CaseFilter, CaseOrder
 from flakeboard.web.api import _case_requests as body
-from flakeboard.web.api._case_shapes import show_case
 from flakeboard.web.api._paging import Key, Paged
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import Actor, AnalysedProject, Id, UsesBackend
@@ -180,3 +181,28 @@ def unmerge_case(editor: Editor, case_id: Id, undo: body.Unmerge) -> wire.Case:
 def split_case(editor: Editor, case_id: Id, split: body.Split) -> wire.Case:
     """Move `tests` to a new case, which is the answer."""
     return show_case(editor.split(case_id, split.tests, split.version))
+
+
+def show_case(case: Case) -> wire.Case:
+    tests = [shaped(wire.CaseTest, member.name, member.finding, id=member.test) for member in case.members]
+    verification = case.verification and _show_verification(case.verification)
+    recent_rate = case.summary.recent_rate and case.summary.recent_rate.value
+    return shaped(
+        wire.Case,
+        case,
+        case.summary,
+        tests=tests,
+        verification=verification,
+        recent_rate=recent_rate,
+        missing_evidence=missing_evidence(case, Stage.VERIFYING),
+    )
+
+
+def _show_verification(verification: Verification) -> wire.Verification:
+    return shaped(
+        wire.Verification,
+        verification,
+        fix_seen_at=verification.fix.seen_at,
+        fix_landed_at=verification.fix.landed_at,
+        checks=[shaped(wire.Check, check, check.record) for check in verification.checks],
+    )

@@ -8,10 +8,10 @@ from flakeboard.services.alerts.destinations import Choices, Destinations
 from flakeboard.services.alerts.sending import send_now
 from flakeboard.web.api._paging import Paged
 from flakeboard.web.api._shapes import shaped
+from flakeboard.web.auth import Need, needs
 from flakeboard.web.dependencies import Id, ManagedDestinations
-from flakeboard.web.needs import Need, needs
 from flakeboard.web.paths import PROJECT_API
-from flakeboard.web.templating import server_address
+from flakeboard.web.rendering.templating import server_address
 from flakeboard.wire import destinations as wire
 from flakeboard.wire.envelopes import Page
 

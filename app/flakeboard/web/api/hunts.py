@@ -10,11 +10,11 @@ from flakeboard.domain.hunts.result import Pollution, Tally, Victim
 from flakeboard.domain.parameters import parse_origin
 from flakeboard.domain.projects import Project
 from flakeboard.services import hunts
-from flakeboard.store.hunts import HuntFilter
+from flakeboard.store.triage.hunts import HuntFilter
 from flakeboard.web.api._paging import Paged
 from flakeboard.web.api._shapes import shaped
+from flakeboard.web.auth import Need, needs
 from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend
-from flakeboard.web.needs import Need, needs
 from flakeboard.web.paths import PROJECT_API, case_page, test_page
 from flakeboard.wire import hunts as wire
 from flakeboard.wire.envelopes import Page

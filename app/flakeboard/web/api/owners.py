@@ -17,11 +17,11 @@ from flakeboard.domain.projects import Project
 from flakeboard.services import owners
 from flakeboard.services.backend import Backend
 from flakeboard.services.projects import last_analysis
+from flakeboard.web.auth import Need, needs
 from flakeboard.web.dependencies import NamedProject, UsesBackend
-from flakeboard.web.load_limits import lift_body_limit
-from flakeboard.web.needs import Need, needs
+from flakeboard.web.middleware.load_limits import lift_body_limit
 from flakeboard.web.paths import PROJECT_API
-from flakeboard.wire.owners import HeldCodeowners
+from flakeboard.wire.projects import HeldCodeowners
 
 MAX_BODY_BYTES = 20_000_000
 

@@ -7,14 +7,18 @@ from flakeboard.domain.quarantine.terms import Terms
 from flakeboard.services.cases.lookup import get_case
 from flakeboard.services.quarantine import lookup
 from flakeboard.services.quarantine.edits import QuarantineEditor
+from flakeboard.services.quarantine.gate import judge_upload
 from flakeboard.services.quarantine.lookup import QuarantineReport, report_quarantines
 from flakeboard.services.tests import get_test
+from flakeboard.web.api._judgements import show_judgement
 from flakeboard.web.api._paging import Key, Paged, moment_key
 from flakeboard.web.api._shapes import shaped
+from flakeboard.web.auth import Need, needs
 from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend
 from flakeboard.web.paths import PROJECT_API
 from flakeboard.wire import quarantines as wire
 from flakeboard.wire.envelopes import Page
+from flakeboard.wire.quarantines import Judgement
 
 router = APIRouter(prefix=PROJECT_API, tags=["quarantine"])
 
@@ -143,3 +147,15 @@ def change_case_quarantine(
 def lift_case_quarantine(backend: UsesBackend, project: NamedProject, actor: Actor, case_id: Id) -> None:
     """Lift the quarantines of all its tests."""
     QuarantineEditor(backend, project, actor).lift_cases([case_id])
+
+
+@router.post("/uploads/{upload_id}/judgement")
+@needs(Need.UPLOAD)
+def judge_failures(
+    backend: UsesBackend,
+    project: AnalysedProject,
+    upload_id: Id,
+    gate: Annotated[bool, Query(description="The answer decides a job, so quarantines record it.")] = False,
+) -> Judgement:
+    """Sort the upload's failures, and say of each whether a quarantine excuses it now. Safe to repeat."""
+    return show_judgement(backend, project, upload_id, judge_upload(backend, project, upload_id, gate=gate))

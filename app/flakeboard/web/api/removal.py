@@ -3,8 +3,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from flakeboard.services import removal
+from flakeboard.web.auth import Need, needs
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
-from flakeboard.web.needs import Need, needs
 from flakeboard.web.paths import PROJECT_API
 from flakeboard.wire.projects import Retention
 

@@ -14,12 +14,12 @@ from flakeboard.services import runs
 from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.backend import Backend
 from flakeboard.services.projects import last_analysis
-from flakeboard.store.runs import RunFilter
+from flakeboard.store.results.runs import RunFilter
 from flakeboard.web.api._paging import Paged, moment_key
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import AnalysedProject, Id, NamedProject, UsesBackend
 from flakeboard.web.paths import PROJECT_API
-from flakeboard.wire import runs as wire
+from flakeboard.wire import uploads
 from flakeboard.wire.envelopes import Page
 
 router = APIRouter(prefix=PROJECT_API, tags=["runs"])
@@ -46,7 +46,7 @@ def list_runs(
     branch: str | None = None,
     commit: Annotated[str | None, Query(description="A commit, or its start.")] = None,
     pull_request: Annotated[int | None, Query(ge=1, le=MAX_NUMBER)] = None,
-) -> Page[wire.Run]:
+) -> Page[uploads.Run]:
     """Newest first."""
     fetch = partial(
         runs.list_runs, backend, project, RunFilter(env, branch, commit, pull_request=pull_request)
@@ -56,19 +56,19 @@ def list_runs(
 
 
 @router.get("/runs/{run_id}")
-def get_run(backend: UsesBackend, project: AnalysedProject, run_id: Id) -> wire.Run:
+def get_run(backend: UsesBackend, project: AnalysedProject, run_id: Id) -> uploads.Run:
     return _show_run(runs.get_run(backend, project, run_id), _outages(backend, project))
 
 
 @router.get("/uploads/{upload_id}")
-def get_upload(backend: UsesBackend, project: AnalysedProject, upload_id: Id) -> wire.Upload:
+def get_upload(backend: UsesBackend, project: AnalysedProject, upload_id: Id) -> uploads.Upload:
     return _show_upload(runs.get_upload(backend, project, upload_id), _outages(backend, project))
 
 
 @router.patch("/uploads/{upload_id}")
 def change_upload(
     backend: UsesBackend, project: NamedProject, upload_id: Id, change: UploadChange
-) -> wire.Upload:
+) -> uploads.Upload:
     """Correct where an upload came from, or rule that it was an outage or was not."""
     given = change.model_dump(exclude_unset=True)
     if not given:
@@ -84,11 +84,11 @@ def _outages(backend: Backend, project: Project) -> set[int]:
     return {outage.upload for outage in last_analysis(backend, project).overview.outages}
 
 
-def _show_run(run: Run, outages: Set[int]) -> wire.Run:
-    return shaped(wire.Run, run, uploads=[_show_upload(stored, outages) for stored in run.uploads])
+def _show_run(run: Run, outages: Set[int]) -> uploads.Run:
+    return shaped(uploads.Run, run, uploads=[_show_upload(stored, outages) for stored in run.uploads])
 
 
-def _show_upload(stored: StoredUpload, outages: Set[int]) -> wire.Upload:
+def _show_upload(stored: StoredUpload, outages: Set[int]) -> uploads.Upload:
     upload, contents = stored.upload, stored.contents
     outage = upload.id in outages if upload.marked_outage is None else upload.marked_outage
-    return shaped(wire.Upload, upload, upload.origin, contents, duration=contents.seconds, outage=outage)
+    return shaped(uploads.Upload, upload, upload.origin, contents, duration=contents.seconds, outage=outage)

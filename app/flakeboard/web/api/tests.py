@@ -6,14 +6,14 @@ from fastapi import APIRouter, Query
 from flakeboard.domain.findings import DivergenceKind, HazardKind, RecentRate, Verdict
 from flakeboard.domain.records import AssessedTest, FailedAttempt
 from flakeboard.services import tests
-from flakeboard.store.tests import TestFilter, TestOrder
+from flakeboard.store.results.tests import TestFilter, TestOrder
 from flakeboard.web.api._paging import Paged
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.dependencies import AnalysedProject, Id, NamedProject, UsesBackend
 from flakeboard.web.paths import PROJECT_API, attachment_url
 from flakeboard.wire import tests as wire
-from flakeboard.wire.attachments import Attachment
 from flakeboard.wire.envelopes import Page
+from flakeboard.wire.tests import Attachment
 
 router = APIRouter(prefix=PROJECT_API + "/tests", tags=["tests"])
 

@@ -5,18 +5,31 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from flakeboard.domain.cases.editing import parse_mentions
-from flakeboard.domain.parameters import parse_origin, parse_time
+from flakeboard.domain.findings import Verdict
+from flakeboard.domain.parameters import MAX_NUMBER, parse_origin, parse_time
 from flakeboard.domain.projects import check_project_name
 from flakeboard.services.cases.edits import take_mentions
+from flakeboard.services.imports import run_keys
 from flakeboard.services.ingest import Ingested, ingest
+from flakeboard.services.new_tests import compare_with_default_branch, keep_new_flakes
+from flakeboard.services.tests import findings_since
+from flakeboard.services.views.overview import report_project
 from flakeboard.web.api._shapes import shaped
-from flakeboard.web.dependencies import UsesBackend
+from flakeboard.web.auth import Need, needs
+from flakeboard.web.dependencies import AnalysedProject, Id, NamedProject, UsesBackend
 from flakeboard.web.ignored_parameters import unknown_parameter
-from flakeboard.web.needs import Need, needs
-from flakeboard.web.paths import PROJECT_API, run_page
-from flakeboard.web.upload_body import Body
-from flakeboard.web.upload_queue import UploadQueue
-from flakeboard.wire.uploads import UploadReceipt
+from flakeboard.web.paths import PROJECT_API, case_page, run_page, test_page
+from flakeboard.web.upload_queue import Body, UploadQueue
+from flakeboard.wire.new_tests import NewFlakes, NewTests
+from flakeboard.wire.tests import TestReference
+from flakeboard.wire.uploads import (
+    CostliestFlakes,
+    CostlyFlake,
+    NewFinding,
+    NewFindings,
+    RunKeys,
+    UploadReceipt,
+)
 
 router = APIRouter(prefix=PROJECT_API, tags=["uploads"])
 
@@ -29,6 +42,8 @@ _REQUEST_BODY = {
         "multipart/form-data": {"schema": {"type": "object", "additionalProperties": _FILE}},
     },
 }
+
+MOST_SHOWN = 100
 
 
 class UploadParameters(BaseModel):
@@ -123,3 +138,61 @@ def _unknown_parameters(names: Iterable[str]) -> Iterable[str]:
 def _misplaced_parameters(fields: Iterable[str]) -> Iterable[str]:
     for name in fields:
         yield f"The form field {name[:40]!r} is not a file, and was ignored. Parameters go in the URL."
+
+
+@router.get("/findings/new")
+@needs(Need.UPLOAD)
+def list_new_findings(
+    backend: UsesBackend,
+    project: AnalysedProject,
+    since_upload: Annotated[int, Query(ge=1, le=MAX_NUMBER, description="An upload's id.")],
+) -> NewFindings:
+    """The findings that appeared with that upload or after it, and still hold."""
+    found = findings_since(backend, project, since_upload, MOST_SHOWN)
+    items = [
+        shaped(NewFinding, finding, test.names, page=test_page(project.name, test.id))
+        for test, finding in found.items
+    ]
+    return NewFindings(items, found.total)
+
+
+@router.get("/run-keys")
+@needs(Need.UPLOAD)
+def list_run_keys(backend: UsesBackend, project: str) -> RunKeys:
+    """The CI runs that are stored, for an import to carry on from. Empty before the first upload."""
+    return RunKeys(run_keys(backend, project))
+
+
+@router.get("/findings/costliest")
+@needs(Need.UPLOAD)
+def list_costliest_flakes(backend: UsesBackend, project: AnalysedProject) -> CostliestFlakes:
+    """Those that the overview shows."""
+    report = report_project(backend, project)
+    items = [
+        shaped(
+            CostlyFlake,
+            test.names,
+            test.assessment,
+            test.assessment.impact,
+            test=test.id,
+            page=case_page(project.name, test.case) if test.case else test_page(project.name, test.id),
+        )
+        for test in report.costliest
+    ]
+    return CostliestFlakes(items, report.verdicts.get(Verdict.FLAKY, 0))
+
+
+@router.get("/uploads/{upload_id}/new-tests")
+@needs(Need.UPLOAD)
+def list_new_tests(backend: UsesBackend, project: AnalysedProject, upload_id: Id) -> NewTests:
+    """The upload's tests that the default branch has not run, and those that are known to flake."""
+    found = compare_with_default_branch(backend, project, upload_id)
+    new, known = ([shaped(TestReference, t, t.names) for t in its] for its in (found.new, found.known_flaky))
+    return NewTests(found.compared, found.default_branch, found.base, new, known)
+
+
+@router.put("/uploads/{upload_id}/new-flakes", status_code=204)
+@needs(Need.UPLOAD)
+def set_new_flakes(backend: UsesBackend, project: NamedProject, upload_id: Id, body: NewFlakes) -> None:
+    """What repeating its new tests found, for the answer on its pull request. No flake rate changes."""
+    keep_new_flakes(backend, project, upload_id, body.items)

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from flakeboard.domain.analysis.result import Day
 from flakeboard.web.charts.svg import across, element
-from flakeboard.web.units import HOUR, MINUTE, day, duration, number, plural
+from flakeboard.web.rendering.units import HOUR, MINUTE, day, duration, number, plural
 
 TOP = 8
 PLOT_HEIGHT = 112

@@ -6,10 +6,10 @@ from markupsafe import Markup
 
 from flakeboard.domain.findings import Mark
 from flakeboard.domain.records import Run
-from flakeboard.web.charts.strips import describe
+from flakeboard.web.charts.history import describe
 from flakeboard.web.charts.svg import element
-from flakeboard.web.labels import mark_label
-from flakeboard.web.units import day, plural, timestamp
+from flakeboard.web.rendering.labels import mark_label
+from flakeboard.web.rendering.units import day, plural, timestamp
 
 NOT_RUN = "none"
 PITCH = 17

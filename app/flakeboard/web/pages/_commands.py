@@ -8,7 +8,7 @@ from fastapi import Request
 from flakeboard.domain.hunts.naming import hunted_as, usual_command
 from flakeboard.services.views.evidence import Evidence
 from flakeboard.web.paths import PROJECT_API
-from flakeboard.web.templating import caller_of, server_address
+from flakeboard.web.rendering.templating import caller_of, server_address
 
 EXAMPLE_PROJECT = "my-project"
 

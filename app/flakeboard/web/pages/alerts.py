@@ -9,18 +9,18 @@ from flakeboard.domain.alerts.alert import Topic
 from flakeboard.domain.alerts.destinations import Destination, Format
 from flakeboard.domain.edits import ClashError, Edit, Values
 from flakeboard.domain.errors import FlakeboardError, InvalidError
-from flakeboard.domain.owners.names import NOBODY
+from flakeboard.domain.owners.ownership import NOBODY
 from flakeboard.services.alerts.destinations import LONGEST_NAME, Choices, Destinations
 from flakeboard.services.alerts.encryption import UNREADABLE
 from flakeboard.services.alerts.sending import send_now
 from flakeboard.services.owners import list_owners
+from flakeboard.web.auth import Need, needs
 from flakeboard.web.dependencies import Id, ManagedDestinations
 from flakeboard.web.errors import status_of
-from flakeboard.web.needs import Need, needs
-from flakeboard.web.pages._access import MAX_FORM_BYTES
-from flakeboard.web.pages._seen import Seen
+from flakeboard.web.pages._inputs import Seen
+from flakeboard.web.pages.access._shared import MAX_FORM_BYTES
 from flakeboard.web.paths import PROJECT_PAGES, project_page
-from flakeboard.web.templating import render, see_other, server_address
+from flakeboard.web.rendering.templating import render, see_other, server_address
 
 router = APIRouter(prefix=PROJECT_PAGES + "/alerts", max_body_size=MAX_FORM_BYTES)
 

@@ -15,7 +15,7 @@ from flakeboard.services.views.green_but_wrong import green_but_wrong
 from flakeboard.web.dependencies import Actor, Id, NamedProject, UsesBackend
 from flakeboard.web.pages._commands import upload_commands
 from flakeboard.web.paths import PROJECT_PAGES, project_page
-from flakeboard.web.templating import render, see_other
+from flakeboard.web.rendering.templating import render, see_other
 
 router = APIRouter(prefix=PROJECT_PAGES)
 

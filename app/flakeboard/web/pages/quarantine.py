@@ -26,10 +26,9 @@ from flakeboard.services.quarantine.lookup import (
 from flakeboard.services.tests import get_test
 from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend
 from flakeboard.web.errors import status_of
-from flakeboard.web.pages._queries import Number
-from flakeboard.web.pages._seen import Seen
+from flakeboard.web.pages._inputs import Number, Seen
 from flakeboard.web.paths import PROJECT_PAGES, project_page
-from flakeboard.web.templating import render, see_other
+from flakeboard.web.rendering.templating import render, see_other
 
 router = APIRouter(prefix=PROJECT_PAGES)
 

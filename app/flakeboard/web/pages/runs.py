@@ -1,3 +1,5 @@
+"""Runs, the correction of their uploads, and pull requests."""
+
 from dataclasses import fields
 from datetime import date, timedelta
 from typing import Annotated
@@ -11,17 +13,18 @@ from flakeboard.domain.findings import Standing
 from flakeboard.domain.origin import Env
 from flakeboard.domain.parameters import CORRECTABLE
 from flakeboard.domain.weeks import midnight
+from flakeboard.services.pull_requests import judge_pull_request
 from flakeboard.services.runs import correct_uploads, get_run, get_upload, mark_outage
 from flakeboard.services.views.run_lists import Cost, Counted, Flakes, browse_runs
 from flakeboard.services.views.runs import list_skips, report_run
-from flakeboard.store.runs import RunFilter
+from flakeboard.store.results.runs import RunFilter
+from flakeboard.web.api._judgements import show_pull_request
+from flakeboard.web.auth import Need, needs
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
 from flakeboard.web.errors import status_of
-from flakeboard.web.needs import Need, needs
-from flakeboard.web.pages._queries import Number, PagedQuery, Words
-from flakeboard.web.pages._seen import Seen
+from flakeboard.web.pages._inputs import Number, PagedQuery, Seen, Words
 from flakeboard.web.paths import PROJECT_PAGES, run_page
-from flakeboard.web.templating import render, see_other
+from flakeboard.web.rendering.templating import render, see_other
 
 RUNS_A_PAGE = 50
 SIGNATURES_A_PAGE = 20
@@ -180,3 +183,10 @@ def _correction_form(
     run = get_run(backend, project, get_upload(backend, project, upload_id).upload.run)
     status = status_of(refusal) if refusal else 200
     return render(request, "runs/correct.html", status, run=run, upload=upload_id, edit=edit, refusal=refusal)
+
+
+@router.get("/pull-requests/{number}")
+def pull_request_page(request: Request, backend: UsesBackend, project: NamedProject, number: Id) -> Response:
+    push = judge_pull_request(backend, project, number)
+    pull_request = show_pull_request(backend, project, number, push)
+    return render(request, "pull_request.html", pull_request=pull_request, uploads=push.uploads)

@@ -19,9 +19,8 @@ from flakeboard.web.dependencies import NamedProject, UsesBackend
 from flakeboard.web.errors import status_of
 from flakeboard.web.pages._commands import EXAMPLE_PROJECT, upload_commands
 from flakeboard.web.paths import PROJECT_PAGES
-from flakeboard.web.templating import render
-from flakeboard.web.upload_body import Body
-from flakeboard.web.upload_queue import UploadQueue
+from flakeboard.web.rendering.templating import render
+from flakeboard.web.upload_queue import Body, UploadQueue
 
 _PARAMETERS = ("env", "commit", "branch", "variant", "url")
 

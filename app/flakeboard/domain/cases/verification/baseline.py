@@ -228,6 +228,11 @@ def _since_last_change(trials: list[_Trial], last_fix_at: datetime | None) -> li
 
 
 def with_saved_baselines(case: Case, was: Case | None, context: CaseContext) -> Case:
+    """Saves a rough baseline at each new failure, which may leave the window before a fix is claimed.
+
+    It comes from the assessments, at no cost. It counts runs under all conditions, so it errs towards a lower
+    rate, and so towards asking for more clean runs.
+    """
     same_tests = was is not None and was.claimed_at is None and set(was.tests) == set(case.tests)
     seen_again = was is None or was.summary.last_seen_at != case.summary.last_seen_at
     if case.claimed_at is not None or (same_tests and not seen_again):

@@ -1,0 +1,1 @@
+"""The steps of `run` and `upload`: execute, upload, repeat new tests, gate, and report."""

@@ -1,0 +1,1 @@
+"""Accounts, sign-ins, tokens and the answers to forms."""

@@ -1,0 +1,1 @@
+"""Destinations, and the alerts on their way to them."""

@@ -1,0 +1,1 @@
+"""What uploads bring: runs, tests, attempts, failures and attachments."""

@@ -1,0 +1,161 @@
+"""Gives ids to tests whose names hold a UUID, port, seed or time.
+
+A part that is new in every run must be masked, or each run would bring new tests. One that comes back is a
+constant, and from then on its test answers to no other spelling.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import Row, select, update
+
+from flakeboard.domain.reading import Identity, Volatile
+from flakeboard.store.batches import batches
+from flakeboard.store.bulk import insert_rows, is_among
+from flakeboard.store.database import Transaction
+from flakeboard.store.results.identities import add_tests, find_tests
+from flakeboard.store.results.texts import text_hash
+from flakeboard.store.tables.tests import test_literals
+
+# A test that has been spelled anew at this many commits varies, even if a spelling comes again by chance.
+_COMMITS_THAT_VARY = 3
+_MOST_SPELLINGS = 100
+_DATE_FORMS = ("%Y-%m-%d", "%Y%m%d", "%Y_%m_%d", "%Y/%m/%d", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%b %d")
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """The upload in which some names were seen."""
+
+    project_id: int
+    at: datetime
+    digest: str
+    commit: str | None
+    job: bytes | None  # equal for the shards of one run and variant
+
+    def seen_in(self, identity: Identity) -> str:
+        """The commit, since a seed may be made of it. For a UUID, or with no commit, the reports' digest."""
+        return self.digest if identity.key != _keys(identity).literal else self.commit or self.digest
+
+    def may_be_constant(self, identity: Identity) -> bool:
+        """Today's date comes back all day."""
+        return _keys(identity).may_be_constant and not any(
+            date in identity.names.name for date in self._dates
+        )
+
+    @cached_property
+    def _dates(self) -> list[str]:
+        return [format(self.at + timedelta(days=days), form) for days in (-1, 0, 1) for form in _DATE_FORMS]
+
+
+def ids_of_volatile_names(
+    tx: Transaction, occasion: Occasion, identities: Sequence[Identity], *, cached: Container[str]
+) -> tuple[dict[str, int], set[str]]:
+    """Ids by key, and the keys whose id can never change. A `cached` name proves nothing by coming back."""
+    ids, constants = _by_first_spelling(tx, occasion, identities, cached)
+    plain = {each.key for each in identities if each.key == _keys(each).literal}
+    # Release 0.1.0 stored such a name as it is, unless it held a UUID.
+    stored_plain = find_tests(tx, occasion.project_id, [key for key in plain if key not in ids])
+    ids |= stored_plain
+    ids |= _by_pattern(
+        tx, occasion, [each for each in identities if each.key not in ids], set(ids.values()), cached
+    )
+    for batch in batches(ids.values()):
+        _update(tx, batch, last_job=occasion.job)
+    ids |= _add(tx, occasion, [each for each in identities if each.key not in ids])
+    return ids, (constants & plain) | stored_plain.keys()
+
+
+def _keys(identity: Identity) -> Volatile:
+    return identity.volatile or Volatile(identity.key, identity.key)
+
+
+def _short(text: str) -> str:
+    return text_hash(text)[:5].hex()
+
+
+def _varies(row: Row[Any]) -> bool:
+    return len(set((row.other_spellings or {}).values())) >= _COMMITS_THAT_VARY
+
+
+def _update(tx: Transaction, test_ids: Sequence[int], **values: object) -> None:
+    if test_ids:
+        tx.execute(
+            update(test_literals).where(is_among(tx, test_literals.c.test_id, test_ids)).values(values)
+        )
+
+
+def _by_first_spelling(
+    tx: Transaction, occasion: Occasion, identities: Sequence[Identity], cached: Container[str]
+) -> tuple[dict[str, int], set[str]]:
+    """Also gives the keys of those that were already known to be constants."""
+    ids, constants = {}, set()
+    query = select(test_literals).where(test_literals.c.project_id == occasion.project_id)
+    for batch in batches(identities):
+        by_hash = {text_hash(_keys(each).literal): each for each in batch}
+        recurring = []
+        for row in tx.execute(query.where(is_among(tx, test_literals.c.literal_hash, list(by_hash)))).all():
+            identity = by_hash[row.literal_hash]
+            ids[identity.key] = row.test_id
+            is_back = row.first_digest != occasion.seen_in(identity) and identity.key not in cached
+            if row.recurs:
+                constants.add(identity.key)
+            elif is_back and not _varies(row) and occasion.may_be_constant(identity):
+                recurring.append(row.test_id)
+        _update(tx, recurring, recurs=True)
+    return ids, constants
+
+
+def _by_pattern(
+    tx: Transaction,
+    occasion: Occasion,
+    identities: Sequence[Identity],
+    taken: set[int],
+    cached: Container[str],
+) -> dict[str, int]:
+    """Gives each new spelling, in order, a test of its pattern that is no constant and is not in this job."""
+    # For a name with a UUID that release 0.1.0 stored, the key is the pattern.
+    hashes = {each.key: (text_hash(each.key), text_hash(_keys(each).pattern)) for each in identities}
+    free: dict[bytes, deque[Row[Any]]] = defaultdict(deque)
+    earlier: dict[str, str] = {}  # spellings that were taken for another test's, and where they were seen
+    query = select(test_literals).where(test_literals.c.project_id == occasion.project_id).order_by("test_id")
+    for batch in batches({one for pair in hashes.values() for one in pair}):
+        for row in tx.execute(query.where(is_among(tx, test_literals.c.pattern_hash, batch))):
+            if not _varies(row):
+                earlier |= row.other_spellings or {}
+            if not (row.recurs or row.test_id in taken or (occasion.job and row.last_job == occasion.job)):
+                free[row.pattern_hash].append(row)
+    ids = {}
+    for identity in identities if free else ():
+        spelling, here = _short(_keys(identity).literal), _short(occasion.seen_in(identity))
+        is_back = earlier.get(spelling, here) != here and identity.key not in cached
+        waiting = next(filter(None, map(free.get, hashes[identity.key])), None)
+        if waiting and not (is_back and occasion.may_be_constant(identity)):
+            row = waiting.popleft()
+            ids[identity.key], others = row.test_id, row.other_spellings or {}
+            if not _varies(row) and len(others) < _MOST_SPELLINGS:
+                _update(tx, [row.test_id], other_spellings={spelling: here} | others)
+    return ids
+
+
+def _add(tx: Transaction, occasion: Occasion, identities: Sequence[Identity]) -> dict[str, int]:
+    names = {_keys(each).literal: each.names for each in identities}
+    added = add_tests(tx, occasion.project_id, names, occasion.at)
+    rows = (
+        {
+            "test_id": added[_keys(each).literal],
+            "project_id": occasion.project_id,
+            "literal_hash": text_hash(_keys(each).literal),
+            "pattern_hash": text_hash(_keys(each).pattern),
+            "first_digest": occasion.seen_in(each),
+            "recurs": False,
+            "last_job": occasion.job,
+        }
+        for each in identities
+    )
+    insert_rows(tx, test_literals, rows)
+    return {each.key: added[_keys(each).literal] for each in identities}

@@ -1,0 +1,1 @@
+"""What people and hunts add: cases, quarantines, owners and the allow-list."""

@@ -1,0 +1,84 @@
+from enum import StrEnum
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+
+from flakeboard.domain.access.accounts import Role
+from flakeboard.domain.errors import ConflictError, FlakeboardError, InvalidError
+from flakeboard.services.access import accounts
+from flakeboard.services.backend import Backend
+from flakeboard.web.auth import Need, needs
+from flakeboard.web.dependencies import Calling, UsesBackend
+from flakeboard.web.pages.access._shared import MAX_FORM_BYTES, OwnAccount, Typed, form_page
+from flakeboard.web.rendering.templating import see_other, server_address
+
+router = APIRouter(prefix="/people", max_body_size=MAX_FORM_BYTES)
+
+
+class Action(StrEnum):
+    INVITE = "invite"
+    LINK = "link"
+    ROLE = "role"
+    SIGN_OUT = "sign-out"
+    DISABLE = "disable"
+    ENABLE = "enable"
+
+
+@router.get("")
+@needs(Need.ADMIN)
+def people_page(request: Request, backend: UsesBackend, caller: Calling) -> Response:
+    return see_other(request, "/setup") if caller.open_server else _page(request, backend)
+
+
+@router.post("")
+@needs(Need.ADMIN)
+def change_people(
+    request: Request,
+    backend: UsesBackend,
+    admin: OwnAccount,
+    action: Annotated[Action, Form()] = Action.ROLE,
+    name: Typed = "",
+    role: Annotated[Role | None, Form()] = None,
+) -> Response:
+    try:
+        match action:
+            case Action.INVITE:
+                return _page(
+                    request, backend, accounts.invite(backend, name, role or Role.MEMBER, admin.name)
+                )
+            case Action.LINK:
+                return _page(request, backend, accounts.renew_link(backend, name, admin.name))
+            case Action.SIGN_OUT:
+                changed = accounts.sign_out_everywhere(backend, name, admin.name)
+            case Action.ROLE:
+                changed = accounts.change_rights(backend, name, admin.name, role=role)
+            case Action.DISABLE | Action.ENABLE:
+                changed = accounts.change_rights(backend, name, admin.name, disabled=action is Action.DISABLE)
+    except (InvalidError, ConflictError) as error:
+        if action is Action.INVITE:
+            return _page(request, backend, refusal=error, typed=name, chosen_role=role)
+        return _page(request, backend, refusal=error)
+    stepped_down = changed.id == admin.id and not changed.administers
+    return see_other(request, "/" if stepped_down else f"/people?done={action}&account={changed.id}")
+
+
+def _page(
+    request: Request,
+    backend: Backend,
+    link: accounts.Link | None = None,
+    refusal: FlakeboardError | None = None,
+    typed: str = "",
+    chosen_role: Role | None = None,
+) -> Response:
+    return form_page(
+        request,
+        "people",
+        refusal,
+        accounts=accounts.list_accounts(backend),
+        link=link,
+        live_links=accounts.live_links(backend),
+        server=server_address(request),
+        typed=typed,
+        chosen_role=chosen_role or Role.MEMBER,
+        sso_role=backend.settings.sso_role if backend.settings.sso_header else None,
+    )

@@ -1,0 +1,1 @@
+"""The board, a case's page, and the forms that change cases."""

@@ -1,0 +1,1 @@
+"""Jinja, its filters, and the words and charts that pages show."""
