@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from flakeboard.runner.injection import inject
-from flakeboard.runner.javascript.preloading import Steering
+from flakeboard.runner.javascript.preloading import JavaScriptSteering
 
 ROUNDS = 5
 MODULES, TESTS_PER_MODULE = 20, 100
@@ -46,7 +46,7 @@ def compare(command: list[str], folder: Path, *, counting: bool = False) -> tupl
     cost, rounds = (instructions, 1) if counting else (cpu_seconds, ROUNDS)
     for _ in range(rounds):
         plain.append(cost(command, folder, env))
-        with inject(env, javascript=Steering()) as probe:
+        with inject(env, javascript=JavaScriptSteering()) as probe:
             in_the_command, began = cost(command, folder, probe.env), time.process_time()
             if not probe.reports():  # which are written only now for a JavaScript runner
                 sys.exit("The command ran no runner that the probe could reach.")

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from flakeboard.cli import main
 from flakeboard.client import login
 from flakeboard.domain.errors import InvalidError
-from flakeboard.probe.reporting.config import Destination, find_destination
+from flakeboard.probe.reporting.config import ServerConfig, find_destination
 from flakeboard.probe.reporting.logins import keep_token
 from tests.support.access import PASSWORD, code_in, is_signed_in, logging_in
 from tests.support.api import ProjectApi
@@ -102,7 +102,7 @@ def test_login_says_when_a_server_needs_none(server, flakeboard):
 def test_a_login_that_nobody_approves_ends_loudly(database_url, tmp_path, monkeypatch):
     monkeypatch.setattr(login, "PATIENCE_SECONDS", 2)
     with serving(tmp_path, FLAKEBOARD_DATABASE_URL=database_url, FLAKEBOARD_AUTH="required") as server:
-        application = login.apply(Destination(server.url, "shop"))
+        application = login.request_login(ServerConfig(server.url, "shop"))
 
         with pytest.raises(InvalidError, match="Nobody approved"):
             login.await_approval(application, pause=lambda _: None)

@@ -5,7 +5,8 @@ import re
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from flakeboard.web.auth import Need, mark_of
+from flakeboard.domain.access.callers import Need
+from flakeboard.web.auth import mark_of
 from tests.support.databases import sqlite_only
 
 pytestmark = sqlite_only

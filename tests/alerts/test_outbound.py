@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from flakeboard.domain.alerts.destinations import Answer
+from flakeboard.domain.alerts.destinations import SendResult
 from flakeboard.integrations import outbound
 from flakeboard.integrations.outbound import post
 from tests.support.alerts import open_inbox
@@ -109,11 +109,11 @@ def test_no_proxy_names_the_hosts_that_are_reached_directly(proxy, hook, monkeyp
 
 def test_a_fault_of_the_proxy_is_told_as_such_and_is_not_the_receivers_answer(proxy, hook, monkeypatch):
     proxy.status = 410
-    assert send(hook) == Answer("The proxy in HTTPS_PROXY answered 410.")
+    assert send(hook) == SendResult("The proxy in HTTPS_PROXY answered 410.")
 
     with nobody_listening() as url:
         monkeypatch.setenv("HTTPS_PROXY", url.removeprefix("http://"))
-        assert send(hook) == Answer("The proxy in HTTPS_PROXY could not be reached.")
+        assert send(hook) == SendResult("The proxy in HTTPS_PROXY could not be reached.")
         monkeypatch.setenv("HTTPS_PROXY", url.replace("http", "socks5"))
         assert "HTTPS_PROXY on the server is not an address" in send(hook).result
 

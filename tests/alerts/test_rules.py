@@ -8,8 +8,8 @@ import pytest
 from flakeboard.domain.alerts.addresses import check_url, is_public
 from flakeboard.domain.alerts.alert import Alert, NamedTest, Topic
 from flakeboard.domain.alerts.destinations import (
-    Answer,
     Delivery,
+    SendResult,
     State,
     after_attempt,
     burst_is_over,
@@ -69,7 +69,7 @@ def test_an_address_is_refused_without_being_repeated(url, why):
 def test_retries_back_off_with_jitter_and_wait_as_asked(attempts, retry_after, least, most):
     delivery = Delivery(1, 1, "msg", "", "", NOW, attempts=attempts)
 
-    tried = (after_attempt(delivery, Answer("", 503, retry_after), NOW, jitter) for jitter in (0, 1))
+    tried = (after_attempt(delivery, SendResult("", 503, retry_after), NOW, jitter) for jitter in (0, 1))
 
     assert [(each.next_attempt_at - NOW).total_seconds() for each in tried] == [least, most]
 
@@ -87,7 +87,7 @@ def test_retries_back_off_with_jitter_and_wait_as_asked(attempts, retry_after, l
 def test_a_message_ends_when_it_is_taken_refused_or_old(status, days, state):
     delivery = Delivery(1, 1, "msg", "", "", NOW - timedelta(days=days), attempts=1)
 
-    assert after_attempt(delivery, Answer("", status), NOW, 0).state is State(state)
+    assert after_attempt(delivery, SendResult("", status), NOW, 0).state is State(state)
 
 
 def test_a_burst_that_never_pauses_still_ends():

@@ -10,7 +10,7 @@ from starlette.testclient import TestClient
 
 from flakeboard.services.backend import open_backend
 from flakeboard.services.backups import back_up, restore
-from flakeboard.services.removal import keep_house
+from flakeboard.services.removal import apply_retention
 from flakeboard.store.tables import whole_schema
 from tests.support.access import Team
 from tests.support.api import START, ProjectApi
@@ -57,7 +57,7 @@ def test_equal_files_are_stored_once_and_go_with_their_last_run(api, backend):
 
     backend.now = lambda: START + timedelta(days=100)
     attach(api, {"shot.png": PNG}, started_at=backend.now().isoformat())
-    keep_house(backend)
+    apply_retention(backend)
     assert rows(backend) == [1, 1, 1]
 
     api.client.delete(api.path, params={"confirm": "shop"}).raise_for_status()

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from flakeboard.client.delivery import Courier, Status
+from flakeboard.client.delivery import UploadSender, UploadStatus
 from flakeboard.probe.reporting import spool
-from flakeboard.probe.reporting.config import Destination
+from flakeboard.probe.reporting.config import ServerConfig
 from tests.support.attachments import PNG, ZIP, attach, downloaded, listed, report_naming
 from tests.support.browser import serious_violations
 from tests.support.checkouts import call, checkout, laptop, write
@@ -33,15 +33,15 @@ def repo(tmp_path, monkeypatch):
     return folder
 
 
-def deliver(courier, repo, run="1"):
-    return courier.deliver([("junit.xml", repo / "junit.xml")], {"env": "ci", "run": run}, lambda _: None)
+def deliver(sender, repo, run="1"):
+    return sender.deliver([("junit.xml", repo / "junit.xml")], {"env": "ci", "run": run}, lambda _: None)
 
 
 def stopped_courier(url, project):
     """One that spools."""
-    courier = Courier(Destination(url, project))
-    courier.stop()
-    return courier
+    sender = UploadSender(ServerConfig(url, project))
+    sender.stop()
+    return sender
 
 
 def test_run_sends_what_fits_and_warns_of_the_rest(server, repo, tmp_path):
@@ -62,25 +62,25 @@ def test_run_sends_what_fits_and_warns_of_the_rest(server, repo, tmp_path):
 
 
 def test_files_make_no_difference_to_what_is_a_duplicate(server, repo):
-    courier = Courier(Destination(server.url, repo.name))
-    deliver(courier, repo)
+    sender = UploadSender(ServerConfig(server.url, repo.name))
+    deliver(sender, repo)
     write(repo, {"log.txt": "a later run's", "video.webm": "short"})
 
-    again = deliver(courier, repo)
+    again = deliver(sender, repo)
 
-    assert (again.status, again.attached.sent) == (Status.DUPLICATE, 1)
+    assert (again.status, again.attached.sent) == (UploadStatus.DUPLICATE, 1)
     assert downloaded(server.project(repo.name)) == [{"log.txt": b"the log", "video.webm": b"short"}]
 
 
 def test_the_spool_keeps_the_files_as_they_were_and_never_at_the_cost_of_results(server, repo, monkeypatch):
     monkeypatch.setattr(spool, "MOST_BYTES", 2000)
-    courier = stopped_courier(server.url, repo.name)
+    sender = stopped_courier(server.url, repo.name)
     for run, size in (("1", 1000), ("2", 1000), ("3", 2000)):
         write(repo, {"log.txt": f"run {run}", "video.webm": "x" * size})
-        held = deliver(courier, repo, run)
+        held = deliver(sender, repo, run)
     write(repo, {"log.txt": "a later run's"})
 
-    flushed = Courier(Destination(server.url, repo.name)).flush(float("inf"))
+    flushed = UploadSender(ServerConfig(server.url, repo.name)).flush(float("inf"))
 
     assert (flushed.sent, [*held.attached.left_out.values()]) == (3, [["video.webm"]])
     assert downloaded(server.project(repo.name)) == [
@@ -88,7 +88,7 @@ def test_the_spool_keeps_the_files_as_they_were_and_never_at_the_cost_of_results
         {"log.txt": b"run 2", "video.webm": b"x" * 1000},
         {},
     ]
-    assert [path for path in courier.spool.folder.rglob("*") if path.is_file()] == []
+    assert [path for path in sender.spool.folder.rglob("*") if path.is_file()] == []
 
 
 @pytest.mark.parametrize(
@@ -103,12 +103,12 @@ def test_the_spool_keeps_the_files_as_they_were_and_never_at_the_cost_of_results
 def test_the_results_stand_when_the_server_takes_no_files(repo, answer, warning, waiting):
     with receiving() as receiver:
         answer_every_read(receiver, answer)
-        courier = Courier(Destination(receiver.url, "shop"))
-        delivery = deliver(courier, repo)
+        sender = UploadSender(ServerConfig(receiver.url, "shop"))
+        delivery = deliver(sender, repo)
 
-    assert (delivery.status, delivery.problem) == (Status.STORED, None)
+    assert (delivery.status, delivery.problem) == (UploadStatus.STORED, None)
     assert warning in "".join(delivery.attached.warnings)
-    assert sum(len(spool.attachments_of(entry)) for entry in courier.spool.entries()) == waiting
+    assert sum(len(spool.attachments_of(entry)) for entry in sender.spool.entries()) == waiting
 
 
 def answer_every_read(receiver, answer):

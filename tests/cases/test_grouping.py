@@ -22,7 +22,7 @@ def flake(project, name, says=LEAK, marks="prpp"):
 
 
 def touch(project, case_id):
-    project.save(editing.comment(project.case(case_id), "Looking.", project.act))
+    project.save(editing.comment(project.case(case_id), "Looking.", project.by))
 
 
 def names(project):

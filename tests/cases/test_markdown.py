@@ -29,7 +29,7 @@ def test_names_stay_text(project):
 def test_an_unclosed_fence_does_not_swallow_what_follows(project):
     project.runs(OFTEN)
     project.edit(reproduction="```\npytest -k pay", mechanism="A **lock** is dropped.")
-    project.save(editing.ask(project.case(), "Which?", ["The test", "The code"], "payments", project.act))
+    project.save(editing.ask(project.case(), "Which?", ["The test", "The code"], "payments", project.by))
 
     html = rendered(project)
 

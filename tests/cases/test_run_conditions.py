@@ -39,10 +39,10 @@ def claim_an_afternoon_flake(project):
 
 def replay(project, **facts):
     hunt = CaseHunt(1, project.test_id("test_pay"), "It fails.", "", 6, 6)
-    project.save(attach(project.case(), hunt, project.act))
+    project.save(attach(project.case(), hunt, project.by))
     number = len(project.case().replays) + 1
     passes = CaseReplay(number, 1, Origin(Env.LOCAL, commit=FIX), 10, 0, project.now, **facts)
-    project.save(replayed(project.case(), passes, project.act))
+    project.save(replayed(project.case(), passes, project.by))
     return project.case()
 
 

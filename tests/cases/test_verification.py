@@ -158,7 +158,7 @@ def test_every_parametrisation_that_failed_must_pass(project):
 
 def test_a_merged_case_waits_for_its_rarest_flake(project):
     project.runs({"test_pay": OFTEN * 2, "test_ship": "rpppppppppppppppppp" + "r"})
-    project.save(*merging.merge(project.case(1), project.case(2), project.act))
+    project.save(*merging.merge(project.case(1), project.case(2), project.by))
 
     assert project.claim().verification.needed == clean_runs_needed(2, 20)
 
@@ -251,12 +251,12 @@ def test_a_fix_that_was_proven_but_never_merged_comes_back(project):
 def test_replays_of_a_hunt_are_proof_if_they_hold_the_fix(project, code, passes, failures, stage):
     project.runs("p" * 100 + "r")
     recipe = CaseHunt(7, project.test_id("test_pay"), "Fails under load.", "", failures=4, runs=20)
-    project.save(hunts.attach(project.case(), recipe, project.act))
+    project.save(hunts.attach(project.case(), recipe, project.by))
     assert project.case().stage is Stage.REPRODUCED
     assert project.claim().verification.long_wait
 
     replay = CaseReplay(8, 7, Origin(Env.LOCAL, **code), passes, failures, project.now)
-    project.save(hunts.replayed(project.case(), replay, project.act))
+    project.save(hunts.replayed(project.case(), replay, project.by))
 
     assert project.case().stage is stage
 
@@ -265,12 +265,12 @@ def test_replays_prove_nothing_of_another_function_in_the_case(project):
     project.runs({"test_pay": "p" * 100 + "r", "test_ship": "p" * 101})
     project.runs({"test_pay": TEN * 2, "test_ship": OFTEN * 2})
     recipe = CaseHunt(7, project.test_id("test_pay"), "Fails under load.", "", failures=4, runs=20)
-    project.save(hunts.attach(project.case(), recipe, project.act))
-    project.save(*merging.merge(project.case(), project.case(2), project.act))
+    project.save(hunts.attach(project.case(), recipe, project.by))
+    project.save(*merging.merge(project.case(), project.case(2), project.by))
     project.claim()
 
     replay = CaseReplay(8, 7, Origin(Env.LOCAL, commit=FIX), 100, 0, project.now)
-    project.save(hunts.replayed(project.case(), replay, project.act))
+    project.save(hunts.replayed(project.case(), replay, project.by))
     assert project.case().stage is Stage.VERIFYING
 
     needed = project.case().verification.needed

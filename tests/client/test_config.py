@@ -1,6 +1,6 @@
 import pytest
 
-from flakeboard.probe.reporting.config import DEFAULT_URL, ConfigError, Destination, find_destination
+from flakeboard.probe.reporting.config import DEFAULT_URL, ConfigError, ServerConfig, find_destination
 from tests.support.checkouts import checkout, write
 
 TABLE = '[tool.flakeboard]\nurl = "https://table.example/"\nproject = "table"\n'
@@ -10,11 +10,11 @@ def test_options_beat_variables_which_beat_the_table(tmp_path):
     write(tmp_path, {"pyproject.toml": TABLE, "package/pyproject.toml": "[project]\n"})
     folder = tmp_path / "package"
     variables = {"FLAKEBOARD_URL": "http://variable.example", "FLAKEBOARD_PROJECT": "variable"}
-    assert find_destination(folder, dict.fromkeys(variables, "")) == Destination(
+    assert find_destination(folder, dict.fromkeys(variables, "")) == ServerConfig(
         "https://table.example", "table"
     )
-    assert find_destination(folder, variables) == Destination("http://variable.example", "variable")
-    assert find_destination(folder, variables, "http://o.example", "o") == Destination(
+    assert find_destination(folder, variables) == ServerConfig("http://variable.example", "variable")
+    assert find_destination(folder, variables, "http://o.example", "o") == ServerConfig(
         "http://o.example", "o"
     )
 
@@ -22,7 +22,7 @@ def test_options_beat_variables_which_beat_the_table(tmp_path):
 def test_a_repository_is_named_after_itself_and_ignores_tables_above_it(tmp_path):
     write(tmp_path, {"pyproject.toml": TABLE})
     repo = checkout(tmp_path / "My Shop", {"tests/a.py": ""})
-    assert find_destination(repo / "tests", {}) == Destination(DEFAULT_URL, "My-Shop")
+    assert find_destination(repo / "tests", {}) == ServerConfig(DEFAULT_URL, "My-Shop")
 
 
 @pytest.mark.parametrize(
@@ -64,6 +64,6 @@ def test_package_json_has_the_same_table_and_rules(tmp_path, text, complaint):
         "wrong/package.json": text,
     }
     write(tmp_path, files)
-    assert find_destination(tmp_path / "web", {}) == Destination("https://twin.example", "twin")
+    assert find_destination(tmp_path / "web", {}) == ServerConfig("https://twin.example", "twin")
     with pytest.raises(ConfigError, match=complaint):
         find_destination(tmp_path / "wrong", {})

@@ -12,8 +12,8 @@ from datetime import UTC, datetime
 import pytest
 
 from flakeboard.client.api import Client
-from flakeboard.client.delivery import Courier, Status
-from flakeboard.probe.reporting.config import ConfigError, Destination, destination_from
+from flakeboard.client.delivery import UploadSender, UploadStatus
+from flakeboard.probe.reporting.config import ConfigError, ServerConfig, destination_from
 from flakeboard.probe.reporting.deadline import Deadline
 from flakeboard.probe.reporting.sending import flush
 from flakeboard.probe.reporting.transport import UnreachableError, exchange
@@ -48,7 +48,7 @@ def dripping(start):
 def deliver(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     write(tmp_path, {"junit.xml": REPORT})
-    return lambda courier: courier.deliver(
+    return lambda sender: sender.deliver(
         [("junit.xml", tmp_path / "junit.xml")], {"env": "ci"}, lambda _: None
     )
 
@@ -65,9 +65,9 @@ def deliver(tmp_path, monkeypatch):
 def test_an_answer_that_drips_uses_up_the_deadline_for_every_request(receiver, scheme, start):
     deadline = Deadline(0.2)
     with dripping(start) as address, pytest.raises(UnreachableError, match="FLAKEBOARD_TIMEOUT"):
-        exchange(Destination(f"{scheme}://{address}", "shop", None, deadline), "GET", "/")
+        exchange(ServerConfig(f"{scheme}://{address}", "shop", None, deadline), "GET", "/")
     with pytest.raises(UnreachableError, match="FLAKEBOARD_TIMEOUT"):
-        Client(Destination(receiver.url, "shop", None, deadline)).judgement(1, True, 60)
+        Client(ServerConfig(receiver.url, "shop", None, deadline)).judgement(1, True, 60)
 
 
 def test_the_command_spools_and_ends_and_its_gate_stays_shut(tmp_path):
@@ -80,11 +80,15 @@ def test_the_command_spools_and_ends_and_its_gate_stays_shut(tmp_path):
 
 
 def test_pauses_count_and_each_further_run_has_the_whole_time(receiver, deliver):
-    courier = Courier(Destination(receiver.url, "shop", None, Deadline(1000)))
+    sender = UploadSender(ServerConfig(receiver.url, "shop", None, Deadline(1000)))
     slow = refusal(503, Retry_After=600)
-    for answers, status in [([slow], Status.STORED), ([slow], Status.STORED), ([slow] * 2, Status.SPOOLED)]:
+    for answers, status in [
+        ([slow], UploadStatus.STORED),
+        ([slow], UploadStatus.STORED),
+        ([slow] * 2, UploadStatus.SPOOLED),
+    ]:
         receiver.answers = answers
-        assert deliver(courier).status is status
+        assert deliver(sender).status is status
 
 
 @pytest.mark.parametrize(
@@ -103,8 +107,8 @@ def test_pauses_count_and_each_further_run_has_the_whole_time(receiver, deliver)
 )
 def test_nonsense_loses_no_upload(receiver, deliver, answer):
     receiver.answers = [answer]
-    delivery = deliver(Courier(Destination(receiver.url, "shop"), retry=False))
-    assert delivery.status is Status.SPOOLED
+    delivery = deliver(UploadSender(ServerConfig(receiver.url, "shop"), retry=False))
+    assert delivery.status is UploadStatus.SPOOLED
     assert len(delivery.problem) < 3000
 
 
@@ -112,7 +116,7 @@ def test_nonsense_loses_no_upload(receiver, deliver, answer):
     "change", [{"failed": None}, {"excused": True}, {"excused": 2}, {"upload": 2}, {"failures": [{}]}]
 )
 def test_nonsense_excuses_nothing(receiver, change):
-    client = Client(Destination(receiver.url, "shop"))
+    client = Client(ServerConfig(receiver.url, "shop"))
     receiver.judgement = (200, EXCUSED, {})
     assert client.judgement(1, True, 60).excused == 1
     receiver.judgement = (200, EXCUSED | change, {})
@@ -130,12 +134,12 @@ def test_a_timeout_that_is_no_time_is_refused(tmp_path, seconds):
     ("written", "day"), [("2021-05-04", "2021-05-04"), ("1980-01-01", "2023-11-14"), (None, "2023-11-14")]
 )
 def test_a_spooled_upload_keeps_the_time_of_its_run(tmp_path, receiver, deliver, written, day):
-    courier = Courier(Destination(receiver.url, "shop"), retry=False)
+    sender = UploadSender(ServerConfig(receiver.url, "shop"), retry=False)
     if written:
         os.utime(tmp_path / "junit.xml", (datetime.fromisoformat(f"{written}T12:00Z").timestamp(),) * 2)
     receiver.answers = [refusal(503)]
-    deliver(courier)
-    [entry] = courier.spool.entries()
+    deliver(sender)
+    [entry] = sender.spool.entries()
     assert (entry.stat().st_mode & 0o777, entry.parent.stat().st_mode & 0o777) == (0o600, 0o700)
     if not written:  # as release 0.1.0 spooled it
         head, body = entry.read_bytes().split(b"\n", 1)
@@ -143,6 +147,6 @@ def test_a_spooled_upload_keeps_the_time_of_its_run(tmp_path, receiver, deliver,
         entry.write_bytes(json.dumps(head).encode() + b"\n" + body)
     entry.rename(entry.with_name(f"{1_700_000_000 * 10**9:020d}{entry.name[20:]}"))
 
-    flush(courier.destination, courier.spool, math.inf)
+    flush(sender.destination, sender.spool, math.inf)
     ended = datetime.fromisoformat(receiver.uploads[-1].parameters["ended_at"])
     assert str(ended.astimezone(UTC).date()) == day

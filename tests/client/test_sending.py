@@ -5,22 +5,22 @@ import threading
 import pytest
 
 from flakeboard.probe.reporting import spool
-from flakeboard.probe.reporting.config import Destination
+from flakeboard.probe.reporting.config import ServerConfig
 from flakeboard.probe.reporting.sending import BACK_OFF, flush, send
 from flakeboard.probe.reporting.spool import Spool
 from flakeboard.probe.reporting.transport import RefusedError, UnreachableError, exchange
-from flakeboard.probe.reporting.upload import Upload
+from flakeboard.probe.reporting.upload import PendingUpload
 from tests.support.alerts import open_inbox
 from tests.support.certificates import self_signed
 from tests.support.receivers import receiving, refusal
 
 
 def upload(body=b"report", project="shop"):
-    return Upload(project, {"env": "ci"}, "application/xml", body)
+    return PendingUpload(project, {"env": "ci"}, "application/xml", body)
 
 
 def to(receiver):
-    return Destination(receiver.url, "shop", "secret")
+    return ServerConfig(receiver.url, "shop", "secret")
 
 
 def filled(tmp_path, url, *uploads):
@@ -66,7 +66,7 @@ def test_a_proxys_limit_on_size_is_not_blamed_on_the_address(receiver):
 
 def test_an_untrusted_certificate_is_told_with_a_remedy_that_works(tmp_path, monkeypatch):
     with open_inbox(self_signed(tmp_path, "localhost")) as inbox:
-        destination = Destination(f"https://localhost:{inbox.server_port}", "shop", None)
+        destination = ServerConfig(f"https://localhost:{inbox.server_port}", "shop", None)
         with pytest.raises(UnreachableError, match="set SSL_CERT_FILE"):
             send(destination, upload())
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
@@ -86,7 +86,7 @@ def test_a_proxy_is_used_for_other_hosts_and_never_for_this_one(receiver, monkey
     with receiving() as proxy:
         monkeypatch.setenv("http_proxy", proxy.url)
         monkeypatch.setenv("no_proxy", "")
-        send(Destination("http://flakes.example", "shop"), upload(b"far"))
+        send(ServerConfig("http://flakes.example", "shop"), upload(b"far"))
         send(to(receiver), upload(b"near"))
         assert [sent.body for sent in proxy.uploads] == [b"far"]
 
@@ -96,12 +96,14 @@ def test_a_proxy_that_cannot_be_used_loses_nothing(tmp_path, receiver, monkeypat
     monkeypatch.setenv("http_proxy", proxy.format(receiver.server_port))
     monkeypatch.setenv("no_proxy", "")
     waiting = filled(tmp_path, "http://flakes.example", upload())
-    assert flush(Destination("http://flakes.example", "shop"), waiting, 60).waiting == 1
+    assert flush(ServerConfig("http://flakes.example", "shop"), waiting, 60).waiting == 1
 
 
 def test_a_silent_server_is_given_up_on():
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(UnreachableError, match="timed out"):
-        exchange(Destination(f"http://127.0.0.1:{silent.getsockname()[1]}", "shop"), "GET", "/", timeout=0.05)
+        exchange(
+            ServerConfig(f"http://127.0.0.1:{silent.getsockname()[1]}", "shop"), "GET", "/", timeout=0.05
+        )
 
 
 def test_a_refusal_is_heard_even_if_the_server_hangs_up_part_way():
@@ -115,7 +117,7 @@ def test_a_refusal_is_heard_even_if_the_server_hangs_up_part_way():
         thread.start()
         with pytest.raises(RefusedError, match="Too big"):
             send(
-                Destination(f"http://127.0.0.1:{listener.getsockname()[1]}", "shop"),
+                ServerConfig(f"http://127.0.0.1:{listener.getsockname()[1]}", "shop"),
                 upload(bytes(20_000_000)),
             )
         thread.join()

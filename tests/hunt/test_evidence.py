@@ -5,7 +5,7 @@ import pytest
 
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.hunts.bisection import shrink
-from flakeboard.domain.hunts.evidence import CONVICTING_ODDS, Comparison, rate_ruled_out
+from flakeboard.domain.hunts.evidence import CONVICTING_ODDS, PairedRuns, rate_ruled_out
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
 
 
@@ -20,15 +20,15 @@ def test_a_harmless_condition_is_hardly_ever_convicted_however_long_it_is_compar
                 chance * rate ** sum(pair) * (1 - rate) ** (2 - sum(pair))
             )
         undecided = {
-            p: chance for p, chance in following.items() if Comparison(Counter(p)).odds < CONVICTING_ODDS
+            p: chance for p, chance in following.items() if PairedRuns(Counter(p)).e_value < CONVICTING_ODDS
         }
         convicted += sum(following.values()) - sum(undecided.values())
     assert convicted < 1 / CONVICTING_ODDS
 
 
 @pytest.mark.parametrize(("pairs", "convicts"), [(4, False), (5, True)])
-def test_a_certain_cause_takes_five_pairs(pairs, convicts):
-    assert (Comparison(Counter({(True, False): pairs})).odds >= CONVICTING_ODDS) is convicts
+def test_a_certain_cause_takes_five_pairs(pairs, proves_effect):
+    assert (PairedRuns(Counter({(True, False): pairs})).e_value >= CONVICTING_ODDS) is proves_effect
 
 
 @pytest.mark.parametrize(("runs", "rate"), [(1, 0.95), (59, 0.0495), (299, 0.00997)])

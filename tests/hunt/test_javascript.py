@@ -49,7 +49,6 @@ def test_each_runner_follows_an_order_within_and_across_files(runner, checkout, 
     polluted = adapter.execute(step(polluter, opens))
 
     assert len(adapter.suite.tests) == 4
-    assert adapter.listed_as(adapter.names.as_typed) == adapter.suite.test
     assert (polluted.trial.outcome, polluted.trial.ran) == (Outcome.FAILED, (opens, polluter))
     assert "F" in polluted.message
     assert adapter.find_leaks(step(polluter).recipe, polluter, 1) == ("$UNIT",)

@@ -1,6 +1,6 @@
 """What a hunt prints while it works."""
 
-from flakeboard.cli.hunt_display import REPEAT_SECONDS, Progress
+from flakeboard.cli.hunt_display import REPEAT_SECONDS, HuntProgress
 from flakeboard.domain.reading import Outcome
 from tests.support.hunting import step
 
@@ -14,7 +14,7 @@ class StoppedClock:
 
 def test_repeats_are_counted_and_a_message_is_shown_once(capsys):
     clock = StoppedClock()
-    progress = Progress(clock, yes=False)
+    progress = HuntProgress(clock, yes=False)
 
     def run(before, outcome, message=""):
         progress.starting(step(*before))

@@ -6,7 +6,14 @@ import pytest
 
 from flakeboard.domain.hunts.adapter import OutOfTimeError
 from flakeboard.domain.hunts.recipe import ALONE, Recipe
-from flakeboard.domain.hunts.repeats import Attempt, Novelty, Repeated, Result, repeat, that_fit
+from flakeboard.domain.hunts.repeats import (
+    Novelty,
+    RepeatAttempt,
+    RepeatedTest,
+    RepeatResult,
+    repeat,
+    that_fit,
+)
 from flakeboard.domain.hunts.result import Experiment
 from flakeboard.runner.new_tests import changed_files
 from flakeboard.wire.new_tests import NewTests
@@ -17,9 +24,9 @@ def repeated(fails, novelty, times=10, processes=99, **facts):
     """`fails` is asked with the recipe of `test`, and with how often it has run."""
     facts = {"passed_in_suite": True} | facts
     tests = [
-        Repeated("test", novelty, **facts),
-        Repeated("old", Novelty.TOUCHED),
-        Repeated("new", Novelty.NEW),
+        RepeatedTest("test", novelty, **facts),
+        RepeatedTest("old", Novelty.TOUCHED),
+        RepeatedTest("new", Novelty.NEW),
     ]
     started, seen = [], []
 
@@ -32,7 +39,8 @@ def repeated(fails, novelty, times=10, processes=99, **facts):
         }
         seen.extend(test for test in order if test == "test")
         return {
-            t: Attempt(r, "no" if t == "test" and fails(r, len(seen)) else None) for t, r in recipes.items()
+            t: RepeatAttempt(r, "no" if t == "test" and fails(r, len(seen)) else None)
+            for t, r in recipes.items()
         }
 
     return repeat(tests, times, run, Random(1)), tests, started
@@ -49,33 +57,33 @@ def test_each_test_is_repeated_as_often_as_asked_in_shared_processes(times):
 @pytest.mark.parametrize(
     ("fails", "if_new", "if_touched"),
     [
-        (lambda recipe, runs: runs % 4 == 0, Result.FLAKY, Result.FLAKY),
-        (lambda recipe, runs: "new" in recipe.before, Result.FLAKY, Result.FLAKY),
-        (lambda recipe, runs: "old" in recipe.before, Result.FLAKY, Result.UNSTEADY),
-        (lambda recipe, runs: recipe.load, Result.FLAKY, Result.UNSTEADY),
+        (lambda recipe, runs: runs % 4 == 0, RepeatResult.FLAKY, RepeatResult.FLAKY),
+        (lambda recipe, runs: "new" in recipe.before, RepeatResult.FLAKY, RepeatResult.FLAKY),
+        (lambda recipe, runs: "old" in recipe.before, RepeatResult.FLAKY, RepeatResult.UNSTEADY),
+        (lambda recipe, runs: recipe.load, RepeatResult.FLAKY, RepeatResult.UNSTEADY),
     ],
     ids=["by chance", "after a new test", "after an old test", "under load"],
 )
 def test_an_older_test_is_held_against_the_change_only_where_its_record_speaks(fails, if_new, if_touched):
     results = [repeated(fails, novelty)[1][0].result for novelty in Novelty]
-    assert results == [if_new, if_touched, Result.UNSTEADY]
+    assert results == [if_new, if_touched, RepeatResult.UNSTEADY]
 
 
 def test_a_plain_failure_is_no_flake_and_chance_needs_no_other_test():
     _, (test, *_), _ = repeated(lambda *_: True, Novelty.NEW, passed_in_suite=False, failure_in_suite="no")
-    assert test.result is Result.ALWAYS_FAILS
+    assert test.result is RepeatResult.ALWAYS_FAILS
     _, (test, *_), _ = repeated(lambda _, runs: runs in (1, 12), Novelty.NEW)
     assert (test.failed[0].recipe.before, test.failed_alone.recipe) == (("new", "old"), ALONE)
 
 
 def test_the_budget_keeps_what_was_seen_and_goes_to_new_tests_first():
     in_time, (test, *_), _ = repeated(lambda _, runs: runs == 2, Novelty.NEW, processes=3)
-    assert (in_time, len(test.attempts), test.result) == (False, 3, Result.FLAKY)
+    assert (in_time, len(test.attempts), test.result) == (False, 3, RepeatResult.FLAKY)
 
     tests = [
-        Repeated("slow", Novelty.TOUCHED, 2),
-        Repeated("new", Novelty.NEW, 8),
-        Repeated("quick", Novelty.TOUCHED, 1),
+        RepeatedTest("slow", Novelty.TOUCHED, 2),
+        RepeatedTest("new", Novelty.NEW, 8),
+        RepeatedTest("quick", Novelty.TOUCHED, 1),
     ]
     assert [test.test for test in that_fit(tests, 10, 300)] == ["new", "quick"]
 

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import func, select
 
 from flakeboard.services.projects import get_project
-from flakeboard.services.removal import keep_house, remove_expired_runs
+from flakeboard.services.removal import apply_retention, remove_expired_runs
 from flakeboard.store.results import uploads
 from flakeboard.store.tables import whole_schema
 from tests.support.api import START, ProjectApi
@@ -70,7 +70,7 @@ def test_a_damaged_project_does_not_stop_the_clear_out_of_the_next(api, backend,
     with backend.database.write() as tx:
         tx.exec_driver_sql("UPDATE packs SET data = x'00' WHERE upload_id = 2")
 
-    keep_house(backend)
+    apply_retention(backend)
 
     assert "Could not remove expired runs" in caplog.text
     assert run_ids(api) == {kept}

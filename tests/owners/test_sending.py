@@ -1,6 +1,6 @@
 from flakeboard.client.api import Client
 from flakeboard.client.codeowners import send_codeowners
-from flakeboard.probe.reporting.config import Destination
+from flakeboard.probe.reporting.config import ServerConfig
 from tests.support.checkouts import call, checkout, commit, git, laptop, write
 from tests.support.databases import sqlite_only
 from tests.support.receivers import nobody_listening
@@ -25,7 +25,7 @@ def test_the_default_branchs_copy_is_sent_and_only_ever_replaced_by_a_newer(serv
         return server.project().tests()["adds"]["owners"]
 
     def send(folder):
-        return send_codeowners(Client(Destination(server.url, "shop")), folder, {"default_branch": "main"})
+        return send_codeowners(Client(ServerConfig(server.url, "shop")), folder, {"default_branch": "main"})
 
     done = call(clone / "billing", laptop(tmp_path, server.url), "upload", "junit.xml")
     assert "sent .github/CODEOWNERS" in done.stdout, done.stderr
@@ -47,4 +47,4 @@ def test_the_default_branchs_copy_is_sent_and_only_ever_replaced_by_a_newer(serv
 
 def test_a_server_that_is_down_is_passed_over(tmp_path):
     with nobody_listening() as url:
-        assert send_codeowners(Client(Destination(url, "shop")), checkout(tmp_path, FILES), {}) is None
+        assert send_codeowners(Client(ServerConfig(url, "shop")), checkout(tmp_path, FILES), {}) is None

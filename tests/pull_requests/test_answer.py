@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from flakeboard.client.answers import shaped
+from flakeboard.client.answers import parse_answer
 from flakeboard.services.pull_requests import LOCK_LIFE
 from flakeboard.wire.quarantines import Judgement
 from flakeboard.wire.summaries import sections
@@ -40,7 +40,7 @@ def test_the_summary_the_api_and_the_page_give_one_answer(api):
     upload = push(api, steady | dict.fromkeys(names, "fail") | {"test_racy": "retry"})["id"]
 
     answer = api.get("/pull-requests/9")
-    judged = shaped(Judgement, api.client.post(f"{api.path}/uploads/{upload}/judgement").json())
+    judged = parse_answer(Judgement, api.client.post(f"{api.path}/uploads/{upload}/judgement").json())
     page = Html(api.client.get(f"{api.pages}/pull-requests/9").text).text
 
     assert answer["headline"] == "1 new, 1 made flaky, 1 known flaky, 1 already broken"

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from flakeboard.cli.ci.comment import keep_comment
 from flakeboard.cli.terminal import Terminal
 from flakeboard.client.api import Client
-from flakeboard.probe.reporting.config import Destination
+from flakeboard.probe.reporting.config import ServerConfig
 from tests.support.checkouts import call, laptop
 from tests.support.code_hosts import Fault, moment
 from tests.support.reports import report, sha
@@ -40,7 +40,7 @@ def finish_job(host, server, project, monkeypatch):
     for name, value in host.job(1, sha(1), 9).items():
         monkeypatch.setenv(name, value)
     return lambda: keep_comment(
-        Client(Destination(server.url, project.name)), {"pull_request": "9"}, Terminal()
+        Client(ServerConfig(server.url, project.name)), {"pull_request": "9"}, Terminal()
     )
 
 

@@ -11,7 +11,7 @@ import sys
 
 import pytest
 
-from flakeboard.client.gate import Policy, Result, decide
+from flakeboard.client.gate import Policy, RoundResult, decide
 from flakeboard.runner import blockers
 from flakeboard.runner.scripts import steps_of
 from flakeboard.wire.quarantines import Judgement
@@ -129,7 +129,7 @@ def test_around_another_runner_the_gate_is_green_only_if_a_passing_flake_would_b
         steps = steps_of(command, folder)
         if code == 0 and any(step.program == "make" for step in steps):
             continue  # a documented limit: the gate cannot see why make ignored a failure
-        result = Result(code, excused, blockers.of_command(steps, ["mocha"]))
+        result = RoundResult(code, excused, blockers.of_command(steps, ["mocha"]))
         if decide(result, Policy(gate=True)).code == 0:
             assert code_of(command, folder, environ | {"FLAKE": "0"}) == 0, command
             turned_green += code != 0

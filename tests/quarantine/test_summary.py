@@ -1,13 +1,13 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from flakeboard.cli.ci.summary import STEP_SUMMARY_BYTES, Summary, append_to_step_summary
+from flakeboard.cli.ci.summary import STEP_SUMMARY_BYTES, MarkdownSummary, append_to_step_summary
 from flakeboard.wire.summaries import Entry, Section
 
 
 def summary_of(text, entries=1):
     entry = Entry(text, text, "", f"With {text}.", "case #1", "https://flakeboard.example.com/cases/1")
-    return Summary("1 new", [], [Section("new", [entry] * entries, entries, "")], [], None)
+    return MarkdownSummary("1 new", [], [Section("new", [entry] * entries, entries, "")], [], None)
 
 
 @pytest.mark.parametrize(

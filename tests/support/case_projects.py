@@ -139,7 +139,7 @@ class SimulatedProject:
             self.events[change.case.id] += change.events
 
     @property
-    def act(self):
+    def by(self):
         return Authorship(self.now, "platform")
 
     def case(self, case_id=1):
@@ -156,13 +156,13 @@ class SimulatedProject:
         return [event.kind.value for event in self.events[case_id]]
 
     def edit(self, case_id=1, **changes):
-        self.save(editing.edit(self.case(case_id), changes, self.act))
+        self.save(editing.edit(self.case(case_id), changes, self.by))
         return self.case(case_id)
 
     def open_by_hand(self, kind=FindingKind.FLAKY, side=None, **measures):
         name = TestName("unit", "tests.test_shop", "test_pay")
         member = Member(self.test_id("test_pay"), name, CaseFinding(kind, side, **measures))
-        self.save(merging.opened(1, [member], "Opened by hand.", self.act))
+        self.save(merging.opened(1, [member], "Opened by hand.", self.by))
 
     def claim(self, case_id=1, **fix):
         diagnosis = DIAGNOSIS | {"cause": Cause.ASYNC_WAIT}

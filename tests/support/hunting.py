@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import flakeboard
-from flakeboard.cli.hunt_display import Progress
+from flakeboard.cli.hunt_display import HuntProgress
 from flakeboard.domain.hunts.adapter import Step
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Experiment
-from flakeboard.runner.hunt.adapter import Job
-from flakeboard.runner.hunt.clock import Clock
+from flakeboard.runner.hunt.adapter import HuntJob
+from flakeboard.runner.hunt.clock import TimeBudget
 from flakeboard.runner.hunt.hunting import open_adapter
 
 PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
@@ -36,9 +36,9 @@ class Project:
             path.write_text(textwrap.dedent(source))
 
     def adapter(self, test, *arguments, command=PYTEST, **options):
-        clock = Clock(AMPLE)
-        user = Progress(clock, yes=options.pop("yes", False))
-        return open_adapter(Job(test, (*command, *arguments), self.environ, clock, user, **options))
+        clock = TimeBudget(AMPLE)
+        user = HuntProgress(clock, yes=options.pop("yes", False))
+        return open_adapter(HuntJob(test, (*command, *arguments), self.environ, clock, user, **options))
 
     def command(self, test, *options, command=PYTEST):
         hunt = [sys.executable, "-m", "flakeboard", "hunt", test, "--json", f"--budget={AMPLE}"]

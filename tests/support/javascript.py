@@ -13,7 +13,7 @@ from flakeboard.domain.failures.signatures import signature_of
 from flakeboard.domain.hazards.observations import parse_observation, parse_run_record
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.runner.injection import inject
-from flakeboard.runner.javascript.preloading import Steering
+from flakeboard.runner.javascript.preloading import JavaScriptSteering
 from tests.support.checkouts import checkout
 from tests.support.requirements import lacking
 
@@ -152,7 +152,7 @@ class Project:
         return Run(done.returncode, done.stdout + done.stderr, own)
 
     def run(self, *arguments, env=None, seed=None, observe=True, **steering):
-        options = {"seed": seed, "observe": observe, "javascript": Steering(**steering)}
+        options = {"seed": seed, "observe": observe, "javascript": JavaScriptSteering(**steering)}
         with chdir(self.folder), inject(self.env | (env or {}), **options) as probe:
             run = self.run_plainly(*arguments, env=probe.env)
             reports = probe.reports(crashed=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from random import Random
 
-from flakeboard.domain.hunts.adapter import OutOfTimeError, Suite, Trial
+from flakeboard.domain.hunts.adapter import CollectedSuite, OutOfTimeError, Trial
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.naming import in_one_piece
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe, file_of
@@ -40,7 +40,7 @@ class SimulatedSuite:
 
     def __init__(self, fails, seed, *, size=40, victim=20, start_up=0.5, each=0.01, budget=300, **lasting):
         tests = tuple(map(node, range(size)))
-        self.suite = Suite(node(victim), tests, tuple(dict.fromkeys(map(file_of, tests))))
+        self.suite = CollectedSuite(node(victim), tests, tuple(dict.fromkeys(map(file_of, tests))))
         self.fails, self.start_up, self.each, self.budget = fails, start_up, each, budget
         self.random = Random(f"world {seed}")
         self.others_fail = lasting.get("others_fail", lambda name, process: False)
@@ -110,7 +110,7 @@ class SimulatedFiles(SimulatedSuite):
 
     def __init__(self, *given, **world):
         super().__init__(*given, **world)
-        self.suite = Suite(self.suite.test, self.suite.tests, by_file=True, has_hash_seed=False)
+        self.suite = CollectedSuite(self.suite.test, self.suite.tests, by_file=True, has_hash_seed=False)
 
     def run(self, step):
         assert self.suite.test not in step.recipe.before

@@ -12,7 +12,7 @@ from flakeboard.domain.hunts.recipe import ALONE
 from flakeboard.domain.hunts.report import HuntReport
 from flakeboard.domain.hunts.result import Experiment, HuntFinding, Tally
 from flakeboard.domain.reading import Outcome
-from flakeboard.runner.hunt.clock import Clock
+from flakeboard.runner.hunt.clock import TimeBudget
 
 REPEAT_SECONDS = 8.0  # a result that was shown already is shown again after so long a silence
 SILENCE_SECONDS = 15.0  # and after this long, so is a run that has yet to end
@@ -43,10 +43,10 @@ _RUN_IT_ALONE = (
 _FOLLOW_THE_LEAD = "Hunt again with a larger --budget to confirm the suspect, or try it yourself."
 
 
-class Progress:
+class HuntProgress:
     """A line for each new result, which reads the same in a terminal and in a log. Repeats are counted."""
 
-    def __init__(self, clock: Clock, yes: bool) -> None:
+    def __init__(self, clock: TimeBudget, yes: bool) -> None:
         self._terminal = Terminal(aside=True)
         self._clock = clock
         self._yes = yes

@@ -27,7 +27,7 @@ Result = tuple[int, dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Modes:
+class HuntModes:
     adapter: ProcessAdapter
     archive: Archive
     terminal: Terminal

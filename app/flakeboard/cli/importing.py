@@ -1,4 +1,4 @@
-"""The course of `flakeboard import`, as the terminal shows it."""
+"""Runs `flakeboard import`, and prints its progress."""
 
 import os
 import signal
@@ -10,14 +10,14 @@ from pathlib import Path
 import click
 
 from flakeboard.cli.terminal import Terminal, count, harmless, refusals
-from flakeboard.client.answers import shaped
+from flakeboard.client.answers import parse_answer
 from flakeboard.client.api import Client
 from flakeboard.client.code_hosts.api import CodeHostError
 from flakeboard.client.code_hosts.base import PastRun
 from flakeboard.client.code_hosts.github import GitHub
 from flakeboard.client.code_hosts.gitlab import GitLab
-from flakeboard.client.import_progress import Progress
-from flakeboard.client.importing import Fate, Importer, Selection
+from flakeboard.client.import_progress import ImportProgress
+from flakeboard.client.importing import ArtifactOutcome, Importer, RunSelection
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.names import TestName
 from flakeboard.domain.parameters import parse_origin
@@ -59,53 +59,61 @@ def import_history(
         terminal.say("Project", f"{destination.project} at {destination.url}")
         terminal.say("From", f"{repository} at {host.api.url}")
         identity = destination.url, destination.project, host.api.url, host.path, patterns, max_size
-        progress = Progress(state_folder(os.environ), identity)
-        selection = Selection(days, patterns, max_size * 1_000_000, variant)
+        progress = ImportProgress(state_folder(os.environ), identity)
+        selection = RunSelection(days, patterns, max_size * 1_000_000, variant)
         importer = Importer(host, client, selection, progress, warn=cache(terminal.warn))
         try:
             to_do = importer.find_runs(lambda found: terminal.say("Listing", f"{found:,} runs so far"))
             earlier = len(importer.runs) - len(to_do)
             done = f", {earlier:,} of them done before" if earlier else ""
             terminal.say("Found", f"{count(len(importer.runs), 'run')}{done}")
-            fates = _import_runs(importer, to_do, terminal)
+            outcomes = _import_runs(importer, to_do, terminal)
         except CodeHostError as error:
             remedy = host.to_read if error.status in (401, 403, 404) else _AGAIN
             raise click.ClickException(harmless(f"{error} {remedy}")) from error
         except KeyboardInterrupt:
             terminal.warn(f"Interrupted. {_AGAIN}")
             raise SystemExit(128 + signal.SIGINT) from None
-    terminal.say("Artifacts", _counts(fates) or "none new", "green" if fates[Fate.STORED] else None)
+    terminal.say(
+        "Artifacts", _counts(outcomes) or "none new", "green" if outcomes[ArtifactOutcome.STORED] else None
+    )
     if progress.legs:
         terminal.say("Variants", f"these run the same tests: {', '.join(sorted(progress.legs))}")
-    if not (earlier or fates[Fate.STORED] or fates[Fate.KNOWN]):
+    if not (earlier or outcomes[ArtifactOutcome.STORED] or outcomes[ArtifactOutcome.KNOWN]):
         terminal.warn("No report was found. Only runs that kept their JUnit XML as an artifact have one.")
     _show_flakes(client, terminal)
-    if fates[Fate.UNAVAILABLE]:
+    if outcomes[ArtifactOutcome.UNAVAILABLE]:
         raise click.ClickException(f"Some artifacts were not fetched. {_AGAIN}")
 
 
-def _import_runs(importer: Importer, runs: list[PastRun], terminal: Terminal) -> Counter[Fate]:
-    total: Counter[Fate] = Counter()
+def _import_runs(importer: Importer, runs: list[PastRun], terminal: Terminal) -> Counter[ArtifactOutcome]:
+    total: Counter[ArtifactOutcome] = Counter()
     refused = 0
     for number, run in enumerate(runs, start=1):
-        total += (fates := importer.import_run(run))
-        what = _counts(fates) or "no artifact"
+        total += (outcomes := importer.import_run(run))
+        what = _counts(outcomes) or "no artifact"
         terminal.say(f"{number}/{len(runs)}", f"run {run.key} of {run.at:%Y-%m-%d %H:%M}: {what}")
-        if fates[Fate.STORED] or fates[Fate.KNOWN] or fates[Fate.UNAVAILABLE]:
-            refused = 0 if fates[Fate.STORED] or fates[Fate.KNOWN] else refused + 1
+        if (
+            outcomes[ArtifactOutcome.STORED]
+            or outcomes[ArtifactOutcome.KNOWN]
+            or outcomes[ArtifactOutcome.UNAVAILABLE]
+        ):
+            refused = (
+                0 if outcomes[ArtifactOutcome.STORED] or outcomes[ArtifactOutcome.KNOWN] else refused + 1
+            )
         if refused >= _REFUSALS_IN_A_ROW:
             raise CodeHostError(f"The artifacts of {refused} runs in a row were not given out.", 403)
     return total
 
 
-def _counts(fates: Counter[Fate]) -> str:
-    return ", ".join(f"{fates[fate]:,} {fate}" for fate in Fate if fates[fate])
+def _counts(outcomes: Counter[ArtifactOutcome]) -> str:
+    return ", ".join(f"{outcomes[outcome]:,} {outcome}" for outcome in ArtifactOutcome if outcomes[outcome])
 
 
 def _show_flakes(client: Client, terminal: Terminal) -> None:
     client.destination.deadline.restart()
     try:
-        flakes = shaped(CostliestFlakes, client.request("GET", "/findings/costliest"))
+        flakes = parse_answer(CostliestFlakes, client.request("GET", "/findings/costliest"))
     except (ServerError, ValueError) as error:
         if getattr(error, "status", None) == 404:  # nothing was stored, so there is no project
             return

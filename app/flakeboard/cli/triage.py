@@ -24,7 +24,7 @@ terminal = Terminal()
 
 
 @dataclass(frozen=True)
-class Session:
+class TriageSession:
     server: Triage
     destination: tuple[str, ...]  # the options to repeat in a printed command
     as_json: bool
@@ -37,7 +37,7 @@ class Session:
 
 
 def triage_command(function: Callable[..., None]) -> Callable[..., None]:
-    """Adds --json, --server and --project, and passes a `Session` first."""
+    """Adds --json, --server and --project, and passes a `TriageSession` first."""
 
     @json_option
     @destination_options
@@ -46,7 +46,9 @@ def triage_command(function: Callable[..., None]) -> Callable[..., None]:
         with refusals(ServerError):
             client = Client(find_destination(Path.cwd(), os.environ, server, project))
             try:
-                function(Session(Triage(client), destination_words(server, project), as_json), **arguments)
+                function(
+                    TriageSession(Triage(client), destination_words(server, project), as_json), **arguments
+                )
             except AmbiguousTestError as error:
                 aside = Terminal(aside=True)
                 for test in error.candidates:

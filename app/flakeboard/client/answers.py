@@ -1,4 +1,4 @@
-"""Reads a server's JSON into the shapes of `wire`. Whatever answers at that address may say anything."""
+"""Reads a server's JSON into the shapes of `wire`. The answer is not trusted to have the right shape."""
 
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
@@ -9,7 +9,7 @@ _Shape = TypeVar("_Shape")
 _hints = cache(get_type_hints)
 
 
-def shaped(shape: type[_Shape], answer: object) -> _Shape:
+def parse_answer(shape: type[_Shape], answer: object) -> _Shape:
     """Raises `ValueError` unless every value has its type. Fields that a newer server adds are left out."""
     return cast(_Shape, _checked(shape, answer))
 

@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from flakeboard.client.answers import shaped
-from flakeboard.probe.reporting.config import Destination
+from flakeboard.client.answers import parse_answer
+from flakeboard.probe.reporting.config import ServerConfig
 from flakeboard.probe.reporting.transport import ServerError, UnreachableError, exchange
 from flakeboard.wire.new_tests import NewTests
 from flakeboard.wire.quarantines import Judgement
 from flakeboard.wire.uploads import NewFindings
 
-# Findings wait for analysis. They are a courtesy, for which no job should be held up long.
+# Findings wait for the analysis. They are optional, so no job should wait long for them.
 FINDINGS_SECONDS = 10.0
 # A job's result hangs on this answer, and running the job again would take longer.
 GATE_SECONDS = 60.0
@@ -22,7 +22,7 @@ GATE_SECONDS = 60.0
 
 @dataclass(frozen=True)
 class Client:
-    destination: Destination
+    destination: ServerConfig
 
     def request(
         self,
@@ -42,7 +42,7 @@ class Client:
         query = {"since_upload": str(since_upload)}
         try:
             answer = self.request("GET", "/findings/new", query=query, timeout=FINDINGS_SECONDS)
-            return shaped(NewFindings, answer)
+            return parse_answer(NewFindings, answer)
         except (ServerError, ValueError):
             return None
 
@@ -52,7 +52,7 @@ class Client:
             "POST", f"/uploads/{upload}/judgement", {}, {"gate": str(gate).lower()}, seconds
         )
         with suppress(ValueError):
-            judged = shaped(Judgement, answer)
+            judged = parse_answer(Judgement, answer)
             if judged.upload == upload and 0 <= judged.excused <= judged.failed:
                 return judged
         raise UnreachableError(f"{self.destination.url} answered, but not with a judgement.", 200)
@@ -61,7 +61,7 @@ class Client:
         """Raises `ServerError`."""
         answer = self.request("GET", f"/uploads/{upload}/new-tests", timeout=GATE_SECONDS)
         try:
-            return shaped(NewTests, answer)
+            return parse_answer(NewTests, answer)
         except ValueError:
             raise UnreachableError(f"{self.destination.url} answered, but not with tests.", 200) from None
 

@@ -21,7 +21,7 @@ _TEST_FILE = re.compile(
 
 
 def send_codeowners(client: Client, folder: Path, parameters: Mapping[str, str]) -> str | None:
-    """Returns the file's path if the server took it. Owners are a courtesy, so a failure is passed over."""
+    """Returns the file's path if the server took it. Owners are optional, so a failure is ignored."""
     if git.resolve(folder, "HEAD") is None:
         return None
     try:

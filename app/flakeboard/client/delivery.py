@@ -8,16 +8,16 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
-from flakeboard.client.answers import shaped
+from flakeboard.client.answers import parse_answer
 from flakeboard.client.reports import Report, can_be_read_again, read_here
 from flakeboard.domain.errors import FlakeboardError
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.probe.reporting import sending
 from flakeboard.probe.reporting.attachments import Attached, LocalFile, send_attachments
-from flakeboard.probe.reporting.config import Destination, state_folder
+from flakeboard.probe.reporting.config import ServerConfig, state_folder
 from flakeboard.probe.reporting.spool import Spool
 from flakeboard.probe.reporting.transport import InvalidRequestError, ServerError, UnreachableError
-from flakeboard.probe.reporting.upload import Upload, pack
+from flakeboard.probe.reporting.upload import PendingUpload, pack
 from flakeboard.wire.uploads import AttemptCounts, UploadReceipt
 
 FLUSH_SECONDS = 20.0  # a long backlog goes over several commands rather than hold one up
@@ -27,7 +27,7 @@ _NO_SECRET = (
 )
 
 
-class Status(StrEnum):
+class UploadStatus(StrEnum):
     STORED = "stored"
     DUPLICATE = "duplicate"
     DRY_RUN = "dry_run"
@@ -37,24 +37,24 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Delivery:
+class UploadResult:
     """`receipt` is the server's, or our own reading of the reports where the server gave none."""
 
-    status: Status
+    status: UploadStatus
     receipt: UploadReceipt | None = None
     problem: str | None = None
-    needs_mending: bool = False  # the problem is the user's own, and will not pass with time
+    needs_mending: bool = False  # the user must fix something; a retry will not help
     attached: Attached = field(default_factory=Attached)
 
 
 class _Stopped(BaseException):
-    """Breaks off the wait for the server. Nothing on the way may catch it and try again."""
+    """Interrupts the wait for the server. No retry loop may catch it."""
 
 
-class Courier:
-    """Delivers the uploads of one command. Once the server fails it, the rest go straight to the spool."""
+class UploadSender:
+    """Delivers the uploads of one command. After one fails, the rest go straight to the spool."""
 
-    def __init__(self, destination: Destination, dry_run: bool = False, retry: bool = True) -> None:
+    def __init__(self, destination: ServerConfig, dry_run: bool = False, retry: bool = True) -> None:
         self.destination = destination
         self.spool = Spool(state_folder(os.environ), destination.url)
         self.dropped = 0  # old uploads that the spool let go to make room
@@ -82,7 +82,7 @@ class Courier:
 
     def deliver(
         self, reports: Sequence[Report], parameters: Mapping[str, str], pause: Callable[[float], None]
-    ) -> Delivery:
+    ) -> UploadResult:
         """`pause` waits out the seconds before a retry."""
         if self._dry_run:
             parameters = {**parameters, "dry_run": "true"}
@@ -106,12 +106,14 @@ class Courier:
         assert self._obstacle is not None
         return self._hold(upload, reports, self._obstacle)
 
-    def _send(self, upload: Upload, pause: Callable[[float], None]) -> Delivery:
+    def _send(self, upload: PendingUpload, pause: Callable[[float], None]) -> UploadResult:
         if self._has_sent:  # so that a server which works can take any number of runs
             self.destination.deadline.restart()
         self._has_sent = True
         try:
-            receipt = shaped(UploadReceipt, sending.send(self.destination, upload, self._back_off, pause))
+            receipt = parse_answer(
+                UploadReceipt, sending.send(self.destination, upload, self._back_off, pause)
+            )
         except ValueError:
             raise sending.no_receipt(self.destination) from None
         except KeyboardInterrupt:
@@ -120,10 +122,12 @@ class Courier:
                     self.spool.keep(upload)
             raise
         if self._dry_run:
-            return Delivery(Status.DRY_RUN, receipt)
-        return Delivery(Status.DUPLICATE if receipt.duplicate else Status.STORED, receipt)
+            return UploadResult(UploadStatus.DRY_RUN, receipt)
+        return UploadResult(UploadStatus.DUPLICATE if receipt.duplicate else UploadStatus.STORED, receipt)
 
-    def _with_attachments(self, delivery: Delivery, upload: Upload, reports: Sequence[Report]) -> Delivery:
+    def _with_attachments(
+        self, delivery: UploadResult, upload: PendingUpload, reports: Sequence[Report]
+    ) -> UploadResult:
         """The results are stored by now, whatever becomes of the files."""
         receipt, attached = delivery.receipt, delivery.attached
         if receipt is None or receipt.id is None:
@@ -139,7 +143,7 @@ class Courier:
                 attached.leave_out(why, *(each.path for each in files))
         return delivery
 
-    def _hold(self, upload: Upload, reports: Sequence[Report], obstacle: ServerError) -> Delivery:
+    def _hold(self, upload: PendingUpload, reports: Sequence[Report], obstacle: ServerError) -> UploadResult:
         receipt = None
         try:
             if can_be_read_again(reports):  # a bad one is refused now, while somebody is there to see it
@@ -150,19 +154,19 @@ class Courier:
         no_secret = obstacle.status == 401 and not self.destination.token and upload.parameters["env"] == "ci"
         passing = no_secret or isinstance(obstacle, UnreachableError)
         problem = _NO_SECRET if no_secret else obstacle
-        held = Delivery(Status.SPOOLED, receipt, str(problem), needs_mending=not passing)
+        held = UploadResult(UploadStatus.SPOOLED, receipt, str(problem), needs_mending=not passing)
         if self._dry_run:
-            return replace(held, status=Status.DRY_RUN)
+            return replace(held, status=UploadStatus.DRY_RUN)
         try:
             self.dropped += self.spool.keep(upload)
         except OSError as error:
             lost = f"{problem} Nor can it be kept in {self.spool.folder}: {error.strerror or error}."
-            return replace(held, status=Status.DROPPED, problem=lost)
+            return replace(held, status=UploadStatus.DROPPED, problem=lost)
         self.spool.keep_attachments(upload, _attachments_in(reports, held), held.attached)
         return held
 
 
-def _attachments_in(reports: Sequence[Report], delivery: Delivery) -> list[LocalFile]:
+def _attachments_in(reports: Sequence[Report], delivery: UploadResult) -> list[LocalFile]:
     if not (delivery.receipt and delivery.receipt.attempts.failed):
         return []
     from flakeboard.client.attachments import find_attachments  # it loads the parser, which is slow
@@ -170,8 +174,8 @@ def _attachments_in(reports: Sequence[Report], delivery: Delivery) -> list[Local
     return find_attachments(reports, Path.cwd(), delivery.attached)
 
 
-def _refused(problem: str) -> Delivery:
-    return Delivery(Status.REFUSED, problem=problem, needs_mending=True)
+def _refused(problem: str) -> UploadResult:
+    return UploadResult(UploadStatus.REFUSED, problem=problem, needs_mending=True)
 
 
 def _own_receipt(reading: Reading) -> UploadReceipt:

@@ -26,7 +26,7 @@ class Blocker:
 
 
 @dataclass(frozen=True)
-class Result:
+class RoundResult:
     """Of one execution of the tests."""
 
     code: int
@@ -45,7 +45,7 @@ class Exit:
     overrules: bool = False  # the run stays red, whatever its quarantines cover
 
 
-def decide(result: Result, policy: Policy) -> Exit:
+def decide(result: RoundResult, policy: Policy) -> Exit:
     gated = _gate(result) if policy.gate else Exit(result.code)
     if gated.code or not policy.fail_on:
         return gated
@@ -56,7 +56,7 @@ def decide(result: Result, policy: Policy) -> Exit:
     return gated
 
 
-def _gate(result: Result) -> Exit:
+def _gate(result: RoundResult) -> Exit:
     code, judgements, blocker = result.code, result.judgements, result.blocker
     failed = sum(each.failed for each in judgements or ())
     if blocker and (code or (failed and blocker.even_if_green)):
@@ -68,7 +68,7 @@ def _gate(result: Result) -> Exit:
     if not failed:
         return Exit(code, "No failed test explains the exit code." if code else None)
     excused = "The one failure is excused" if failed == 1 else f"All {failed:,} failures are excused"
-    # What a runner has let pass is no part of the code.
+    # Failures that the runner itself allowed did not affect its exit code.
     outside = [each for each in judgements if each.failed and not result.excused_inside.get(each.upload)]
     if code and not outside:
         return Exit(code, f"{excused}, but something else failed: a later step, or a check in the runner.")
@@ -77,7 +77,7 @@ def _gate(result: Result) -> Exit:
     return Exit(0, f"{excused}.")
 
 
-def _why_unexplained(result: Result, judgements: Sequence[Judgement]) -> str | None:
+def _why_unexplained(result: RoundResult, judgements: Sequence[Judgement]) -> str | None:
     if any(each.upload in result.excused_inside for each in judgements):
         return "the runner ended before the server had judged its failures"
     if result.code not in exit_codes(result.producers, sum(each.failed for each in judgements)):
@@ -104,7 +104,7 @@ def _not_excused(refused: int, failed: int) -> str:
     return f"{refused:,} of {failed:,} failures {'is' if refused == 1 else 'are'} not excused."
 
 
-def _offences(result: Result, policy: Policy) -> list[str]:
+def _offences(result: RoundResult, policy: Policy) -> list[str]:
     judgements = result.judgements or ()
     retried = result.retried
     if policy.gate:  # a quarantine excuses a retry too, and only the server knows of one

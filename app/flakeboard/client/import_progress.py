@@ -9,7 +9,7 @@ from pathlib import Path
 from flakeboard.client.code_hosts.base import PastRun
 
 
-class Progress:
+class ImportProgress:
     """It only saves requests: the server would know each report again. So it may be lost or cut short."""
 
     def __init__(self, state_folder: Path, identity: object) -> None:

@@ -15,12 +15,12 @@ from itertools import combinations, islice
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from flakeboard.client.answers import shaped
+from flakeboard.client.answers import parse_answer
 from flakeboard.client.api import Client
 from flakeboard.client.code_hosts.api import CodeHostError, OversizedError
 from flakeboard.client.code_hosts.base import Artifact, CodeHost, Commit, PastRun
 from flakeboard.client.code_hosts.gitlab import ReportWithheldError
-from flakeboard.client.import_progress import Progress
+from flakeboard.client.import_progress import ImportProgress
 from flakeboard.client.reports import Report, read_here
 from flakeboard.domain.errors import InvalidError, TooLargeError
 from flakeboard.domain.reading import Limits
@@ -35,7 +35,7 @@ _GZIP = b"\x1f\x8b"
 _GZIP_HEADER = 31  # zlib's code for it
 _LIMITS = Limits(sent_bytes=2**62)  # the download has a limit of its own
 
-# A large artifact that holds no report time after time is a build's product.
+# A large artifact that repeatedly holds no report is a build output, and is no longer downloaded.
 LARGE_BYTES = 10_000_000
 TRIES_OF_A_LARGE_NAME = 3
 _STRAGGLERS = 100  # so many runs in a row that are too old end a list
@@ -78,8 +78,8 @@ def _gzip_members(name: str, file: BinaryIO) -> Iterator[tuple[str, BinaryIO]]:
         yield name, member
 
 
-class Fate(StrEnum):
-    """Of an artifact, in the words of a count."""
+class ArtifactOutcome(StrEnum):
+    """What happened to an artifact. Each value is the wording for its count in the summary."""
 
     STORED = "stored"
     KNOWN = "already there"
@@ -91,7 +91,7 @@ class Fate(StrEnum):
 
 
 @dataclass(frozen=True)
-class Selection:
+class RunSelection:
     days: int
     patterns: Sequence[str]
     most_bytes: int
@@ -110,8 +110,8 @@ class _Fetched:
 class Importer:
     host: CodeHost
     client: Client
-    selection: Selection
-    progress: Progress
+    selection: RunSelection
+    progress: ImportProgress
     warn: Callable[[str], None]
     runs: list[PastRun] = field(default_factory=list)
     _empty: Counter[str] = field(default_factory=Counter)  # large artifacts in a row, by name
@@ -133,29 +133,31 @@ class Importer:
         self.runs = sorted(found.values(), key=lambda run: (run.at, int(run.key)))
         return [run for run in self.runs if not self.progress.is_done(run, run.key in stored)]
 
-    def import_run(self, run: PastRun) -> Counter[Fate]:
+    def import_run(self, run: PastRun) -> Counter[ArtifactOutcome]:
         """Raises `CodeHostError` or `ServerError` for what would stop the next run too."""
-        fates: Counter[Fate] = Counter()
+        outcomes: Counter[ArtifactOutcome] = Counter()
         with tempfile.TemporaryDirectory(prefix="flakeboard-") as folder:
             fetched = []
             for number, artifact in enumerate(self._artifacts(run)):
                 got = self._fetch(run, artifact, Path(folder, str(number)))
-                if isinstance(got, Fate):
-                    fates[got] += 1
+                if isinstance(got, ArtifactOutcome):
+                    outcomes[got] += 1
                 else:
                     fetched.append(got)
             distinct = list(_without_copies(fetched))
-            fates[Fate.KNOWN] += len(fetched) - len(distinct)
+            outcomes[ArtifactOutcome.KNOWN] += len(fetched) - len(distinct)
             self.progress.note_legs(_legs(distinct))
-            fates.update(self._send(run, each) for each in distinct)
-        if not fates[Fate.UNAVAILABLE]:
-            self.progress.note_done(run, has_reports=bool(fates[Fate.STORED] + fates[Fate.KNOWN]))
-        return +fates
+            outcomes.update(self._send(run, each) for each in distinct)
+        if not outcomes[ArtifactOutcome.UNAVAILABLE]:
+            self.progress.note_done(
+                run, has_reports=bool(outcomes[ArtifactOutcome.STORED] + outcomes[ArtifactOutcome.KNOWN])
+            )
+        return +outcomes
 
     def _stored_keys(self) -> set[str]:
         """So that a project which was deleted, or restored from a backup, is imported again."""
         try:
-            return set(shaped(RunKeys, self.client.request("GET", "/run-keys")).keys)
+            return set(parse_answer(RunKeys, self.client.request("GET", "/run-keys")).keys)
         except ValueError:
             raise sending.no_receipt(self.client.destination) from None
         except ServerError as error:
@@ -176,35 +178,35 @@ class Importer:
         patterns = self.selection.patterns or ["*"]
         return [each for each in listed if any(fnmatchcase(each.name, pattern) for pattern in patterns)]
 
-    def _fetch(self, run: PastRun, artifact: Artifact, folder: Path) -> _Fetched | Fate:
+    def _fetch(self, run: PastRun, artifact: Artifact, folder: Path) -> _Fetched | ArtifactOutcome:
         if artifact.is_expired:
-            return Fate.EXPIRED
+            return ArtifactOutcome.EXPIRED
         is_costly = artifact.size > LARGE_BYTES and not self.selection.patterns
         if is_costly and self._empty[artifact.setup] >= TRIES_OF_A_LARGE_NAME:
             self.warn(f"{artifact.setup} is large and holds no reports, so it is no longer fetched.")
-            return Fate.NO_REPORT
+            return ArtifactOutcome.NO_REPORT
         try:
             reports = self._download(artifact, folder)
             reading = read_here(reports, strip_repeats=False) if reports else None
         except OversizedError as error:
             self.warn(f"{artifact.setup} was passed over. {error} To fetch it, raise --max-size.")
-            return Fate.TOO_LARGE
+            return ArtifactOutcome.TOO_LARGE
         except ReportWithheldError as error:
             self.warn(f"{artifact.setup} was passed over. {error}")
-            return Fate.UNREADABLE
+            return ArtifactOutcome.UNREADABLE
         except CodeHostError as error:
             if error.status in (404, 410):
-                return Fate.EXPIRED
+                return ArtifactOutcome.EXPIRED
             if error.status is None or error.status == 401:
                 raise
             self.warn(f"{artifact.name} of run {run.key} was not fetched. {error}")
-            return Fate.UNAVAILABLE
+            return ArtifactOutcome.UNAVAILABLE
         except (InvalidError, TooLargeError) as error:
             self.warn(f"{artifact.name} of run {run.key} was passed over. {error}")
-            return Fate.UNREADABLE
+            return ArtifactOutcome.UNREADABLE
         if reading is None or not len(reading.tests):
             self._empty[artifact.setup] += is_costly
-            return Fate.NO_REPORT
+            return ArtifactOutcome.NO_REPORT
         self._empty[artifact.setup] = 0
         suites = frozenset(suite.digest or None for suite in reading.suites)
         return _Fetched(artifact, reports, frozenset(reading.tests.keys), suites)
@@ -217,7 +219,7 @@ class Importer:
             self.host.download(artifact, file, self.selection.most_bytes)
             return unpack_reports("the artifact", cast(BinaryIO, file), folder)
 
-    def _send(self, run: PastRun, fetched: _Fetched) -> Fate:
+    def _send(self, run: PastRun, fetched: _Fetched) -> ArtifactOutcome:
         artifact, destination = fetched.artifact, self.client.destination
         leg = artifact.setup if artifact.setup in self.progress.legs else None
         variant = " ".join(filter(None, (self.selection.variant, leg)))
@@ -225,13 +227,15 @@ class Importer:
         upload = pack(destination.project, facts.of_past_job(said | {"variant": variant}), fetched.reports)
         destination.deadline.restart()
         try:
-            receipt = shaped(UploadReceipt, sending.send(destination, upload, sending.BACK_OFF, time.sleep))
+            receipt = parse_answer(
+                UploadReceipt, sending.send(destination, upload, sending.BACK_OFF, time.sleep)
+            )
         except ValueError:
             raise sending.no_receipt(destination) from None
         except InvalidRequestError as error:
             self.warn(f"{artifact.name} of run {run.key} was refused. {error}")
-            return Fate.UNREADABLE
-        return Fate.KNOWN if receipt.duplicate else Fate.STORED
+            return ArtifactOutcome.UNREADABLE
+        return ArtifactOutcome.KNOWN if receipt.duplicate else ArtifactOutcome.STORED
 
     def _history(self, commit: str | None) -> dict[str, str]:
         """The service knows the default branch. A clone may know other commits, but may be shallow."""

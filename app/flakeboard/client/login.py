@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from flakeboard.domain.access.tokens import MAX_TOKEN_NAME, Scope, confirmation_code, digest_of, new_token
 from flakeboard.domain.errors import InvalidError
-from flakeboard.probe.reporting.config import Destination
+from flakeboard.probe.reporting.config import ServerConfig
 from flakeboard.probe.reporting.deadline import DEFAULT_SECONDS, Deadline
 from flakeboard.probe.reporting.transport import RefusedError, UnreachableError, exchange
 
@@ -19,16 +19,16 @@ _ROUTE = "/api/v1/login"
 
 
 @dataclass(frozen=True)
-class Application:
+class PendingLogin:
     """A token that waits for approval."""
 
-    destination: Destination
+    destination: ServerConfig
     token: str
     page: str
     code: str
 
 
-def apply(destination: Destination, triage: bool = False) -> Application | None:
+def request_login(destination: ServerConfig, triage: bool = False) -> PendingLogin | None:
     """None if the server is open. Raises `ServerError` before anyone is sent to a browser in vain."""
     token = new_token()
     destination, digest = replace(destination, token=token), digest_of(token)
@@ -36,12 +36,14 @@ def apply(destination: Destination, triage: bool = False) -> Application | None:
         return None
     machine = socket.gethostname()[:MAX_TOKEN_NAME] or "A terminal"
     query = urlencode({"digest": digest, "machine": machine} | ({"triage": "true"} if triage else {}))
-    return Application(
+    return PendingLogin(
         destination, token, f"{destination.url}/account/login?{query}", confirmation_code(digest)
     )
 
 
-def await_approval(application: Application, pause: Callable[[float], None] = time.sleep) -> tuple[str, bool]:
+def await_approval(
+    application: PendingLogin, pause: Callable[[float], None] = time.sleep
+) -> tuple[str, bool]:
     """The name of the account that approved, and whether the token may triage."""
     destination = replace(application.destination, deadline=Deadline(PATIENCE_SECONDS))
     while destination.deadline.left > 0:
@@ -52,15 +54,15 @@ def await_approval(application: Application, pause: Callable[[float], None] = ti
     raise InvalidError(f"Nobody approved the login in {PATIENCE_SECONDS // 60} minutes. Run it again.")
 
 
-def revoke(destination: Destination) -> None:
+def revoke(destination: ServerConfig) -> None:
     try:
         exchange(destination, "DELETE", _ROUTE)
     except RefusedError as error:
-        if error.status != 401:  # which says that it holds no longer
+        if error.status != 401:  # 401 means that it is already revoked
             raise
 
 
-def _answer(destination: Destination) -> dict[str, object] | None:
+def _answer(destination: ServerConfig) -> dict[str, object] | None:
     try:
         answer = exchange(destination, "GET", _ROUTE, timeout=DEFAULT_SECONDS)
     except RefusedError as error:

@@ -1,4 +1,4 @@
-"""Which of the facts at hand may be claimed for reports that were written earlier."""
+"""Which facts of this checkout and machine also apply to reports that were written earlier."""
 
 import os
 import time

@@ -45,7 +45,7 @@ def named(files: Iterable[Path]) -> list[Report]:
 
 
 class ReportWatch:
-    """Tells the reports that a command writes from those that were there before it."""
+    """Distinguishes the reports that a command writes from those that were there before it."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self._patterns = patterns
@@ -59,7 +59,7 @@ class ReportWatch:
         return named(path for path, stamp in self._stamps().items() if stamp == self._before.get(path))
 
     def _stamps(self) -> dict[Path, tuple[int, ...]]:
-        """Compared with themselves and never with the clock, which a file server need not share."""
+        """Compared with earlier stamps and never with the clock, since a file server's clock may differ."""
         stamps: dict[Path, tuple[int, ...]] = {}
         for path in files_matching(self._patterns):
             with contextlib.suppress(OSError):

@@ -8,8 +8,8 @@ from random import Random
 from flakeboard.demo.javascript import play_javascript
 from flakeboard.demo.schedule import DAYS, schedule
 from flakeboard.demo.suite import make_suite, play
-from flakeboard.demo.triage import STEPS, Step
-from flakeboard.domain.owners.copies import Copy, Revision
+from flakeboard.demo.triage import STEPS, TriageStep
+from flakeboard.domain.owners.copies import CodeownersCopy, Revision
 from flakeboard.domain.projects import Project
 from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.backend import Backend
@@ -57,7 +57,7 @@ def load_demo(backend: Backend) -> Project:
     start = datetime.combine(backend.now().date(), time.min, UTC) - timedelta(days=DAYS)
     chance, front_end = Random(SEED), Random(SEED)
     project = create_project(_at(backend, start), PROJECT, simulated=True)
-    offer_codeowners(backend, project, Revision("0" * 40, start), Copy(CODEOWNERS))
+    offer_codeowners(backend, project, Revision("0" * 40, start), CodeownersCopy(CODEOWNERS))
     suite = make_suite(chance)
     steps = list(STEPS)
     for run in schedule(start, chance):
@@ -69,7 +69,7 @@ def load_demo(backend: Backend) -> Project:
     return catch_up(backend, project)
 
 
-def _take(step: Step, backend: Backend, project: Project) -> None:
+def _take(step: TriageStep, backend: Backend, project: Project) -> None:
     catch_up(backend, project)
     (test,) = list_tests(backend, project, TestFilter(search=step.test), TestOrder.ID, limit=1)
     editor = CaseEditor(backend, project, step.team)

@@ -17,7 +17,7 @@ _OUTAGES = (25, 67)  # the merges whose run found the database down
 
 
 @dataclass(frozen=True, slots=True)
-class Occasion:
+class SimulatedRun:
     """One run, and everything about it that a test may react to."""
 
     at: datetime
@@ -43,7 +43,7 @@ def time_of(merge: int, start: datetime) -> datetime:
     return start + timedelta(days=day, hours=8.5 + 3.2 * slot, minutes=merge * 17 % 50)
 
 
-def schedule(start: datetime, chance: Random) -> list[Occasion]:
+def schedule(start: datetime, chance: Random) -> list[SimulatedRun]:
     planned = [
         o for merge in range(DAYS * MERGES_A_DAY) for o in _around(merge, time_of(merge, start), chance)
     ]
@@ -63,15 +63,15 @@ def _on_main(merge: int) -> Origin:
     )
 
 
-def _around(merge: int, at: datetime, chance: Random) -> Iterator[Occasion]:
+def _around(merge: int, at: datetime, chance: Random) -> Iterator[SimulatedRun]:
     """The runs that one merge brings: its pull request's before it, and main's and developers' after."""
     main = _on_main(merge)
-    yield Occasion(at, main, merge, outage=merge in _OUTAGES)
+    yield SimulatedRun(at, main, merge, outage=merge in _OUTAGES)
     if merge in _OUTAGES or chance.random() < 0.2:
-        yield Occasion(at + timedelta(minutes=25), replace(main, run_attempt=2), merge)
+        yield SimulatedRun(at + timedelta(minutes=25), replace(main, run_attempt=2), merge)
     if merge % MERGES_A_DAY == MERGES_A_DAY - 1:
         nightly = replace(main, trigger=Trigger.SCHEDULE, variant=MACOS)
-        yield Occasion(at + timedelta(hours=6), nightly, merge)
+        yield SimulatedRun(at + timedelta(hours=6), nightly, merge)
 
     for push in range(2 if chance.random() < 0.25 else 1, 0, -1):
         proposed = replace(
@@ -82,16 +82,18 @@ def _around(merge: int, at: datetime, chance: Random) -> Iterator[Occasion]:
             pull_request=merge + 401,
             ancestors=(commit_of(merge), *main.ancestors),
         )
-        yield Occasion(at + timedelta(minutes=150 - 45 * push), proposed, merge, unfinished=push == 2)
+        yield SimulatedRun(at + timedelta(minutes=150 - 45 * push), proposed, merge, unfinished=push == 2)
 
     for host in LAPTOPS:
         if chance.random() < 0.65:
             dirty = chance.random() < 0.25
             local = replace(main, env=Env.LOCAL, trigger=None, host=host, dirty=dirty, variant=MACOS)
-            yield Occasion(at + timedelta(minutes=chance.uniform(10, 170)), local, merge, unfinished=dirty)
+            yield SimulatedRun(
+                at + timedelta(minutes=chance.uniform(10, 170)), local, merge, unfinished=dirty
+            )
 
 
-def _placed(occasion: Occasion, number: int, chance: Random) -> Occasion:
+def _placed(occasion: SimulatedRun, number: int, chance: Random) -> SimulatedRun:
     """Give a run its machine. CI shuffles the tests; developers do not."""
     host = occasion.origin.host or chance.choice(RUNNERS)
     busy = chance.random() < 0.16

@@ -6,8 +6,8 @@ from itertools import product
 from random import Random
 from xml.sax.saxutils import escape, quoteattr
 
-from flakeboard.demo.schedule import Occasion
-from flakeboard.demo.stories import STORIES, Act, Scene, SimulatedTest
+from flakeboard.demo.schedule import SimulatedRun
+from flakeboard.demo.stories import STORIES, Scene, SimulatedResult, SimulatedTest
 from flakeboard.domain.hazards.observations import VERSION
 
 _THINGS = ("cart", "coupon", "customer", "invoice", "order", "parcel", "product", "refund", "review", "stock")
@@ -28,13 +28,15 @@ _OUTAGE_REACH = 0.6
 
 def make_suite(chance: Random) -> list[SimulatedTest]:
     healthy = [
-        SimulatedTest(thing, f"test_{thing}_{claim}", chance.lognormvariate(-2.6, 1.2), lambda scene: Act())
+        SimulatedTest(
+            thing, f"test_{thing}_{claim}", chance.lognormvariate(-2.6, 1.2), lambda scene: SimulatedResult()
+        )
         for thing, claim in product(_THINGS, _CLAIMS)
     ]
     return sorted([*healthy, *STORIES], key=lambda test: test.module)
 
 
-def play(suite: list[SimulatedTest], run: Occasion, chance: Random) -> bytes:
+def play(suite: list[SimulatedTest], run: SimulatedRun, chance: Random) -> bytes:
     """The run's JUnit report."""
     order = chance.sample(suite, len(suite)) if run.origin.seed else suite
     ran: set[str] = set()
@@ -56,7 +58,7 @@ def _attempts(test: SimulatedTest, scene: Scene) -> Iterator[str]:
         if act.absent:
             return
         if hit_by_outage:
-            act = Act(_OUTAGE, assertions=0)
+            act = SimulatedResult(_OUTAGE, assertions=0)
         seconds = test.seconds * act.haste * scene.run.slowness * scene.chance.lognormvariate(0, 0.12)
         observed = json.dumps({"v": VERSION, **act.observed})
         yield (
@@ -68,7 +70,7 @@ def _attempts(test: SimulatedTest, scene: Scene) -> Iterator[str]:
             return
 
 
-def _result(test: SimulatedTest, act: Act) -> str:
+def _result(test: SimulatedTest, act: SimulatedResult) -> str:
     if act.error is None:
         return '<skipped message="needs a container engine"/>' if act.skipped else ""
     function, kind = test.name.partition("[")[0], act.error.partition(":")[0]

@@ -83,7 +83,7 @@ def _gate(editor: CaseEditor, upload: Upload) -> None:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class TriageStep:
     before_merge: int
     team: str  # who acts
     test: str
@@ -91,13 +91,13 @@ class Step:
 
 
 STEPS = (
-    Step(
+    TriageStep(
         stories.EMAIL_FIXED - 6,
         "checkout",
         "test_receipt_is_sent_once",
         quarantine("It blocks merges while the outbox is being mended.", days=21),
     ),
-    Step(
+    TriageStep(
         stories.EMAIL_FIXED - 6,
         "checkout",
         "test_receipt_is_sent_once",
@@ -112,8 +112,8 @@ STEPS = (
             }
         ),
     ),
-    Step(stories.EMAIL_FIXED, "checkout", "test_receipt_is_sent_once", gate_the_runs_so_far),
-    Step(
+    TriageStep(stories.EMAIL_FIXED, "checkout", "test_receipt_is_sent_once", gate_the_runs_so_far),
+    TriageStep(
         stories.EMAIL_FIXED,
         "checkout",
         "test_receipt_is_sent_once",
@@ -125,7 +125,7 @@ STEPS = (
             }
         ),
     ),
-    Step(
+    TriageStep(
         stories.SEARCH_FIX_CLAIMED,
         "platform",
         "test_routes_to_second_region",
@@ -133,13 +133,13 @@ STEPS = (
             "The gateway is slow to start on busy runners. Its readiness poll is being rewritten.", days=16
         ),
     ),
-    Step(
+    TriageStep(
         stories.SEARCH_FIX_CLAIMED,
         "reporting",
         "test_rows_keep_their_order",
         quarantine("Two rows swap now and then, which no customer's export depends on.", days=11),
     ),
-    Step(
+    TriageStep(
         stories.SEARCH_FIX_CLAIMED,
         "search",
         "test_new_product_is_searchable",
@@ -155,7 +155,7 @@ STEPS = (
             }
         ),
     ),
-    Step(
+    TriageStep(
         stories.SEARCH_FIX_CLAIMED,
         "checkout",
         "test_receiver_accepts_signed_event",
@@ -168,8 +168,8 @@ STEPS = (
             }
         ),
     ),
-    Step(stories.EXPORT_FIXED, "platform", "test_routes_to_second_region", gate_the_runs_so_far),
-    Step(
+    TriageStep(stories.EXPORT_FIXED, "platform", "test_routes_to_second_region", gate_the_runs_so_far),
+    TriageStep(
         stories.EXPORT_FIXED,
         "search",
         "test_new_product_is_searchable",
@@ -177,7 +177,7 @@ STEPS = (
             "A longer wait changed nothing, so the refresh is **lost**, not late. Who else calls `refresh()`?"
         ),
     ),
-    Step(
+    TriageStep(
         stories.EXPORT_FIXED,
         "reporting",
         "test_rows_keep_their_order",
@@ -193,7 +193,7 @@ STEPS = (
             }
         ),
     ),
-    Step(
+    TriageStep(
         stories.EXPORT_FIXED,
         "platform",
         "test_routes_to_second_region",
@@ -208,8 +208,8 @@ STEPS = (
             }
         ),
     ),
-    Step(stories.RENAMED, "platform", "test_routes_to_second_region", gate_the_runs_so_far),
-    Step(
+    TriageStep(stories.RENAMED, "platform", "test_routes_to_second_region", gate_the_runs_so_far),
+    TriageStep(
         stories.RENAMED,
         "accounts",
         "test_welcome_template_is_found",
@@ -220,7 +220,7 @@ STEPS = (
             commit=commit_of(stories.RENAMED - 1),
         ),
     ),
-    Step(
+    TriageStep(
         stories.RENAMED,
         "accounts",
         "test_welcome_template_is_found",
@@ -234,7 +234,7 @@ STEPS = (
             }
         ),
     ),
-    Step(
+    TriageStep(
         stories.RENAMED,
         "catalog",
         "test_add_product",
@@ -246,7 +246,7 @@ STEPS = (
             }
         ),
     ),
-    Step(
+    TriageStep(
         stories.RENAMED,
         "checkout",
         "test_half_cents_round_up",

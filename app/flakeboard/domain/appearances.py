@@ -64,7 +64,7 @@ def worst(marks: Iterable[Mark]) -> Mark:
 def judged(seen: Iterable[tuple[Upload, Appearance]], assessment: Assessment) -> Iterator[HistoryEntry]:
     """One test's appearances, with the failures that are no flakes marked as set aside.
 
-    A test that is broken, or that always fails somewhere, keeps its failures: they are the news about it.
+    A test that is broken, or that always fails somewhere, keeps its failures: its page is about them.
     """
     standings = {(failure.upload, failure.variant): failure.standing for failure in assessment.failures}
     for upload, appearance in seen:

@@ -1,4 +1,4 @@
-"""Takes out of a reading the results that a build cache restored. They are no executions."""
+"""Removes the results that a build cache restored from a parsed upload: those tests did not run."""
 
 from array import array
 from collections.abc import Container

@@ -1,4 +1,4 @@
-"""An edit is what a person changed in a form, against what they saw in it. All forms that edit use it."""
+"""Three-way merge for forms: what a person typed, what the form showed, and what is stored now."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

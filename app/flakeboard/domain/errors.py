@@ -2,7 +2,7 @@
 
 
 class FlakeboardError(Exception):
-    """A refusal that is the caller's to mend, as opposed to a bug."""
+    """An error that the caller can fix, as opposed to a bug."""
 
 
 class InvalidError(FlakeboardError):

@@ -177,7 +177,7 @@ class Divergence:
 
 @dataclass(frozen=True, slots=True)
 class RunCondition:
-    """The load or the hours that a clue names, in a form that later runs can be held to. One is set."""
+    """The load or the hours that a clue names, for checking later runs against. Only one of them is set."""
 
     slowdown: float | None = None  # the other tests ran at least so many times slower than usual
     busy: float | None = None  # other processes took at least this share of the machine

@@ -1,4 +1,4 @@
-"""Gives imported history the variant of the live job that carries it on. No CI service tells it."""
+"""Gives imported uploads the variant of the live job that continues them, since CI services do not say it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from flakeboard.domain.origin import Env
 
 
 def with_live_variants(uploads: Sequence[Upload], attempts: Mapping[int, Attempts]) -> Sequence[Upload]:
-    """Or a test that is broken in the imported runs would look newly broken in the first live one.
+    """Without this, a test that is broken in the imported runs would look newly broken in the first live one.
 
     An artifact whose tests run live in several variants stays without one.
     """

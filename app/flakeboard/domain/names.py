@@ -18,8 +18,13 @@ class TestName:
     classname: str
     name: str
     file: str | None = None
-    stand_in: bool = False  # no test, but a failure to collect, build or set up some
+    stand_in: bool = False  # the stored spelling of `is_collection_error`
     occurrence: int = 1  # 2 for the second of two tests that only their position tells apart
+
+    @property
+    def is_collection_error(self) -> bool:
+        """Whether it is no test, but a failure to collect, build or set up some."""
+        return self.stand_in
 
     @property
     def family(self) -> tuple[str, str, str]:
@@ -57,7 +62,7 @@ class TestName:
         if self.suite != "pytest" and not is_conventional:
             return None
         if not self.classname:
-            return f"{self.name.replace('.', '/')}.py" if self.stand_in else None
+            return f"{self.name.replace('.', '/')}.py" if self.is_collection_error else None
         path = (self.file or "").replace("\\", "/")
         module = path.removesuffix(".py").replace("/", ".")
         if path and f"{self.classname}.".startswith(f"{module}."):

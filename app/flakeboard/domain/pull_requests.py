@@ -1,4 +1,4 @@
-"""Which of a pull request's uploads speak for it now."""
+"""Which uploads belong to a pull request's latest push."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Seven days of a project's runs and cases, to hold against the seven before."""
+"""Seven days of a project's runs and cases, to compare with the seven before."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -72,7 +72,7 @@ class RunTotals:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class WeekComparison:
     now: RunTotals = RunTotals()
     before: RunTotals = RunTotals()
 
@@ -80,12 +80,12 @@ class Comparison:
     def is_fair(self) -> bool:
         return self.now.has_runs and self.before.has_runs and not (self.now.partial or self.before.partial)
 
-    def __add__(self, other: "Comparison") -> "Comparison":
-        return Comparison(self.now + other.now, self.before + other.before)
+    def __add__(self, other: "WeekComparison") -> "WeekComparison":
+        return WeekComparison(self.now + other.now, self.before + other.before)
 
 
 @dataclass(frozen=True, slots=True)
-class CaseChanges:
+class WeeklyCaseCounts:
     opened: list[Case]
     fixed: list[Case]
     reopened: list[Case]
@@ -97,17 +97,17 @@ def run_totals(days: Iterable[Day], week: Week, window: Window | None = None) ->
     return sum(totals, RunTotals(partial=window is not None and window.start > week.start))
 
 
-def compare_weeks(days: Sequence[Day], week: Week, window: Window | None) -> Comparison:
-    return Comparison(run_totals(days, week, window), run_totals(days, week.previous, window))
+def compare_weeks(days: Sequence[Day], week: Week, window: Window | None) -> WeekComparison:
+    return WeekComparison(run_totals(days, week, window), run_totals(days, week.previous, window))
 
 
 def case_changes(
     cases: Sequence[Case], reopened: Collection[int], since: datetime, until: datetime
-) -> CaseChanges:
+) -> WeeklyCaseCounts:
     def within(moment: datetime | None) -> bool:
         return moment is not None and since < moment <= until
 
-    return CaseChanges(
+    return WeeklyCaseCounts(
         opened=[case for case in cases if within(case.opened_at)],
         fixed=[case for case in cases if case.resolution is Resolution.FIXED and within(case.closed_at)],
         reopened=[case for case in cases if case.id in reopened],

@@ -15,7 +15,7 @@ import httpx2
 
 from flakeboard import __version__
 from flakeboard.domain.alerts.addresses import PRIVATE, check_url, is_public
-from flakeboard.domain.alerts.destinations import Answer
+from flakeboard.domain.alerts.destinations import SendResult
 from flakeboard.domain.errors import InvalidError
 
 _UNUSABLE = "HTTPS_PROXY on the server is not an address such as http://proxy.example.com:3128."
@@ -52,10 +52,10 @@ def post(
     *,
     allow_private: bool,
     seconds: float = DEADLINE_SECONDS,
-) -> Answer:
+) -> SendResult:
     """Call it on a thread with no event loop."""
 
-    async def in_time() -> Answer:
+    async def in_time() -> SendResult:
         with anyio.fail_after(seconds):
             return await _post(httpx2.URL(url), body, headers, allow_private)
 
@@ -63,22 +63,22 @@ def post(
         check_url(url, allow_private=allow_private)
         return anyio.run(in_time)
     except InvalidError as refusal:
-        return Answer(f"Not sent. {refusal}")
+        return SendResult(f"Not sent. {refusal}")
     except (TimeoutError, httpx2.TimeoutException):
-        return Answer("No answer came in time.")
+        return SendResult("No answer came in time.")
     except (socket.gaierror, UnicodeError, httpx2.InvalidURL):
-        return Answer("Its host name could not be looked up.")
+        return SendResult("Its host name could not be looked up.")
     except (httpx2.HTTPError, OSError) as error:
         if _is_about_tls(error):
-            return Answer("No secure connection could be made. Check its certificate.")
-        return Answer("The connection was refused or broke off.")
+            return SendResult("No secure connection could be made. Check its certificate.")
+        return SendResult("The connection was refused or broke off.")
 
 
-async def _post(url: httpx2.URL, body: bytes, headers: Mapping[str, str], allow_private: bool) -> Answer:
+async def _post(url: httpx2.URL, body: bytes, headers: Mapping[str, str], allow_private: bool) -> SendResult:
     host = url.raw_host.decode()
     own = {"Host": url.netloc.decode(), "User-Agent": f"flakeboard/{__version__}"}
 
-    async def send(transport: httpx2.AsyncHTTPTransport, to: str) -> Answer:
+    async def send(transport: httpx2.AsyncHTTPTransport, to: str) -> SendResult:
         request = httpx2.Request(
             "POST",
             url.copy_with(host=to),
@@ -98,11 +98,11 @@ async def _post(url: httpx2.URL, body: bytes, headers: Mapping[str, str], allow_
             try:
                 return await send(transport, host)
             except httpx2.ProxyError as error:
-                return Answer(f"The proxy in HTTPS_PROXY answered {str(error)[:3]}.")
+                return SendResult(f"The proxy in HTTPS_PROXY answered {str(error)[:3]}.")
             except httpx2.ConnectError as error:
                 if _is_about_tls(error):
                     raise
-                return Answer("The proxy in HTTPS_PROXY could not be reached.")
+                return SendResult("The proxy in HTTPS_PROXY could not be reached.")
         # To the very addresses that were checked: a second look-up could be answered differently.
         *others, last = await _addresses(host, allow_private=allow_private)
         for address in others:
@@ -131,7 +131,7 @@ async def _check_before_proxy(host: str) -> None:
         ) from None
 
 
-async def _answer(response: httpx2.Response, url: httpx2.URL) -> Answer:
+async def _answer(response: httpx2.Response, url: httpx2.URL) -> SendResult:
     status = response.status_code
     result = f"{status} {responses.get(status, '')}".strip()
     code = None
@@ -140,7 +140,7 @@ async def _answer(response: httpx2.Response, url: httpx2.URL) -> Answer:
             result += ". Redirects are not followed: give the final address."
         elif status >= 400 and (code := await _error_code(response)) and code not in str(url):
             result += f": {code}"
-    return Answer(result, status, response.headers.get("Retry-After"), code)
+    return SendResult(result, status, response.headers.get("Retry-After"), code)
 
 
 async def _error_code(response: httpx2.Response) -> str | None:

@@ -45,12 +45,14 @@ def pytest_cmdline_main(config: pytest.Config) -> Iterator[None]:
         config.option.xmlpath = None  # the user's report of a real run is not ours to overwrite
         config.option.htmlpath = None
         getattr(config.known_args_namespace, "cov_report", {}).clear()  # pytest-cov holds this very dict
-        plugin = {"survey": Survey, "steer": Steering, "watch": Watch}[plan["mode"]](plan, config)
+        plugin = {"collect": CollectionReporter, "steer": Steering, "watch": EventLog}[plan["mode"]](
+            plan, config
+        )
         config.pluginmanager.register(plugin, "flakeboard-hunt")
     yield
 
 
-class Watch:
+class EventLog:
     """Reports what runs, and leaves the choice and the order alone."""
 
     def __init__(self, plan: dict[str, Any], config: pytest.Config) -> None:
@@ -102,7 +104,7 @@ class Watch:
         self.tell("finish")
 
 
-class _InControl(Watch):
+class _InControl(EventLog):
     def __init__(self, plan: dict[str, Any], config: pytest.Config) -> None:
         super().__init__(plan, config)
         self.collected: dict[str, pytest.Item] = {}  # whatever -k, -m or a plugin does with them later
@@ -119,7 +121,7 @@ class _InControl(Watch):
         self.collected = {item.nodeid: item for item in [*everything, *items]}
 
 
-class Survey(_InControl):
+class CollectionReporter(_InControl):
     """Lists what the command would run, and runs none of it."""
 
     def __init__(self, plan: dict[str, Any], config: pytest.Config) -> None:
@@ -134,7 +136,7 @@ class Survey(_InControl):
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         config = session.config
         self.tell(
-            "survey",
+            "collect",
             collected=list(self.collected),
             selected=[item.nodeid for item in session.items],
             files=self._files,

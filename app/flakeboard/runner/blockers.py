@@ -14,7 +14,7 @@ from flakeboard.domain.runners import named, pytest, started_by
 from flakeboard.domain.runners.base import Coverage
 from flakeboard.probe.reporting import git
 from flakeboard.runner.settings_files import package_json, settings_text
-from flakeboard.runner.steps import Step, program_name
+from flakeboard.runner.steps import CommandStep, program_name
 
 CLOCK_SKEW_SECONDS = 60  # between the machine that made a commit and the one that tests it
 
@@ -32,10 +32,12 @@ def of_sessions(records: Sequence[RunRecord | None]) -> str | None:
     return None
 
 
-def of_command(steps: Sequence[Step], producers: Collection[str], *, probed: bool = False) -> Blocker | None:
+def of_command(
+    steps: Sequence[CommandStep], producers: Collection[str], *, probed: bool = False
+) -> Blocker | None:
     """Unless the command's exit code is that of the runner which wrote these reports, and of its tests alone.
 
-    With `probed`, pytest's steps have answered for themselves.
+    With `probed`, the probe has already checked the pytest steps.
     """
     *earlier, last = steps
     earlier = [step for step in earlier if not (probed and step.program in pytest.RUNNER.programs)]
@@ -51,7 +53,9 @@ def of_command(steps: Sequence[Step], producers: Collection[str], *, probed: boo
     return next(map(Blocker, filter(None, skipped)), None)
 
 
-def _why_not_the_runners(last: Step, earlier: Sequence[Step], producers: Collection[str]) -> str | None:
+def _why_not_the_runners(
+    last: CommandStep, earlier: Sequence[CommandStep], producers: Collection[str]
+) -> str | None:
     typed = shlex.join(last.words)
     if last.opaque:
         return "a trap, a pipe or unusual quoting may have changed the test runner's exit code"
@@ -71,7 +75,7 @@ def _why_not_the_runners(last: Step, earlier: Sequence[Step], producers: Collect
     return None
 
 
-def _has_threshold(step: Step) -> bool:
+def _has_threshold(step: CommandStep) -> bool:
     words = [*step.wrappers, *step.words]
     if _COVERAGE_OFF.search(" ".join(words)):
         return False
@@ -91,7 +95,7 @@ def of_reading(reading: Reading, environ: Mapping[str, str], folder: Path) -> st
 
 
 def of_settings(producers: Collection[str], folder: Path, words: Sequence[str] = ()) -> str | None:
-    """For a runner that nothing has watched from the inside."""
+    """Blockers in the settings of a runner that the probe did not observe."""
     for runner in named(producers):
         text = settings_text(runner.name, runner.settings, folder, words) if runner.global_hooks else ""
         if hook := next((hook for hook in runner.global_hooks if hook in text), None):

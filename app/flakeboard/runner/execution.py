@@ -24,11 +24,11 @@ from flakeboard.probe.reporting import facts, machine
 from flakeboard.probe.reporting.config import SWITCH
 from flakeboard.runner import blockers
 from flakeboard.runner.injection import Injection, inject
-from flakeboard.runner.javascript.preloading import Steering
+from flakeboard.runner.javascript.preloading import JavaScriptSteering
 from flakeboard.runner.process import Process
 from flakeboard.runner.scripts import steps_of
 from flakeboard.runner.signals import relaying
-from flakeboard.runner.steps import CONTAINERS, Step
+from flakeboard.runner.steps import CONTAINERS, CommandStep
 
 # Directly, or as a shell in between reports them.
 _CANCELLED = {code for number in (signal.SIGINT, signal.SIGTERM) for code in (-number, 128 + number)}
@@ -36,7 +36,7 @@ _POLL_SECONDS = 0.05  # for a session's question
 
 
 @dataclass(frozen=True)
-class Plan:
+class ExecutionPlan:
     command: Sequence[str]
     report_patterns: Sequence[str] = ()
     observe: bool = True
@@ -46,7 +46,7 @@ class Plan:
 
 
 @dataclass(eq=False)
-class Part:
+class UploadPart:
     """What goes into one upload. A command such as tox gives one for each runtime."""
 
     reports: list[Report]
@@ -60,12 +60,12 @@ class Part:
         return Outcome.FAILED in self.reading.outcome
 
 
-class Caller(Protocol):
+class ExecutionHooks(Protocol):
     @property
     def stopped_by(self) -> int | None:
         """A signal that came before signals were being passed on."""
 
-    def excuses(self, session: Part) -> bool:
+    def excuses(self, session: UploadPart) -> bool:
         """Uploads a session that has run its last test, and says whether every failure is excused."""
 
     def stop(self, number: int) -> None:
@@ -73,17 +73,17 @@ class Caller(Protocol):
 
 
 @dataclass
-class Execution:
+class CommandExecution:
     code: int  # negative for a signal
     seed: str | None
     cancelled_by: int | None  # the signal, if somebody stopped the run
-    parts: list[Part] = field(default_factory=list)
+    parts: list[UploadPart] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     blocker: Blocker | None = None
 
 
 @contextlib.contextmanager
-def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]:
+def execute(plan: ExecutionPlan, seed: str | None, caller: ExecutionHooks) -> Iterator[CommandExecution]:
     """Runs the command to its end. The probe's reports last until the block ends.
 
     What the command leaves running is left running, as it would be without us.
@@ -98,11 +98,11 @@ def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]
         environ |= variables
     # No Node would start in a container that is handed NODE_OPTIONS without the file that it names.
     last = steps_of(command, Path.cwd())[-1]
-    javascript = Steering() if CONTAINERS.isdisjoint(last.wrappers) else None
+    javascript = JavaScriptSteering() if CONTAINERS.isdisjoint(last.wrappers) else None
     with inject(environ, seed=seed, observe=plan.observe, gate=plan.gate, javascript=javascript) as probe:
         started_at, meter = datetime.now(UTC), machine.LoadMeter(_cpu_seconds)
         shuffled = {"seed": seed} if seed else {}
-        asked: dict[Path, Part] = {}
+        asked: dict[Path, UploadPart] = {}
         with relaying() as relay:
             relay.ending = relay.ending or caller.stopped_by
             process = Process(command, probe.env)
@@ -118,7 +118,7 @@ def execute(plan: Plan, seed: str | None, caller: Caller) -> Iterator[Execution]
                         question.rename(question.with_suffix(REFUSED))
         when = facts.of_execution(started_at, meter.read())
         cancelled_by = relay.ending or (signal.SIGINT if code == -signal.SIGINT else None)
-        execution = Execution(code, seed, cancelled_by, list(asked.values()))
+        execution = CommandExecution(code, seed, cancelled_by, list(asked.values()))
 
         try:
             sessions = probe.reports(crashed=not cancelled_by and code not in _CANCELLED)
@@ -161,7 +161,11 @@ def _is_named_otherwise(session: Path, given: Sequence[Report]) -> bool:
         return False
 
     def keys(reports: Sequence[Report]) -> set[str]:
-        return {test.key for test in read_here(reports, strip_repeats=False).tests if not test.names.stand_in}
+        return {
+            test.key
+            for test in read_here(reports, strip_repeats=False).tests
+            if not test.names.is_collection_error
+        }
 
     with contextlib.suppress(FlakeboardError):
         own, each = keys([(session.name, session)]), [keys([report]) for report in given]
@@ -170,10 +174,12 @@ def _is_named_otherwise(session: Path, given: Sequence[Report]) -> bool:
     return False
 
 
-def _answer(question: Path, plan: Plan, parameters: Mapping[str, str], caller: Caller) -> dict[Path, Part]:
+def _answer(
+    question: Path, plan: ExecutionPlan, parameters: Mapping[str, str], caller: ExecutionHooks
+) -> dict[Path, UploadPart]:
     """Returns the session's report if it has been uploaded. See probe/observer/excuser.py."""
     report, uploaded = question.with_suffix(".xml"), {}
-    with contextlib.suppress(FlakeboardError, OSError):  # then it is read again at the end, and told of
+    with contextlib.suppress(FlakeboardError, OSError):  # it is read again at the end, and reported then
         (part,) = _from_probe(plan, [report], parameters)
         if part.reading.outcome.count(Outcome.FAILED) >= int(question.read_bytes()):
             uploaded[report] = part
@@ -183,7 +189,9 @@ def _answer(question: Path, plan: Plan, parameters: Mapping[str, str], caller: C
     return uploaded
 
 
-def _blocker(plan: Plan, execution: Execution, environ: Mapping[str, str], probe: Path) -> Blocker | None:
+def _blocker(
+    plan: ExecutionPlan, execution: CommandExecution, environ: Mapping[str, str], probe: Path
+) -> Blocker | None:
     if execution.cancelled_by or execution.code < 0:
         return Blocker("a signal ended the run")
     if noted := sorted(probe.glob(f"reports/*{BLOCKER}")):
@@ -204,12 +212,14 @@ def _blocker(plan: Plan, execution: Execution, environ: Mapping[str, str], probe
     return found or (Blocker(why) if why else None)
 
 
-def _left_out(reading: Reading, runner: Step, environ: Mapping[str, str]) -> str | None:
+def _left_out(reading: Reading, runner: CommandStep, environ: Mapping[str, str]) -> str | None:
     unwatched = blockers.of_settings(reading.producers, runner.folder, runner.words)
     return unwatched or blockers.of_reading(reading, environ, runner.folder)
 
 
-def _from_probe(plan: Plan, sessions: Sequence[Path], parameters: Mapping[str, str]) -> Iterator[Part]:
+def _from_probe(
+    plan: ExecutionPlan, sessions: Sequence[Path], parameters: Mapping[str, str]
+) -> Iterator[UploadPart]:
     by_runtime: dict[str | None, list[tuple[Report, Reading]]] = defaultdict(list)
     for number, path in enumerate(sessions, start=1):
         report = (f"{path.name.partition('-')[0]}-{number}.xml", path)
@@ -220,12 +230,15 @@ def _from_probe(plan: Plan, sessions: Sequence[Path], parameters: Mapping[str, s
         reports = [report for report, _ in read]
         reading = read[0][1] if len(read) == 1 else read_here(reports, plan.strip_repeats)
         records = [parse_run_record(each.probe) for _, each in read]
-        yield Part(reports, reading, {**facts.of_machine(runtime), **parameters}, records)
+        yield UploadPart(reports, reading, {**facts.of_machine(runtime), **parameters}, records)
 
 
 def _from_files(
-    plan: Plan, reports: list[Report], from_probe: Sequence[Part], parameters: Mapping[str, str]
-) -> list[Part]:
+    plan: ExecutionPlan,
+    reports: list[Report],
+    from_probe: Sequence[UploadPart],
+    parameters: Mapping[str, str],
+) -> list[UploadPart]:
     # The runner's own report would count each test a second time.
     known = {test.key for part in from_probe for test in part.reading.tests}
     if known:
@@ -234,10 +247,10 @@ def _from_files(
     if not reports:
         return []
     where = facts.of_machine(runtime_of(reports))
-    return [Part(reports, read_here(reports, plan.strip_repeats), {**where, **parameters})]
+    return [UploadPart(reports, read_here(reports, plan.strip_repeats), {**where, **parameters})]
 
 
-def _up_to_date(plan: Plan, watch: ReportWatch, parameters: Mapping[str, str]) -> list[Part]:
+def _up_to_date(plan: ExecutionPlan, watch: ReportWatch, parameters: Mapping[str, str]) -> list[UploadPart]:
     """Passes that a build tool did not need to run again. They are sent so as not to look stopped."""
     tools = (tool for step in steps_of(plan.command, Path.cwd()) for tool in started_by(step.words))
     if not watch.stale or not any(tool.cache and tool.cache.keeps_reports for tool in tools):
@@ -256,7 +269,7 @@ def _has_passed(report: Report) -> bool:
         return False
 
 
-def _no_fresh_report(plan: Plan, stale: int) -> str:
+def _no_fresh_report(plan: ExecutionPlan, stale: int) -> str:
     ignored = f" Ignored as stale: {stale:,} from before it started." if stale else ""
     if stale and plan.repeated:
         ignored += f" If a cache kept the tests from running, --repeat cannot defeat it. {cache_advice(())}"

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from flakeboard.probe.observer.readback import blame_running_test
 from flakeboard.probe.observer.startup import PLUGIN_FOLDER_PREFIX, PLUGIN_MODULE, write_plugin_folder
-from flakeboard.probe.observer.surroundings import Surroundings, listening_ports, survey
+from flakeboard.probe.observer.surroundings import Surroundings, listening_ports, read_surroundings
 from flakeboard.probe.reporting.config import SWITCH
 from flakeboard.runner.javascript import preloading
-from flakeboard.runner.javascript.preloading import Steering
+from flakeboard.runner.javascript.preloading import JavaScriptSteering
 
 # The name of the section for all environments depends on the kind of file that tox reads.
 _TOX_SECTIONS = ("testenv", "env_run_base", "tool.tox.env_run_base")
@@ -57,7 +57,7 @@ def inject(
     observe: bool = True,
     gate: bool = False,
     plugins: Mapping[str, str] | None = None,
-    javascript: Steering | None = None,
+    javascript: JavaScriptSteering | None = None,
 ) -> Iterator[Injection]:
     """Prepares one execution of a command. Its reports last until the block ends.
 
@@ -67,7 +67,7 @@ def inject(
     """
     plugins = plugins or {}
     tox_overrides = _tox_overrides(env)
-    surroundings = survey(Path.cwd(), listening_ports() if observe else None, time.time())
+    surroundings = read_surroundings(Path.cwd(), listening_ports() if observe else None, time.time())
     common = {"seed": seed, "observe": observe, "gate": gate}
     settings = {
         **common,

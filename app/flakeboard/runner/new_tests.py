@@ -10,12 +10,12 @@ from pathlib import Path
 
 from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.hunts.recipe import file_of
-from flakeboard.domain.hunts.repeats import Novelty, Repeated
+from flakeboard.domain.hunts.repeats import Novelty, RepeatedTest
 from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.probe.observer.readback import attempts_in
 from flakeboard.probe.reporting import git
-from flakeboard.runner.execution import Part
+from flakeboard.runner.execution import UploadPart
 from flakeboard.wire.new_tests import NewTests
 from flakeboard.wire.tests import TestReference
 
@@ -32,13 +32,13 @@ class ChangedFiles:
 
 
 @dataclass
-class Selection:
-    tests: dict[str, Repeated] = field(default_factory=dict)  # in the run's order
+class RepeatSelection:
+    tests: dict[str, RepeatedTest] = field(default_factory=dict)  # in the run's order
     known_flaky: dict[str, None] = field(default_factory=dict)  # left out for that
 
 
 @dataclass(frozen=True)
-class Tested:
+class UploadedTests:
     """One upload of the run. `typed` is what a hunt calls each of the reading's tests."""
 
     reading: Reading
@@ -46,7 +46,7 @@ class Tested:
     upload: int | None
 
 
-def typed_names(part: Part) -> list[str]:
+def typed_names(part: UploadPart) -> list[str]:
     """The probe knows a test's file and suites, where its names may not. Its reports must still exist."""
     by_names: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for _, path in part.reports if part.sessions else ():
@@ -85,7 +85,11 @@ def _bases(folder: Path, parameters: Mapping[str, str], said: NewTests | None) -
 
 
 def select(
-    selection: Selection, folder: Path, tested: Tested, said: NewTests | None, changed: ChangedFiles | None
+    selection: RepeatSelection,
+    folder: Path,
+    tested: UploadedTests,
+    said: NewTests | None,
+    changed: ChangedFiles | None,
 ) -> None:
     """With no word from the server, a test is new if its file did not hold its name before."""
     reading = tested.reading
@@ -112,7 +116,7 @@ def select(
     chosen = {}
     for index, (identity, typed) in enumerate(zip(reading.tests, tested.typed, strict=True)):
         names = identity.names
-        if not names.stand_in and (kind := novelty(names, typed)):
+        if not names.is_collection_error and (kind := novelty(names, typed)):
             if _key(names) in known:
                 selection.known_flaky[typed] = None
             else:
@@ -120,10 +124,10 @@ def select(
     for position, (index, outcome) in enumerate(zip(reading.test, reading.outcome, strict=True)):
         if index in chosen and outcome is not Outcome.SKIPPED:
             name, kind = chosen[index]
-            _note(selection.tests.setdefault(name, Repeated(name, kind)), reading, position)
+            _note(selection.tests.setdefault(name, RepeatedTest(name, kind)), reading, position)
 
 
-def _note(test: Repeated, reading: Reading, position: int) -> None:
+def _note(test: RepeatedTest, reading: Reading, position: int) -> None:
     test.seconds = max(test.seconds, reading.seconds[position] or 0)
     if reading.outcome[position] is Outcome.FAILED:
         test.failure_in_suite = message_of(reading.failures[position])

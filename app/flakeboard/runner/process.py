@@ -62,7 +62,7 @@ class Process:
         except OSError as error:
             raise NotStartedError(f"{command[0]} cannot be run: {error.strerror}.", 126) from None
         self._root = psutil.Process(self._child.pid)
-        self._born = psutil.Process().create_time()  # nothing older than we are can be ours
+        self._born = psutil.Process().create_time()  # a process older than this one is not its descendant
 
     def wait(self, timeout: float | None = None) -> int | None:
         """The exit code, negative for a signal, or None if the command is still running."""
@@ -81,7 +81,7 @@ class Process:
         return seconds
 
     def send_signal(self, number: int) -> None:
-        """To the command alone, which answers for its children."""
+        """To the command alone, which is responsible for its children."""
         self._child.send_signal(number)
 
     def end_tree(self, grace: float = GRACE_SECONDS) -> None:
@@ -103,7 +103,7 @@ class Process:
         self._child.poll()
 
     def _members(self, known: set[psutil.Process]) -> set[psutil.Process]:
-        """psutil tells a process from a later one with the same id, so no stranger is ever signalled."""
+        """psutil tells a process from a later one with the same id, so no unrelated process is signalled."""
         members = {self._root, *known, *filter(self._is_ours, psutil.process_iter())}
         for member in list(members):
             with contextlib.suppress(psutil.Error):

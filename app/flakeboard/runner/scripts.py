@@ -12,7 +12,7 @@ from itertools import groupby
 from pathlib import Path
 
 from flakeboard.runner.settings_files import LONGEST_TEXT, package_json, text_of
-from flakeboard.runner.steps import KNOWN, PACKAGE_MANAGERS, SHELLS, Step, program_name
+from flakeboard.runner.steps import KNOWN, PACKAGE_MANAGERS, SHELLS, CommandStep, program_name
 
 _Script = tuple[str, Path, Sequence[str]]  # its text, its folder and its arguments
 _Command = tuple[str, list[str]]  # the operator before a command or pipeline, and its words
@@ -29,12 +29,12 @@ _READS_A_CODE = re.compile(
 )
 
 
-def steps_of(command: Sequence[str], folder: Path) -> list[Step]:
-    given = Step(command, folder)
+def steps_of(command: Sequence[str], folder: Path) -> list[CommandStep]:
+    given = CommandStep(command, folder)
     return list(_expanded(given, _DEEPEST)) or [given]
 
 
-def _expanded(step: Step, depth: int) -> Iterator[Step]:
+def _expanded(step: CommandStep, depth: int) -> Iterator[CommandStep]:
     step = step.unwrapped()
     # As in `sh gradlew`, `yarn run jest` or `pnpm exec jest`.
     start = 2 if step.program == "yarn" and "run" in step.words[1:2] else 1
@@ -49,7 +49,7 @@ def _expanded(step: Step, depth: int) -> Iterator[Step]:
         yield step
 
 
-def _steps_in(script: _Script, caller: Step, depth: int) -> Iterator[Step]:
+def _steps_in(script: _Script, caller: CommandStep, depth: int) -> Iterator[CommandStep]:
     text, start, arguments = script
     folder, commands = start, list(_split(text, arguments))
     reads_a_code = caller.branches or bool(_READS_A_CODE.search(text))
@@ -91,7 +91,7 @@ def _is_filter(words: Sequence[str], folder: Path) -> bool:
     )
 
 
-def _shell_script(step: Step) -> _Script | None:
+def _shell_script(step: CommandStep) -> _Script | None:
     words = step.words
     if step.program not in SHELLS:
         text = (
@@ -106,7 +106,7 @@ def _shell_script(step: Step) -> _Script | None:
     return None
 
 
-def _package_script(step: Step) -> _Script | None:
+def _package_script(step: CommandStep) -> _Script | None:
     """None for an option that we do not know, which may run the scripts of other workspaces."""
     if not step.runs_a_package_script:
         return None

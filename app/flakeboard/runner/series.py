@@ -8,7 +8,7 @@ from pathlib import Path
 from flakeboard.client.reports import files_matching
 from flakeboard.domain.parameters import parse_origin
 from flakeboard.probe.reporting import facts, git
-from flakeboard.runner.execution import Plan
+from flakeboard.runner.execution import ExecutionPlan
 
 
 def seeds(shuffle: bool, seed: str | None) -> Iterator[str | None]:
@@ -17,10 +17,10 @@ def seeds(shuffle: bool, seed: str | None) -> Iterator[str | None]:
         yield seed or (str(secrets.randbelow(10**9)) if shuffle else None)
 
 
-class Series:
+class RunSeries:
     """Knows the code as it is before each run, since the tests may change files."""
 
-    def __init__(self, plan: Plan, given: Mapping[str, str], runs: int) -> None:
+    def __init__(self, plan: ExecutionPlan, given: Mapping[str, str], runs: int) -> None:
         self._patterns = plan.report_patterns
         self._given = given
         self._runs = runs

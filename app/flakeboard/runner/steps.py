@@ -34,7 +34,7 @@ _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".php", ".sh")
 
 
 @dataclass(frozen=True)
-class Step:
+class CommandStep:
     words: Sequence[str]  # from its program on
     folder: Path
     wrappers: Sequence[str] = ()
@@ -77,7 +77,7 @@ class Step:
     def _has_preparing_verb(self) -> bool:
         return not _PREPARING_VERBS.isdisjoint(self.words[1:2])
 
-    def unwrapped(self) -> "Step":
+    def unwrapped(self) -> "CommandStep":
         if self.words and re.match(r"\w+=", self.words[0]):
             return self.behind(1)
         if self.program not in _WRAPPERS or ("--test" in self.words and self.program == "node"):
@@ -85,7 +85,7 @@ class Step:
         start = next((n for n in range(1, len(self.words)) if self._is_program(self.words[n])), None)
         return self if start is None else self.behind(start)
 
-    def behind(self, words: int) -> "Step":
+    def behind(self, words: int) -> "CommandStep":
         """The step that its first words start."""
         return replace(
             self, words=self.words[words:], wrappers=[*self.wrappers, *self.words[:words]]

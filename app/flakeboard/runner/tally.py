@@ -11,7 +11,7 @@ from flakeboard.domain.reading import Outcome, Reading
 
 
 @dataclass
-class Record:
+class LocalTestResult:
     """One test in one variant, on one state of the code."""
 
     names: TestName
@@ -25,12 +25,12 @@ class Record:
         return self.attempts[Outcome.PASSED] + self.attempts[Outcome.FAILED]
 
 
-class Tally:
+class LocalResults:
     def __init__(self) -> None:
         self.hazards: dict[tuple[HazardKind, str], dict[str, TestName]] = defaultdict(dict)  # by summary
         self.unseen: dict[str, None] = {}  # sentences, in order
         self.variants: set[str] = set()
-        self._records: dict[tuple[str, str, str], Record] = {}
+        self._records: dict[tuple[str, str, str], LocalTestResult] = {}
 
     def add(self, reading: Reading, variant: str, code: str, seed: str | None) -> None:
         self.variants.add(variant)
@@ -40,7 +40,7 @@ class Tally:
                 self.variants.add(inner)
             key = (test.key, f"{variant} {inner}", code)
             record = self._records.get(key) or self._records.setdefault(
-                key, Record(test.names, inner or variant)
+                key, LocalTestResult(test.names, inner or variant)
             )
             record.attempts[outcome] += 1
             record.passed_on_retry += outcome is Outcome.PASSED and reading.retry[position] > 0
@@ -48,14 +48,14 @@ class Tally:
                 record.failing_seed = record.failing_seed or seed
         self._add_observations(reading)
 
-    def flaky(self) -> list[Record]:
+    def flaky(self) -> list[LocalTestResult]:
         """Those that both passed and failed, the most often failed first."""
         both = (
             r for r in self._records.values() if r.attempts[Outcome.FAILED] and r.attempts[Outcome.PASSED]
         )
         return sorted(both, key=lambda record: -record.attempts[Outcome.FAILED])
 
-    def failing(self) -> list[Record]:
+    def failing(self) -> list[LocalTestResult]:
         return [
             r for r in self._records.values() if r.attempts[Outcome.FAILED] and not r.attempts[Outcome.PASSED]
         ]

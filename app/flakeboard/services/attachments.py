@@ -24,19 +24,19 @@ class Room:
 
 
 @dataclass(frozen=True, slots=True)
-class Missing:
+class MissingFiles:
     paths: list[str]
     room: Room
 
 
-def missing_attachments(backend: Backend, project: Project, upload_id: int) -> Missing:
+def missing_attachments(backend: Backend, project: Project, upload_id: int) -> MissingFiles:
     """None are missing where attachments are turned off, so that uploaders have nothing to warn of."""
     with backend.database.read() as tx:
         uploads.get_upload(tx, project.id, upload_id)
         named = attachments.named_paths(tx, upload_id) if backend.settings.max_attachment_bytes else []
         stored = attachments.stored_paths(tx, upload_id)
         room = _room(tx, backend.settings, project, upload_id)
-    return Missing([path for path in named if path not in stored], room)
+    return MissingFiles([path for path in named if path not in stored], room)
 
 
 def attach(backend: Backend, project: Project, upload_id: int, path: str, content: BinaryIO) -> Room:

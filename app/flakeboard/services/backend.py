@@ -54,7 +54,7 @@ class Backend:
                 projects.mark_stale(tx, project.id)
 
     def editing(self, project: Project) -> AbstractContextManager[None]:
-        """Hold it from looking for a clash until saving, or two forms sent at once would both find none."""
+        """Hold it from the conflict check until the save, or two forms sent at once would both pass."""
         return self.database.exclusively(Lock.EDIT, project.id)
 
 
@@ -73,7 +73,7 @@ def worker_backend(settings: Settings) -> Backend:
 
 
 def upgrade_data(tx: Transaction, settings: Settings) -> None:
-    """What follows the migrations, at start-up and after a restore."""
+    """Data changes that run after the migrations, at start-up and after a restore."""
     refill_columns(tx)
     remask_signatures(tx)
     encrypt_destinations(tx, settings)

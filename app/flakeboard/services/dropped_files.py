@@ -24,7 +24,7 @@ MOST_FAULTS = 50
 Source = tuple[str, BinaryIO]
 
 
-class Split(StrEnum):
+class RunGrouping(StrEnum):
     """What a run is made of. The first two values are those of release 0.1.0's form."""
 
     WHOLE = ""
@@ -59,7 +59,7 @@ class _Report:
 
 
 def store_files(
-    backend: Backend, project: str, origin: Origin, files: Sequence[Source], split: Split | None
+    backend: Backend, project: str, origin: Origin, files: Sequence[Source], split: RunGrouping | None
 ) -> Iterator[Receipt]:
     """Every run is read before any is stored, so that one bad file refuses the lot."""
     check_project_name(project)
@@ -97,7 +97,7 @@ class _Unpacked:
             self._examine()
             raise BadFilesError(self._faults or [str(error)]) from error
 
-    def store_each(self, split: Split) -> Iterator[Receipt]:
+    def store_each(self, split: RunGrouping) -> Iterator[Receipt]:
         results = self._examine()
         if self._faults or not results:
             raise BadFilesError(self._faults or ["There is no JUnit XML report in what you chose."])
@@ -105,7 +105,7 @@ class _Unpacked:
         shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
         runs = defaultdict(list)
         for report in results:
-            runs[report.place[shared : None if split is Split.REPORT else shared + 1]].append(report)
+            runs[report.place[shared : None if split is RunGrouping.REPORT else shared + 1]].append(report)
         warnings = self._unpacker.warnings
         for place, reports in runs.items():
             stored = ingest(self._backend, self._project, self._origin, _opened(reports), warnings=warnings)

@@ -21,7 +21,7 @@ from flakeboard.store.triage.hunts import HuntFilter
 
 
 @dataclass(frozen=True, slots=True)
-class Filed:
+class StoredHuntResult:
     hunt: int
     test: int
     case: Case | None  # as the next analysis left it
@@ -35,7 +35,7 @@ def add_hunt(
     reported_as: tuple[str, str] | None,
     origin: Origin,
     actor: str | None,
-) -> Filed:
+) -> StoredHuntResult:
     """`reported_as` is the test's class and name. A hunt that found nothing opens no case."""
     report.check()
     report = report.masked()
@@ -50,7 +50,7 @@ def add_hunt(
             case = attach_hunt(tx, project, test, own, actor, now)
         with_cases = (each for each in victims if _has_open_case(tx, project, each.test))
         others = {attach_hunt(tx, project, each.test, each, actor, now) for each in with_cases} - {case}
-    return Filed(hunt, test, _analysed_case(backend, project, case), tuple(sorted(others)))
+    return StoredHuntResult(hunt, test, _analysed_case(backend, project, case), tuple(sorted(others)))
 
 
 def _add_victims(
@@ -88,7 +88,7 @@ def add_replay(
     *,
     in_suite: bool,
     load: bool,
-) -> Filed:
+) -> StoredHuntResult:
     if not tally.is_possible or not tally.runs:
         raise InvalidError("A replay needs at least one run, and no more failures than runs.")
     now = backend.now()
@@ -106,7 +106,7 @@ def add_replay(
         passes, under_load = tally.runs - tally.failures, load or report.recipe.load
         replay = CaseReplay(replay_id, hunt.id, origin, passes, tally.failures, now, under_load)
         case = record_replay(tx, project, replay, actor, now)
-    return Filed(hunt.id, hunt.test, _analysed_case(backend, project, case))
+    return StoredHuntResult(hunt.id, hunt.test, _analysed_case(backend, project, case))
 
 
 def get_hunt(backend: Backend, project: Project, hunt_id: int) -> Hunt:

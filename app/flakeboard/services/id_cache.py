@@ -9,7 +9,7 @@ MOST_REMEMBERED = 300_000  # about 60 MB
 
 
 class TestIdCache:
-    """Never out of date, even beside other servers: a key keeps its id throughout a project's generation."""
+    """Needs no invalidation, even with several servers: a key's id is fixed within a project's generation."""
 
     def __init__(self) -> None:
         self._by_generation: dict[str, dict[str, int]] = {}

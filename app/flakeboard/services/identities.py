@@ -20,19 +20,19 @@ from flakeboard.store import projects
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 from flakeboard.store.results import identities, uploads
-from flakeboard.store.results.volatile_names import Occasion, ids_of_volatile_names
+from flakeboard.store.results.volatile_names import NameSource, ids_of_volatile_names
 
 _UPLOADS_SEARCHED = 500
-_UPLOADS_COMPARED = 10  # enough to outvote a run of one method alone
+_UPLOADS_COMPARED = 10  # so that one run of a single test method does not decide
 _ALIKE_IN_A_ROW = 5
 _PACKS_AT_ONCE = 25
 
 
 def ids_of_tests(
-    tx: Transaction, occasion: Occasion, reading: Reading, cached: Cached, known: Mapping[str, int]
+    tx: Transaction, source: NameSource, reading: Reading, cached: Cached, known: Mapping[str, int]
 ) -> tuple[NDArray[np.int32], dict[str, int]]:
     """The id of each of the reading's tests, and those of them that are worth remembering."""
-    tests, project_id = reading.tests, occasion.project_id
+    tests, project_id = reading.tests, source.project_id
     ids = np.fromiter(map(known.get, tests.keys, repeat(NO_ID)), np.int32, len(tests))
     learned: dict[str, int] = {}
 
@@ -54,10 +54,10 @@ def ids_of_tests(
             learn(places, identities.adopt_tests(tx, project_id, names, runner.names_now))
     for places in without_ids():
         names = {tests.keys[place]: tests.names_at(place) for place in places}
-        learn(places, identities.add_tests(tx, project_id, names, occasion.at))
+        learn(places, identities.add_tests(tx, project_id, names, source.at))
     if places := [place for place in tests.volatile if ids[place] == NO_ID]:
         found, settled = ids_of_volatile_names(
-            tx, occasion, [tests[place] for place in places], cached={tests.keys[at] for at in cached.tests}
+            tx, source, [tests[place] for place in places], cached={tests.keys[at] for at in cached.tests}
         )
         ids[places] = [found[tests.keys[place]] for place in places]
         if len(tests) <= MOST_REMEMBERED:
@@ -83,17 +83,17 @@ def count_namesakes(backend: Backend, project_name: str, keys: Sequence[str]) ->
             for key, test in found.items():
                 family[next_keys[key]].append(test)
         keys_by_test = {test: key for key, tests in family.items() for test in tests}
-        showings: dict[str, list[_Showing]] = {key: [] for key in family}
+        counted: dict[str, list[_NameCounts]] = {key: [] for key in family}
         for attempts in _newest_first(tx, project.id, list(keys_by_test)) if family else ():
-            for key, showing in _showings(attempts, keys_by_test).items():
-                showings[key].append(showing)
-            if all(len(each) >= _UPLOADS_COMPARED for each in showings.values()):
+            for key, counts in _counts_by_name(attempts, keys_by_test).items():
+                counted[key].append(counts)
+            if all(len(each) >= _UPLOADS_COMPARED for each in counted.values()):
                 break
-    return {key: _usual_count(each[:_UPLOADS_COMPARED]) for key, each in showings.items() if each}
+    return {key: _usual_count(each[:_UPLOADS_COMPARED]) for key, each in counted.items() if each}
 
 
-class _Showing(NamedTuple):
-    """What one upload held under a name."""
+class _NameCounts(NamedTuple):
+    """How many tests and attempts of one name an upload held."""
 
     tests: int
     attempts: int
@@ -101,20 +101,20 @@ class _Showing(NamedTuple):
     failed: bool
 
 
-def _showings(attempts: Attempts, keys_by_test: Mapping[int, str]) -> dict[str, _Showing]:
+def _counts_by_name(attempts: Attempts, keys_by_test: Mapping[int, str]) -> dict[str, _NameCounts]:
     found = defaultdict(list)
     for test, outcome in zip(attempts.test.tolist(), attempts.outcome.tolist(), strict=True):
         found[keys_by_test[test]].append((test, outcome))
-    showings = {}
+    counted = {}
     for key, pairs in found.items():
         tests, outcomes = map(set, zip(*pairs, strict=True))
-        showings[key] = _Showing(
+        counted[key] = _NameCounts(
             len(tests), len(pairs), Outcome.PASSED in outcomes, Outcome.FAILED in outcomes
         )
-    return showings
+    return counted
 
 
-def _usual_count(newest_first: Sequence[_Showing]) -> int:
+def _usual_count(newest_first: Sequence[_NameCounts]) -> int:
     """A stored namesake is no proof, since it may be a retry that was once read as a test."""
     latest = newest_first[:_ALIKE_IN_A_ROW]
     if len(latest) > 1 and all(

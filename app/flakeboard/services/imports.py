@@ -21,7 +21,7 @@ def run_keys(backend: Backend, project_name: str) -> list[str]:
 def find_counterpart(
     tx: Transaction, project_id: int, origin: Origin, reading: Reading
 ) -> StoredUpload | None:
-    """The upload that came the other way, and holds this one's results."""
+    """The live upload that holds an imported one's results, or the other way round."""
     if origin.run is None:
         return None
     others = upload_lists.uploads_with_key(tx, project_id, origin.run, imported=not origin.imported)
@@ -42,7 +42,7 @@ def find_counterpart(
             failed_there = sorted(attempts.test[attempts.outcome == Outcome.FAILED].tolist())
             if origin.imported or failed_there == failures:
                 alike = candidates[upload_id]
-    # A gate judges the upload that is named, so a live one gives way only to the same failures.
+    # A gate judges the upload that is named, so a live one is dropped only for one with the same failures.
     return alike if 2 * len(held) > len(reading.tests) else None
 
 

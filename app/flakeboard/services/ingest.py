@@ -32,7 +32,7 @@ from flakeboard.settings import Settings
 from flakeboard.store import projects
 from flakeboard.store.database import Transaction
 from flakeboard.store.results import cached, failures, runs, texts, uploads
-from flakeboard.store.results.volatile_names import Occasion
+from flakeboard.store.results.volatile_names import NameSource
 
 _SIDE_AND_CODE = attrgetter("env", "branch", "commit")
 _MATRIX_COLLISION = (
@@ -165,7 +165,7 @@ def _ingest(
         if earlier := _find_earlier(tx, project, arrival):
             return Ingested(earlier.contents, True, earlier.upload.id, earlier.upload.run)
         results = _new_results(tx, project, arrival)
-        occasion = Occasion(project.id, results.at, reading.digest, origin.commit, _job(results.origin))
+        occasion = NameSource(project.id, results.at, reading.digest, origin.commit, _job(results.origin))
         test_ids, learned = ids_of_tests(
             tx, occasion, reading, results.cached, backend.test_ids.known(project)
         )

@@ -29,7 +29,7 @@ _PACKS_AT_ONCE = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class DefaultBranchComparison:
     compared: bool
     default_branch: str | None
     base: str | None
@@ -37,7 +37,9 @@ class Comparison:
     known_flaky: list[Test]
 
 
-def compare_with_default_branch(backend: Backend, project: Project, upload_id: int) -> Comparison:
+def compare_with_default_branch(
+    backend: Backend, project: Project, upload_id: int
+) -> DefaultBranchComparison:
     """Let the analysis catch up first."""
     with backend.database.read() as tx:
         upload, joins = uploads.get_upload(tx, project.id, upload_id).upload, tests.joins(tx, project.id)
@@ -71,7 +73,9 @@ def compare_with_default_branch(backend: Backend, project: Project, upload_id: i
         named = tests.get_tests(tx, {*new, *known})
     tested = {each.origin.commit for each in merged}
     base = next((commit for commit in upload.origin.ancestors if commit in tested), None)
-    return Comparison(bool(merged), branch, base, [named[t] for t in new], [named[t] for t in sorted(known)])
+    return DefaultBranchComparison(
+        bool(merged), branch, base, [named[t] for t in new], [named[t] for t in sorted(known)]
+    )
 
 
 def keep_new_flakes(backend: Backend, project: Project, upload_id: int, flakes: Sequence[NewFlake]) -> None:

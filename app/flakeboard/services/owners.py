@@ -3,7 +3,7 @@
 from functools import cache
 
 from flakeboard.domain.errors import InvalidError
-from flakeboard.domain.owners.copies import Copy, Revision
+from flakeboard.domain.owners.copies import CodeownersCopy, Revision
 from flakeboard.domain.owners.locating import Locator
 from flakeboard.domain.owners.rules import Rules
 from flakeboard.domain.projects import Project
@@ -19,7 +19,9 @@ def held_revision(backend: Backend, project: Project) -> Revision | None:
         return owners.find_revision(tx, project.id)
 
 
-def offer_codeowners(backend: Backend, project: Project, revision: Revision, copy: Copy) -> Revision:
+def offer_codeowners(
+    backend: Backend, project: Project, revision: Revision, copy: CodeownersCopy
+) -> Revision:
     """Keeps it unless a newer copy is held. Returns the revision of whichever that leaves."""
     if is_misdated(revision.committed_at, backend.now()):
         raise InvalidError(

@@ -9,7 +9,7 @@ from flakeboard.domain.projects import Project
 from flakeboard.domain.pull_requests import awaited_jobs, pushes
 from flakeboard.domain.records import StoredUpload
 from flakeboard.services.backend import Backend
-from flakeboard.services.quarantine.gate import Judgement, judge_together
+from flakeboard.services.quarantine.gate import UploadJudgement, judge_together
 from flakeboard.store.results import pull_requests, uploads
 
 LOCK_LIFE = timedelta(seconds=30)  # for a job that is cancelled while it holds the lock
@@ -18,7 +18,7 @@ LOCK_LIFE = timedelta(seconds=30)  # for a job that is cancelled while it holds 
 @dataclass(frozen=True, slots=True)
 class JudgedPush:
     uploads: list[StoredUpload]  # oldest first
-    judgements: dict[int, Judgement]  # of those with a failure, newest first
+    judgements: dict[int, UploadJudgement]  # of those with a failure, newest first
     awaited_jobs: list[str]
     new_flakes: list[tuple[int, NewFlake]]  # by run
 

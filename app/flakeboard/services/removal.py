@@ -22,7 +22,7 @@ from flakeboard.store.results import attachments, cached, removal, runs, tests, 
 from flakeboard.store.results.runs import RunFilter
 from flakeboard.store.triage import cases
 
-RUNS_A_TRANSACTION = 200  # so that uploads get their turn during a long clear-out
+RUNS_A_TRANSACTION = 200  # so that uploads can get the lock during a long deletion
 
 ROUND_SECONDS = 6 * 3600
 
@@ -69,8 +69,8 @@ def delete_run(backend: Backend, project: Project, run_id: int) -> None:
         about_failures = (case for case in cases.unmerged_cases(tx, project.id) if case.kind.about_failures)
         affected = {case.id: case for case in about_failures if failing_runs(case, (run_id,))}
         removal.delete_runs(tx, project.id, [run_id])
-        act = Authorship(backend.now(), automatic=True)
-        changes = [without_run(case, run_id, failing_runs(case) > 0, act) for case in affected.values()]
+        by = Authorship(backend.now(), automatic=True)
+        changes = [without_run(case, run_id, failing_runs(case) > 0, by) for case in affected.values()]
         cases.save_changes(tx, project.id, changes, affected)
     _remove_leftovers(backend, project)
 
@@ -124,7 +124,7 @@ def _remove_leftovers(backend: Backend, project: Project) -> None:
 
 
 @contextmanager
-def keeping_house(backend: Backend) -> Iterator[None]:
+def retention_in_background(backend: Backend) -> Iterator[None]:
     stopping = threading.Event()
     # Not waited for at the end: each of its steps is a transaction, and the next round finishes the rest.
     threading.Thread(target=_work, args=(backend, stopping), name="housekeeper", daemon=True).start()
@@ -134,7 +134,7 @@ def keeping_house(backend: Backend) -> Iterator[None]:
         stopping.set()
 
 
-def keep_house(backend: Backend) -> None:
+def apply_retention(backend: Backend) -> None:
     """One round. A fault in one project must not let the others grow for ever."""
     for project in list_projects(backend):
         try:
@@ -147,7 +147,7 @@ def keep_house(backend: Backend) -> None:
 def _work(backend: Backend, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
-            keep_house(backend)
+            apply_retention(backend)
         except Exception:
             log.exception("Could not look for expired runs.")
         stopping.wait(ROUND_SECONDS)

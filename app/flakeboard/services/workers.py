@@ -1,4 +1,4 @@
-"""Worker processes. They read uploads and analyse projects, and leave the interpreter to the pages."""
+"""Worker processes. They parse uploads and analyse projects, so that pages do not wait for the GIL."""
 
 import gc
 import multiprocessing
@@ -40,7 +40,7 @@ class WorkerPool(Generic[State]):
         self._busy: set[_Worker] = set()
 
     def call(self, job: Callable[[State], Result], *, topic: Hashable) -> Result:
-        """Jobs of one topic go to the same process while it is free, since it remembers things for them."""
+        """Jobs of one topic go to the same process while it is free, to reuse its caches."""
         worker = self._take(topic)
         try:
             return worker.call(job)

@@ -8,14 +8,13 @@ import json
 from typing import Generic, TypeVar
 
 from pydantic import TypeAdapter
-from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from flakeboard.domain.alerts.alert import Alert
 from flakeboard.domain.alerts.destinations import Destination
 from flakeboard.domain.cases.case import Case, Event
 from flakeboard.domain.hunts.report import HuntReport
 from flakeboard.domain.origin import Origin
-from flakeboard.domain.owners.copies import Copy, Revision
+from flakeboard.domain.owners.copies import CodeownersCopy, Revision
 
 Value = TypeVar("Value")
 
@@ -26,12 +25,9 @@ class Document(Generic[Value]):
         self._adapter = TypeAdapter(kind)
 
     def dump(self, value: Value) -> str:
-        try:
-            return self._adapter.dump_json(value).decode()
-        except PydanticSerializationError:
-            # Half a surrogate pair, as in a file name that is not UTF-8. The column's type mends it.
-            plain = self._adapter.dump_python(value)
-            return json.dumps(plain, ensure_ascii=False, default=to_jsonable_python)
+        # Not `dump_json`, which refuses half a surrogate pair, as in a file name that is not UTF-8.
+        plain = self._adapter.dump_python(value, mode="json")
+        return json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
 
     def load(self, text: str) -> Value:
         return self._adapter.validate_json(text)
@@ -39,7 +35,7 @@ class Document(Generic[Value]):
 
 ALERT = Document(Alert)
 CASE = Document(Case)
-CODEOWNERS = Document(Copy)
+CODEOWNERS = Document(CodeownersCopy)
 CODEOWNERS_REVISION = Document(Revision)
 DESTINATION = Document(Destination)
 EVENT = Document(Event)

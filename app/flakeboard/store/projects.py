@@ -41,7 +41,7 @@ def get_project(tx: Transaction, project_id: int, *, lock: bool = False) -> Proj
 
 
 def lock_project(tx: Transaction, project_id: int) -> Project:
-    """Take the project's turn to write, until the transaction ends.
+    """Take the project's write lock, until the transaction ends.
 
     Every write to a project starts here. Postgres then behaves as SQLite does, one writer at a time, so
     look-then-insert is safe, nothing deadlocks, and upload ids rise in the order of their commits.
@@ -90,7 +90,7 @@ def save_retention(tx: Transaction, project_id: int, days: int) -> None:
 
 
 def start_generation(tx: Transaction, project_id: int) -> None:
-    """Tell every server to forget what it remembers of the project."""
+    """Invalidates every server's caches of the project."""
     _update(tx, project_id, generation=uuid4().hex)
 
 

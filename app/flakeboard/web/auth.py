@@ -1,4 +1,7 @@
-"""How a route says that it needs something other than the usual. `security.Guard` enforces it."""
+"""The one place that decides who gets in. `Guard` runs before routing, so before any body is read.
+
+A route that needs other rights than the usual ones for its method says so with `needs`.
+"""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -31,8 +34,6 @@ from flakeboard.services.projects import stored_name
 from flakeboard.web.errors import refusal, status_of
 from flakeboard.web.middleware import proxies
 from flakeboard.web.rendering.templating import root_path, see_other
-
-__all__ = ["Need", "marked_need", "needs"]
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., object])
 
@@ -98,7 +99,7 @@ def _cookie_name(request: Request) -> str:
 
 
 class AuthMode:
-    """Whether the server asks for credentials. Once it has, it does so until it stops."""
+    """Whether the server asks for credentials. Once it does, it goes on doing so until it is restarted."""
 
     def __init__(self, backend: Backend, *, exposed: bool) -> None:
         self._backend = backend
@@ -177,7 +178,7 @@ def _destination(request: Request) -> tuple[Need | None, str | None]:
             if match is Match.FULL:
                 return destination
             wrong_method = wrong_method or destination
-    # There is nothing there, which only those who may read get to hear.
+    # No such route. Only callers who may read get the 404.
     return wrong_method or (Need.ANY_READER, None)
 
 

@@ -49,7 +49,7 @@ async def _caller(request: Request) -> Caller:
     return caller_of(request)
 
 
-# Already let in by the guard. A route asks for it only to show less, or to act in that name.
+# Already authorised by `Guard`. A route asks for it only to filter its answer, or to record who acted.
 Calling = Annotated[Caller, Depends(_caller)]
 
 

@@ -12,7 +12,7 @@ from flakeboard.services.access.accounts import awaits_set_up, new_set_up_code
 from flakeboard.services.alerts.sender import alerting_in_background
 from flakeboard.services.analysis.scheduler import running_workers
 from flakeboard.services.backend import Backend
-from flakeboard.services.removal import keeping_house
+from flakeboard.services.removal import retention_in_background
 from flakeboard.settings import Settings
 from flakeboard.web.app import create_app
 from flakeboard.web.auth import AuthMode
@@ -66,6 +66,6 @@ def serve(backend: Backend, listener: socket.socket) -> None:
         server_header=False,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
-    gc.freeze()  # what has been imported stays for ever, and need not be looked through
-    with running_workers(backend), alerting_in_background(backend), keeping_house(backend):
+    gc.freeze()  # imported modules are never freed, so the collector can skip them
+    with running_workers(backend), alerting_in_background(backend), retention_in_background(backend):
         uvicorn.Server(config).run(sockets=[listener])

@@ -85,9 +85,9 @@ class _ProjectQueue:
 
 
 class UploadQueue:
-    """Uploads wait here without a thread. Waiting in the thread pool, they would stall every page.
+    """Uploads wait here without holding a thread. Waiting in the thread pool, they would stall every page.
 
-    One project never has all the turns or all the places, so its flood holds up no other.
+    One project never gets all the workers or the whole queue, so its flood holds up no other.
     """
 
     def __init__(self, backend: Backend) -> None:

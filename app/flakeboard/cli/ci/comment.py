@@ -8,24 +8,24 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from flakeboard.cli.ci.summary import Summary
+from flakeboard.cli.ci.summary import MarkdownSummary
 from flakeboard.cli.terminal import Terminal
-from flakeboard.client.answers import shaped
+from flakeboard.client.answers import parse_answer
 from flakeboard.client.api import Client
 from flakeboard.client.code_hosts.api import CodeHostError
-from flakeboard.client.code_hosts.base import CodeHost, Comment
+from flakeboard.client.code_hosts.base import CodeHost, PullRequestComment
 from flakeboard.client.code_hosts.github import GitHub
 from flakeboard.client.code_hosts.gitlab import GitLab
 from flakeboard.domain.errors import FlakeboardError, InvalidError
 from flakeboard.probe.reporting.deadline import Deadline
-from flakeboard.probe.reporting.github import Event
+from flakeboard.probe.reporting.github import WorkflowEvent
 from flakeboard.probe.reporting.transport import ServerError
 from flakeboard.wire.pull_requests import PullRequest
 
 COMMENT_BYTES = 60_000  # GitHub takes 65,536 characters
 PATIENCE = 10.0  # seconds of pauses, for a rate limit or a retry
 _LOCK_POLL_SECONDS = 0.5
-_MOST_WRITES = 5  # whoever changes the answer yet again will write it
+_MOST_WRITES = 5  # after that, the job that changes the answer next writes it
 
 
 def keep_comment(client: Client, parameters: Mapping[str, str], terminal: Terminal) -> None:
@@ -39,7 +39,7 @@ def keep_comment(client: Client, parameters: Mapping[str, str], terminal: Termin
         host = find_code_host(os.environ)
         host.api.patience = PATIENCE
         comment = _Commenter(client, host, int(parameters["pull_request"]))
-        # A limit on the whole, since an answer that drips would outlast any time-out of a socket.
+        # A limit on the total time, since a slow trickle of bytes never trips a socket's time-out.
         seconds = client.destination.deadline.seconds
         terminal.say("Comment", Deadline(seconds).wait_for(comment.keep, seconds))
     except CodeHostError as error:
@@ -51,7 +51,7 @@ def keep_comment(client: Client, parameters: Mapping[str, str], terminal: Termin
 
 def followed_pull_request(terminal: Terminal) -> dict[str, str]:
     """For a `workflow_run` job, whose event does not name the pull request of a fork."""
-    if source := Event(defaultdict(str, os.environ)).followed_source():
+    if source := WorkflowEvent(defaultdict(str, os.environ)).followed_source():
         try:
             host = find_code_host(os.environ)
             host.api.patience = PATIENCE
@@ -110,7 +110,7 @@ class _Commenter:
 
     def _answer(self) -> PullRequest:
         try:
-            return shaped(PullRequest, self._client.request("GET", self._route))
+            return parse_answer(PullRequest, self._client.request("GET", self._route))
         except ValueError:
             raise ServerError(
                 f"{self._client.destination.url} gave no answer for the pull request."
@@ -123,17 +123,17 @@ class _Commenter:
             for section in answer.sections
         ]
         commit = f" As of {answer.commit[:7]}, over all jobs that have reported." if answer.commit else ""
-        summary = Summary(
+        summary = MarkdownSummary(
             answer.headline, [answer.answer + commit, *answer.notes], found, [], link(answer.page)
         )
         return f"{self._marker}\n\n{summary.markdown(COMMENT_BYTES)}".strip()
 
-    def _find(self) -> Comment | None:
+    def _find(self) -> PullRequestComment | None:
         """Anybody can copy the marker into a comment of their own."""
         marked = (each for each in self._host.comments(self._number) if each.body.startswith(self._marker))
         return next(filter(self._host.is_own, marked), None)
 
-    def _create(self, body: str) -> Comment | None:
+    def _create(self, body: str) -> PullRequestComment | None:
         """Returns the comment of another job, if that was first."""
         while not self._lock():
             self._client.destination.deadline.pause(_LOCK_POLL_SECONDS, time.sleep)

@@ -1,4 +1,4 @@
-"""The end of `run` and `upload`: have the failures judged, tell of them, and settle the exit code."""
+"""The end of `run` and `upload`: have the failures judged, report them, and decide the exit code."""
 
 import contextlib
 import os
@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from flakeboard.cli.ci.summary import Summary, append_to_step_summary
+from flakeboard.cli.ci.summary import MarkdownSummary, append_to_step_summary
 from flakeboard.cli.terminal import Terminal, count
 from flakeboard.client.api import FINDINGS_SECONDS, GATE_SECONDS, Client
-from flakeboard.client.delivery import Delivery, Status
-from flakeboard.client.gate import Blocker, Exit, Policy, Result, decide
+from flakeboard.client.delivery import UploadResult, UploadStatus
+from flakeboard.client.gate import Blocker, Exit, Policy, RoundResult, decide
 from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.probe.reporting.transport import ServerError
@@ -35,20 +35,20 @@ class Round:
 
     code: int
     blocker: Blocker | None = None
-    deliveries: list[Delivery] = field(default_factory=list)
+    deliveries: list[UploadResult] = field(default_factory=list)
     producers: set[str] = field(default_factory=set)
     retried: int = 0
     excused_inside: dict[int, bool] = field(default_factory=dict)
 
-    def add(self, delivery: Delivery, excused_inside: bool | None) -> None:
+    def add(self, delivery: UploadResult, excused_inside: bool | None) -> None:
         """`excused_inside` is None unless the probe wrote the report."""
         self.deliveries.append(delivery)
         if excused_inside is not None and delivery.receipt and delivery.receipt.id is not None:
             self.excused_inside[delivery.receipt.id] = excused_inside
 
-    def result(self, judgements: Sequence[Judgement] | None) -> Result:
+    def result(self, judgements: Sequence[Judgement] | None) -> RoundResult:
         producers = frozenset(self.producers)
-        return Result(self.code, judgements, self.blocker, producers, self.retried, self.excused_inside)
+        return RoundResult(self.code, judgements, self.blocker, producers, self.retried, self.excused_inside)
 
     def note(self, reading: Reading) -> None:
         if Outcome.FAILED in reading.outcome and not reading.probe:
@@ -59,7 +59,7 @@ class Round:
         )
 
 
-class Gating:
+class GateSession:
     def __init__(self, client: Client, policy: Policy, terminal: Terminal, summary_file: Path | None) -> None:
         self.policy = policy
         self.judgements: list[Judgement] = []
@@ -69,13 +69,13 @@ class Gating:
         self._summary_file = summary_file
         self._asking = True
         self._rounds: Sequence[Round] = ()
-        self._results: list[Result] = []
+        self._results: list[RoundResult] = []
         self._answers: dict[int, Judgement] = {}  # by upload
         self._new_flakes: Sequence[Entry] = ()
         self._repeat_notes: Sequence[str] = ()
 
-    def excuses(self, delivery: Delivery) -> bool:
-        """For a pytest session that waits to hear. The answer stands for the rest of the command."""
+    def excuses(self, delivery: UploadResult) -> bool:
+        """Whether a waiting pytest session's failures are all excused. The answer is kept for the command."""
         if (judgement := self._ask(delivery)) is None:
             return False
         self._client.destination.deadline.restart()  # a command may run any number of sessions
@@ -107,11 +107,11 @@ class Gating:
             self._terminal.say("Wrong", f"{entry.name}: {entry.message} {entry.link}", "yellow")
         if self.exit.why:
             self._terminal.say("Gate", self._ruling(), "red" if self.exit.code else "green")
-        if any(d.status is Status.DRY_RUN for each in self._rounds for d in each.deliveries):
+        if any(d.status is UploadStatus.DRY_RUN for each in self._rounds for d in each.deliveries):
             return
         found = self._sections()
         self._write(
-            Summary(
+            MarkdownSummary(
                 self._headline(),
                 [*self._answer(found), *self._notes(), *self._repeat_notes, *self._problems()],
                 found,
@@ -126,11 +126,11 @@ class Gating:
         self.judgements += answered
         return answered if execution.deliveries and len(answered) == len(answers) else None
 
-    def _needs_judging(self, delivery: Delivery) -> bool:
+    def _needs_judging(self, delivery: UploadResult) -> bool:
         is_green = delivery.receipt is not None and not delivery.receipt.attempts.failed
         return not is_green or bool(self.policy.fail_on - {"retry"})
 
-    def _ask(self, delivery: Delivery) -> Judgement | None:
+    def _ask(self, delivery: UploadResult) -> Judgement | None:
         if not delivery.receipt or (upload := delivery.receipt.id) is None:
             return None
         if self._asking and upload not in self._answers:
@@ -143,8 +143,8 @@ class Gating:
                     self._terminal.warn(str(error))
         return self._answers.get(upload)
 
-    def _record(self, result: Result, its_exit: Exit) -> None:
-        """Has the quarantines count what they refused, and what they excused if the run then passed."""
+    def _record(self, result: RoundResult, its_exit: Exit) -> None:
+        """Has the server record the refusals, and the excuses too if the run then passed."""
         for judgement in (result.judgements or ()) if self.policy.gate and not its_exit.overrules else ():
             counts = not its_exit.code or judgement.excused < judgement.failed
             if counts and any(each.owner and not each.passed_on_retry for each in judgement.failures):
@@ -210,7 +210,7 @@ class Gating:
         )
         return list(dict.fromkeys(entries))
 
-    def _write(self, summary: Summary) -> None:
+    def _write(self, summary: MarkdownSummary) -> None:
         """A summary that cannot be written never changes the exit code."""
         step = os.environ.get("GITHUB_STEP_SUMMARY")
         try:

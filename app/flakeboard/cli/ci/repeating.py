@@ -1,4 +1,4 @@
-"""The course of `run --repeat-new`: choose the tests, repeat them, and tell what came of it."""
+"""`run --repeat-new`: choose the tests, repeat them, and report the results."""
 
 import json
 import os
@@ -17,17 +17,17 @@ from flakeboard.client.api import Client
 from flakeboard.domain.hunts import repeats
 from flakeboard.domain.hunts.adapter import OutOfTimeError, Step
 from flakeboard.domain.hunts.evidence import rate_ruled_out
-from flakeboard.domain.hunts.repeats import MOST_FLAKES, NewFlake, Novelty, Repeated, Result
+from flakeboard.domain.hunts.repeats import MOST_FLAKES, NewFlake, Novelty, RepeatedTest, RepeatResult
 from flakeboard.domain.reading import Outcome
 from flakeboard.probe.reporting.transport import ServerError
 from flakeboard.runner import new_tests
-from flakeboard.runner.execution import Plan
-from flakeboard.runner.hunt.adapter import HANG_FACTOR, SHORTEST_HANG_SECONDS, Job
+from flakeboard.runner.execution import ExecutionPlan
+from flakeboard.runner.hunt.adapter import HANG_FACTOR, SHORTEST_HANG_SECONDS, HuntJob
 from flakeboard.runner.hunt.archive import LocalStore
-from flakeboard.runner.hunt.clock import Clock
+from flakeboard.runner.hunt.clock import TimeBudget
 from flakeboard.runner.hunt.hunting import LONGEST_INLINE_RECIPE, hunt_command, replay_command
 from flakeboard.runner.hunt.repeating import Repeater
-from flakeboard.runner.new_tests import Tested
+from flakeboard.runner.new_tests import UploadedTests
 from flakeboard.runner.outputs import sparing_outputs
 from flakeboard.wire.new_tests import NewTests
 
@@ -43,17 +43,17 @@ class RepeatOptions:
 
 
 @dataclass(frozen=True)
-class Finding:
-    test: Repeated
+class RepeatFinding:
+    test: RepeatedTest
     summary: str
     failure: str
     command: str
 
 
-class _Progress:
-    """Speaks only to break a long silence. Asking for repeats allows them, whatever the tests write."""
+class _RepeatProgress:
+    """Prints only after a long silence. Never asks before repeating a test that writes live state."""
 
-    def __init__(self, terminal: Terminal, clock: Clock) -> None:
+    def __init__(self, terminal: Terminal, clock: TimeBudget) -> None:
         self._terminal, self._clock, self._said_at, self._runs = terminal, clock, 0.0, 0
 
     def starting(self, step: Step) -> None:
@@ -74,24 +74,26 @@ class _Progress:
     def ended(self, step: Step, outcome: Outcome | None, message: str) -> None: ...
 
 
-class Repeating:
-    def __init__(self, options: RepeatOptions, plan: Plan, client: Client, terminal: Terminal) -> None:
+class NewTestRepeater:
+    def __init__(
+        self, options: RepeatOptions, plan: ExecutionPlan, client: Client, terminal: Terminal
+    ) -> None:
         self.options = options
-        self.findings: list[Finding] = []
+        self.findings: list[RepeatFinding] = []
         self.notes: list[str] = []  # all that was said, for the summary
         self.stopped_by: int | None = None
         self._plan, self._client, self._terminal = plan, client, terminal
         self._began = time.time()  # before the run
-        self._selection = new_tests.Selection()
+        self._selection = new_tests.RepeatSelection()
 
     @property
     def flakes(self) -> list[NewFlake]:
-        brought = (each for each in self.findings if each.test.result is Result.FLAKY)
+        brought = (each for each in self.findings if each.test.result is RepeatResult.FLAKY)
         return [
             NewFlake(each.test.test, each.summary, each.failure, each.command).masked() for each in brought
         ]
 
-    def run(self, results: Sequence[Tested], parameters: Mapping[str, str]) -> None:
+    def run(self, results: Sequence[UploadedTests], parameters: Mapping[str, str]) -> None:
         self._choose(results, parameters)
         if not (tests := list(self._selection.tests.values())):
             self._say("Repeats", "No test is new, or in a file that the change touches." if results else "")
@@ -102,23 +104,23 @@ class Repeating:
         self._terminal.say("Repeats", f"{chosen}, {count(self.options.times, 'time')} each")
         # Of the whole run: whichever test comes first in a repeat pays for the shared fixtures.
         slowest = max(seconds or 0 for each in results for seconds in each.reading.seconds)
-        clock = Clock(self.options.budget)
-        job = Job(
+        clock = TimeBudget(self.options.budget)
+        job = HuntJob(
             "",
             tuple(self._plan.command),
             dict(os.environ),
             clock,
-            _Progress(self._terminal, clock),
+            _RepeatProgress(self._terminal, clock),
             max(SHORTEST_HANG_SECONDS, HANG_FACTOR * slowest),
             tuple(self._plan.report_patterns),
             self.options.destination,
         )
         in_time = False
         sparing = sparing_outputs(job.reports, self._began)
-        with clock.heeding_signals(), sparing as variables, suppress(OutOfTimeError):
+        with clock.ended_by_signals(), sparing as variables, suppress(OutOfTimeError):
             repeater = Repeater(replace(job, environ={**job.environ, **variables}))
             repeater.find(repeats.that_fit(tests, self.options.times, clock.budget))
-            ready = [test for test in tests if not test.doubt]
+            ready = [test for test in tests if not test.caveat]
             in_time = not ready or repeats.repeat(ready, self.options.times, repeater.run, Random())
         self.stopped_by = clock.stopped_by
         if not in_time and not self.stopped_by:
@@ -137,7 +139,7 @@ class Repeating:
     def as_json(self) -> dict[str, Any]:
         found = {each.test.test: each for each in self.findings}
 
-        def shown(test: Repeated) -> dict[str, Any]:
+        def shown(test: RepeatedTest) -> dict[str, Any]:
             finding = found.get(test.test)
             return {
                 "test": test.test,
@@ -145,9 +147,11 @@ class Repeating:
                 "result": test.result,
                 "runs": len(test.attempts),
                 "failures": len(test.failed),
-                "ruled_out": rate_ruled_out(len(test.attempts)) if test.result is Result.PASSED else None,
+                "ruled_out": rate_ruled_out(len(test.attempts))
+                if test.result is RepeatResult.PASSED
+                else None,
                 "checks_nothing": test.checks_nothing,
-                "note": test.doubt,
+                "note": test.caveat,
                 "failure": finding and finding.failure,
                 "command": finding and finding.command,
             }
@@ -155,7 +159,7 @@ class Repeating:
         tests = [shown(test) for test in self._selection.tests.values()]
         return {"tests": tests, "known_flaky": list(self._selection.known_flaky), "notes": self.notes}
 
-    def _choose(self, results: Sequence[Tested], parameters: Mapping[str, str]) -> None:
+    def _choose(self, results: Sequence[UploadedTests], parameters: Mapping[str, str]) -> None:
         for tested in results:
             said = self._ask(tested.upload)
             changed = new_tests.changed_files(Path.cwd(), parameters, said)
@@ -177,17 +181,17 @@ class Repeating:
                 return self._client.new_tests(upload)
         return None
 
-    def _tell(self, tests: Sequence[Repeated], job: Job) -> None:
+    def _tell(self, tests: Sequence[RepeatedTest], job: HuntJob) -> None:
         by_result = defaultdict(list)
         for test in tests:
             by_result[test.result].append(test)
-        for text in _passes(by_result[Result.PASSED]):
+        for text in _passes(by_result[RepeatResult.PASSED]):
             self._say("Repeats", text, "green")
-        if always := [test.test for test in by_result[Result.ALWAYS_FAILS]]:
+        if always := [test.test for test in by_result[RepeatResult.ALWAYS_FAILS]]:
             self._say("Failing", f"Failed every time, so no flake: {_listed(always)}.", "red")
         left_out = defaultdict(list)
-        for test in by_result[Result.NOT_REPEATED]:
-            left_out[test.doubt or "it did not run in the time"].append(test.test)
+        for test in by_result[RepeatResult.NOT_REPEATED]:
+            left_out[test.caveat or "it did not run in the time"].append(test.test)
         for why, names in left_out.items():
             self._warn(f"Not repeated: {_listed(names)}: {why.rstrip('.')}.")
         if hollow := [test.test for test in tests if test.checks_nothing]:
@@ -195,10 +199,12 @@ class Repeating:
 
         store = LocalStore(os.environ, self._client.destination.project)
         self.findings = [
-            _finding(t, job, store) for t in by_result[Result.FLAKY] + by_result[Result.UNSTEADY]
+            _finding(t, job, store) for t in by_result[RepeatResult.FLAKY] + by_result[RepeatResult.UNSTEADY]
         ]
         for each in self.findings[:_SHOWN]:
-            label, colour = ("Flaky", "red") if each.test.result is Result.FLAKY else ("Unsteady", "yellow")
+            label, colour = (
+                ("Flaky", "red") if each.test.result is RepeatResult.FLAKY else ("Unsteady", "yellow")
+            )
             self._terminal.say(label, f"{each.test.test}: {each.summary}", colour)
             self._terminal.say("", f"  {each.failure}")
             self._terminal.say("Reproduce", each.command)
@@ -214,7 +220,7 @@ class Repeating:
         self._say("Warning", text, "yellow")
 
 
-def _passes(tests: Sequence[Repeated]) -> Iterator[str]:
+def _passes(tests: Sequence[RepeatedTest]) -> Iterator[str]:
     for runs in sorted({len(test.attempts) for test in tests}, reverse=True):
         alike = sum(len(test.attempts) == runs for test in tests)
         yield (
@@ -223,7 +229,7 @@ def _passes(tests: Sequence[Repeated]) -> Iterator[str]:
         )
 
 
-def _finding(test: Repeated, job: Job, store: LocalStore) -> Finding:
+def _finding(test: RepeatedTest, job: HuntJob, store: LocalStore) -> RepeatFinding:
     summary = f"failed {len(test.failed):,} of {count(len(test.attempts), 'repeat')}"
     if test.failed:
         simplest = test.failed_alone or test.failed[0]
@@ -239,9 +245,9 @@ def _finding(test: Repeated, job: Job, store: LocalStore) -> Finding:
             f"failed in the suite, and passed {'on a retry' if test.passed_in_suite else 'when repeated'}"
         )
         failure, command = test.failure_in_suite, hunt_command(job, test.test)
-    if test.doubt:
-        summary += f". Not held against this change: {test.doubt}"
-    return Finding(test, summary, first_line(failure or ""), command)
+    if test.caveat:
+        summary += f". Not held against this change: {test.caveat}"
+    return RepeatFinding(test, summary, first_line(failure or ""), command)
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""The course of `flakeboard run`: execute, upload, repeat, and sum up."""
+"""The steps of `flakeboard run`: execute, upload, repeat, and print a summary."""
 
 import contextlib
 import re
@@ -8,24 +8,24 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from flakeboard.cli.ci.gating import Gating, Round
-from flakeboard.cli.ci.repeating import Repeating, RepeatOptions
-from flakeboard.cli.ci.uploads import Uploads
+from flakeboard.cli.ci.gating import GateSession, Round
+from flakeboard.cli.ci.repeating import NewTestRepeater, RepeatOptions
+from flakeboard.cli.ci.uploads import UploadReporter
 from flakeboard.cli.terminal import Terminal, count
 from flakeboard.client.api import Client
-from flakeboard.client.delivery import Courier, Delivery
+from flakeboard.client.delivery import UploadResult, UploadSender
 from flakeboard.client.gate import Policy
 from flakeboard.domain.cached import drop_cached
 from flakeboard.domain.findings import HazardKind
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.runners import cache_advice
-from flakeboard.probe.reporting.config import Destination
-from flakeboard.runner.execution import Execution, Part, Plan, execute
-from flakeboard.runner.new_tests import Tested, typed_names
+from flakeboard.probe.reporting.config import ServerConfig
+from flakeboard.runner.execution import CommandExecution, ExecutionPlan, UploadPart, execute
+from flakeboard.runner.new_tests import UploadedTests, typed_names
 from flakeboard.runner.process import NotStartedError
-from flakeboard.runner.series import Series
+from flakeboard.runner.series import RunSeries
 from flakeboard.runner.signals import deferring
-from flakeboard.runner.tally import Record, Tally
+from flakeboard.runner.tally import LocalResults, LocalTestResult
 from flakeboard.wire.new_tests import entry_of
 
 _FLUSH_SECONDS = 5.0  # somebody is waiting for the prompt
@@ -35,13 +35,13 @@ _CHILD = re.compile(r"What the child process (.+) did was not seen\.")
 _GRAVEST_FIRST = (HazardKind.WRITES_LIVE_STATE, HazardKind.SHARED_SERVER, HazardKind.LEAKS_STATE)
 
 
-class Running:
+class RunSession:
     """Everything of ours goes to standard error: standard output is the command's."""
 
     def __init__(
         self,
-        plan: Plan,
-        destination: Destination,
+        plan: ExecutionPlan,
+        destination: ServerConfig,
         given: Mapping[str, str],
         runs: int,
         dry_run: bool,
@@ -51,26 +51,26 @@ class Running:
     ) -> None:
         self._plan = plan
         self._runs = runs
-        self._series = Series(plan, given, runs)
+        self._series = RunSeries(plan, given, runs)
         # A laptop's spool goes with its next run. A job's may vanish with the machine.
-        self._courier = Courier(destination, dry_run, retry=self._series.facts.system is not None)
+        self._sender = UploadSender(destination, dry_run, retry=self._series.facts.system is not None)
         self._terminal = Terminal(aside=True)
-        self._uploads = Uploads(self._courier, self._terminal)
-        self._tally = Tally()
-        self._gating = Gating(Client(destination), policy, self._terminal, summary)
-        self._repeating = repeats and Repeating(repeats, plan, Client(destination), self._terminal)
-        self._results: list[Tested] = []  # kept only for the repeats
+        self._uploads = UploadReporter(self._sender, self._terminal)
+        self._tally = LocalResults()
+        self._gating = GateSession(Client(destination), policy, self._terminal, summary)
+        self._repeating = repeats and NewTestRepeater(repeats, plan, Client(destination), self._terminal)
+        self._results: list[UploadedTests] = []  # kept only for the repeats
         self._rounds: list[Round] = []
         self.stopped_by: int | None = None
         self._parameters: Mapping[str, str] = {}  # of the current run
-        self._sent_early: dict[Part, Delivery] = {}
+        self._sent_early: dict[UploadPart, UploadResult] = {}
         self._awaiting_judgement = False
         self._all_reported = True
         self._suites_seen: set[bytes] = set()
         self._cache_is_undefeated = False
 
     def run(self, seeds: Iterator[str | None]) -> int:
-        """The first exit code that is not 0 once the gate has had its say, or else 0."""
+        """The first exit code that is not 0 after the gate, or else 0."""
         cut_short = None
         try:
             cancelled_by = self._repeat(seeds)
@@ -112,8 +112,8 @@ class Running:
                 break
         return None
 
-    def excuses(self, session: Part) -> bool:
-        """The upload is told of later, since pytest is in the middle of its output."""
+    def excuses(self, session: UploadPart) -> bool:
+        """The upload is reported later, since pytest is in the middle of its output."""
         delivery = self._sent_early[session] = self._uploads.send(session.reports, self._origin(session))
         with contextlib.suppress(KeyboardInterrupt):
             try:
@@ -126,11 +126,11 @@ class Running:
     def stop(self, number: int) -> None:
         """The probe's reports go with this process, so they are spooled before it ends."""
         self.stopped_by = self.stopped_by or number
-        self._courier.stop()
+        self._sender.stop()
         if self._awaiting_judgement:
             raise KeyboardInterrupt
 
-    def _origin(self, part: Part) -> dict[str, str]:
+    def _origin(self, part: UploadPart) -> dict[str, str]:
         return {**part.parameters, **self._parameters}  # what the user gave beats what was measured
 
     def _announce_start(self, number: int, seed: str | None) -> None:
@@ -141,7 +141,7 @@ class Running:
             phrases.append(f"{failed} failed so far")
         self._terminal.say("Run", ", ".join(phrases))
 
-    def _report(self, label: str, execution: Execution) -> None:
+    def _report(self, label: str, execution: CommandExecution) -> None:
         for problem in execution.problems:
             self._all_reported = False
             self._uploads.warn(problem)
@@ -150,7 +150,7 @@ class Running:
                 "Nothing was shuffled: the probe did not reach this runner. Use its own option."
             )
         if execution.cancelled_by:
-            self._courier.hurry()
+            self._sender.hurry()
         for part in execution.parts:
             merged = self._origin(part)
             self._leave_out_cached(part)
@@ -167,9 +167,11 @@ class Running:
             self._rounds[-1].note(part.reading)
             if self._repeating:
                 receipt = self._uploads.deliveries[-1].receipt
-                self._results.append(Tested(part.reading, typed_names(part), receipt.id if receipt else None))
+                self._results.append(
+                    UploadedTests(part.reading, typed_names(part), receipt.id if receipt else None)
+                )
 
-    def _leave_out_cached(self, part: Part) -> None:
+    def _leave_out_cached(self, part: UploadPart) -> None:
         if self._runs == 1:
             return
         if drop_cached(part.reading, self._suites_seen).tests or "cached" in part.parameters:
@@ -188,7 +190,7 @@ class Running:
             self._uploads.flush(_FLUSH_SECONDS)
             self._uploads.fetch_findings()
             self._gating.judge(self._rounds, server_is_quick=self._uploads.server_is_quick)
-        # The server knows the project's allow-list, and which hazards are news.
+        # The server knows the project's allow-list, and which hazards are new.
         if self._uploads.findings is None:
             show_hazards(self._terminal, self._tally)
         self._uploads.conclude()
@@ -200,7 +202,7 @@ class Running:
         if not (repeating := self._repeating):
             return
         repeating.run(self._results, self._parameters)
-        link = self._uploads.link() or self._courier.destination.url
+        link = self._uploads.link() or self._sender.destination.url
         flakes = [entry_of(flake, link) for flake in repeating.flakes]
         self._gating.add_repeats(flakes, repeating.notes, fail=repeating.options.fail)
 
@@ -233,7 +235,7 @@ class Running:
         }
 
 
-def show_outcomes(terminal: Terminal, tally: Tally, codes: Sequence[int]) -> None:
+def show_outcomes(terminal: Terminal, tally: LocalResults, codes: Sequence[int]) -> None:
     """After a single run, the runner has just listed the failures itself."""
     several = len(codes) > 1
     if several:
@@ -244,7 +246,7 @@ def show_outcomes(terminal: Terminal, tally: Tally, codes: Sequence[int]) -> Non
         _show(terminal, "Failing", [_line(record, tally) for record in tally.failing()], "red")
 
 
-def show_hazards(terminal: Terminal, tally: Tally) -> None:
+def show_hazards(terminal: Terminal, tally: LocalResults) -> None:
     def gravity(hazard: tuple[HazardKind, str]) -> int:
         return _GRAVEST_FIRST.index(hazard[0]) if hazard[0] in _GRAVEST_FIRST else len(_GRAVEST_FIRST)
 
@@ -255,7 +257,7 @@ def show_hazards(terminal: Terminal, tally: Tally) -> None:
     _show(terminal, "Hazard", lines, "yellow")
 
 
-def show_gaps(terminal: Terminal, tally: Tally) -> None:
+def show_gaps(terminal: Terminal, tally: LocalResults) -> None:
     children = {sentence: found[1] for sentence in tally.unseen if (found := _CHILD.fullmatch(sentence))}
     lines = [sentence for sentence in tally.unseen if len(children) == 1 or sentence not in children]
     if len(children) > 1:
@@ -270,7 +272,7 @@ def _show(terminal: Terminal, label: str, lines: Sequence[str], colour: str | No
         terminal.say("", f"and {len(lines) - _SHOWN:,} more")
 
 
-def _line(record: Record, tally: Tally) -> str:
+def _line(record: LocalTestResult, tally: LocalResults) -> str:
     variant = f" on {record.variant}" if len(tally.variants) > 1 else ""
     failed = record.attempts[Outcome.FAILED]
     line = f"{record.names.as_typed} failed {failed:,} of {count(record.executed, 'attempt')}{variant}"

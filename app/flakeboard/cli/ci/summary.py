@@ -13,12 +13,12 @@ STEP_SUMMARY_BYTES = 1024 * 1024  # GitHub drops the whole of a step's summary i
 _ENTRIES = (50, 10, 1, 0)  # of each section: as many as there is room for
 _LONGEST_NAME = 300
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$!]")
-# A joiner keeps GitHub and GitLab from making a mention, a reference, an emoji, a link or a quick action.
+# Where a word joiner goes, so that GitHub and GitLab make no mention, reference, emoji, link or quick action.
 _LINKED = re.compile(r"[@#:](?=\S)|%(?=[\w\"])|(?<=www)(?=\.)|(?<=\bGH)(?=-\d)|^(?=\s*/)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Summary:
+class MarkdownSummary:
     headline: str
     notes: Sequence[str]
     sections: Sequence[Section]
@@ -45,7 +45,7 @@ class Summary:
             yield _link("Open in Flakeboard", self.link)
 
 
-def append_to_step_summary(path: Path, summary: Summary) -> bool:
+def append_to_step_summary(path: Path, summary: MarkdownSummary) -> bool:
     """False if what the step has written already leaves no room."""
     with path.open("ab") as file:
         gap = b"\n\n" if file.tell() else b""

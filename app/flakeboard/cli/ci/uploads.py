@@ -1,4 +1,4 @@
-"""Tells a person, or a program, what became of a command's uploads."""
+"""Reports the result of a command's uploads, as text or as JSON."""
 
 import math
 import time
@@ -10,7 +10,7 @@ from typing import Any
 from flakeboard.cli.terminal import Terminal, count
 from flakeboard.client.api import Client
 from flakeboard.client.codeowners import send_codeowners
-from flakeboard.client.delivery import FLUSH_SECONDS, Courier, Delivery, Status
+from flakeboard.client.delivery import FLUSH_SECONDS, UploadResult, UploadSender, UploadStatus
 from flakeboard.client.reports import Report, size_of
 from flakeboard.domain.names import TestName
 from flakeboard.probe.reporting.attachments import Attached
@@ -20,23 +20,23 @@ from flakeboard.wire.uploads import NewFindings, UploadReceipt
 _FINDINGS_SHOWN = 10
 _BYTES_WORTH_A_NOTICE = 10_000_000
 _OUTCOMES = {
-    Status.STORED: ("Stored", "green"),
-    Status.DUPLICATE: ("Duplicate", None),
-    Status.DRY_RUN: ("Dry run", None),
-    Status.SPOOLED: ("Spooled", "yellow"),
-    Status.DROPPED: ("Dropped", "red"),
-    Status.REFUSED: ("Refused", "red"),
+    UploadStatus.STORED: ("Stored", "green"),
+    UploadStatus.DUPLICATE: ("Duplicate", None),
+    UploadStatus.DRY_RUN: ("Dry run", None),
+    UploadStatus.SPOOLED: ("Spooled", "yellow"),
+    UploadStatus.DROPPED: ("Dropped", "red"),
+    UploadStatus.REFUSED: ("Refused", "red"),
 }
 
 
-class Uploads:
-    def __init__(self, courier: Courier, terminal: Terminal) -> None:
-        self.deliveries: list[Delivery] = []
+class UploadReporter:
+    def __init__(self, sender: UploadSender, terminal: Terminal) -> None:
+        self.deliveries: list[UploadResult] = []
         self.findings: NewFindings | None = None
         self.waiting = 0  # in the spool, after `flush`
-        self._courier = courier
+        self._sender = sender
         self._terminal = terminal
-        self._client = Client(courier.destination)
+        self._client = Client(sender.destination)
         self._records: list[dict[str, Any]] = []
         self._said: list[str] = []
         self._sent_from_spool = 0
@@ -45,7 +45,7 @@ class Uploads:
 
     def announce(self, facts: Facts, parameters: Mapping[str, str]) -> None:
         self._parameters = parameters
-        destination = self._courier.destination
+        destination = self._sender.destination
         self._terminal.say("Project", f"{destination.project} at {destination.url}")
         self._terminal.say("Code", _code(parameters))
         self._terminal.say("Where", _where(parameters, facts.system))
@@ -63,11 +63,11 @@ class Uploads:
             self._terminal.say("Sending", f"{label}: {count(len(reports), 'file')}, {size / 1e6:,.0f} MB")
         self.tell(label, reports, parameters, self.send(reports, parameters))
 
-    def send(self, reports: Sequence[Report], parameters: Mapping[str, str]) -> Delivery:
-        return self._courier.deliver(reports, parameters, self._pause)
+    def send(self, reports: Sequence[Report], parameters: Mapping[str, str]) -> UploadResult:
+        return self._sender.deliver(reports, parameters, self._pause)
 
     def tell(
-        self, label: str, reports: Sequence[Report], parameters: Mapping[str, str], delivery: Delivery
+        self, label: str, reports: Sequence[Report], parameters: Mapping[str, str], delivery: UploadResult
     ) -> None:
         receipt = delivery.receipt
         word, colour = _OUTCOMES[delivery.status]
@@ -100,12 +100,12 @@ class Uploads:
             self.warn(warning)
 
     def flush_all(self) -> None:
-        if not self._courier.spool.entries():
-            self._terminal.say("Spool", f"nothing is waiting for {self._courier.destination.url}")
+        if not self._sender.spool.entries():
+            self._terminal.say("Spool", f"nothing is waiting for {self._sender.destination.url}")
         self.flush(math.inf)
 
     def flush(self, seconds: float = FLUSH_SECONDS) -> None:
-        flushed = self._courier.flush(seconds)
+        flushed = self._sender.flush(seconds)
         self._sent_from_spool += flushed.sent
         self.waiting = flushed.waiting
         if flushed.sent:
@@ -125,10 +125,10 @@ class Uploads:
             self.findings = self._client.new_findings(upload)
 
     def conclude(self) -> None:
-        spool = self._courier.spool
-        if self._courier.dropped:
+        spool = self._sender.spool
+        if self._sender.dropped:
             self.warn(
-                f"The spool is bounded, and let go of its {count(self._courier.dropped, 'oldest upload')}."
+                f"The spool is bounded, and let go of its {count(self._sender.dropped, 'oldest upload')}."
             )
         if self._spool_obstacle and all(each.problem != self._spool_obstacle for each in self.deliveries):
             self.warn(f"An earlier upload stays in the spool. {self._spool_obstacle}")
@@ -145,18 +145,18 @@ class Uploads:
         from flakeboard.cli.ci.comment import keep_comment
 
         statuses = {delivery.status for delivery in self.deliveries}
-        if statuses & {Status.STORED, Status.DUPLICATE}:
+        if statuses & {UploadStatus.STORED, UploadStatus.DUPLICATE}:
             keep_comment(self._client, self._parameters, self._terminal)
-        elif "pull_request" in self._parameters and Status.DRY_RUN not in statuses:
+        elif "pull_request" in self._parameters and UploadStatus.DRY_RUN not in statuses:
             self.warn("The comment was not written, since the server has no report of this job.")
 
     def as_json(self) -> dict[str, Any]:
         return {
-            "server": self._courier.destination.url,
-            "project": self._courier.destination.project,
+            "server": self._sender.destination.url,
+            "project": self._sender.destination.project,
             "uploads": self._records,
             "findings": asdict(self.findings) if self.findings else None,
-            "spool": {"sent": self._sent_from_spool, "waiting": len(self._courier.spool.entries())},
+            "spool": {"sent": self._sent_from_spool, "waiting": len(self._sender.spool.entries())},
             "warnings": self._said,
             "link": self.link(),
         }
@@ -170,7 +170,9 @@ class Uploads:
         time.sleep(seconds)
 
     def _first_stored(self) -> int | None:
-        return next((d.receipt.id for d in self.deliveries if d.status is Status.STORED and d.receipt), None)
+        return next(
+            (d.receipt.id for d in self.deliveries if d.status is UploadStatus.STORED and d.receipt), None
+        )
 
     def _show_findings(self) -> None:
         if self.findings is None:
@@ -188,7 +190,7 @@ class Uploads:
     def link(self) -> str | None:
         pages = {d.receipt.page for d in self.deliveries if d.receipt and d.receipt.page}
         if len(pages) > 1:
-            return self._client.link(f"/projects/{self._courier.destination.project}/board")
+            return self._client.link(f"/projects/{self._sender.destination.project}/board")
         return self._client.link(pages.pop()) if pages else None
 
 

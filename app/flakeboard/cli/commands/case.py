@@ -10,7 +10,7 @@ import click
 
 from flakeboard.cli import triage
 from flakeboard.cli.database import print_table
-from flakeboard.cli.triage import Session, terminal, triage_command
+from flakeboard.cli.triage import TriageSession, terminal, triage_command
 from flakeboard.client import next_step
 from flakeboard.client.triage import Json, names_of
 from flakeboard.domain.cases.case import Resolution, Stage
@@ -47,7 +47,7 @@ def command() -> None:
 @click.option("--limit", type=click.IntRange(min=1), default=50, show_default=True, metavar="N")
 @triage_command
 def list_(
-    session: Session,
+    session: TriageSession,
     words: tuple[str, ...],
     stages: tuple[str, ...],
     assignee: str | None,
@@ -91,7 +91,7 @@ def _row(case: Json) -> tuple[object, ...]:
 @command.command("show")
 @case_argument
 @triage_command
-def show_(session: Session, number: int) -> None:
+def show_(session: TriageSession, number: int) -> None:
     """Show a case: its evidence, its timeline and the next command."""
     case = session.server.send("GET", f"/cases/{number}")
     failure = session.server.latest_failure(case["tests"][0]["id"])
@@ -148,7 +148,9 @@ def _field_options(function: Callable[..., None]) -> Callable[..., None]:
 )
 @click.option("--version", type=_NUMBER, metavar="N", help="Refuse if the case has changed since this one.")
 @triage_command
-def set_(session: Session, number: int, clear: tuple[str, ...], version: int | None, **fields: Any) -> None:
+def set_(
+    session: TriageSession, number: int, clear: tuple[str, ...], version: int | None, **fields: Any
+) -> None:
     """Set a case's fields, and move it. What is not given stays as it is."""
     changes = {name: value for name, value in fields.items() if value is not None}
     for name in (each.replace("-", "_") for each in clear):
@@ -165,7 +167,7 @@ def set_(session: Session, number: int, clear: tuple[str, ...], version: int | N
 @case_argument
 @click.argument("text")
 @triage_command
-def comment(session: Session, number: int, text: str) -> None:
+def comment(session: TriageSession, number: int, text: str) -> None:
     """Add a comment in Markdown. With - for TEXT, it is read from standard input."""
     if text == "-":
         text = sys.stdin.buffer.read().decode(errors="replace")
@@ -173,7 +175,9 @@ def comment(session: Session, number: int, text: str) -> None:
     _answer(session, case, lambda: terminal.say("Comment", "added", "green"))
 
 
-def _answer(session: Session, case: Json, details: Callable[[], None] | None = None, **more: object) -> None:
+def _answer(
+    session: TriageSession, case: Json, details: Callable[[], None] | None = None, **more: object
+) -> None:
     step, link = next_step.for_case(case, session.destination), session.server.link(f"/cases/{case['id']}")
 
     def show() -> None:

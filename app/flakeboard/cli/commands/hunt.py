@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from flakeboard.cli.hunt_display import Progress
-from flakeboard.cli.hunt_modes import Modes, Result
+from flakeboard.cli.hunt_display import HuntProgress
+from flakeboard.cli.hunt_modes import HuntModes, Result
 from flakeboard.cli.options import destination_options, destination_words, seconds
 from flakeboard.cli.terminal import Terminal, count, refusals
 from flakeboard.client.api import Client
@@ -18,9 +18,9 @@ from flakeboard.domain.hunts.adapter import OutOfTimeError
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.probe.reporting import facts
 from flakeboard.probe.reporting.config import find_destination
-from flakeboard.runner.hunt.adapter import CommandError, Job
+from flakeboard.runner.hunt.adapter import CommandError, HuntJob
 from flakeboard.runner.hunt.archive import Archive, LocalStore
-from flakeboard.runner.hunt.clock import Clock
+from flakeboard.runner.hunt.clock import TimeBudget
 from flakeboard.runner.hunt.hunting import open_adapter
 
 
@@ -90,15 +90,15 @@ def command(
         raise click.UsageError("--verify finds its own recipe. Give either it or --replay.")
     if load and not verify:
         raise click.UsageError("--load goes with --verify. A hunt tries load by itself.")
-    terminal, clock = Terminal(aside=as_json), Clock(budget)
+    terminal, clock = Terminal(aside=as_json), TimeBudget(budget)
     named = destination_words(server, project)
-    progress = Progress(clock, yes)
-    job = Job(test, words, dict(os.environ), clock, progress, timeout, reports, named)
+    progress = HuntProgress(clock, yes)
+    job = HuntJob(test, words, dict(os.environ), clock, progress, timeout, reports, named)
 
-    def mode(modes: Modes) -> Result:
+    def mode(modes: HuntModes) -> Result:
         return modes.verify(load=load) if verify else modes.hunt() if replay is None else modes.replay(replay)
 
-    with refusals(), clock.heeding_signals():
+    with refusals(), clock.ended_by_signals():
         destination = find_destination(Path.cwd(), os.environ, server, project)
         origin = facts.detect(Path.cwd(), os.environ, {}).parameters | facts.of_machine(None)
         origin |= facts.of_execution(datetime.now(UTC), None)
@@ -112,7 +112,11 @@ def command(
 
 
 def _carry_out(
-    job: Job, progress: Progress, archive: Archive, terminal: Terminal, mode: Callable[[Modes], Result]
+    job: HuntJob,
+    progress: HuntProgress,
+    archive: Archive,
+    terminal: Terminal,
+    mode: Callable[[HuntModes], Result],
 ) -> Result:
     aside = Terminal(aside=True)
     try:
@@ -120,7 +124,7 @@ def _carry_out(
         among = f", among {count(len(adapter.suite.tests), 'test')}" if adapter.suite.tests else ""
         aside.say("Test", f"{adapter.suite.test}{among}, for up to {job.clock.budget:g} s")
         progress.alone = adapter.runs_alone
-        return mode(Modes(adapter, archive, terminal))
+        return mode(HuntModes(adapter, archive, terminal))
     except CommandError as error:
         for line in error.output:
             aside.say("Output", click.unstyle(line).expandtabs())

@@ -29,7 +29,7 @@ def command(server: str | None, no_browser: bool, triage: bool) -> None:
     terminal, state = Terminal(), state_folder(os.environ)
     with refusals(ServerError, OSError):
         destination = find_destination(Path.cwd(), os.environ, server)
-        application = login.apply(destination, triage)
+        application = login.request_login(destination, triage)
         if application is None:
             terminal.say("Open", f"{destination.url} has no accounts, so it needs no login.")
             return

@@ -7,7 +7,7 @@ import click
 from flakeboard.cli.database import print_table
 from flakeboard.cli.options import iso_time
 from flakeboard.cli.terminal import count
-from flakeboard.cli.triage import Session, moment, say_lines, terminal, triage_command
+from flakeboard.cli.triage import TriageSession, moment, say_lines, terminal, triage_command
 from flakeboard.client.triage import Json, names_of
 from flakeboard.domain.parameters import MAX_NUMBER
 from flakeboard.domain.quarantine.record import USUAL_TERM
@@ -28,7 +28,7 @@ def command() -> None:
 @command.command("list")
 @click.option("--ended", is_flag=True, help="Those that have ended, in place of the active ones.")
 @triage_command
-def list_(session: Session, ended: bool) -> None:
+def list_(session: TriageSession, ended: bool) -> None:
     """List quarantines, the soonest to expire first."""
     found = session.server.items("/quarantines", {"active": str(not ended).lower()})
 
@@ -64,7 +64,7 @@ def _row(held: Json) -> tuple[object, ...]:
 )
 @triage_command
 def add(
-    session: Session,
+    session: TriageSession,
     test: str | None,
     case: int | None,
     reason: str,
@@ -94,7 +94,7 @@ def add(
 @test_argument
 @case_option
 @triage_command
-def lift(session: Session, test: str | None, case: int | None) -> None:
+def lift(session: TriageSession, test: str | None, case: int | None) -> None:
     """End the quarantine of TEST. Lifting none is no error."""
     path, tests = _subject(session, test, case)
     held = [each for each in session.server.items("/quarantines") if each["test"] in tests]
@@ -108,7 +108,7 @@ def lift(session: Session, test: str | None, case: int | None) -> None:
     session.answer({"lifted": lifted}, show)
 
 
-def _subject(session: Session, test: str | None, case: int | None) -> tuple[str, set[int]]:
+def _subject(session: TriageSession, test: str | None, case: int | None) -> tuple[str, set[int]]:
     """Its path in the API, and the ids of its tests."""
     if (test is None) == (case is None):
         raise click.UsageError("Give either TEST or --case N.")

@@ -102,17 +102,17 @@ def command(
     from contextlib import nullcontext
 
     from flakeboard.cli.ci.repeating import RepeatOptions
-    from flakeboard.cli.ci.running import Running
+    from flakeboard.cli.ci.running import RunSession
     from flakeboard.cli.terminal import refusals
     from flakeboard.client.gate import Policy
     from flakeboard.probe.reporting.config import find_destination
-    from flakeboard.runner.execution import Plan
+    from flakeboard.runner.execution import ExecutionPlan
     from flakeboard.runner.series import seeds
     from flakeboard.runner.signals import exit_like
 
     with refusals():
         _step_aside(arguments)
-    plan = Plan(
+    plan = ExecutionPlan(
         arguments,
         reports,
         observe=not no_probe,
@@ -127,7 +127,7 @@ def command(
         )
     with refusals(), _output_aside() if as_json else nullcontext():
         destination = find_destination(Path.cwd(), os.environ, server, project)
-        running = Running(plan, destination, given(origin), repeat, dry_run, policy, summary, repeats)
+        running = RunSession(plan, destination, given(origin), repeat, dry_run, policy, summary, repeats)
         code = running.run(seeds(shuffle, seed))
     if comment and code >= 0:  # a cancelled job has no time for it
         running.keep_comment()
@@ -138,7 +138,7 @@ def command(
 
 
 def _step_aside(arguments: tuple[str, ...]) -> None:
-    """With no options, in a script of package.json, this is what the plugin is to pytest, and as discreet."""
+    """With no options, in a package.json script, `run` reports in the background like the pytest plugin."""
     import os
 
     from flakeboard.probe.reporting.ci import is_on
@@ -154,7 +154,7 @@ def _step_aside(arguments: tuple[str, ...]) -> None:
     is_debugged = "VSCODE_INSPECTOR_OPTIONS" in os.environ or any(w.startswith("--inspect") for w in words)
     is_wanted = is_on(os.environ.get(SWITCH) or "1") and (find_table(Path.cwd()) or {}).get("automatic", True)
     if is_debugged or not is_wanted:
-        with suppress(NotStartedError), relaying() as relay:  # which the usual course then explains
+        with suppress(NotStartedError), relaying() as relay:  # the normal path then reports the error
             relay.follow(process := Process(arguments, os.environ))
             exit_like(process.wait(None) or 0)
 

@@ -9,7 +9,7 @@ from flakeboard.cli.options import comment_option, destination_options, gate_opt
 
 if TYPE_CHECKING:
     from flakeboard.cli.ci.gating import Round
-    from flakeboard.cli.ci.uploads import Uploads
+    from flakeboard.cli.ci.uploads import UploadReporter
     from flakeboard.cli.terminal import Terminal
     from flakeboard.client.reports import Report
 
@@ -77,11 +77,11 @@ def command(
     import os
     from dataclasses import asdict
 
-    from flakeboard.cli.ci.gating import Gating, Round
-    from flakeboard.cli.ci.uploads import Uploads
+    from flakeboard.cli.ci.gating import GateSession, Round
+    from flakeboard.cli.ci.uploads import UploadReporter
     from flakeboard.cli.terminal import Terminal, refusals
     from flakeboard.client.api import Client
-    from flakeboard.client.delivery import Courier
+    from flakeboard.client.delivery import UploadSender
     from flakeboard.client.gate import Policy
     from flakeboard.probe.reporting.config import find_destination
 
@@ -90,7 +90,7 @@ def command(
     try:
         with refusals():
             destination = find_destination(Path.cwd(), os.environ, server, project)
-            uploads = Uploads(Courier(destination, dry_run), terminal)
+            uploads = UploadReporter(UploadSender(destination, dry_run), terminal)
             if spooled:
                 uploads.flush_all()
             else:
@@ -102,7 +102,7 @@ def command(
         refusal.show()
         raise SystemExit(tested.code or 1) from None
     uploads.fetch_findings()
-    gating = Gating(Client(destination), policy, terminal, summary)
+    gating = GateSession(Client(destination), policy, terminal, summary)
     if is_one_run := not (each or spooled):
         gating.judge([tested], server_is_quick=uploads.server_is_quick)
     uploads.conclude()
@@ -157,7 +157,9 @@ def _read(tested: "Round", reports: "list[Report]", strip_repeats: bool) -> None
     tested.blocker = Blocker(why) if why else None
 
 
-def _send(uploads: "Uploads", paths: tuple[str, ...], each: bool, options: dict[str, str]) -> "list[Report]":
+def _send(
+    uploads: "UploadReporter", paths: tuple[str, ...], each: bool, options: dict[str, str]
+) -> "list[Report]":
     """Returns the reports of the first run."""
     from flakeboard.client import origins
     from flakeboard.client.reports import find_runs

@@ -6,7 +6,7 @@ from flakeboard.cli.database import moment, on_the_database, print_table, tell
 from flakeboard.domain.access.accounts import Account, Role
 
 if TYPE_CHECKING:
-    from flakeboard.services.access.accounts import Link
+    from flakeboard.services.access.accounts import OneTimeLink
 
 _ROLES = click.Choice([role.value for role in Role])
 
@@ -103,7 +103,7 @@ def _state(account: Account, *, can_join: bool = True) -> str:
     return "disabled" if account.disabled else "active" if account.last_seen_at else "invited"
 
 
-def _print_link(link: "Link", public_url: str | None) -> None:
+def _print_link(link: "OneTimeLink", public_url: str | None) -> None:
     from flakeboard.probe.reporting.config import DEFAULT_URL
 
     tell(f"Send this link to {link.account.name}. It works once, until {moment(link.expires_at)}.")

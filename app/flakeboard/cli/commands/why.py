@@ -7,7 +7,7 @@ import click
 
 from flakeboard.cli import triage
 from flakeboard.cli.terminal import count
-from flakeboard.cli.triage import Session, percent, terminal, triage_command
+from flakeboard.cli.triage import TriageSession, percent, terminal, triage_command
 from flakeboard.client import next_step
 from flakeboard.client.triage import Json, names_of
 
@@ -18,7 +18,7 @@ _VARIANTS_SHOWN = 4
 @click.command("why", short_help="Explain a test, and say what to do next.")
 @click.argument("wanted", metavar="TEST")
 @triage_command
-def command(session: Session, wanted: str) -> None:
+def command(session: TriageSession, wanted: str) -> None:
     """Give a test's verdict, rates, best clue, latest failure and the next command.
 
     TEST is a node id, any part of a name, or a test's id.

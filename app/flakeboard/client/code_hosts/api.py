@@ -104,7 +104,7 @@ class Api:
 
     @contextlib.contextmanager
     def reading_answers(self) -> Iterator[None]:
-        """For code that picks the JSON apart. Whatever answers at that address may say anything."""
+        """For code that picks the JSON apart. The answer is not trusted to have the right shape."""
         try:
             yield
         except (LookupError, TypeError, ValueError, AttributeError) as error:

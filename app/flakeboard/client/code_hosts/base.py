@@ -40,7 +40,7 @@ class Commit:
 
 
 @dataclass(frozen=True)
-class Comment:
+class PullRequestComment:
     id: int
     body: str
     author: Mapping[str, Any]
@@ -76,14 +76,14 @@ class CodeHost(ABC):
         """Of the default branch, newest first."""
 
     @abstractmethod
-    def comments(self, number: int) -> Iterator[Comment]:
+    def comments(self, number: int) -> Iterator[PullRequestComment]:
         """Oldest first."""
 
     @abstractmethod
-    def is_own(self, comment: Comment) -> bool: ...
+    def is_own(self, comment: PullRequestComment) -> bool: ...
 
     @abstractmethod
-    def write_comment(self, number: int, body: str, existing: Comment | None) -> None: ...
+    def write_comment(self, number: int, body: str, existing: PullRequestComment | None) -> None: ...
 
     @cached_property
     def user(self) -> Mapping[str, Any]:

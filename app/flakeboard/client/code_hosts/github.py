@@ -9,7 +9,7 @@ from itertools import islice
 from typing import IO, Any
 
 from flakeboard.client.code_hosts.api import Api
-from flakeboard.client.code_hosts.base import Artifact, CodeHost, Comment, Commit, PastRun
+from flakeboard.client.code_hosts.base import Artifact, CodeHost, Commit, PastRun, PullRequestComment
 from flakeboard.domain.errors import InvalidError
 from flakeboard.probe.reporting import ci, github
 
@@ -71,17 +71,17 @@ class GitHub(CodeHost):
         for each in self.api.visible_items(f"{self.path}/commits", **query):
             yield Commit(each["sha"], [one["sha"] for one in each["parents"]], each["commit"]["message"])
 
-    def comments(self, number: int) -> Iterator[Comment]:
+    def comments(self, number: int) -> Iterator[PullRequestComment]:
         for each in self.api.items(f"{self.path}/issues/{number}/comments"):
-            yield Comment(int(each["id"]), each["body"] or "", each["user"] or {})
+            yield PullRequestComment(int(each["id"]), each["body"] or "", each["user"] or {})
 
-    def is_own(self, comment: Comment) -> bool:
+    def is_own(self, comment: PullRequestComment) -> bool:
         """A job's token is an app's, and is not told who it is."""
         if self.user:
             return bool(comment.author.get("login") == self.user["login"])
         return comment.author.get("type") == "Bot"
 
-    def write_comment(self, number: int, body: str, existing: Comment | None) -> None:
+    def write_comment(self, number: int, body: str, existing: PullRequestComment | None) -> None:
         if existing:
             self.api.call("PATCH", f"{self.path}/issues/comments/{existing.id}", {"body": body})
         else:
@@ -124,7 +124,10 @@ class GitHub(CodeHost):
             said["head_branch"] = ""
         env = defaultdict(str, GITHUB_EVENT_NAME="workflow_run", GITHUB_REPOSITORY=name)
         payload = {"workflow_run": said, "repository": {"default_branch": self.default_branch}}
-        origin = {**(ci.github_job(github.Event(env, payload)).followed_run or {}), "url": said["html_url"]}
+        origin = {
+            **(ci.github_job(github.WorkflowEvent(env, payload)).followed_run or {}),
+            "url": said["html_url"],
+        }
         if "pull_request" in origin:
             origin["branch"] = said["head_branch"]  # so that a fork's "main" is filed as its own job files it
         if said["event"] == "pull_request" and "commit" in origin:

@@ -8,7 +8,7 @@ from typing import IO, Any
 from urllib.parse import quote
 
 from flakeboard.client.code_hosts.api import Api, CodeHostError
-from flakeboard.client.code_hosts.base import Artifact, CodeHost, Comment, Commit, PastRun
+from flakeboard.client.code_hosts.base import Artifact, CodeHost, Commit, PastRun, PullRequestComment
 from flakeboard.domain.errors import InvalidError
 from flakeboard.probe.reporting import ci
 
@@ -78,14 +78,14 @@ class GitLab(CodeHost):
         for each in self.api.visible_items(f"{self.path}/repository/commits", **query):
             yield Commit(each["id"], each["parent_ids"], each["message"])
 
-    def comments(self, number: int) -> Iterator[Comment]:
+    def comments(self, number: int) -> Iterator[PullRequestComment]:
         for each in self.api.items(f"{self.path}/merge_requests/{number}/notes", sort="asc"):
-            yield Comment(int(each["id"]), each["body"] or "", each.get("author") or {})
+            yield PullRequestComment(int(each["id"]), each["body"] or "", each.get("author") or {})
 
-    def is_own(self, comment: Comment) -> bool:
+    def is_own(self, comment: PullRequestComment) -> bool:
         return not self.user or comment.author.get("id") == self.user["id"]
 
-    def write_comment(self, number: int, body: str, existing: Comment | None) -> None:
+    def write_comment(self, number: int, body: str, existing: PullRequestComment | None) -> None:
         notes = f"{self.path}/merge_requests/{number}/notes"
         if existing:
             self.api.call("PUT", f"{notes}/{existing.id}", {"body": body})

@@ -14,7 +14,7 @@ INVITATION_LIFE = timedelta(days=7)
 RESET_LIFE = SET_UP_LIFE = timedelta(days=1)  # shorter, since these open an account that has rights already
 SIGN_IN_LIFE = timedelta(days=30)
 SIGN_IN_IDLE_LIFE = timedelta(days=14)
-USE_PRECISION = timedelta(minutes=10)  # noting every use would make each read a write
+USE_PRECISION = timedelta(minutes=10)  # recording every use would make each read a write
 
 MIN_PASSWORD = 12
 MAX_PASSWORD = 1000

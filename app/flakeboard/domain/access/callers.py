@@ -23,7 +23,7 @@ class Need(Enum):
 
 
 class UnidentifiedError(FlakeboardError):
-    """There are no credentials, or none that hold."""
+    """There are no credentials, or none that are valid."""
 
 
 class ForbiddenError(FlakeboardError):
@@ -43,7 +43,7 @@ class ThrottledError(FlakeboardError):
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """An outsider, unless a field says more."""
+    """Anonymous, unless a field is set."""
 
     account: Account | None = None  # with a token, the owner of that personal token
     token: Token | None = None

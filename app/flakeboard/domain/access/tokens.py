@@ -26,7 +26,7 @@ def new_token() -> str:
 
 
 def digest_of(secret: str) -> str:
-    """A fast hash is enough for 256 random bits, and the time that finding it takes tells nothing."""
+    """A fast hash is enough for 256 random bits, and looking up a digest leaks nothing by its timing."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 

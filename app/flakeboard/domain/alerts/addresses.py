@@ -32,7 +32,7 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
 
 
 def check_url(url: str, *, allow_private: bool) -> None:
-    """What can be told without a look-up. Each delivery checks what the name then stands for."""
+    """The checks that need no DNS look-up. Each delivery checks the resolved address too."""
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.port != 0

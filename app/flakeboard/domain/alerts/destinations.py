@@ -17,7 +17,7 @@ SLOWEST_RETRY = timedelta(hours=1)  # later alerts wait behind it, so recovery m
 LONGEST_RETRY_AFTER = timedelta(days=1)
 GIVE_UP_AFTER = timedelta(days=3)  # long enough for a weekend
 DIGEST_TIME = time(8, tzinfo=UTC)  # on Mondays
-# The receiver is well and refuses this very message, or is gone for good.
+# Statuses that are not retried: the receiver refuses this message, or no longer exists.
 _FINAL = (HTTPStatus.BAD_REQUEST, HTTPStatus.GONE, HTTPStatus(413), HTTPStatus(422))
 
 
@@ -80,7 +80,7 @@ _GONE_FROM_SLACK = ("no_service", "no_service_id", "no_active_hooks", "no_team",
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class SendResult:
     """What came of one attempt. `result` never holds the address."""
 
     result: str
@@ -104,7 +104,7 @@ def next_digest(now: datetime) -> datetime:
     return monday if monday > now else monday + timedelta(weeks=1)
 
 
-def after_attempt(delivery: Delivery, answer: Answer, now: datetime, jitter: float) -> Delivery:
+def after_attempt(delivery: Delivery, answer: SendResult, now: datetime, jitter: float) -> Delivery:
     """`delivery.attempts` counts this one already. `jitter` is from 0 to 1."""
     tried = replace(delivery, result=answer.result, last_attempt_at=now, next_attempt_at=None)
     if answer.status is not None and 200 <= answer.status < 300:

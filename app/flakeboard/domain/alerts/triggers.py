@@ -21,13 +21,13 @@ from flakeboard.domain.records import Occurrence
 LATE = timedelta(hours=12)  # from its start to its arrival: longer than a nightly suite takes
 # A new project's first uploads are likely to be an import, so they are held to a stricter rule.
 SETTLING = timedelta(minutes=15)
-# So many old runs so close together are an import, whose recent end is no news either.
+# So many old runs in so short a time are an import, whose latest runs raise no alert either.
 IMPORT_SIZE = 5
 IMPORT_PAUSE = timedelta(minutes=5)
-FRESH = timedelta(hours=1)  # what happened within this time is news even during an import
+FRESH = timedelta(hours=1)  # a finding this recent raises an alert even during an import
 
-STALE_FAILURE = timedelta(days=7)  # a verdict that rests on nothing later was found, and did not happen
-# A flake's streaks of failures come and go. It has broken anew only after this long in between.
+STALE_FAILURE = timedelta(days=7)  # a verdict with no failure this recent raises no alert
+# A flake's streaks of failures come and go. It is reported as broken again only after this long.
 CALM = timedelta(days=1)
 
 Known = Mapping[int, datetime]  # by test id: its latest failure when the verdict was noted
@@ -36,7 +36,7 @@ _REOPENINGS = (EventKind.RELAPSED, EventKind.RETURNED, EventKind.REFUTED, EventK
 
 
 @dataclass(frozen=True, slots=True)
-class Watch:
+class AlertCursor:
     """Where the last pass left off."""
 
     began_at: datetime  # when the project's first upload arrived
@@ -45,22 +45,24 @@ class Watch:
 
 
 @dataclass(frozen=True, slots=True)
-class Pass:
+class NewUploads:
     rereads_history: bool  # after an import or a change of rules, so most of what it finds is old
     live: frozenset[int]  # uploads that are new, and of runs that have just happened
-    watch: Watch
+    cursor: AlertCursor
     only_imports: bool = False  # nothing else has arrived since the last pass
 
 
-def read_pass(earlier: Watch | None, uploads: Sequence[Upload], basis: str, now: datetime) -> Pass:
+def classify_uploads(
+    earlier: AlertCursor | None, uploads: Sequence[Upload], basis: str, now: datetime
+) -> NewUploads:
     """`uploads` are those in the window, and there is at least one."""
     seen = earlier.newest_upload if earlier else 0
     began_at = earlier.began_at if earlier else min(upload.received_at for upload in uploads)
     arrived = [upload for upload in uploads if upload.id > seen]
-    watch = Watch(began_at, max((upload.id for upload in arrived), default=seen), basis)
+    cursor = AlertCursor(began_at, max((upload.id for upload in arrived), default=seen), basis)
     only_imports = bool(arrived) and all(each.origin.imported for each in arrived)
     if earlier is None or only_imports:
-        return Pass(True, frozenset(), watch, only_imports)
+        return NewUploads(True, frozenset(), cursor, only_imports)
 
     since = min((upload.received_at for upload in arrived), default=now) - IMPORT_PAUSE
     old = [each for each in uploads if each.received_at >= since and not is_live(each, began_at)]
@@ -72,7 +74,7 @@ def read_pass(earlier: Watch | None, uploads: Sequence[Upload], basis: str, now:
         for each in arrived
         if is_live(each, began_at) and (each.origin.env not in imported_envs or _is_fresh(each))
     )
-    return Pass(importing or earlier.basis != basis, live, watch)
+    return NewUploads(importing or earlier.basis != basis, live, cursor)
 
 
 def is_live(upload: Upload, began_at: datetime) -> bool:
@@ -91,26 +93,26 @@ def _is_fresh(upload: Upload) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class VerdictNews:
-    survey: CaseContext
-    this_pass: Pass
+class VerdictAlerts:
+    context: CaseContext
+    arrivals: NewUploads
     owners: Owners
     known_flaky: Known
     known_broken: Known
     message_of: Callable[[Occurrence], str | None]
 
     def to_remember(self, verdict: Verdict) -> dict[int, datetime]:
-        latest = {test: said.last_failed_at or self.survey.now for test, said in self._with(verdict)}
+        latest = {test: said.last_failed_at or self.context.now for test, said in self._with(verdict)}
         if verdict is Verdict.FLAKY:
             return {test: at for test, at in latest.items() if test not in self.known_flaky}
         return {test: at for test, at in latest.items() if at != self.known_broken.get(test)}
 
     def new_flakes(self, cases: Sequence[Case]) -> Iterator[Alert]:
-        """One for each case. A test that joins a known flake's case is news only to another owner."""
+        """One for each case. A test that joins a known flake's case alerts only a new owner."""
         for case in (each for each in cases if each.stage is not Stage.CLOSED):
             members = [member for member in case.members if member.finding.kind.about_failures]
             # Flaky in another way, since the fix for an earlier case.
-            afresh = case.opened_at == self.survey.now and any(member.other_signatures for member in members)
+            afresh = case.opened_at == self.context.now and any(member.other_signatures for member in members)
             known = [] if afresh else [member.test for member in members if member.test in self.known_flaky]
             new = [m.test for m in members if m.test not in known and self._has_just(m.test, Verdict.FLAKY)]
             unaware = set(owners_among(new, self.owners)) - set(owners_among(known, self.owners))
@@ -128,7 +130,7 @@ class VerdictNews:
             yield self._alert(Topic.BROKEN, tests, next(holders, None))
 
     def _with(self, verdict: Verdict) -> Iterator[tuple[int, Assessment]]:
-        assessed = sorted(self.survey.analysis.assessments.items())
+        assessed = sorted(self.context.analysis.assessments.items())
         return ((test, said) for test, said in assessed if said.verdict is verdict)
 
     def _is_another_breakage(self, test: int, said: Assessment) -> bool:
@@ -138,24 +140,24 @@ class VerdictNews:
         return said.breakage is not None and said.breakage.since > self.known_broken[test] + calm
 
     def _has_just(self, test: int, verdict: Verdict) -> bool:
-        said = self.survey.assessment(test)
+        said = self.context.assessment(test)
         if said.verdict is not verdict or said.last_failed_at is None:
             return False
-        live = self.this_pass.live
-        longest = FRESH if self.this_pass.rereads_history else STALE_FAILURE
-        if self.survey.now - said.last_failed_at > longest:
+        live = self.arrivals.live
+        longest = FRESH if self.arrivals.rereads_history else STALE_FAILURE
+        if self.context.now - said.last_failed_at > longest:
             return any(failure.upload in live for failure in said.failures)
-        return bool(live) and any(each.upload.id in live for each in self.survey.executions(test))
+        return bool(live) and any(each.upload.id in live for each in self.context.executions(test))
 
     def _alert(self, topic: Topic, tests: Sequence[int], case: int | None) -> Alert:
-        first = named((test, self.survey.history.names[test]) for test in tests)
-        summary = clipped(self._story(tests[0]), LONGEST_SUMMARY)
+        first = named((test, self.context.history.names[test]) for test in tests)
+        summary = clipped(self._summary(tests[0]), LONGEST_SUMMARY)
         owners = owners_among(tests, self.owners)
-        return Alert(topic, self.survey.now, first[0].name, summary, first, len(tests), owners, case)
+        return Alert(topic, self.context.now, first[0].name, summary, first, len(tests), owners, case)
 
-    def _story(self, test: int) -> str:
+    def _summary(self, test: int) -> str:
         """The verdict's reason, the best clue, and how the test last failed."""
-        said = self.survey.assessment(test)
+        said = self.context.assessment(test)
         sentences = [said.reason, *(f"Clue: {clue.summary}" for clue in said.clues[:1])]
         telling = [each for each in said.failures if each.standing is not Standing.OUTAGE]
         if telling and (
@@ -165,7 +167,7 @@ class VerdictNews:
         return " ".join(sentences)
 
 
-def case_news(changes: Iterable[Change], before: Mapping[int, Case]) -> Iterator[Alert]:
+def case_alerts(changes: Iterable[Change], before: Mapping[int, Case]) -> Iterator[Alert]:
     for change in changes:
         case, was = change.case, before.get(change.case.id)
         latest = {event.kind: event for event in change.events}
@@ -200,7 +202,7 @@ def _about(case: Case, topic: Topic, at: datetime, summary: str, addressee: str 
 
 
 def needs_warning(quarantine: Quarantine, warned_of: datetime | None, now: datetime) -> bool:
-    """Once for each expiry. Whoever set a short quarantine has not had time to forget it."""
+    """Once for each expiry. A quarantine that was set for only a short time needs no warning."""
     is_short = quarantine.expires_at - quarantine.set_at <= EXPIRING
     return quarantine.is_expiring(now) and not is_short and warned_of != quarantine.expires_at
 

@@ -1,4 +1,4 @@
-"""Everything that happens to a project's cases by itself after a pass of the analysis."""
+"""The automatic changes to a project's cases after a pass of the analysis."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -52,9 +52,9 @@ from flakeboard.domain.wording import plural
 
 FEWEST_FAILURES = 3
 TIMES_WORSE = 2
-# Strict, because the question is put again after every run.
+# Strict, because the test is repeated after every run.
 CHANCE_OF_BAD_LUCK = 0.001
-# A turn for the worse is also looked for in the latest runs alone, where a long calm cannot hide it.
+# The latest runs are also checked by themselves, so that a long quiet period cannot hide a rise.
 RECENT_RUNS = 30
 
 _ALLOWED = "The project's allow-list covers this resource."
@@ -67,7 +67,7 @@ class _PendingCases:
         self.changes = {case.id: Change(case) for case in cases}
         self.next_id = next_id
         self.context = context
-        self.act = Authorship(context.now, automatic=True)
+        self.by = Authorship(context.now, automatic=True)
 
     @property
     def cases(self) -> list[Case]:
@@ -79,12 +79,12 @@ class _PendingCases:
         return change.case
 
     def open(self, members: Sequence[Member], why: str) -> None:
-        self.apply(opened(self.next_id, members, why, self.act))
+        self.apply(opened(self.next_id, members, why, self.by))
         self.next_id += 1
 
 
 def update_cases(cases: Sequence[Case], next_id: int, context: CaseContext) -> list[Change]:
-    """Opens, groups, verifies, reopens and folds. Returns only the cases that changed."""
+    """Opens, groups, verifies, reopens and hides cases. Returns only the cases that changed."""
     renamed = (follow_renames(case, context.joins.survivor, context.history.names) for case in cases)
     pending = _PendingCases((follow_resources(case, context) for case in renamed), next_id, context)
     _split_off_strays(pending)
@@ -163,7 +163,7 @@ def _split_off_strays(pending: _PendingCases) -> None:
     for stored in pending.cases:
         case = stored
         while tests := stray_tests(case, pending.context):
-            rest, new = split(case, tests, pending.next_id, pending.act)
+            rest, new = split(case, tests, pending.next_id, pending.by)
             case = pending.apply(rest)
             pending.apply(new)
             pending.next_id += 1
@@ -180,7 +180,7 @@ def _group(pending: _PendingCases, newcomers: Sequence[Member]) -> None:
             continue
         home = _merged(pending, related)
         if arriving:
-            pending.apply(joined(home, arriving, pending.act))
+            pending.apply(joined(home, arriving, pending.by))
 
     ties = [{*ties_of(member, context), *loose_ties_of(member, context)} for member in unplaced]
     for related, arriving in _groups(pending, loose_ties_of_case, unplaced, ties):
@@ -188,7 +188,7 @@ def _group(pending: _PendingCases, newcomers: Sequence[Member]) -> None:
         if untouched := [case for case in related if not case.touched_at]:
             homes.append(_merged(pending, untouched))
         if arriving and homes:
-            pending.apply(joined(homes[0], arriving, pending.act))
+            pending.apply(joined(homes[0], arriving, pending.by))
         elif arriving:
             why = headline(arriving[0], context.assessment(arriving[0].test))
             if arriving[0].other_signatures:
@@ -209,11 +209,11 @@ def _groups(
 
 
 def _merged(pending: _PendingCases, related: Sequence[Case]) -> Case:
-    """The case that stands for them all, with the untouched ones merged into it if it is open."""
+    """The case to keep. If it is open, those that nobody has worked on are merged into it."""
     home = min(related, key=lambda case: (case.stage is Stage.CLOSED, case.touched_at is None, case.id))
     for other in related:
         if other.id != home.id and other.touched_at is None and home.stage is not Stage.CLOSED:
-            kept, gone = merge(home, other, pending.act)
+            kept, gone = merge(home, other, pending.by)
             home = pending.apply(kept)
             pending.apply(gone)
     return home
@@ -223,15 +223,15 @@ def apply_allow_list(case: Case, context: CaseContext) -> Change:
     """Closes a case on which no work has begun when its resource is allowed, and undoes that."""
     resources = [member.finding.resource for member in case.members]
     allowed = all(resource is not None and matches(resource, context.allowed) for resource in resources)
-    act = Authorship(context.now, automatic=True)
+    by = Authorship(context.now, automatic=True)
     if allowed and not case.allowed and case.stage is Stage.DETECTED:
-        closed = replace(case, stage=Stage.CLOSED, resolution=Resolution.ACCEPTED, closed_at=act.at)
-        event = act.event(EventKind.CLOSED, f"Closed as accepted: {_ALLOWED}")
+        closed = replace(case, stage=Stage.CLOSED, resolution=Resolution.ACCEPTED, closed_at=by.at)
+        event = by.event(EventKind.CLOSED, f"Closed as accepted: {_ALLOWED}")
         return revised(replace(closed, reason=_ALLOWED, allowed=True, folded=None), event)
     if case.allowed and not allowed:
         case = replace(case, allowed=False)
         if case.reason == _ALLOWED:
-            event = act.event(EventKind.RETURNED, "Returned, because its resource is no longer allowed.")
+            event = by.event(EventKind.RETURNED, "Returned, because its resource is no longer allowed.")
             return revised(open_at(case, Stage.DETECTED), event)
     return Change(case)
 
@@ -257,18 +257,18 @@ def reopen_if_worse(case: Case, context: CaseContext) -> Change:
     then = None if removed else case.summary.share
     for member in case.members:
         if member.finding.kind.is_hazard and not removed:
-            continue  # there or not, and so never worse
+            continue  # a hazard has no rate that could get worse
         if worse := _worse_stretch(then, _since_dismissal(case, member, context)):
             evidence = f"{member.name.name} in {worse[0]} of {plural(worse[1], 'run')} since it was dismissed"
             before = f", against {then.count} of {then.runs:,} before" if then else ""
-            act = Authorship(context.now, automatic=True)
-            event = act.event(EventKind.RETURNED, f"Returned on worse evidence: {evidence}{before}.")
+            by = Authorship(context.now, automatic=True)
+            event = by.event(EventKind.RETURNED, f"Returned on worse evidence: {evidence}{before}.")
             return revised(open_at(case, furthest_stage(case, Stage.FIXING)), event)
     return Change(replace(case, weighed_until=seen))
 
 
 def _since_dismissal(case: Case, member: Member, context: CaseContext) -> list[bool]:
-    """Whether each run showed the finding. Old runs that arrive late, and stale branches, are no news."""
+    """Whether each run showed the finding. Old runs that arrive late, and stale branches, are left out."""
     known_until = case.summary.last_seen_at
     shown = []
     for each in observe_finding(member, context):

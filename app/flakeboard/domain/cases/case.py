@@ -111,7 +111,7 @@ class CaseReplay:
 
 @dataclass(frozen=True, slots=True)
 class CaseSummary:
-    """What a card shows, as of the last analysis. It stands still while the case is closed."""
+    """What a card shows, as of the last analysis. It is not updated while the case is closed."""
 
     headline: str = ""  # the finding in a sentence
     verdict: Verdict | None = None  # of the lead test, like the share, strips and clue
@@ -170,7 +170,7 @@ class Case(CaseFields):
     owners: tuple[str, ...] = ()  # of its tests, as of the last analysis
     duplicate_of: int | None = None
     merge: MergeRecord | None = None  # set while it is a duplicate, unless release 0.1.0 made it one
-    earlier_claim: SavedProgress | None = None  # from before a merge or a relapse disturbed it
+    earlier_claim: SavedProgress | None = None  # from before a merge or a relapse, for undo
 
     refuted: tuple[Refuted, ...] = ()
     fix_mentions: tuple[FixMention, ...] = ()
@@ -185,7 +185,7 @@ class Case(CaseFields):
     claimed_at: datetime | None = None  # set while a fix or a hardening is being watched
     closed_at: datetime | None = None
     allowed: bool = False  # its resource is on the allow-list, and the case has been closed for that once
-    weighed_until: datetime | None = None  # the latest evidence that was held against its dismissal
+    weighed_until: datetime | None = None  # the latest failure that was checked since its dismissal
     touched_at: datetime | None = None  # by a person
     folded: Fold | None = None
     summary: CaseSummary = field(default_factory=CaseSummary)
@@ -238,7 +238,7 @@ class Case(CaseFields):
 
     @property
     def needs_decision(self) -> bool:
-        """Closing a case sets its open question aside, until the case is reopened."""
+        """A closed case does not wait on a question that was asked before it closed."""
         waiting = self.waiting_on
         return waiting is not None and (self.closed_at is None or waiting.asked_at > self.closed_at)
 
@@ -311,7 +311,7 @@ class Change:
 
 
 def noted(case: Case, *events: Event) -> Change:
-    """A change that only adds, and so cannot spoil an edit that somebody is typing."""
+    """A change that only appends. It keeps the version, so it cannot conflict with somebody's edit."""
     case = replace(case, updated_at=events[-1].at)
     if not events[-1].automatic:
         case = replace(case, touched_at=events[-1].at, folded=None)
@@ -319,7 +319,7 @@ def noted(case: Case, *events: Event) -> Change:
 
 
 def revised(case: Case, *events: Event) -> Change:
-    """A change that an edit begun before it must not overwrite."""
+    """A change that raises the version, so that an edit begun before it is refused."""
     return noted(replace(case, version=case.version + 1), *events)
 
 
@@ -335,7 +335,7 @@ def unclaimed(case: Case) -> Case:
 
 
 def with_claim_saved(case: Case) -> Case:
-    """Call it before disturbing a claim. What was saved before other tests arrived is kept."""
+    """Saves the claimed fix for undo, before a merge or a relapse. A save from before a merge is kept."""
     saved, now = case.earlier_claim, case.progress
     if now.claimed_at is None or (
         saved and saved.claimed_at == now.claimed_at and set(saved.tests) < set(now.tests)

@@ -1,4 +1,4 @@
-"""One pass of the analysis, as the rules for cases look at it."""
+"""What the rules for cases read: one pass of the analysis, its history, and look-ups over both."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -32,11 +32,11 @@ class FlakyFailures:
     """The uploads in which a test failed on good code."""
 
     uploads: set[int]
-    by_reason: Mapping[int, set[int]]  # only those that say something
+    by_reason: Mapping[int, set[int]]  # only only those with details
 
 
 class CaseContext:
-    """Works out nothing until a case asks for it, and nothing twice."""
+    """Every look-up is lazy and cached, since most passes need few of them."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class CaseContext:
 
     @cached_property
     def checksum(self) -> int:
-        """Equal for passes over the same runs, such as those that a row of claims asks for."""
+        """Equal for passes over the same runs, so that claiming one fix does not verify all others again."""
         overview, tallies = self.analysis.overview, self.analysis.tallies
         facts = (
             # A person can correct where an upload came from.
@@ -162,7 +162,7 @@ class CaseContext:
         return self._executions(test)
 
     def has_details(self, signature: int) -> bool:
-        """A failure that says nothing is no evidence of a shared reason, nor of a new one."""
+        """A failure with no details is no evidence of a shared cause, nor of a new one."""
         return self.history.signatures.get(signature) != NO_DETAILS
 
     def names_a_cause(self, signature: int, test_name: str) -> bool:

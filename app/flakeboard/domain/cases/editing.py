@@ -92,7 +92,7 @@ def furthest_stage(case: Case, limit: Stage) -> Stage:
     return [s for s in STAGE_EVIDENCE if s.rank <= limit.rank and not missing_evidence(case, s)][-1]
 
 
-def edit(case: Case, changes: Changes, act: Authorship) -> Change:
+def edit(case: Case, changes: Changes, by: Authorship) -> Change:
     """Sets fields and moves the case in one step, provided that it ends with the evidence for its stage."""
     values = tidy(changes)
     stage, resolution = _destination(case, changes)
@@ -106,26 +106,28 @@ def edit(case: Case, changes: Changes, act: Authorship) -> Change:
         for field in FIELDS
         if getattr(case, field) != getattr(after, field)
     )
-    events = [replace(act.event(EventKind.EDITED, _describe(edits)), edits=edits)] if edits else []
+    events = [replace(by.event(EventKind.EDITED, _describe(edits)), edits=edits)] if edits else []
     if moves(case, changes):
-        events.append(_move(case, after, act))
-        after = replace(after, closed_at=act.at if stage is Stage.CLOSED else None)
-    return revised(_with_claim(case, after, act.at), *events) if events else Change(case)
+        events.append(_move(case, after, by))
+        after = replace(after, closed_at=by.at if stage is Stage.CLOSED else None)
+    return revised(_with_claim(case, after, by.at), *events) if events else Change(case)
 
 
 def moves(case: Case, changes: Changes) -> bool:
     return _destination(case, changes) != (case.stage, case.resolution)
 
 
-def refute(case: Case, why: str, act: Authorship) -> Change:
+def refute(case: Case, why: str, by: Authorship) -> Change:
     """A person gives up the current hypothesis."""
     if case.duplicate_of is not None:
         raise InvalidError(f"Case {case.id} was merged into case {case.duplicate_of}. Refute it there.")
     if case.hypothesis is None and case.resolution is not Resolution.HARDENED:
         raise InvalidError(f"Case {case.id} has no hypothesis to refute. Set `hypothesis` first.")
     why = required_text("reason", why)
-    after = replace(refuted(case, why, act.at), earlier_claim=None)  # no undo overrules a person
-    return revised(after, act.event(EventKind.REFUTED, f"Refuted the hypothesis: {why}"))
+    after = replace(
+        refuted(case, why, by.at), earlier_claim=None
+    )  # so that an undo cannot bring back a fix that a person refuted
+    return revised(after, by.event(EventKind.REFUTED, f"Refuted the hypothesis: {why}"))
 
 
 def refuted(case: Case, why: str, at: datetime, upload: int | None = None) -> Case:
@@ -181,13 +183,13 @@ def _with_claim(before: Case, after: Case, now: datetime) -> Case:
     return after if same_fix and before.claimed_at else replace(unclaimed(after), claimed_at=now)
 
 
-def _move(before: Case, after: Case, act: Authorship) -> Event:
+def _move(before: Case, after: Case, by: Authorship) -> Event:
     if after.resolution is None:
-        return act.event(EventKind.MOVED, f"Moved from {_words(before.stage)} to {_words(after.stage)}.")
+        return by.event(EventKind.MOVED, f"Moved from {_words(before.stage)} to {_words(after.stage)}.")
     if after.resolution is Resolution.FIXED:
-        return act.event(EventKind.CLOSED, "Closed as fixed by hand, unverified.")
+        return by.event(EventKind.CLOSED, "Closed as fixed by hand, unverified.")
     why = after.hardening if after.resolution is Resolution.HARDENED else after.reason
-    return act.event(EventKind.CLOSED, f"Closed as {_words(after.resolution)}: {why}")
+    return by.event(EventKind.CLOSED, f"Closed as {_words(after.resolution)}: {why}")
 
 
 def _describe(edits: tuple[FieldChange, ...]) -> str:
@@ -204,11 +206,11 @@ def _shown(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def comment(case: Case, text: str, act: Authorship) -> Change:
-    return noted(case, act.event(EventKind.COMMENT, required_text("text", text)))
+def comment(case: Case, text: str, by: Authorship) -> Change:
+    return noted(case, by.event(EventKind.COMMENT, required_text("text", text)))
 
 
-def link(case: Case, url: str, label: str, act: Authorship) -> Change:
+def link(case: Case, url: str, label: str, by: Authorship) -> Change:
     """Adds a link, or gives a new label to one that is there."""
     url = required_text("url", url.strip(), LONGEST_URL)
     if not _WEB_ADDRESS.fullmatch(url):
@@ -219,17 +221,17 @@ def link(case: Case, url: str, label: str, act: Authorship) -> Change:
     others = tuple(each for each in case.links if each.url != url)
     if len(others) >= MOST_LINKS:
         raise FieldError(f"A case holds at most {MOST_LINKS} links. Remove one first.", "url")
-    return noted(replace(case, links=(*others, added)), act.event(EventKind.LINKED, f"Linked {url}"))
+    return noted(replace(case, links=(*others, added)), by.event(EventKind.LINKED, f"Linked {url}"))
 
 
-def unlink(case: Case, url: str, act: Authorship) -> Change:
+def unlink(case: Case, url: str, by: Authorship) -> Change:
     others = tuple(each for each in case.links if each.url != url)
     if others == case.links:
         raise NotFoundError(f"Case {case.id} has no such link. Give a `url` exactly as its `links` list it.")
-    return noted(replace(case, links=others), act.event(EventKind.UNLINKED, f"Removed the link to {url}"))
+    return noted(replace(case, links=others), by.event(EventKind.UNLINKED, f"Removed the link to {url}"))
 
 
-def ask(case: Case, question: str, options: Sequence[str], owner: str, act: Authorship) -> Change:
+def ask(case: Case, question: str, options: Sequence[str], owner: str, by: Authorship) -> Change:
     """Makes the case wait, at its stage, for somebody to choose."""
     if waiting := case.waiting_on:
         raise ConflictError(f"Case {case.id} already waits on {waiting.owner}. Record that answer first.")
@@ -237,21 +239,19 @@ def ask(case: Case, question: str, options: Sequence[str], owner: str, act: Auth
     choices = tuple(dict.fromkeys(filter(None, (optional_text("options", each) for each in options))))
     if not 2 <= len(choices) <= MOST_OPTIONS:
         raise FieldError(f"A decision needs from 2 to {MOST_OPTIONS} different `options`.", "options")
-    decision = Decision(question, choices, required_text("owner", owner, LONGEST_LINE), act.at, act.actor)
-    event = act.event(EventKind.ASKED, f"Asked {decision.owner}: {question}")
+    decision = Decision(question, choices, required_text("owner", owner, LONGEST_LINE), by.at, by.actor)
+    event = by.event(EventKind.ASKED, f"Asked {decision.owner}: {question}")
     return revised(replace(case, decisions=(*case.decisions, decision)), event)
 
 
-def answer(case: Case, text: str, act: Authorship) -> Change:
+def answer(case: Case, text: str, by: Authorship) -> Change:
     """Records the answer, which need not be one of the options."""
     waiting = case.waiting_on
     if waiting is None:
         raise ConflictError(f"Case {case.id} waits on no decision. Its timeline has any earlier answer.")
-    answered = replace(
-        waiting, answer=required_text("answer", text), answered_at=act.at, answered_by=act.actor
-    )
+    answered = replace(waiting, answer=required_text("answer", text), answered_at=by.at, answered_by=by.actor)
     decisions = tuple(answered if each is waiting else each for each in case.decisions)
-    event = act.event(EventKind.ANSWERED, f"Answered “{waiting.question}”: {answered.answer}")
+    event = by.event(EventKind.ANSWERED, f"Answered “{waiting.question}”: {answered.answer}")
     return revised(replace(case, decisions=decisions), event)
 
 
@@ -269,9 +269,9 @@ def parse_mentions(text: str, project: str) -> list[tuple[int, FixMention]]:
     ]
 
 
-def apply_mention(case: Case, mention: FixMention, run: Origin, act: Authorship) -> Change:
+def apply_mention(case: Case, mention: FixMention, run: Origin, by: Authorship) -> Change:
     """Every later run repeats a mention, so each counts once, and a person's edit after it stands."""
-    mention = replace(mention, at=min(mention.at, act.at))
+    mention = replace(mention, at=min(mention.at, by.at))
     if mention.at < case.opened_at - CLOCK_SKEW or any(
         mention.commit == earlier.commit or mention.at < earlier.at for earlier in case.fix_mentions
     ):
@@ -282,15 +282,15 @@ def apply_mention(case: Case, mention: FixMention, run: Origin, act: Authorship)
         return Change(case)
     said = f"Commit {mention.commit[:7]} says that it fixes this case."
     if not replaceable:
-        return noted(case, act.event(EventKind.EDITED, f"{said} The fix on record stays."))
+        return noted(case, by.event(EventKind.EDITED, f"{said} The fix on record stays."))
 
     missing = missing_evidence(replace(case, fix_commit=mention.commit), Stage.VERIFYING)
     stage = case.stage if missing else Stage.VERIFYING
-    change = edit(case, {"fix_commit": mention.commit, "stage": stage}, act)
+    change = edit(case, {"fix_commit": mention.commit, "stage": stage}, by)
     if missing:
         said += f" Before it is verified, give: {', '.join(FIELDS[name].label.lower() for name in missing)}."
     events = (replace(change.events[0], text=said), *change.events[1:])
-    return Change(replace(change.case, touched_at=act.at, folded=None), events)  # a person wrote the message
+    return Change(replace(change.case, touched_at=by.at, folded=None), events)  # a person wrote the message
 
 
 def _may_replace_fix(case: Case, run: Origin) -> bool:

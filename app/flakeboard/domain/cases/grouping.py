@@ -32,7 +32,7 @@ def ties_of(
     if not finding.kind.about_failures:
         return
     assessment = context.assessment(member.test)
-    # A clue lists only so many companions and need not be mutual, so each test offers its own end.
+    # A clue lists only some companions and may be one-sided, so each test also yields a tie under its own id.
     reasons = None if signatures is None else set(map(context.reason, signatures))
     own = {failure.signature for failure in assessment.failures}.difference(member.other_signatures)
     for reason in set(map(context.reason, own)):
@@ -60,7 +60,7 @@ def _shared_reason(member: Member, companion: int, context: CaseContext) -> int 
 def loose_ties_of_case(case: Case, context: CaseContext) -> set[Hashable]:
     """One error at most, so that a test with a flake of its own does not chain two causes together."""
     if case.stage is Stage.CLOSED:
-        return set()  # a newcomer would vanish in it
+        return set()  # a new flake must not be hidden in a closed case
     ties = {tie for member in case.members for tie in _polluter_ties(member, context)}
     ties.update(("victim", test) for hunt in case.hunts for test in hunt.victims)
     error = _shared_error(case.members, context)

@@ -23,33 +23,33 @@ from flakeboard.domain.significance import clean_runs_needed
 from flakeboard.domain.wording import plural
 
 
-def attach(case: Case, hunt: CaseHunt, act: Authorship) -> Change:
+def attach(case: Case, hunt: CaseHunt, by: Authorship) -> Change:
     if any(each.id == hunt.id for each in case.hunts):
         return Change(case)
     case = replace(case, hunts=(*case.hunts, hunt))
-    hunted = replace(act.event(EventKind.HUNTED, hunt.summary), hunt=hunt.id)
+    hunted = replace(by.event(EventKind.HUNTED, hunt.summary), hunt=hunt.id)
     if hunt.failures and (case.stage is Stage.DETECTED or case.resolution in DISMISSALS):
-        moved = act.event(EventKind.MOVED, f"Moved from {case.stage} to reproduced.")
+        moved = by.event(EventKind.MOVED, f"Moved from {case.stage} to reproduced.")
         return revised(open_at(case, Stage.REPRODUCED), hunted, moved)
     return noted(case, hunted)
 
 
-def replayed(case: Case, replay: CaseReplay, act: Authorship) -> Change:
+def replayed(case: Case, replay: CaseReplay, by: Authorship) -> Change:
     if any(each.id == replay.id for each in case.replays):
         return Change(case)
     runs = plural(replay.passes + replay.failures, "run")
-    event = act.event(EventKind.REPLAYED, f"Replayed hunt {replay.hunt}: failed {replay.failures} of {runs}.")
+    event = by.event(EventKind.REPLAYED, f"Replayed hunt {replay.hunt}: failed {replay.failures} of {runs}.")
     return noted(replace(case, replays=(*case.replays, replay)), replace(event, hunt=replay.hunt))
 
 
 def replay_progress(
     case: Case, records: Sequence[Baseline], holds_fix: Callable[[Origin], bool]
 ) -> list[ReplayProgress]:
-    """For each test's latest recipe, the nearest to proving the fix first. An earlier hunt knew less."""
+    """For each test's latest recipe, which supersedes earlier ones. The nearest to proving the fix first."""
     latest = {hunt.test: hunt for hunt in sorted(case.hunts, key=lambda hunt: hunt.id) if hunt.failures}
     progress = []
     for hunt in latest.values():
-        conditions = [c for r in records if hunt.test in r.tests for c in r.conditions.company.run_conditions]
+        conditions = [c for r in records if hunt.test in r.tests for c in r.conditions.suite.run_conditions]
         clean = without_fix = other_conditions = 0
         for replay in (each for each in case.replays if each.hunt == hunt.id):
             if holds_fix(replay.origin) and replay.failures:

@@ -33,23 +33,23 @@ from flakeboard.domain.wording import plural
 _NAMES_SHOWN = 3
 
 
-def opened(case_id: int, members: Sequence[Member], why: str, act: Authorship) -> Change:
-    case = Case(case_id, tuple(members), opened_at=act.at, updated_at=act.at)
-    return noted(case, act.event(EventKind.OPENED, why))
+def opened(case_id: int, members: Sequence[Member], why: str, by: Authorship) -> Change:
+    case = Case(case_id, tuple(members), opened_at=by.at, updated_at=by.at)
+    return noted(case, by.event(EventKind.OPENED, why))
 
 
-def joined(case: Case, members: Sequence[Member], act: Authorship) -> Change:
-    event = act.event(EventKind.JOINED, f"Added {member_names(members)}.")
+def joined(case: Case, members: Sequence[Member], by: Authorship) -> Change:
+    event = by.event(EventKind.JOINED, f"Added {member_names(members)}.")
     return noted(replace(case, members=(*case.members, *members)), event)
 
 
-def merge(case: Case, duplicate: Case, act: Authorship) -> tuple[Change, Change]:
+def merge(case: Case, duplicate: Case, by: Authorship) -> tuple[Change, Change]:
     """Moves the duplicate's tests to `case`, with whatever is known there and not here."""
     _refuse_if_merged(case, "cases")
     _refuse_if_merged(duplicate, "cases")
     case = with_claim_saved(case)
-    if case.resolution is Resolution.FIXED and not act.automatic:
-        # Its proof says nothing of the tests that arrive.
+    if case.resolution is Resolution.FIXED and not by.automatic:
+        # The fix was not verified for the tests that are merged in.
         case = replace(case, stage=Stage.VERIFYING, resolution=None, closed_at=None, verified=False)
 
     here = {member.key for member in case.members}
@@ -70,7 +70,7 @@ def merge(case: Case, duplicate: Case, act: Authorship) -> tuple[Change, Change]
     reached = furthest_stage(kept, min(duplicate.stage, Stage.FIXING, key=lambda stage: stage.rank))
     if reached.rank > kept.stage.rank:
         kept = replace(kept, stage=reached)
-    renamed = (member.renamed_from for member in case.members + duplicate.members if act.automatic)
+    renamed = (member.renamed_from for member in case.members + duplicate.members if by.automatic)
     record = MergeRecord(
         before=duplicate.progress,
         fields={name: str(getattr(duplicate, name)) for name in given},
@@ -87,14 +87,14 @@ def merge(case: Case, duplicate: Case, act: Authorship) -> tuple[Change, Change]
         resolution=Resolution.DUPLICATE,
         duplicate_of=case.id,
         merge=record,
-        closed_at=act.at,
+        closed_at=by.at,
         folded=None,
         decisions=(),
     )
-    arrival = act.event(
+    arrival = by.event(
         EventKind.MERGED, f"Merged case {duplicate.id} in, with {member_names(duplicate.members)}."
     )
-    departure = act.event(EventKind.MERGED, f"Merged into case {case.id}.")
+    departure = by.event(EventKind.MERGED, f"Merged into case {case.id}.")
     return (
         revised(kept, replace(arrival, other_case=duplicate.id)),
         revised(gone, replace(departure, other_case=case.id)),
@@ -131,7 +131,7 @@ def merge_warnings(case: Case, duplicates: Sequence[Case]) -> list[str]:
     return warnings
 
 
-def split(case: Case, tests: Collection[int], new_id: int, act: Authorship) -> tuple[Change, Change]:
+def split(case: Case, tests: Collection[int], new_id: int, by: Authorship) -> tuple[Change, Change]:
     """Moves some tests to a new case, which starts afresh: they are thought to have another cause."""
     _refuse_if_merged(case, "tests")
     if strangers := sorted(set(tests) - set(case.tests)):
@@ -143,9 +143,9 @@ def split(case: Case, tests: Collection[int], new_id: int, act: Authorship) -> t
 
     moved = tuple(hunt for hunt in case.hunts if hunt.test in tests)
     rest = with_only(case, staying, tuple(hunt for hunt in case.hunts if hunt not in moved))
-    departure = act.event(EventKind.SPLIT, f"Split {member_names(leaving)} off as case {new_id}.")
-    arrival = act.event(EventKind.OPENED, f"Split from case {case.id}.")
-    new = Case(new_id, tuple(leaving), act.at, act.at, hunts=moved, records=case.records)
+    departure = by.event(EventKind.SPLIT, f"Split {member_names(leaving)} off as case {new_id}.")
+    arrival = by.event(EventKind.OPENED, f"Split from case {case.id}.")
+    new = Case(new_id, tuple(leaving), by.at, by.at, hunts=moved, records=case.records)
     return (
         revised(rest, replace(departure, other_case=new_id)),
         noted(new, replace(arrival, other_case=case.id)),
@@ -171,7 +171,7 @@ def member_names(members: Sequence[Member]) -> str:
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {plural(more, 'other test')}" if more > 0 else "")
 
 
-def unmerge(holder: Case, duplicate: Case, act: Authorship) -> tuple[Change, Change]:
+def unmerge(holder: Case, duplicate: Case, by: Authorship) -> tuple[Change, Change]:
     """`holder` has the duplicate's tests now. It may have got them through a further merge."""
     merge = duplicate.merge
     shared = merge.shared_tests if merge else ()
@@ -207,15 +207,15 @@ def unmerge(holder: Case, duplicate: Case, act: Authorship) -> tuple[Change, Cha
         merge=None,
     )
     back = _restored(back, merge.before) if merge else open_at(back, furthest_stage(back, Stage.FIXING))
-    departure = act.event(EventKind.SPLIT, f"Gave {member_names(back.members)} back to case {back.id}.")
-    arrival = act.event(EventKind.MOVED, f"Undid the merge into case {duplicate.duplicate_of}.")
+    departure = by.event(EventKind.SPLIT, f"Gave {member_names(back.members)} back to case {back.id}.")
+    arrival = by.event(EventKind.MOVED, f"Undid the merge into case {duplicate.duplicate_of}.")
     return (
         revised(rest, replace(departure, other_case=back.id)),
         revised(back, replace(arrival, other_case=duplicate.duplicate_of)),
     )
 
 
-def reinstate_fix(case: Case, act: Authorship) -> Change:
+def reinstate_fix(case: Case, by: Authorship) -> Change:
     """Withdraws the last refutation, which rested on a test that has left the case.
 
     The runs since the fix are then weighed again, so a relapse of the case's own tests still refutes it.
@@ -241,10 +241,10 @@ def reinstate_fix(case: Case, act: Authorship) -> Change:
         # Its proof says nothing of the tests that are still merged into it.
         saved = replace(saved, stage=Stage.VERIFYING, resolution=None, closed_at=None, verified=False)
     why = "Withdrew the refutation, which rested on a test that is no longer in this case."
-    return revised(_restored(after, saved), act.event(EventKind.MOVED, why))
+    return revised(_restored(after, saved), by.event(EventKind.MOVED, why))
 
 
-def close_again(case: Case, act: Authorship) -> Change:
+def close_again(case: Case, by: Authorship) -> Change:
     """A fixed case that a merge reopened closes as it was, once it is back to the tests that were proven."""
     saved = case.earlier_claim
     if (
@@ -256,7 +256,7 @@ def close_again(case: Case, act: Authorship) -> Change:
     ):
         return Change(case)
     closed = replace(_restored(case, saved), earlier_claim=None)
-    return revised(closed, act.event(EventKind.MOVED, "Closed again, as it was before the merge."))
+    return revised(closed, by.event(EventKind.MOVED, "Closed again, as it was before the merge."))
 
 
 def _identity(member: Member) -> tuple[int, str]:

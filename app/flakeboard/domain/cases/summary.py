@@ -1,4 +1,4 @@
-"""What a card shows, and when it folds away."""
+"""What a card shows, and when it is hidden from the board's first column."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -19,7 +19,7 @@ LOW_RATE = 0.02
 LOW_COST = timedelta(hours=1)
 # One that has failed in two runs is shown for this long, and stays once there is a third.
 FRESH = timedelta(days=7)
-# A green test turns no run red, but one that checks nothing or writes live state deserves the same notice.
+# A test that checks nothing or writes live state turns no run red, so it is ranked as if it did once.
 GREEN_BUT_WRONG_SCORE = 1.0
 
 
@@ -65,13 +65,13 @@ def failing_tests(members: Iterable[Member]) -> list[int]:
     return sorted({member.test for member in members if member.finding.kind.about_failures})
 
 
-def without_run(case: Case, run: int, still_failed: bool, act: Authorship) -> Change:
+def without_run(case: Case, run: int, still_failed: bool, by: Authorship) -> Change:
     """A run in which the case failed was deleted. With its last failure goes the record of its failures."""
     after = replace(case, summary=replace(case.summary, outdated=True))
     if not still_failed:
         verification = case.verification if case.verified else None
         after = replace(after, summary=CaseSummary(outdated=True), records=(), verification=verification)
-    return noted(after, act.event(EventKind.RUN_DELETED, f"Run {run}, in which it failed, was deleted."))
+    return noted(after, by.event(EventKind.RUN_DELETED, f"Run {run}, in which it failed, was deleted."))
 
 
 def fold_of(case: Case, context: CaseContext) -> Fold | None:

@@ -122,7 +122,7 @@ def _masked_cookie(pair: re.Match[str]) -> str:
 
 
 @dataclass(frozen=True)
-class _Rule:
+class _SecretPattern:
     starts: tuple[str, ...]  # in lower case: a match begins with one, and they are far cheaper to look for
     source: str  # what it masks is its group `secret`
     applies: Callable[[re.Match[str]], bool] = bool
@@ -134,57 +134,61 @@ class _Rule:
         return re.compile(self.source)
 
 
-def _option(programs: tuple[str, ...], option: str) -> _Rule:
+def _option(programs: tuple[str, ...], option: str) -> _SecretPattern:
     """A short option that takes a password in these programs alone."""
     source = rf"""[a-z-]{{1,20}}+[ "'][^\n]{{0,300}}?(?<=[ "']){option}{_ARGUMENT}"""
-    return _Rule(programs, source, _is_argument)
+    return _SecretPattern(programs, source, _is_argument)
 
 
 _RULES = (
-    _Rule(
+    _SecretPattern(
         ("-----begin",),
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?P<secret>"
         rf"(?:{_MARGIN}*+(?:{_BASE64}{{16,}}+|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*+))*+"
         r"""(?:[\w+/=\s\\"',>|-]{1,80}?(?=-----END))?)""",
     ),
     *(
-        _Rule((start.lower(),), rf"(?<![\w-])(?P<secret>{re.escape(start)}{rest})")
+        _SecretPattern((start.lower(),), rf"(?<![\w-])(?P<secret>{re.escape(start)}{rest})")
         for start, rest in _TOKENS.items()
     ),
     # Links.
-    _Rule(("://",), r"://[^\s/:@]{0,200}+:(?P<secret>[^\s/]{1,500})@"),
-    _Rule(("://",), r"://(?P<secret>[\w-]{20,500}+)@"),
-    _Rule(
+    _SecretPattern(("://",), r"://[^\s/:@]{0,200}+:(?P<secret>[^\s/]{1,500})@"),
+    _SecretPattern(("://",), r"://(?P<secret>[\w-]{20,500}+)@"),
+    _SecretPattern(
         ("hooks.slack.com/", "/api/webhooks/", "webhook.office.com/", "telegram.org/bot"),
         r"(?:hooks\.slack\.com/\w++/|/api/webhooks/(?=\d{17})|webhook\.office\.com/|telegram\.org/bot)"
         r"(?P<secret>[\w/:@-]++)",
     ),
-    _Rule(
+    _SecretPattern(
         ("sig=", "signature=", "key=", "auth=", "jwt=", "session=", "sid=", "ticket="),
         rf"(?i)(?:(?<=[?&;])|(?<=-)(?=signature))[a-z]++={_BARE}",
     ),
-    _Rule(("code=",), r"(?<=[?&;])code=(?P<secret>[\w%.~-]{20,}+)"),  # OAuth's, and our one-time links
+    _SecretPattern(
+        ("code=",), r"(?<=[?&;])code=(?P<secret>[\w%.~-]{20,}+)"
+    ),  # OAuth's, and our one-time links
     # Headers.
-    _Rule(("bearer ",), r"(?i)\bbearer (?=[a-z]{0,100}+[^a-z\s])(?P<secret>[\w.~+/=-]{8,}+)"),
-    _Rule(
+    _SecretPattern(("bearer ",), r"(?i)\bbearer (?=[a-z]{0,100}+[^a-z\s])(?P<secret>[\w.~+/=-]{8,}+)"),
+    _SecretPattern(
         ("authorization",),
         rf"(?i)authorization(?:{_IS}|(?:{_QUOTE})?, ?)\[?b?(?:{_QUOTE})?"
         r"(?:basic|bearer|token|api-?key|negotiate|ntlm) (?P<secret>[\w.~+/=:-]++)",
     ),
-    _Rule(
+    _SecretPattern(
         ("authorization",),
         rf"(?i)authorization{_IS}\[?b?(?:{_QUOTE})?(?P<secret>[\w.~+/=-]{{16,}}+)",
         _is_no_word,
     ),
-    _Rule(
+    _SecretPattern(
         ("cookie",),
         rf"(?i)cookies?(?:{_IS}|{_NEXT_ARGUMENT})\[?b?(?:{_QUOTE})?(?P<secret>\{{[^{{}}]{{1,4000}}+"
         r"""|[\w.-]{1,100}+=(?:(?<==)\\?["'][^\s"']*+["']|[;,] |[^\s"'<>])++)""",
         masked=lambda cookies: _COOKIE.sub(_masked_cookie, cookies),
     ),
-    _Rule(("cookie",), rf"(?i)cookie{_IS}{_OPEN}(?P<secret>[\w.%+/-]{{8,2000}}+=*+)(?P=quote)", _is_no_word),
+    _SecretPattern(
+        ("cookie",), rf"(?i)cookie{_IS}{_OPEN}(?P<secret>[\w.%+/-]{{8,2000}}+=*+)(?P=quote)", _is_no_word
+    ),
     # Command lines, as a shell or a list gives them.
-    _Rule(_NAMES, rf"(?i)(?:{_NAME}|pass(?:in|out)?){_NEXT_ARGUMENT}{_ARGUMENT}", _follows_option),
+    _SecretPattern(_NAMES, rf"(?i)(?:{_NAME}|pass(?:in|out)?){_NEXT_ARGUMENT}{_ARGUMENT}", _follows_option),
     _option(("mysql", "mariadb"), "-p"),
     _option(("sshpass", "mongosh", "mongodump", "mongorestore"), rf"-p{_NEXT_ARGUMENT}?"),
     _option(
@@ -194,17 +198,19 @@ _RULES = (
     _option(("sqlcmd",), f"-P{_NEXT_ARGUMENT}?"),
     _option(("curl",), rf"""(?:-u|--user){_NEXT_ARGUMENT}(?:{_QUOTE})?[^\s:"']{{0,100}}+:"""),
     _option(("curl",), rf"""(?:-b|--cookie){_NEXT_ARGUMENT}(?:{_QUOTE})?[^\s="']{{1,100}}+="""),
-    _Rule(("jdbc:oracle:",), r"jdbc:oracle:\w{1,10}:[^\s/@]{1,100}+/(?P<secret>[^\s@]{1,200}+)@"),
+    _SecretPattern(("jdbc:oracle:",), r"jdbc:oracle:\w{1,10}:[^\s/@]{1,100}+/(?P<secret>[^\s@]{1,200}+)@"),
     # Values whose names give them away. The last rule takes in places that more often hold code or prose.
-    _Rule(_NAMES, rf"(?i){_NAME}{_IS}{_QUOTED}", _is_no_sentence),
-    _Rule(_NAMES, rf"(?i){_NAME}(?:=(?![=>])|%3D)(?![bru]?{_QUOTE}){_NOT_CODE}{_BARE}", _is_value),
-    _Rule(_NAMES, rf"(?i){_NAME}>(?P<secret>[^<>\n]{{4,500}}+)</"),
-    _Rule(("auth",), rf"""(?i)auth(?: {{0,100}}+= ?)?\({_QUOTE}[^\n"']{{0,100}}+{_QUOTE}, ?{_QUOTED}"""),
-    _Rule(("identified by",), rf"(?i)identified by {_QUOTED}"),
-    _Rule(
+    _SecretPattern(_NAMES, rf"(?i){_NAME}{_IS}{_QUOTED}", _is_no_sentence),
+    _SecretPattern(_NAMES, rf"(?i){_NAME}(?:=(?![=>])|%3D)(?![bru]?{_QUOTE}){_NOT_CODE}{_BARE}", _is_value),
+    _SecretPattern(_NAMES, rf"(?i){_NAME}>(?P<secret>[^<>\n]{{4,500}}+)</"),
+    _SecretPattern(
+        ("auth",), rf"""(?i)auth(?: {{0,100}}+= ?)?\({_QUOTE}[^\n"']{{0,100}}+{_QUOTE}, ?{_QUOTED}"""
+    ),
+    _SecretPattern(("identified by",), rf"(?i)identified by {_QUOTED}"),
+    _SecretPattern(
         ("where '",), r"where '(?P<secret>[^'\n]{6,500}+)' = (?P<source>[^\n]{0,200}+)", _is_explained_by_name
     ),
-    _Rule(
+    _SecretPattern(
         _NAMES,
         rf"(?i){_NAME}(?:(?:{_QUOTE}[\],]?)? (?:[=!]==? )?b?{_QUOTE}|{_IS}\[?){_NOT_CODE}"
         r"""(?![:=])(?=\S{0,60}?[0-9!@#$%^])(?P<secret>[^\s"'`&;,)<>\\\]}]{1,2000}+)""",

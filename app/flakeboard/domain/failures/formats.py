@@ -9,7 +9,7 @@ CHAINED = re.compile(r"^(?:During handling of the above|The above exception was 
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class ErrorSection:
     """The stretch of a failure's text that is about one error."""
 
     said: str  # from the error's first word
@@ -27,7 +27,7 @@ class FailureFormat:
     """
 
     # Cuts a text into its errors, or gives nothing if the text is not in this format.
-    split: Callable[[str], list[Part]] | None = None
+    split: Callable[[str], list[ErrorSection]] | None = None
     empty_messages: tuple[str, ...] = ()  # the start of a `message` that does not say what failed
     wrapped_messages: tuple[str, ...] = ()  # group 1: the real message
     empty_types: tuple[str, ...] = ()  # a whole `type` that names no exception
@@ -41,9 +41,9 @@ class FailureFormat:
     frames: tuple[str, ...] = ()  # with any of the groups `source`, `file`, `function` and `column`
 
 
-def parts_from(start: str, heading: str = "") -> Callable[[str], list[Part]]:
+def parts_from(start: str, heading: str = "") -> Callable[[str], list[ErrorSection]]:
     """For a format in which each error follows a match of `start`, and the text begins with `heading`."""
     pattern = re.compile(start, re.MULTILINE)
     return lambda text: (
-        [Part(part, part) for part in pattern.split(text)[1:]] if re.match(heading, text) else []
+        [ErrorSection(part, part) for part in pattern.split(text)[1:]] if re.match(heading, text) else []
     )

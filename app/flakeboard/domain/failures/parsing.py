@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from flakeboard.domain.failures.formats import FailureFormat, Part
+from flakeboard.domain.failures.formats import ErrorSection, FailureFormat
 from flakeboard.domain.reading import Failure
 from flakeboard.domain.runners import RUNNERS
 
@@ -98,7 +98,7 @@ class Error:
     type: str  # empty where the lines name it, or nothing does
     lines: tuple[str, ...]
     details: tuple[str, ...]  # what the text adds to the lines
-    part: Part
+    part: ErrorSection
 
     def own_frames(self) -> list[Frame]:
         """Those in the project's code, innermost first."""
@@ -152,7 +152,7 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
-def _error(kind: str, lines: list[str], part: Part, unsaid: list[str]) -> Error:
+def _error(kind: str, lines: list[str], part: ErrorSection, unsaid: list[str]) -> Error:
     said = _squeezed("".join(lines))
     details = dict.fromkeys(chain(unsaid, _first_groups(_DETAILS, part.said)))
     news = tuple(detail for detail in details if _squeezed(detail) not in said)
@@ -170,20 +170,20 @@ def _real_message(message: str) -> str:
     return "" if _EMPTY_MESSAGE.match(message) else message
 
 
-def _type(failure: Failure, part: Part) -> str:
+def _type(failure: Failure, part: ErrorSection) -> str:
     if not _EMPTY_TYPE.fullmatch(failure.type):
         return failure.type
     named = _ERROR_TYPE.match(part.said)
     return named[0] if named and not _EMPTY_TYPE.fullmatch(named[0]) else ""
 
 
-def _split(text: str) -> list[Part]:
+def _split(text: str) -> list[ErrorSection]:
     found = (its.split(text) for its in _FORMATS if its.split and text)
     return next(filter(None, found), [])
 
 
-def _parts(text: str) -> list[Part]:
-    return _split(text) or [Part(each, each) for each in _NEXT_ERROR.split(text)]
+def _parts(text: str) -> list[ErrorSection]:
+    return _split(text) or [ErrorSection(each, each) for each in _NEXT_ERROR.split(text)]
 
 
 def _opening(text: str) -> list[str]:

@@ -20,7 +20,7 @@ class Remasked:
 
 
 def remasked_case(case: Case, failures_of: Callable[[int], Iterable[Remasked]]) -> Case:
-    """Each signature gives way to all that its tests' failures now have, so that no relapse is missed."""
+    """Each signature is replaced by all those that its failures now have, so that no relapse is missed."""
     successors = defaultdict(set)
     for test in case.tests:
         for failure in failures_of(test):

@@ -81,7 +81,9 @@ def names_a_cause(signature: str, test_name: str = "") -> bool:
     error = error_of(signature)
     if signature == NO_DETAILS or any(_classify(error, "")) or _TIMEOUT.search(error):
         return False
-    if has_masks(name := masked([test_name])) and name in error:  # each speaks of itself, as case_7 does
+    if (
+        has_masks(name := masked([test_name])) and name in error
+    ):  # the error only repeats the test's name, such as case_7
         return False
     exception = _EXCEPTION.match(error)
     message = without_masks(error[exception.end() :] if exception else error)

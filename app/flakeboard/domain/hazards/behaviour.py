@@ -10,7 +10,7 @@ from flakeboard.domain.hazards.observations import Observation
 from flakeboard.domain.origin import Env
 from flakeboard.domain.reading import Outcome
 
-# An act tells two sides apart when the shares of attempts that show it are further apart than this.
+# An act differs between two sides when its shares of their attempts differ by more than this.
 # Any less, and a file could be said both to exist and to be missing on one side.
 TELLING_GAP = 0.5
 MOST_ACTS = 100

@@ -14,7 +14,7 @@ class OutOfTimeError(Exception):
 
 
 @dataclass(frozen=True)
-class Suite:
+class CollectedSuite:
     """What the command collects. Where its tests cannot be chosen, only the test is known."""
 
     test: str
@@ -76,7 +76,7 @@ class RunnerAdapter(Protocol):
         """What `other` was seen to change that the test depends on: files, and a server that both use."""
 
     def found_polluter(self, polluter: str) -> None:
-        """For the user, who may otherwise wait long for the first news."""
+        """Reports a polluter at once, since the hunt may go on for long after it."""
 
     def find_leaks(self, recipe: Recipe, polluter: str, tries: int) -> tuple[str, ...]:
         """The names of what the polluter leaves changed. It takes `tries` runs to be sure of a pass."""

@@ -177,7 +177,7 @@ class CargoTest(Chooser):
         return results
 
 
-class Nextest(Chooser):
+class CargoNextest(Chooser):
     limits = "Order was not examined: nextest gives each test a process of its own."
 
     def __init__(self, start: Sequence[str], words: Sequence[str]) -> None:
@@ -207,7 +207,7 @@ class Nextest(Chooser):
 _COMMANDS: dict[tuple[str, ...], Callable[[Sequence[str], Sequence[str]], Chooser]] = {
     ("go", "test"): GoTest,
     ("cargo", "test"): CargoTest,
-    ("cargo", "nextest", "run"): Nextest,
+    ("cargo", "nextest", "run"): CargoNextest,
 }
 
 

@@ -67,11 +67,11 @@ class CulpritSearch:
     def _prove(self, suspect: Recipe, control: Recipe) -> Culprits | None:
         recipe = _on_top(control, suspect)
         is_plain = self._effect_is_proven and self._runner.always_fails(recipe, control)
-        if not is_plain and not self._runner.convicts(recipe, control, self._sought):
+        if not is_plain and not self._runner.proves_effect(recipe, control, self._sought):
             return None
         found = Culprits(suspect.others, recipe, control)
         hits, runs = self._runner.hits(recipe, self._sought), self._runner.by_recipe[recipe].runs
-        # An effect that comes and goes may have kept a bystander in, by missing just when it was left out.
+        # An intermittent effect may have kept an innocent test in, by not showing when that was left out.
         # A lone test that has had its effect every time leaves nothing to look at again.
         tries = runs_to_see(hits / runs, SURELY)
         with suppress(OutOfTimeError):

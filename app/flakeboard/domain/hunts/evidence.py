@@ -25,7 +25,7 @@ _EFFECTS = (
 
 
 @dataclass
-class Comparison:
+class PairedRuns:
     """Pairs of runs, one with a condition and one without. A hit is the outcome that is being explained."""
 
     pairs: Counter[tuple[bool, bool]] = field(default_factory=Counter)
@@ -38,11 +38,11 @@ class Comparison:
         return self.pairs[True, False] + self.pairs[True, True]
 
     @property
-    def is_enough_in_a_hurry(self) -> bool:
-        return self.odds >= HURRIED_ODDS and not (self.pairs[False, True] or self.pairs[True, True])
+    def is_enough_if_time_runs_out(self) -> bool:
+        return self.e_value >= HURRIED_ODDS and not (self.pairs[False, True] or self.pairs[True, True])
 
     @property
-    def odds(self) -> float:
+    def e_value(self) -> float:
         """An e-value against "both runs of a pair have one rate", even a rate that drifts between pairs.
 
         Each effect is weighed against the mean of its two rates. For any common rate, the expected factor

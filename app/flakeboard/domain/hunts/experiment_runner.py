@@ -3,14 +3,14 @@
 from collections import defaultdict
 from random import Random
 
-from flakeboard.domain.hunts.adapter import OutOfTimeError, RunnerAdapter, Step, Suite, Trial
-from flakeboard.domain.hunts.evidence import ACQUITTING_ODDS, CONVICTING_ODDS, Comparison
+from flakeboard.domain.hunts.adapter import CollectedSuite, OutOfTimeError, RunnerAdapter, Step, Trial
+from flakeboard.domain.hunts.evidence import ACQUITTING_ODDS, CONVICTING_ODDS, PairedRuns
 from flakeboard.domain.hunts.recipe import ALONE, Recipe
 from flakeboard.domain.hunts.result import Experiment, Tally
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.significance import chance_of_so_few
 
-# A comparison is put aside after so many pairs in a row without a hit. Each hit buys it more patience, and
+# A comparison is put aside after so many pairs in a row without a hit. Each hit raises that limit, and
 # its evidence is kept in case the suspect comes up again.
 PATIENCE = 5
 PATIENCE_PER_HIT = 4
@@ -19,7 +19,7 @@ FEWEST_FAILURES = 3
 
 
 class ExperimentRunner:
-    def __init__(self, adapter: RunnerAdapter, suite: Suite, budget: float, random: Random) -> None:
+    def __init__(self, adapter: RunnerAdapter, suite: CollectedSuite, budget: float, random: Random) -> None:
         self.adapter = adapter
         self.suite = suite
         self.budget = budget
@@ -30,7 +30,7 @@ class ExperimentRunner:
         self.seconds: dict[str, float] = {}  # each test's quickest execution
         self.lead: Recipe | None = None  # the failing recipe that is being looked into
         self.notes: list[str] = []
-        self._comparisons: dict[tuple[Recipe, Recipe, Outcome], Comparison] = defaultdict(Comparison)
+        self._comparisons: dict[tuple[Recipe, Recipe, Outcome], PairedRuns] = defaultdict(PairedRuns)
 
     def run(self, step: Step) -> Trial:
         trial = self.adapter.run(step)
@@ -48,25 +48,25 @@ class ExperimentRunner:
         """Whether the test ends with `outcome` in any of `tries` runs."""
         return any(self.run(Step(experiment, recipe)).outcome is outcome for _ in range(tries))
 
-    def convicts(self, suspect: Recipe, control: Recipe, sought: Outcome) -> bool:
+    def proves_effect(self, suspect: Recipe, control: Recipe, sought: Outcome) -> bool:
         """Whether `suspect` brings about `sought` more often than `control` does.
 
         The run that raised the suspicion is no evidence, having been picked for its outcome. A coin decides
-        which of each pair goes first, so that a machine's moods and lasting state hit both alike.
+        which of each pair goes first, so that changing load and lasting state affect both alike.
         """
         comparison = self._comparisons[suspect, control, sought]
         try:
             self._compare(comparison, suspect, control, sought)
         except OutOfTimeError:
-            if not comparison.is_enough_in_a_hurry:
+            if not comparison.is_enough_if_time_runs_out:
                 raise
             self.note(
                 f"The hunt ended after {comparison.pairs.total()} pairs of runs, with odds of"
-                f" {comparison.odds:.0f} to 1 against chance. With more --budget it waits for"
+                f" {comparison.e_value:.0f} to 1 against chance. With more --budget it waits for"
                 f" {CONVICTING_ODDS} to 1."
             )
             return True
-        return comparison.odds >= CONVICTING_ODDS
+        return comparison.e_value >= CONVICTING_ODDS
 
     def always_fails(self, suspect: Recipe, control: Recipe) -> bool:
         """A shorter proof, against a control that has passed many times and never failed.
@@ -84,7 +84,7 @@ class ExperimentRunner:
                 return False
         return False
 
-    def _compare(self, comparison: Comparison, suspect: Recipe, control: Recipe, sought: Outcome) -> None:
+    def _compare(self, comparison: PairedRuns, suspect: Recipe, control: Recipe, sought: Outcome) -> None:
         misses = 0
         while misses < PATIENCE + PATIENCE_PER_HIT * comparison.hits:
             steps = [Step(Experiment.CONFIRMATION, suspect), Step(Experiment.CONTROL, control)]
@@ -94,7 +94,7 @@ class ExperimentRunner:
                 misses += 1
                 continue
             comparison.add(outcomes[suspect] is sought, outcomes[control] is sought)
-            if not ACQUITTING_ODDS < comparison.odds < CONVICTING_ODDS:
+            if not ACQUITTING_ODDS < comparison.e_value < CONVICTING_ODDS:
                 break
             misses = 0 if outcomes[suspect] is sought else misses + 1
 

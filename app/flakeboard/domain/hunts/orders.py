@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, takewhile
 
-from flakeboard.domain.hunts.adapter import Step, Suite, Trial
+from flakeboard.domain.hunts.adapter import CollectedSuite, Step, Trial
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment
@@ -131,7 +131,7 @@ def _is_near(runner: ExperimentRunner, other: str) -> bool:
     return file_of(other) == file_of(runner.suite.test) or bool(runner.adapter.shared_with(other))
 
 
-def nearest_first(suite: Suite) -> list[str]:
+def nearest_first(suite: CollectedSuite) -> list[str]:
     others = (test for test in suite.tests if test != suite.test)
     return sorted(others, key=lambda other: -_nearness(other, suite.test))
 

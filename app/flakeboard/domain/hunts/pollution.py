@@ -22,14 +22,14 @@ _UNEXPLAINED = "It also failed in runs for which no polluter was confirmed."
 
 
 @dataclass
-class Extent:
+class PollutionExtent:
     pollutions: list[Pollution] = field(default_factory=list)
     victims: list[Victim] = field(default_factory=list)
     cut_short: str | None = None  # why there may be more of either
 
 
-def find_extent(runner: ExperimentRunner, first: Culprits) -> Extent:
-    extent = Extent()
+def find_extent(runner: ExperimentRunner, first: Culprits) -> PollutionExtent:
+    extent = PollutionExtent()
     tally = runner.by_recipe[first.recipe]
     check = SuiteCheck(runner, first.control, rounds=runs_to_see(tally.failures / tally.runs))
     try:
@@ -54,7 +54,7 @@ def find_extent(runner: ExperimentRunner, first: Culprits) -> Extent:
 
 
 def _find_polluters(
-    runner: ExperimentRunner, extent: Extent, first: Culprits, check: SuiteCheck
+    runner: ExperimentRunner, extent: PollutionExtent, first: Culprits, check: SuiteCheck
 ) -> str | None:
     """Returns why it had to stop, if it did."""
     search = CulpritSearch(runner, Orders(runner), Outcome.FAILED, effect_is_proven=True)
@@ -74,7 +74,7 @@ def _find_polluters(
 
 
 def _add(
-    runner: ExperimentRunner, extent: Extent, found: Culprits, check: SuiteCheck, *, was_swept: bool
+    runner: ExperimentRunner, extent: PollutionExtent, found: Culprits, check: SuiteCheck, *, was_swept: bool
 ) -> None:
     polluter = found.names[-1]
     tally = runner.by_recipe[found.recipe]

@@ -31,7 +31,7 @@ class Novelty(StrEnum):
     UNKNOWN = "unknown"  # its file is changed, and nothing says how it did before
 
 
-class Result(StrEnum):
+class RepeatResult(StrEnum):
     PASSED = "passed"
     FLAKY = "flaky"  # and the change brings it
     UNSTEADY = "unsteady"  # it failed, but may have done so without the change
@@ -40,37 +40,37 @@ class Result(StrEnum):
 
 
 @dataclass(frozen=True)
-class Attempt:
+class RepeatAttempt:
     recipe: Recipe
     failure: str | None  # None for a pass
 
 
 @dataclass
-class Repeated:
+class RepeatedTest:
     test: str
     novelty: Novelty
     seconds: float = 0.0
     passed_in_suite: bool = False
     failure_in_suite: str | None = None
     checks_nothing: bool = False
-    attempts: list[Attempt] = field(default_factory=list)
-    failed_alone: Attempt | None = None  # in a further run, which looked for a simpler way
-    doubt: str | None = None  # why the change is not blamed, or why the test was not repeated
+    attempts: list[RepeatAttempt] = field(default_factory=list)
+    failed_alone: RepeatAttempt | None = None  # in a further run, which looked for a simpler way
+    caveat: str | None = None  # why the change is not blamed, or why the test was not repeated
 
     @property
-    def failed(self) -> list[Attempt]:
+    def failed(self) -> list[RepeatAttempt]:
         """The one that is simplest to reproduce first."""
         found = (each for each in self.attempts if each.failure is not None)
         return sorted(found, key=lambda each: (each.recipe.load, len(each.recipe.before)))
 
     @property
-    def result(self) -> Result:
+    def result(self) -> RepeatResult:
         failed = self.failure_in_suite is not None or bool(self.failed)
         if failed and (self.passed_in_suite or len(self.failed) < len(self.attempts)):
-            return Result.UNSTEADY if self.doubt else Result.FLAKY
+            return RepeatResult.UNSTEADY if self.caveat else RepeatResult.FLAKY
         if not self.attempts:
-            return Result.NOT_REPEATED
-        return Result.ALWAYS_FAILS if failed else Result.PASSED
+            return RepeatResult.NOT_REPEATED
+        return RepeatResult.ALWAYS_FAILS if failed else RepeatResult.PASSED
 
 
 @dataclass(frozen=True)
@@ -89,19 +89,19 @@ class NewFlake:
 
 
 # Runs these tests in this order, under load or not. The answer leaves out those that did not execute.
-RunTests = Callable[[Experiment, Sequence[str]], Mapping[str, Attempt]]
+RunTests = Callable[[Experiment, Sequence[str]], Mapping[str, RepeatAttempt]]
 
 
-def that_fit(tests: Sequence[Repeated], repeats: int, budget: float) -> list[Repeated]:
+def that_fit(tests: Sequence[RepeatedTest], repeats: int, budget: float) -> list[RepeatedTest]:
     """Every new test, and as many of the others as leave them their time. In the order given."""
     left = budget * PLANNED_SHARE / repeats - sum(t.seconds for t in tests if t.novelty is Novelty.NEW)
     for test in sorted((t for t in tests if t.novelty is not Novelty.NEW), key=lambda t: t.seconds):
         if (left := left - test.seconds) < 0:
-            test.doubt = "it does not fit in the budget"
-    return [test for test in tests if not test.doubt]
+            test.caveat = "it does not fit in the budget"
+    return [test for test in tests if not test.caveat]
 
 
-def repeat(tests: Sequence[Repeated], repeats: int, run: RunTests, random: Random) -> bool:
+def repeat(tests: Sequence[RepeatedTest], repeats: int, run: RunTests, random: Random) -> bool:
     """False if the time ran out first."""
     by_name, in_time = {test.test: test for test in tests}, False
     with suppress(OutOfTimeError):
@@ -110,18 +110,18 @@ def repeat(tests: Sequence[Repeated], repeats: int, run: RunTests, random: Rando
                 by_name[name].attempts.append(attempt)
         in_time = True
     for test in tests:
-        if test.novelty is not Novelty.NEW and test.result is Result.FLAKY:
-            test.doubt = _doubt(test, by_name, run)
+        if test.novelty is not Novelty.NEW and test.result is RepeatResult.FLAKY:
+            test.caveat = _caveat(test, by_name, run)
     bound = _bound_files(tests)
     with suppress(OutOfTimeError):
         for test in (each for each in tests if file_of(each.test) not in bound):
-            if test.result is Result.FLAKY and test.failed and test.failed[0].recipe.before:
+            if test.result is RepeatResult.FLAKY and test.failed and test.failed[0].recipe.before:
                 test.failed_alone = _failure_alone(test, run)
     return in_time
 
 
 def _rounds(
-    tests: Sequence[Repeated], repeats: int, random: Random
+    tests: Sequence[RepeatedTest], repeats: int, random: Random
 ) -> Iterator[tuple[Experiment, list[str]]]:
     """The suite has shown one order, so its reverse puts every pair the other way round.
 
@@ -141,7 +141,7 @@ def _rounds(
         yield from ((Experiment.ALONE, [name]) for name in alone)
 
 
-def _bound_files(tests: Sequence[Repeated]) -> set[str]:
+def _bound_files(tests: Sequence[RepeatedTest]) -> set[str]:
     """Those that the runner would not reverse. A serial suite or a test's steps belong together."""
     places = {test.test: place for place, test in enumerate(tests)}
     reversed_round = ((test.test, attempt) for test in tests for attempt in test.attempts[:1])
@@ -153,7 +153,7 @@ def _bound_files(tests: Sequence[Repeated]) -> set[str]:
     }
 
 
-def _failure_alone(test: Repeated, run: RunTests) -> Attempt | None:
+def _failure_alone(test: RepeatedTest, run: RunTests) -> RepeatAttempt | None:
     """The tests that ran before it may have nothing to do with it."""
     experiment = Experiment.LOAD if test.failed[0].recipe.load else Experiment.ALONE
     tries = min(runs_to_see(len(test.failed) / len(test.attempts)), len(test.attempts))
@@ -161,7 +161,7 @@ def _failure_alone(test: Repeated, run: RunTests) -> Attempt | None:
     return next((each for each in attempts if each and each.failure is not None), None)
 
 
-def _doubt(test: Repeated, by_name: Mapping[str, Repeated], run: RunTests) -> str | None:
+def _caveat(test: RepeatedTest, by_name: Mapping[str, RepeatedTest], run: RunTests) -> str | None:
     """The default branch never shuffled or slowed an older test, so its clean record is no proof."""
     if test.novelty is Novelty.UNKNOWN:
         return "its record on the default branch is not known"

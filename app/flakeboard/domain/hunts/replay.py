@@ -44,7 +44,7 @@ def verify(
     *,
     order_matters: bool,
 ) -> Replayed:
-    """Stops at the first failure. Mending what one recipe shows is not enough, so the other ways come early.
+    """Stops at the first failure. A fix for one recipe may miss the others, so those are tried early.
 
     `further` are the other recipes that have failed the test, each with how often it did.
     """

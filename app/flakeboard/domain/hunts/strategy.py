@@ -133,7 +133,7 @@ def _try(runner: ExperimentRunner, orders: Orders, step: Step, sought: Outcome) 
         return conclude(runner, culprits) if culprits else None
     if sought is Outcome.FAILED:
         return _blame(runner, step.recipe)
-    if not runner.convicts(step.recipe, ALONE, sought):
+    if not runner.proves_effect(step.recipe, ALONE, sought):
         return None
     polluted = _polluter_of_home(runner, orders) if step.recipe == CLEAN_HOME else None
     return polluted or conclusions.conditional(runner, ALONE, step.recipe)
@@ -141,7 +141,7 @@ def _try(runner: ExperimentRunner, orders: Orders, step: Step, sought: Outcome) 
 
 def _blame(runner: ExperimentRunner, condition: Recipe) -> Conclusion | None:
     runner.lead = condition
-    convicted = runner.convicts(condition, ALONE, Outcome.FAILED)
+    convicted = runner.proves_effect(condition, ALONE, Outcome.FAILED)
     runner.lead = None
     return conclusions.conditional(runner, condition, ALONE) if convicted else None
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from flakeboard.domain.hunts.adapter import Step
-from flakeboard.domain.hunts.evidence import CONVICTING_ODDS, Comparison
+from flakeboard.domain.hunts.evidence import CONVICTING_ODDS, PairedRuns
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment, Pollution, Tally, Victim
@@ -66,9 +66,9 @@ class VictimSearch:
 
         Every other pair of runs is in reverse, so that no other suspect can be needed for the failure.
         """
-        recipe, comparison = pollution.recipe, Comparison()
+        recipe, comparison = pollution.recipe, PairedRuns()
         control = Recipe(environment=recipe.environment)
-        while suspects and comparison.odds < CONVICTING_ODDS:
+        while suspects and comparison.e_value < CONVICTING_ODDS:
             order = suspects[::-1] if comparison.pairs.total() % 2 else suspects
             without = self._outcomes(control, order)
             self._settled.update(test for test in suspects if without.get(test) is Outcome.FAILED)

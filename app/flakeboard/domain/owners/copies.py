@@ -30,7 +30,7 @@ class Revision:
 
 
 @dataclass(frozen=True, slots=True)
-class Copy:
+class CodeownersCopy:
     text: str  # empty once the file has been deleted
     syntax: Syntax | None = None  # None where the sender cannot tell
     test_files: tuple[str, ...] = ()  # from the repository's root

@@ -13,7 +13,7 @@ from flakeboard.domain.failures.signatures import NO_DETAILS
 from flakeboard.domain.findings import Assessment, Breakage, Standing, Verdict
 from flakeboard.domain.quarantine.record import Ground, Quarantine, Signature
 from flakeboard.domain.quarantine.this_change import ThisChange
-from flakeboard.domain.quarantine.upload_outcomes import Showing
+from flakeboard.domain.quarantine.upload_outcomes import UploadOutcome
 from flakeboard.domain.runners import RUNNERS, any_of
 from flakeboard.domain.statistics import excess_p
 
@@ -23,23 +23,23 @@ _CRASH = any_of(runner.crash for runner in RUNNERS)
 
 @dataclass(frozen=True, slots=True)
 class Streak:
-    """A test's showings on one branch since it last passed there, newest first. All of them failed."""
+    """A test's outcomes on one branch since it last passed there, newest first. All of them failed."""
 
-    showings: tuple[Showing, ...]
+    outcomes: tuple[UploadOutcome, ...]
     never_passed_on_branch: bool = False  # only ever true of unmerged work
 
     @property
     def tries(self) -> int:
-        return sum(len(showing.tries) for showing in self.showings)
+        return sum(len(outcome.tries) for outcome in self.outcomes)
 
     @property
     def attempts(self) -> int:
-        return sum(len(showing.signatures) for showing in self.showings)
+        return sum(len(outcome.signatures) for outcome in self.outcomes)
 
 
-def odds_of_retries(earlier: Sequence[Showing]) -> Odds | None:
+def odds_of_retries(earlier: Sequence[UploadOutcome]) -> Odds | None:
     """How a test's retries went on good code, if they have failed with it in more than one run."""
-    retried = [each for showing in earlier for each in showing.tries if each.signatures]
+    retried = [each for outcome in earlier for each in outcome.tries if each.signatures]
     if sum(len(each.signatures) > 1 for each in retried) < TWICE:
         return None
     failures = sum(len(each.signatures) - 1 for each in retried)
@@ -73,22 +73,22 @@ class Group(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Failing:
+class FailingTest:
     """A test that failed in one variant of an upload, with all that bears on it."""
 
-    showing: Showing
+    outcome: UploadOutcome
     variant: str
-    signatures: tuple[Signature, ...]  # see `telling_signatures`
+    signatures: tuple[Signature, ...]  # see `informative_signatures`
     assessment: Assessment
     change: ThisChange
-    stand_in: bool = False
+    is_collection_error: bool = False
     in_outage: bool = False
-    streak: Streak = field(default=Streak(()))  # begins with `showing`; empty if that has a pass
+    streak: Streak = field(default=Streak(()))  # begins with `outcome`; empty if that has a pass
     retries: Odds | None = None
 
     @property
     def standing(self) -> Standing | None:
-        here = (self.showing.upload, self.variant)
+        here = (self.outcome.upload, self.variant)
         return next((f.standing for f in self.assessment.failures if (f.upload, f.variant) == here), None)
 
     @property
@@ -105,39 +105,39 @@ class Failing:
 
 
 @dataclass(frozen=True, slots=True)
-class Decision:
+class GateDecision:
     ground: Ground
     why: str
     signature: Signature  # the one that it turned on
 
 
-def telling_signatures(showing: Showing, texts: Mapping[int, str]) -> tuple[Signature, ...]:
-    """Each way in which it failed. An attempt that says nothing is spoken for by its retries, if they do."""
+def informative_signatures(outcome: UploadOutcome, texts: Mapping[int, str]) -> tuple[Signature, ...]:
+    """Each way in which it failed. An attempt with no details is ignored if a retry has some."""
     found: list[int] = []
-    for each in showing.tries:
+    for each in outcome.tries:
         found += [one for one in each.signatures if texts[one] != NO_DETAILS] or each.signatures
     return tuple(Signature(one, texts[one]) for one in dict.fromkeys(found))
 
 
-def decide(failing: Failing, quarantine: Quarantine | None, now: datetime) -> Decision:
+def decide(failing: FailingTest, quarantine: Quarantine | None, now: datetime) -> GateDecision:
     """`quarantine` is the test's active one, or else its latest."""
     first = failing.signatures[0]
-    if failing.stand_in:
-        return Decision(Ground.STAND_IN, "A failure to collect, build or set up is never excused.", first)
+    if failing.is_collection_error:
+        return GateDecision(Ground.STAND_IN, "A failure to collect, build or set up is never excused.", first)
     if quarantine is None or not quarantine.is_active(now):
-        return Decision(*_without(quarantine), first)
+        return GateDecision(*_without(quarantine), first)
     if crash := next((one for one in failing.signatures if _CRASH.search(one.text)), None):
-        return Decision(Ground.CRASH, "A crash is never excused.", crash)
+        return GateDecision(Ground.CRASH, "A crash is never excused.", crash)
     if why := _why_broken(failing):
-        return Decision(Ground.BROKEN, why, first)
+        return GateDecision(Ground.BROKEN, why, first)
     unknown = next((one for one in failing.signatures if not quarantine.knows(one.text)), None)
     if unknown and (refusal := _refuse_unknown(failing, quarantine, unknown)):
-        return Decision(*refusal, unknown)
+        return GateDecision(*refusal, unknown)
     if refusal := too_persistent(failing):
-        return Decision(*refusal, first)
+        return GateDecision(*refusal, first)
     if unknown:
-        return Decision(Ground.ANY_FAILURE, "Its quarantine excuses any failure.", unknown)
-    return Decision(Ground.KNOWN_SIGNATURE, "Its quarantine excuses this way of failing.", first)
+        return GateDecision(Ground.ANY_FAILURE, "Its quarantine excuses any failure.", unknown)
+    return GateDecision(Ground.KNOWN_SIGNATURE, "Its quarantine excuses this way of failing.", first)
 
 
 def _without(ended: Quarantine | None) -> tuple[Ground, str]:
@@ -146,7 +146,7 @@ def _without(ended: Quarantine | None) -> tuple[Ground, str]:
     return Ground.NOT_QUARANTINED, "It is not in quarantine."
 
 
-def _why_broken(failing: Failing) -> str | None:
+def _why_broken(failing: FailingTest) -> str | None:
     if failing.assessment.verdict is Verdict.BROKEN:
         return "It has become broken on the default branch, which is no flake."
     if failing.standing is Standing.REGRESSION:
@@ -157,7 +157,7 @@ def _why_broken(failing: Failing) -> str | None:
 
 
 def _refuse_unknown(
-    failing: Failing, quarantine: Quarantine, unknown: Signature
+    failing: FailingTest, quarantine: Quarantine, unknown: Signature
 ) -> tuple[Ground, str] | None:
     if quarantine.any_failure:
         outage = Ground.OUTAGE, "It failed in an outage, which “any failure” does not cover."
@@ -170,14 +170,14 @@ def _refuse_unknown(
     return Ground.NEW_SIGNATURE, "It failed in a way that its quarantine does not cover."
 
 
-def too_persistent(failing: Failing) -> tuple[Ground, str] | None:
+def too_persistent(failing: FailingTest) -> tuple[Ground, str] | None:
     return _streak_too_long(failing) or _too_often_on_this_change(failing)
 
 
-def _streak_too_long(failing: Failing) -> tuple[Ground, str] | None:
+def _streak_too_long(failing: FailingTest) -> tuple[Ground, str] | None:
     streak = failing.streak
-    rate = _recent_rate_without(failing, {showing.upload for showing in streak.showings})
-    runs = len(streak.showings)
+    rate = _recent_rate_without(failing, {outcome.upload for outcome in streak.outcomes})
+    runs = len(streak.outcomes)
     if streak.never_passed_on_branch and runs >= PERSISTENT_FAILURES:
         return Ground.STREAK, f"It has failed {runs:,} runs of this branch, and never passed on it."
     if not runs or chance_of(streak, rate, failing.retries) >= IMPLAUSIBLE:
@@ -188,7 +188,7 @@ def _streak_too_long(failing: Failing) -> tuple[Ground, str] | None:
     return Ground.STREAK, f"It has failed {streak.attempts:,} times in {runs:,} runs in a row here: {unlike}."
 
 
-def _too_often_on_this_change(failing: Failing) -> tuple[Ground, str] | None:
+def _too_often_on_this_change(failing: FailingTest) -> tuple[Ground, str] | None:
     """A race that a change has made much likelier passes now and then, and so makes no streak."""
     change = failing.change
     record = change.record_without(failing.assessment)
@@ -204,8 +204,8 @@ def _too_often_on_this_change(failing: Failing) -> tuple[Ground, str] | None:
     )
 
 
-def _recent_rate_without(failing: Failing, uploads: Collection[int]) -> Odds:
-    """Its latest runs in this variant. Failures must not vouch for themselves by raising the rate."""
+def _recent_rate_without(failing: FailingTest, uploads: Collection[int]) -> Odds:
+    """Its latest runs in this variant. Leaves out the failures being judged, which would raise it."""
     assessment = failing.assessment
     here = (each.recent for each in assessment.variants if each.variant == failing.variant)
     rate = next(here, assessment.recent_rate or assessment.flake_rate)
@@ -220,7 +220,7 @@ def _recent_rate_without(failing: Failing, uploads: Collection[int]) -> Odds:
     return Odds(rate.failures - own, rate.runs - own)
 
 
-def group_of(failing: Failing, decision: Decision) -> Group:
+def group_of(failing: FailingTest, decision: GateDecision) -> Group:
     assessment = failing.assessment
     if _is_already_broken(failing):
         return Group.BROKEN
@@ -233,10 +233,10 @@ def group_of(failing: Failing, decision: Decision) -> Group:
     return Group.KNOWN_FLAKY if assessment.verdict is Verdict.FLAKY and _has_flaked_so(failing) else Group.NEW
 
 
-def is_made_flaky(failing: Failing, group: Group) -> bool:
+def is_made_flaky(failing: FailingTest, group: Group) -> bool:
     """It passes and fails on this change's code, and is new or fails too often for an old, rare flake."""
     change = failing.change
-    comes_and_goes = failing.showing.passed or change.passed_on_same_code
+    comes_and_goes = failing.outcome.passed or change.passed_on_same_code
     if group is not Group.NEW or not (comes_and_goes and change.kind and change.default_branch):
         return False
     if (record := change.record_without(failing.assessment)) is None:
@@ -244,11 +244,11 @@ def is_made_flaky(failing: Failing, group: Group) -> bool:
     return excess_p([(change.failures_alike, change.runs, *record)]) < UNLIKELY
 
 
-def _is_already_broken(failing: Failing) -> bool:
-    return failing.showing.red and (failing.breakage is not None or failing.standing is Standing.REGRESSION)
+def _is_already_broken(failing: FailingTest) -> bool:
+    return failing.outcome.red and (failing.breakage is not None or failing.standing is Standing.REGRESSION)
 
 
-def _has_flaked_so(failing: Failing) -> bool:
+def _has_flaked_so(failing: FailingTest) -> bool:
     """Without this change. The analysis knows a failure by the signature of its first attempt."""
     known = {each.signature for each in failing.assessment.failures if failing.change.is_known_without(each)}
     return all(one.id in known for one in failing.signatures)

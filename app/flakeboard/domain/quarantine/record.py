@@ -1,4 +1,4 @@
-"""A quarantine, and what it made of each failure that a gate put to it."""
+"""A quarantine, and its ruling on each failure that a gate asked about."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ class Quarantine:
     set_by: str | None = None
     any_failure: bool = False
     signatures: tuple[Signature, ...] = ()  # matched by text, which outlasts the runs that it came from
-    ending: Ending | None = None  # an expiry is only written down later: ask `is_active`
+    ending: Ending | None = None  # an expiry is only stored later: ask `is_active`
     ended_at: datetime | None = None
     ended_by: str | None = None
 

@@ -26,7 +26,7 @@ class Terms:
     any_failure: bool | None = None
 
 
-class Advice(StrEnum):
+class SignatureAdvice(StrEnum):
     """Whether a quarantine should excuse one of its test's signatures, and if not, why."""
 
     EXCUSE = "excuse"
@@ -56,14 +56,14 @@ def _checked_expiry(given: datetime, now: datetime) -> datetime:
 
 def failing_tests(case: Case) -> list[int]:
     """Those of a case's tests that there could be anything to excuse in."""
-    return [m.test for m in case.members if m.finding.kind.about_failures and not m.name.stand_in]
+    return [m.test for m in case.members if m.finding.kind.about_failures and not m.name.is_collection_error]
 
 
 def uploads_of_the_flake(assessment: Assessment) -> set[int]:
     """Those whose signatures a new quarantine takes as known.
 
     A way of failing that only an outage, a regression or somebody's unfinished work showed is not the
-    flake's. Unfinished work has to do for a test that has failed nowhere else.
+    flake's. Failures on unfinished work are used only for a test that has no others.
     """
     for standing in (Standing.COUNTED, Standing.WORK_IN_PROGRESS):
         if found := {failure.upload for failure in assessment.failures if failure.standing is standing}:
@@ -76,38 +76,38 @@ def advice_on_signatures(
     flakes: Collection[Signature],
     last: Quarantine | None,
     now: datetime,
-) -> dict[Signature, Advice]:
+) -> dict[Signature, SignatureAdvice]:
     """For a test's active quarantine, or else for the one that would follow `last`.
 
     A signature that the last one left out stays out, however often it has recurred since.
     """
 
-    def advice(signature: Signature) -> Advice:
+    def advice(signature: Signature) -> SignatureAdvice:
         if last and last.is_active(now):
-            return Advice.NOT_EXCUSED_NOW
+            return SignatureAdvice.NOT_EXCUSED_NOW
         left_out = last and not last.any_failure and not last.knows(signature.text)
         if last and left_out and first_seen[signature] <= (last.ended_at or last.expires_at):
-            return Advice.REFUSED_BEFORE
-        return Advice.EXCUSE if signature in flakes else Advice.NOT_THE_FLAKE
+            return SignatureAdvice.REFUSED_BEFORE
+        return SignatureAdvice.EXCUSE if signature in flakes else SignatureAdvice.NOT_THE_FLAKE
 
     advised = {signature: advice(signature) for signature in first_seen if signature.text != NO_DETAILS}
     if last and last.is_active(now):
         others = {signature: its for signature, its in advised.items() if not last.knows(signature.text)}
-        return dict.fromkeys(last.signatures, Advice.EXCUSE) | others
+        return dict.fromkeys(last.signatures, SignatureAdvice.EXCUSE) | others
     return advised
 
 
-def begun(test: int, terms: Terms, signatures: Iterable[Signature], act: Authorship) -> Quarantine:
+def begun(test: int, terms: Terms, signatures: Iterable[Signature], by: Authorship) -> Quarantine:
     if not (terms.reason and terms.owner and terms.expires_at):
         missing = [name for name in ("reason", "owner", "expires_at") if not getattr(terms, name)]
         raise FieldError(f"`{missing[0]}` is needed for a new quarantine.", *missing)
     any_failure = bool(terms.any_failure)
-    new = Quarantine(0, test, terms.reason, terms.owner, act.at, terms.expires_at, act.actor, any_failure)
+    new = Quarantine(0, test, terms.reason, terms.owner, by.at, terms.expires_at, by.actor, any_failure)
     return reduce(widened, signatures, new)
 
 
 def amended(quarantine: Quarantine, terms: Terms) -> Quarantine:
-    """More time never means more signatures."""
+    """Extending a quarantine never adds signatures to it."""
     return replace(quarantine, **{name: value for name, value in asdict(terms).items() if value is not None})
 
 
@@ -135,9 +135,9 @@ def narrowed(quarantine: Quarantine, signature_id: int) -> Quarantine:
     return replace(quarantine, signatures=tuple(s for s in quarantine.signatures if s.id != signature_id))
 
 
-def ended(quarantine: Quarantine, ending: Ending, act: Authorship) -> Quarantine:
-    at = quarantine.expires_at if ending is Ending.EXPIRED else act.at
-    return replace(quarantine, ending=ending, ended_at=at, ended_by=act.actor)
+def ended(quarantine: Quarantine, ending: Ending, by: Authorship) -> Quarantine:
+    at = quarantine.expires_at if ending is Ending.EXPIRED else by.at
+    return replace(quarantine, ending=ending, ended_at=at, ended_by=by.actor)
 
 
 def describe(before: Quarantine | None, after: Quarantine, names: Sequence[str]) -> str:

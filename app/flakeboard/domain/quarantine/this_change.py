@@ -1,4 +1,4 @@
-"""Is it me? Sets how a test does on the change under test apart from its record without that change."""
+"""Compares how a test does on the change under test with how it does without that change."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from flakeboard.domain.analysis.default_branch import is_proposal
 from flakeboard.domain.findings import Assessment, Breakage, JudgedFailure, Standing
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Origin
-from flakeboard.domain.quarantine.upload_outcomes import Showing
+from flakeboard.domain.quarantine.upload_outcomes import UploadOutcome
 from flakeboard.domain.wording import of_runs, plural, times
 
 
@@ -85,9 +85,9 @@ def is_rerun(upload: Upload, of: Upload) -> bool:
     return same and not (one.dirty or other.dirty)
 
 
-def count_runs(latest: Showing, so_far: Sequence[Showing]) -> tuple[int, int, int]:
+def count_runs(latest: UploadOutcome, so_far: Sequence[UploadOutcome]) -> tuple[int, int, int]:
     """Runs, failures, and failures like the latest. A pass on a retry is a failure."""
-    tries = [each for showing in so_far for each in showing.tries]
+    tries = [each for outcome in so_far for each in outcome.tries]
     failed = [each for each in tries if each.signatures]
     return (
         len(tries),

@@ -19,7 +19,7 @@ class Try:
 
 
 @dataclass(frozen=True, slots=True)
-class Showing:
+class UploadOutcome:
     """One test in one variant of one upload. It was executed: skips are left out."""
 
     upload: int
@@ -47,7 +47,7 @@ def failed_tests(attempts: Attempts) -> list[int]:
     return [int(test) for test in np.unique(attempts.test[attempts.outcome == Outcome.FAILED])]
 
 
-def showings(upload: Upload, attempts: Attempts, tests: Collection[int]) -> dict[Place, Showing]:
+def outcomes_in(upload: Upload, attempts: Attempts, tests: Collection[int]) -> dict[Place, UploadOutcome]:
     tries: dict[Place, list[Try]] = defaultdict(list)
     wanted = np.isin(attempts.test, list(tests)) & (attempts.outcome != Outcome.SKIPPED)
     for position in np.flatnonzero(wanted).tolist():
@@ -59,7 +59,7 @@ def showings(upload: Upload, attempts: Attempts, tests: Collection[int]) -> dict
         if not passed and attempts.signature is not None:
             signatures += (int(attempts.signature[position]),)
         its.append(Try(signatures, passed))
-    return {place: Showing(upload.id, tuple(its)) for place, its in tries.items()}
+    return {place: UploadOutcome(upload.id, tuple(its)) for place, its in tries.items()}
 
 
 def last_to_run(attempts: Attempts) -> int | None:
@@ -78,9 +78,9 @@ def never_reached(attempts: Attempts, last: int, earlier: Attempts) -> int | Non
     if not len(passes):
         return None
     after = slice(passes[-1] + 1, None)
-    followers = np.setdiff1d(earlier.test[after][earlier.outcome[after] != Outcome.SKIPPED], [last])
+    later_tests = np.setdiff1d(earlier.test[after][earlier.outcome[after] != Outcome.SKIPPED], [last])
     executed = attempts.test[attempts.outcome != Outcome.SKIPPED]
-    return 0 if np.isin(followers, executed).any() else len(followers)
+    return 0 if np.isin(later_tests, executed).any() else len(later_tests)
 
 
 def left_out(attempts: Attempts, green: Sequence[Attempts], cached: Sequence[int] = ()) -> int:

@@ -41,15 +41,15 @@ _Pair = tuple[DatedName, DatedName]
 
 def likely_renames(vanished: Iterable[DatedName], appeared: Iterable[DatedName]) -> list[Rename]:
     """Pairs with no close rival, the surest first. No test is the old side or the new side of two."""
-    old = [sighting for sighting in vanished if not sighting.names.stand_in]
-    new = [sighting for sighting in appeared if not sighting.names.stand_in]
+    old = [dated for dated in vanished if not dated.names.is_collection_error]
+    new = [dated for dated in appeared if not dated.names.is_collection_error]
     renames: list[Rename] = []
     for shared, match, reason in _RULES:
         for before, after in _groups(old, new, shared):
             renames += (Rename(one.test, other.test, reason) for one, other in match(before, after))
         taken_old, taken_new = {rename.old for rename in renames}, {rename.new for rename in renames}
-        old = [sighting for sighting in old if sighting.test not in taken_old]
-        new = [sighting for sighting in new if sighting.test not in taken_new]
+        old = [dated for dated in old if dated.test not in taken_old]
+        new = [dated for dated in new if dated.test not in taken_new]
     return renames
 
 
@@ -57,9 +57,9 @@ def _groups(
     old: Sequence[DatedName], new: Sequence[DatedName], shared: Callable[[TestName], Hashable]
 ) -> Iterable[tuple[list[DatedName], list[DatedName]]]:
     groups: dict[Hashable, tuple[list[DatedName], list[DatedName]]] = defaultdict(lambda: ([], []))
-    for side, sightings in enumerate((old, new)):
-        for sighting in sightings:
-            groups[shared(sighting.names)][side].append(sighting)
+    for side, dated_names in enumerate((old, new)):
+        for dated in dated_names:
+            groups[shared(dated.names)][side].append(dated)
     return (group for group in groups.values() if all(group))
 
 
@@ -90,9 +90,9 @@ def _similar_pairs(old: list[DatedName], new: list[DatedName]) -> Iterator[_Pair
 def _candidates(old: list[DatedName], new: list[DatedName]) -> Iterator[_Pair]:
     """All pairs of a small group. In a large one, only those that share a rare word."""
     holders = defaultdict(list)
-    for sighting in new:
-        for word in _words(sighting):
-            holders[word].append(sighting)
+    for dated in new:
+        for word in _words(dated):
+            holders[word].append(dated)
     for one in old:
         lists = (
             [new] if len(new) <= _MAX_CANDIDATES else sorted((holders[word] for word in _words(one)), key=len)
@@ -103,12 +103,12 @@ def _candidates(old: list[DatedName], new: list[DatedName]) -> Iterator[_Pair]:
         )
 
 
-def _title(sighting: DatedName) -> str:
-    return _TEST_PREFIX.sub("", sighting.names.family[2])[-_COMPARED_CHARS:]
+def _title(dated: DatedName) -> str:
+    return _TEST_PREFIX.sub("", dated.names.family[2])[-_COMPARED_CHARS:]
 
 
-def _words(sighting: DatedName) -> list[str]:
-    return sorted({word.lower() for word in _WORD.findall(_title(sighting))})
+def _words(dated: DatedName) -> list[str]:
+    return sorted({word.lower() for word in _WORD.findall(_title(dated))})
 
 
 def _similarity(old: DatedName, new: DatedName) -> float:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from flakeboard.domain.failures.formats import FailureFormat, Part
+from flakeboard.domain.failures.formats import ErrorSection, FailureFormat
 from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners.base import Cache, Runner
 
@@ -20,11 +20,11 @@ _TESTIFY_FAILURE = re.compile(r"^[ \t]+Error Trace:", re.MULTILINE)
 _TESTIFY_ERROR = re.compile(r"^[ \t]+Error:[ \t]+", re.MULTILINE)
 
 
-def _go_parts(text: str) -> list[Part]:
+def _go_parts(text: str) -> list[ErrorSection]:
     if panic := _GO_PANIC.search(text):
-        return [Part(panic[0], text[panic.start() :])]
+        return [ErrorSection(panic[0], text[panic.start() :])]
     failures = (f"Error Trace:{each}" for each in _TESTIFY_FAILURE.split(text)[1:])
-    return [Part(_TESTIFY_ERROR.split(each, 1)[-1], each) for each in failures]
+    return [ErrorSection(_TESTIFY_ERROR.split(each, 1)[-1], each) for each in failures]
 
 
 _FAILURE_FORMAT = FailureFormat(

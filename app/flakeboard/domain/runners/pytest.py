@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
 
-from flakeboard.domain.failures.formats import CHAINED, FailureFormat, Part
+from flakeboard.domain.failures.formats import CHAINED, ErrorSection, FailureFormat
 from flakeboard.domain.names import without_xdist_group
 from flakeboard.domain.report import Case, Report
 from flakeboard.domain.runners.base import Match, Runner, by_habit
@@ -23,16 +23,16 @@ _ERROR_LINES = re.compile(r"(?:^E(?: {3}.*)?$\n?)+", re.MULTILINE)
 _RAISED_AT = re.compile(r"(?:(?!>|E ).*\n)*?\S+:\d+: \w+$", re.MULTILINE)
 
 
-def _pytest_parts(text: str) -> list[Part]:
+def _pytest_parts(text: str) -> list[ErrorSection]:
     """The call, its subtests and its teardown may each have failed. An exception's cause is no part."""
-    parts: list[Part] = []
+    parts: list[ErrorSection] = []
     start = 0
     for lines in _ERROR_LINES.finditer(text):
         if CHAINED.search(text, start, lines.start()):
             del parts[-1:]
         end = (_RAISED_AT.match(text, lines.end()) or lines).end()
         said = "\n".join(line[4:] for line in lines[0].splitlines())
-        parts.append(Part(said, text[start:end], innermost_last=True))
+        parts.append(ErrorSection(said, text[start:end], innermost_last=True))
         start = end
     return parts
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from flakeboard.domain.failures.formats import CHAINED, FailureFormat, Part
+from flakeboard.domain.failures.formats import CHAINED, ErrorSection, FailureFormat
 from flakeboard.domain.report import Case, Report, Suite
 from flakeboard.domain.runners.base import Match, Runner
 
@@ -12,14 +12,14 @@ _TRACEBACK = re.compile(r"^ *Traceback \(most recent call last\):?", re.MULTILIN
 _EXCEPTION_LINE = re.compile(r"^[A-Za-z_][\w.]*(?::|$)", re.MULTILINE)
 
 
-def _traceback_parts(text: str) -> list[Part]:
-    parts: list[Part] = []
+def _traceback_parts(text: str) -> list[ErrorSection]:
+    parts: list[ErrorSection] = []
     before, *tracebacks = _TRACEBACK.split(text)
     for traceback in tracebacks:
         if CHAINED.search(before):
             del parts[-1:]
         if raised := _EXCEPTION_LINE.search(traceback):
-            parts.append(Part(traceback[raised.start() :], traceback, innermost_last=True))
+            parts.append(ErrorSection(traceback[raised.start() :], traceback, innermost_last=True))
         before = traceback
     return parts
 

@@ -24,7 +24,7 @@ _MOST_NOTES = 5000  # bounds the memory and time that a test which walks a huge 
 
 
 class _Span:
-    """A stretch of time with one owner: an attempt, or a wider-scoped fixture's set-up or tear-down."""
+    """A period that belongs to one owner: an attempt, or a wider-scoped fixture's set-up or tear-down."""
 
     def __init__(self, checks: int) -> None:
         self.notes: dict[Note, None] = {}

@@ -50,9 +50,9 @@ class Reporter:
         if not report.passed and report.nodeid not in self._failed_collectors:
             self._failed_collectors.add(report.nodeid)  # every xdist worker reports the same one
             with self._gaps:
-                stand_in = Attempt(report.nodeid, None, 0)
-                stand_in.add(report)
-                self._file.add(stand_in)
+                collection_error = Attempt(report.nodeid, None, 0)
+                collection_error.add(report)
+                self._file.add(collection_error)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         # xdist itself reports the test that a worker died in.

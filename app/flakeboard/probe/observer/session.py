@@ -20,7 +20,7 @@ from .recorder import Recorder
 from .reporter import Reporter
 from .shuffle import Shuffler
 from .startup import PLUGIN_MODULE, PLUGIN_NAME, observed_roots
-from .surroundings import Surroundings, listening_ports, survey
+from .surroundings import Surroundings, listening_ports, read_surroundings
 
 _SESSION_PLUGIN = "flakeboard-session"
 _WORKER_INPUT = "flakeboard_surroundings"
@@ -77,7 +77,7 @@ class _Session:
         self._gaps = Gaps()
         self._cleanup = contextlib.ExitStack()
         before = (injected.listening, injected.started) if injected else (listening_ports(), time.time())
-        self._surroundings = survey(config.rootpath, *before)
+        self._surroundings = read_surroundings(config.rootpath, *before)
         self._counter = None
         if self._observe:
             with contextlib.suppress(Exception):  # --assert=plain, or a pytest whose insides have changed

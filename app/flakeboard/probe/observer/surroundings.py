@@ -26,7 +26,7 @@ class Surroundings(NamedTuple):
     started: float
 
 
-def survey(rootdir: Path, listening: list[int] | None, started: float) -> Surroundings:
+def read_surroundings(rootdir: Path, listening: list[int] | None, started: float) -> Surroundings:
     root = next((each for each in (rootdir, *rootdir.parents) if (each / ".git").exists()), rootdir)
     return Surroundings(str(root), os.path.expanduser("~"), temporary_folders(), listening, started)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from .config import Destination
+from .config import ServerConfig
 from .deadline import Deadline
 from .transport import InvalidRequestError, ServerError, UnreachableError, exchange
 
@@ -72,7 +72,7 @@ def smallest_first(files: Sequence[LocalFile]) -> list[LocalFile]:
 
 
 def send_attachments(
-    destination: Destination, project: str, upload_id: int, files: Sequence[LocalFile], attached: Attached
+    destination: ServerConfig, project: str, upload_id: int, files: Sequence[LocalFile], attached: Attached
 ) -> None:
     """Notes in `attached` what became of them. They have time of their own, and take none of the gate's."""
     if not files:
@@ -103,7 +103,7 @@ def _room(answer: Any) -> tuple[float, str]:
     return float(answer["bytes"]), str(answer["limit"])
 
 
-def _put(destination: Destination, route: str, file: LocalFile, attached: Attached) -> Any:
+def _put(destination: ServerConfig, route: str, file: LocalFile, attached: Attached) -> Any:
     if (content := file.read(attached)) is None:
         return None
     destination.deadline.left += file.size / _SLOWEST_SENDING

@@ -17,7 +17,7 @@ from xml.etree import ElementTree
 from . import facts, machine, sending
 from .attachment_paths import MARKER, locate_files, paths_in
 from .attachments import Attached
-from .config import Destination, destination_from
+from .config import ServerConfig, destination_from
 from .handover import CANCELLED, ENDED, PROBLEM, REQUEST
 from .spool import MOST_DAYS, Spool, discard
 from .upload import pack
@@ -56,7 +56,7 @@ def _report(folder: Path, state: Path) -> str | None:
     return " ".join((flushed.warnings + attached.warnings)[:1]) or None
 
 
-def _label(folder: Path) -> Destination:
+def _label(folder: Path) -> ServerConfig:
     request = _read(folder / REQUEST)
     root = Path(request["root"])
     destination = destination_from(request["table"], root, os.environ)

@@ -42,7 +42,7 @@ def find_job(environ: Mapping[str, str]) -> Job | None:
     """None outside CI."""
     env = defaultdict(str, environ)
     if is_on(env["GITHUB_ACTIONS"]):
-        return github_job(github.Event(env))
+        return github_job(github.WorkflowEvent(env))
     for system, signs, read in _SYSTEMS:
         if any(is_on(env[sign]) for sign in signs):
             return Job(system, _settled(read(env)), builds_branches=read is _circleci)
@@ -51,7 +51,7 @@ def find_job(environ: Mapping[str, str]) -> Job | None:
     return None
 
 
-def github_job(event: github.Event) -> Job:
+def github_job(event: github.WorkflowEvent) -> Job:
     subject, followed = (said and _settled(said) for said in (event.subject(), event.followed_run()))
     return Job("GitHub Actions", _settled(event.own()), subject, followed)
 

@@ -27,7 +27,7 @@ class ConfigError(Exception):
 
 
 @dataclass(frozen=True)
-class Destination:
+class ServerConfig:
     url: str
     project: str
     token: str | None = field(default=None, repr=False)
@@ -36,7 +36,7 @@ class Destination:
 
 def find_destination(
     folder: Path, environ: Mapping[str, str], url: str | None = None, project: str | None = None
-) -> Destination:
+) -> ServerConfig:
     return destination_from(find_table(folder) or {}, folder, environ, url, project)
 
 
@@ -46,7 +46,7 @@ def destination_from(
     environ: Mapping[str, str],
     url: str | None = None,
     project: str | None = None,
-) -> Destination:
+) -> ServerConfig:
     """An empty variable counts as unset, which is how a fork's job sees a secret."""
     url = url or environ.get("FLAKEBOARD_URL") or table.get("url") or DEFAULT_URL
     project = project or environ.get("FLAKEBOARD_PROJECT") or table.get("project") or _default_project(folder)
@@ -60,7 +60,7 @@ def destination_from(
     if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", seconds) or not float(seconds):
         raise ConfigError(f"FLAKEBOARD_TIMEOUT is {seconds!r}, but must be a number of seconds above 0.")
     kept = token or logins.kept_token(state_folder(environ), url)
-    return Destination(url, project, kept, Deadline(float(seconds)))
+    return ServerConfig(url, project, kept, Deadline(float(seconds)))
 
 
 def find_table(folder: Path) -> dict[str, Any] | None:

@@ -28,7 +28,7 @@ _LISTED_UNDER_THE_DEFAULT_BRANCH = (
 )
 
 
-class Event:
+class WorkflowEvent:
     """The payload may be missing, empty or of another shape. What it lacks is the empty text."""
 
     def __init__(self, env: Mapping[str, str], payload: Any = None) -> None:

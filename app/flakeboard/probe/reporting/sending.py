@@ -12,9 +12,9 @@ from typing import Any
 
 from . import spool
 from .attachments import Attached, send_attachments
-from .config import Destination
+from .config import ServerConfig
 from .transport import InvalidRequestError, RefusedError, ServerError, UnreachableError, exchange
-from .upload import Upload
+from .upload import PendingUpload
 
 BACK_OFF = (0.5, 1.0, 2.0)  # seconds before each retry: enough to ride out a restart
 _PATIENCE = 20.0  # seconds for a receipt, plus the time that a busy server takes to read the body
@@ -30,8 +30,8 @@ class Flushed:
 
 
 def send(
-    destination: Destination,
-    upload: Upload,
+    destination: ServerConfig,
+    upload: PendingUpload,
     back_off: Sequence[float] = (),
     sleep: Callable[[float], None] = time.sleep,
 ) -> dict[str, Any]:
@@ -50,7 +50,7 @@ def send(
     return _post(destination, upload)
 
 
-def flush(destination: Destination, waiting: spool.Spool, seconds: float) -> Flushed:
+def flush(destination: ServerConfig, waiting: spool.Spool, seconds: float) -> Flushed:
     """Sends what waits for this server, oldest first, and starts on no more after `seconds`.
 
     Given `math.inf` it sends everything, and each upload that is stored restarts the deadline.
@@ -92,7 +92,7 @@ def flush(destination: Destination, waiting: spool.Spool, seconds: float) -> Flu
 
 
 def _send_spooled_attachments(
-    destination: Destination, project: str, upload_id: int, entry: Path
+    destination: ServerConfig, project: str, upload_id: int, entry: Path
 ) -> list[str]:
     """They get one try: a file that a proxy chokes on must not slow every command for a month."""
     attached = Attached()
@@ -101,15 +101,15 @@ def _send_spooled_attachments(
     return attached.warnings + lost
 
 
-def no_receipt(destination: Destination) -> UnreachableError:
+def no_receipt(destination: ServerConfig) -> UnreachableError:
     return UnreachableError(f"{destination.url} answered, but not with a receipt. Check the address.", 200)
 
 
-def _reading_seconds(upload: Upload) -> float:
+def _reading_seconds(upload: PendingUpload) -> float:
     return len(upload.body) / _SLOWEST_READING
 
 
-def _post(destination: Destination, upload: Upload, timeout: float = math.inf) -> dict[str, Any]:
+def _post(destination: ServerConfig, upload: PendingUpload, timeout: float = math.inf) -> dict[str, Any]:
     path = f"/api/v1/projects/{upload.project}/uploads"
     silence = _PATIENCE + _reading_seconds(upload)
     receipt = exchange(

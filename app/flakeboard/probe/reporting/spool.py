@@ -17,7 +17,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from .attachments import Attached, LocalFile, smallest_first
-from .upload import Upload
+from .upload import PendingUpload
 
 MOST_UPLOADS = 500
 MOST_BYTES = 200_000_000
@@ -38,7 +38,7 @@ class Spool:
         self._url = url
         self._suffix = f".{hashlib.sha256(url.encode()).hexdigest()[:12]}.upload"
 
-    def keep(self, upload: Upload) -> int:
+    def keep(self, upload: PendingUpload) -> int:
         """Stores an upload, and returns how many old ones were dropped to make room."""
         content, ending = self._serialised(upload)
         if len(content) > MOST_BYTES:
@@ -49,7 +49,7 @@ class Spool:
         self._trim_attachments()
         return dropped
 
-    def keep_attachments(self, upload: Upload, files: Sequence[LocalFile], attached: Attached) -> None:
+    def keep_attachments(self, upload: PendingUpload, files: Sequence[LocalFile], attached: Attached) -> None:
         """Copies those of an upload that has been kept, since the next run overwrites them."""
         if not files:
             return
@@ -75,7 +75,7 @@ class Spool:
             attached.leave_out(why, *(each.path for each in files))
         self._trim_attachments()
 
-    def _serialised(self, upload: Upload) -> tuple[bytes, str]:
+    def _serialised(self, upload: PendingUpload) -> tuple[bytes, str]:
         """The content of its file, and how that file's name ends."""
         head = {
             "format": 1,
@@ -151,7 +151,7 @@ def discard_upload(entry: Path) -> None:
     shutil.rmtree(_attachment_folder(entry), ignore_errors=True)
 
 
-def load(entry: Path) -> Upload:
+def load(entry: Path) -> PendingUpload:
     """Dated by its run, since it arrives late. Raises OSError if it has gone, ValueError if it is damaged."""
     line, _, body = entry.read_bytes().partition(b"\n")
     try:
@@ -163,7 +163,7 @@ def load(entry: Path) -> Upload:
         parameters = {**head["parameters"]}
         if "started_at" not in parameters:
             parameters["ended_at"] = ended.astimezone().isoformat()
-        return Upload(head["project"], parameters, head["content_type"], body)
+        return PendingUpload(head["project"], parameters, head["content_type"], body)
     except (KeyError, TypeError) as error:
         raise ValueError("its first line is not the spool's") from error
 

@@ -14,7 +14,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from .config import Destination
+from .config import ServerConfig
 
 CONNECT_SECONDS = 5.0
 _LONGEST_ANSWER = 50_000_000
@@ -49,7 +49,7 @@ class UnreachableError(ServerError):
 
 
 def exchange(
-    destination: Destination,
+    destination: ServerConfig,
     method: str,
     path: str,
     query: Mapping[str, str | Sequence[str]] | None = None,

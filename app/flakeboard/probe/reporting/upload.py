@@ -14,7 +14,7 @@ _GZIP = 31  # zlib's code for a gzip header, which it writes with no date
 
 
 @dataclass(frozen=True)
-class Upload:
+class PendingUpload:
     project: str
     parameters: Mapping[str, str]
     content_type: str
@@ -22,7 +22,7 @@ class Upload:
     written: float | None = None  # when its newest report was, in seconds since 1970
 
 
-def pack(project: str, parameters: Mapping[str, str], reports: Iterable[tuple[str, Path]]) -> Upload:
+def pack(project: str, parameters: Mapping[str, str], reports: Iterable[tuple[str, Path]]) -> PendingUpload:
     """A form with one compressed part for each report, so that a refusal can name the file."""
     parts, times = [], []
     digest = hashlib.sha256()
@@ -36,7 +36,7 @@ def pack(project: str, parameters: Mapping[str, str], reports: Iterable[tuple[st
     boundary = digest.hexdigest()[:40]
     rule = f"--{boundary}".encode()
     body = b"".join(piece for part in parts for piece in (rule, b"\r\n", part, b"\r\n")) + rule + b"--\r\n"
-    return Upload(
+    return PendingUpload(
         project, parameters, f"multipart/form-data; boundary={boundary}", body, max(times, default=None)
     )
 

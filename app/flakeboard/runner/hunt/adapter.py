@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from flakeboard.domain.errors import InvalidError, NotFoundError
-from flakeboard.domain.hunts.adapter import Step, Suite, Trial
+from flakeboard.domain.hunts.adapter import CollectedSuite, Step, Trial
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe
 from flakeboard.domain.hunts.result import Conclusion, Victim
 from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Outcome
-from flakeboard.runner.hunt.clock import Clock
+from flakeboard.runner.hunt.clock import TimeBudget
 from flakeboard.runner.hunt.environments import available_changes
 from flakeboard.runner.hunt.servers import ServerWatch
 
@@ -22,7 +22,7 @@ HANG_SHARE = 0.3  # of the budget, for a test that has not been timed
 OUTPUT_LINES_SHOWN = 15
 
 
-class User(Protocol):
+class HuntListener(Protocol):
     def starting(self, step: Step) -> None: ...
 
     def checking(self) -> None:
@@ -40,12 +40,12 @@ class User(Protocol):
 
 
 @dataclass(frozen=True)
-class Job:
+class HuntJob:
     test: str
     command: tuple[str, ...]
     environ: Mapping[str, str]
-    clock: Clock
-    user: User
+    clock: TimeBudget
+    user: HuntListener
     timeout: float | None = None
     reports: tuple[str, ...] = ()  # globs, for a runner other than pytest
     destination: tuple[str, ...] = ()  # the options that named the server and the project
@@ -67,7 +67,7 @@ class CommandError(InvalidError):
 
 
 class ProcessAdapter(ABC):
-    def __init__(self, job: Job, suite: Suite) -> None:
+    def __init__(self, job: HuntJob, suite: CollectedSuite) -> None:
         self.job = job
         self.suite = suite
         self.names: TestName | None = None  # what reports call the test
@@ -95,10 +95,6 @@ class ProcessAdapter(ABC):
     def find_leaks(self, recipe: Recipe, polluter: str, tries: int) -> tuple[str, ...]:
         return ()
 
-    def listed_as(self, typed: str) -> str | None:
-        """The name in `suite.tests` of the one test that a person, or `TestName.as_typed`, calls so."""
-        return typed if typed in self.suite.tests else None
-
     def with_details(self, victim: Victim) -> Victim:
         return victim
 
@@ -119,7 +115,7 @@ class ProcessAdapter(ABC):
 
     @abstractmethod
     def qualify(self, found: Conclusion) -> Conclusion:
-        """Takes back what the finding says of things that these runs could not test."""
+        """Removes from the conclusion any claim that these runs could not test."""
 
     @abstractmethod
     def check(self, recipe: Recipe) -> None:
@@ -165,7 +161,7 @@ class ProcessAdapter(ABC):
 class ListingAdapter(ProcessAdapter):
     """For a runner that lists its tests, and runs those that it is told to."""
 
-    def __init__(self, job: Job, suite: Suite, known: Set[str]) -> None:
+    def __init__(self, job: HuntJob, suite: CollectedSuite, known: Set[str]) -> None:
         super().__init__(job, suite)
         self._known = known  # the tests and files that a recipe may name
         self._messages: dict[str, str] = {}  # each test's latest failure

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from flakeboard.client.answers import shaped
+from flakeboard.client.answers import parse_answer
 from flakeboard.client.api import Client
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.hunts.recipe import Recipe
@@ -146,7 +146,7 @@ class Archive:
     def _post(self, path: str, body: object, consequence: str) -> HuntReceipt | None:
         try:
             answer = self.client.request("POST", path, body, timeout=ANSWER_SECONDS)
-            return shaped(HuntReceipt, answer)
+            return parse_answer(HuntReceipt, answer)
         except ServerError as error:
             self.warn(f"{consequence}. {error}")
         except ValueError:

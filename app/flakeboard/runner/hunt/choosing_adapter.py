@@ -10,13 +10,13 @@ import click
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.hunts import conclusions
-from flakeboard.domain.hunts.adapter import Step, Suite, Trial
+from flakeboard.domain.hunts.adapter import CollectedSuite, Step, Trial
 from flakeboard.domain.hunts.choosers import Chooser, Results
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.result import Conclusion, Experiment
 from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Failure, Outcome
-from flakeboard.runner.hunt.adapter import CommandError, ExplainedTrial, Job, ListingAdapter
+from flakeboard.runner.hunt.adapter import CommandError, ExplainedTrial, HuntJob, ListingAdapter
 from flakeboard.runner.hunt.collection import no_such_test, several_tests
 from flakeboard.runner.hunt.launcher import Ended, launch
 
@@ -26,8 +26,8 @@ _ANY_ORDER = (Experiment.SUITE, Experiment.REVERSED, Experiment.SHUFFLED)
 
 
 class ChoosingAdapter(ListingAdapter):
-    def __init__(self, job: Job, chooser: Chooser, test: str, tests: tuple[str, ...]) -> None:
-        suite = Suite(test, tests, by_file=True, has_hash_seed=False, follows_orders=False)
+    def __init__(self, job: HuntJob, chooser: Chooser, test: str, tests: tuple[str, ...]) -> None:
+        suite = CollectedSuite(test, tests, by_file=True, has_hash_seed=False, follows_orders=False)
         super().__init__(job, suite, set(tests))
         self._chooser = chooser
         package, _, name = test.partition("::")
@@ -40,7 +40,7 @@ class ChoosingAdapter(ListingAdapter):
         self.note(f"Files, variables and writes to live state were not observed. {chooser.limits}")
 
     @classmethod
-    def open(cls, job: Job, chooser: Chooser) -> Self:
+    def open(cls, job: HuntJob, chooser: Chooser) -> Self:
         command = chooser.listing()
 
         def is_stuck() -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from flakeboard.runner.signals import handling
 
 
-class Clock:
+class TimeBudget:
     def __init__(self, budget: float) -> None:
         self.budget = budget
         self.stopped_by: int | None = None
@@ -21,8 +21,8 @@ class Clock:
     def is_up(self) -> bool:
         return self.stopped_by is not None or self.elapsed() >= self.budget
 
-    def heeding_signals(self) -> contextlib.AbstractContextManager[None]:
-        """A signal only sets a mark, so that not even a second Ctrl-C can break off the cleaning up."""
+    def ended_by_signals(self) -> contextlib.AbstractContextManager[None]:
+        """A signal only sets a flag, so that not even a second Ctrl-C can interrupt the clean-up."""
         return handling(("SIGINT", "SIGTERM", "SIGHUP"), self._stop)
 
     @contextlib.contextmanager

@@ -6,10 +6,10 @@ import os
 from dataclasses import dataclass
 
 from flakeboard.domain.errors import NotFoundError
-from flakeboard.domain.hunts.adapter import Suite
+from flakeboard.domain.hunts.adapter import CollectedSuite
 from flakeboard.domain.hunts.recipe import ALONE, file_of
 from flakeboard.domain.runners import pytest
-from flakeboard.runner.hunt.adapter import CommandError, Job
+from flakeboard.runner.hunt.adapter import CommandError, HuntJob
 from flakeboard.runner.hunt.steered import Event, run_pytest
 
 NEAR_MATCHES = 5
@@ -17,7 +17,7 @@ NEAR_MATCHES = 5
 
 @dataclass(frozen=True)
 class Collection:
-    suite: Suite
+    suite: CollectedSuite
     collected: tuple[str, ...]  # in pytest's own order, with those that the command deselects
     files: dict[str, str]  # absolute paths, by node id
     folder: str  # where pytest was started
@@ -46,11 +46,11 @@ class Collection:
         return os.path.relpath(self.files[file], self.folder) + node_id.removeprefix(file)
 
 
-def collect(job: Job) -> Collection | None:
+def collect(job: HuntJob) -> Collection | None:
     """None if pytest was out of reach, but there are reports to go by."""
-    events, ended = run_pytest(job, job.command, {"mode": "survey"}, ALONE, lambda _: math.inf)
-    surveys = events.of("survey")
-    if not surveys:
+    events, ended = run_pytest(job, job.command, {"mode": "collect"}, ALONE, lambda _: math.inf)
+    collections = events.of("collect")
+    if not collections:
         if job.reports:
             return None
         raise CommandError(
@@ -59,12 +59,12 @@ def collect(job: Job) -> Collection | None:
             ended.output,
         )
     # A script may start pytest several times.
-    for found in surveys:
+    for found in collections:
         if test := _resolve(job.test, found):
             selected = dict.fromkeys(found["selected"])
             tests = tuple(selected if test in selected else [*selected, test])
             return Collection(
-                Suite(test, tests, tuple(found["files"])),
+                CollectedSuite(test, tests, tuple(found["files"])),
                 tuple(dict.fromkeys([*found["collected"], *tests])),
                 found["files"],
                 found["folder"],
@@ -78,10 +78,12 @@ def collect(job: Job) -> Collection | None:
         if problem["id"] == file_of(job.test):
             verb = "skipped" if problem["outcome"] == "skipped" else "could not import"
             raise CommandError(f"pytest {verb} {problem['id']}. Mend that first.", problem["message"])
-    raise NotFoundError(no_such_test(job.test, [test for found in surveys for test in found["collected"]]))
+    raise NotFoundError(
+        no_such_test(job.test, [test for found in collections for test in found["collected"]])
+    )
 
 
-def names_pytest(job: Job) -> bool:
+def names_pytest(job: HuntJob) -> bool:
     return any(os.path.basename(word).removesuffix(".exe") in pytest.RUNNER.programs for word in job.command)
 
 

@@ -11,14 +11,14 @@ from flakeboard.domain.cached import drop_cached
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.hunts import conclusions
-from flakeboard.domain.hunts.adapter import OutOfTimeError, Step, Suite, Trial
+from flakeboard.domain.hunts.adapter import CollectedSuite, OutOfTimeError, Step, Trial
 from flakeboard.domain.hunts.choosers import MAVEN_REPORTS, maven_flags
 from flakeboard.domain.hunts.naming import is_called
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Conclusion
 from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.domain.wording import plural
-from flakeboard.runner.hunt.adapter import ExplainedTrial, Job, ProcessAdapter
+from flakeboard.runner.hunt.adapter import ExplainedTrial, HuntJob, ProcessAdapter
 from flakeboard.runner.hunt.collection import no_such_test
 from flakeboard.runner.hunt.launcher import Ended, launch
 
@@ -31,11 +31,11 @@ class _RestoredError(Exception):
 
 
 class CommandAdapter(ProcessAdapter):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: HuntJob) -> None:
         self._choosing = maven_flags(job.command, job.test)
         if self._choosing and not job.reports:
             job = replace(job, reports=(MAVEN_REPORTS,))
-        super().__init__(job, Suite(job.test, has_hash_seed=not self._choosing))
+        super().__init__(job, CollectedSuite(job.test, has_hash_seed=not self._choosing))
         self._command, _ = runners.without_caches([*job.command, *self._choosing], job.environ)
         self._others: int | None = None  # the most other tests that a report has shown to run
         self._suites_seen: set[bytes] = set()

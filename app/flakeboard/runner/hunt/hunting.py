@@ -14,13 +14,13 @@ from flakeboard.domain.hunts import strategy
 from flakeboard.domain.hunts.adapter import OutOfTimeError
 from flakeboard.domain.hunts.choosers import chooser_for
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
-from flakeboard.domain.hunts.pollution import Extent, find_extent
+from flakeboard.domain.hunts.pollution import PollutionExtent, find_extent
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe
 from flakeboard.domain.hunts.report import HuntReport
 from flakeboard.domain.hunts.result import Conclusion, HuntFinding
 from flakeboard.domain.wording import plural
 from flakeboard.runner.hunt import environments
-from flakeboard.runner.hunt.adapter import Job, ProcessAdapter
+from flakeboard.runner.hunt.adapter import HuntJob, ProcessAdapter
 from flakeboard.runner.hunt.archive import LocalStore
 from flakeboard.runner.hunt.choosing_adapter import ChoosingAdapter
 from flakeboard.runner.hunt.collection import collect, may_be_node_id, names_pytest
@@ -32,7 +32,7 @@ from flakeboard.runner.hunt.pytest_adapter import PytestAdapter
 LONGEST_INLINE_RECIPE = 1000  # characters; a longer one goes into a file
 
 
-def open_adapter(job: Job) -> ProcessAdapter:
+def open_adapter(job: HuntJob) -> ProcessAdapter:
     """Finding out what a script runs costs a run, which only a name with a test file in it is worth."""
     if names_pytest(job) or may_be_node_id(job.test):
         found = collect(job)
@@ -58,7 +58,7 @@ def hunt(adapter: ProcessAdapter, store: LocalStore) -> HuntReport:
         adapter.note("The machine was overloaded when the hunt began, so load may be the cause even alone.")
     command = _command(adapter, found, store)
     failed = adapter.failures.get(found.recipe or ALONE)
-    extent = find_extent(runner, found.culprits) if found.culprits else Extent()
+    extent = find_extent(runner, found.culprits) if found.culprits else PollutionExtent()
     if found.polluter is None and (used := adapter.live_files()):
         remedy = " If that is spoilt, reset it and hunt again." if failed else ""
         adapter.note(f"The test uses state from outside the run: {', '.join(used)}.{remedy}")
@@ -90,15 +90,15 @@ def experiment_runner(adapter: ProcessAdapter) -> ExperimentRunner:
     return ExperimentRunner(adapter, adapter.suite, adapter.job.clock.budget, Random())
 
 
-def verify_command(job: Job, test: str) -> str:
+def verify_command(job: HuntJob, test: str) -> str:
     return _own_command(job, test, "--verify", *job.destination)
 
 
-def hunt_command(job: Job, test: str) -> str:
+def hunt_command(job: HuntJob, test: str) -> str:
     return _own_command(job, test, *job.destination)
 
 
-def replay_command(job: Job, test: str, recipe: Recipe, store: LocalStore) -> str:
+def replay_command(job: HuntJob, test: str, recipe: Recipe, store: LocalStore) -> str:
     text = json.dumps(recipe.to_json())
     if len(text) > LONGEST_INLINE_RECIPE:
         with suppress(OSError):
@@ -106,7 +106,7 @@ def replay_command(job: Job, test: str, recipe: Recipe, store: LocalStore) -> st
     return _own_command(job, test, "--replay", text)
 
 
-def _own_command(job: Job, test: str, *options: str) -> str:
+def _own_command(job: HuntJob, test: str, *options: str) -> str:
     """The hunt's own command line, with other options."""
     kept = [word for pattern in job.reports for word in ("--report", pattern)]
     if job.timeout is not None:

@@ -7,19 +7,24 @@ from pathlib import Path, PurePath
 from typing import Self
 
 from flakeboard.domain.errors import InvalidError, NotFoundError
-from flakeboard.domain.hunts.adapter import Step, Suite, Trial
+from flakeboard.domain.hunts.adapter import CollectedSuite, Step, Trial
 from flakeboard.domain.hunts.naming import above, in_one_piece, tests_called
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, file_of
 from flakeboard.domain.hunts.result import Experiment
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.runners.base import SCRIPT_FILE
-from flakeboard.runner.hunt.adapter import HANG_SHARE, CommandError, ExplainedTrial, Job
+from flakeboard.runner.hunt.adapter import HANG_SHARE, CommandError, ExplainedTrial, HuntJob
 from flakeboard.runner.hunt.collection import no_such_test, several_tests
-from flakeboard.runner.hunt.javascript_run import Executed, Execution, Journal, run_javascript
+from flakeboard.runner.hunt.javascript_run import (
+    Executed,
+    JavaScriptExecution,
+    JournalSummary,
+    run_javascript,
+)
 from flakeboard.runner.hunt.observations import Observations
 from flakeboard.runner.hunt.observing_adapter import ObservingAdapter
 from flakeboard.runner.hunt.steered import EXIT_SECONDS
-from flakeboard.runner.javascript.preloading import Steering
+from flakeboard.runner.javascript.preloading import JavaScriptSteering
 
 _PROGRAMS = frozenset(
     {
@@ -41,28 +46,30 @@ _NO_TEST = "::\0"  # after a file's name, to load it and run nothing
 _WORSE_LAST = (Outcome.SKIPPED, Outcome.PASSED, Outcome.FAILED)
 
 
-def may_be_javascript(job: Job) -> bool:
+def may_be_javascript(job: HuntJob) -> bool:
     programs = {PurePath(word).stem for word in job.command}
     return bool(SCRIPT_FILE.search(file_of(job.test))) or not programs.isdisjoint(_PROGRAMS)
 
 
 class JavaScriptAdapter(ObservingAdapter):
-    def __init__(self, job: Job, test: str, listed: Sequence[Executed], observations: Observations) -> None:
+    def __init__(
+        self, job: HuntJob, test: str, listed: Sequence[Executed], observations: Observations
+    ) -> None:
         self._listed = {each.test: each.names for each in listed}
-        suite = Suite(test, tuple(self._listed), by_file=True, has_hash_seed=False)
+        suite = CollectedSuite(test, tuple(self._listed), by_file=True, has_hash_seed=False)
         super().__init__(job, suite, {*self._listed, *map(file_of, self._listed)})
         self._observations = observations
         self._quickest = float("inf")  # of the command, in seconds
         self.names = self._listed[test]
 
     @classmethod
-    def open(cls, job: Job) -> Self | None:
+    def open(cls, job: HuntJob) -> Self | None:
         """None where the probe cannot choose the command's tests."""
 
-        def is_stuck(journal: Journal, _seconds: float) -> bool:
+        def is_stuck(journal: JournalSummary, _seconds: float) -> bool:
             return journal.quiet_seconds > job.clock.budget * HANG_SHARE
 
-        run = run_javascript(job, Steering(list=True), ALONE, is_stuck)
+        run = run_javascript(job, JavaScriptSteering(list=True), ALONE, is_stuck)
         if run.journal.is_watching:
             raise InvalidError("The command watches for changes. Give one that runs the tests once.")
         if not run.journal.runners:
@@ -84,10 +91,6 @@ class JavaScriptAdapter(ObservingAdapter):
             raise CommandError(f"The command did not load {job.test}: {why}", run.output)
         raise NotFoundError(no_such_test(job.test, list(dict.fromkeys(each.test for each in listed))))
 
-    def listed_as(self, typed: str) -> str | None:
-        found = tests_called(typed, self._listed)
-        return found[0] if len(found) == 1 else None
-
     def is_removed(self, name: str) -> bool:
         file = file_of(name)
         return name not in self._known if file in self._known else not os.path.exists(file)
@@ -104,13 +107,13 @@ class JavaScriptAdapter(ObservingAdapter):
         files = set(map(file_of, order))
         only = [*(file + _NO_TEST for file in recipe.imports if file not in files), *order]
 
-        def is_late(journal: Journal, seconds: float) -> bool:
+        def is_late(journal: JournalSummary, seconds: float) -> bool:
             if step.allowance is None or seconds < step.allowance + self._quickest:
                 return False
             begun = (*journal.unfinished, *(each.test for each in journal.attempts))
             return file_of(test) not in map(file_of, begun)
 
-        def should_stop(journal: Journal, seconds: float) -> bool:
+        def should_stop(journal: JournalSummary, seconds: float) -> bool:
             self.servers.look()
             return is_late(journal, seconds) or journal.quiet_seconds > self._patience(journal, order[-1])
 
@@ -120,7 +123,7 @@ class JavaScriptAdapter(ObservingAdapter):
             self._observations.names |= self._listed
 
         with self.servers.watching() if recipe == ALONE else nullcontext():
-            run = run_javascript(self.job, Steering(only=only), recipe, should_stop, observe)
+            run = run_javascript(self.job, JavaScriptSteering(only=only), recipe, should_stop, observe)
         trial = self._trial(run, order)
         if run.code is None and is_late(run.journal, run.seconds):
             return ExplainedTrial(trial, "the tests before it took too long", run.output)
@@ -130,7 +133,7 @@ class JavaScriptAdapter(ObservingAdapter):
         """node:test makes subtests as their parent runs, so only the parent may have been listed."""
         return next((each for each in (name, *above(name)[:0:-1]) if each in self._listed), name)
 
-    def _patience(self, journal: Journal, last: str) -> float:
+    def _patience(self, journal: JournalSummary, last: str) -> float:
         if journal.unfinished:
             return self.hang_seconds(timed=self._owner(journal.unfinished[-1]) == self.suite.test)
         # An open handle can keep a runner alive for ever. Playwright's retries and hooks are silent, though.
@@ -141,7 +144,7 @@ class JavaScriptAdapter(ObservingAdapter):
             else self.hang_seconds(timed=False)
         )
 
-    def _trial(self, run: Execution, order: Sequence[str]) -> Trial:
+    def _trial(self, run: JavaScriptExecution, order: Sequence[str]) -> Trial:
         """A test has failed if any attempt has: a retry, a subtest, or its run in one of several projects."""
         test, chosen = self.suite.test, set(order)
         outcomes: dict[str, Outcome] = {}
@@ -162,7 +165,7 @@ class JavaScriptAdapter(ObservingAdapter):
         ran = executed[: executed.index(test)] if test in executed else executed
         return Trial(outcomes.get(test), tuple(ran), seconds, outcomes)
 
-    def _explain(self, run: Execution, trial: Trial, *, is_only_file: bool) -> ExplainedTrial:
+    def _explain(self, run: JavaScriptExecution, trial: Trial, *, is_only_file: bool) -> ExplainedTrial:
         test, journal = self.suite.test, run.journal
         outcome, message = trial.outcome, ""
         unfinished = [self._owner(name) for name in journal.unfinished]
@@ -190,14 +193,14 @@ def _called(wanted: str, listed: Sequence[Executed]) -> list[str]:
     return tests_called(wanted, {each.test: each.names for each in listed})
 
 
-def _with_subtests(job: Job, listed: list[Executed], observations: Observations) -> list[Executed]:
+def _with_subtests(job: HuntJob, listed: list[Executed], observations: Observations) -> list[Executed]:
     """Runs the tests that may hold the wanted one, since node:test cannot list subtests."""
     files = {file_of(each.test) for each in listed}
     parents = [each.test for each in listed if job.test.startswith(f"{each.test} > ")]
     only = parents or [file for file in files if f"/{file_of(job.test)}".endswith(f"/{file}")] or None
     run = run_javascript(
         job,
-        Steering(only=only),
+        JavaScriptSteering(only=only),
         ALONE,
         lambda journal, _: journal.quiet_seconds > job.clock.budget * HANG_SHARE,
         lambda reports: observations.add(reports, at_home=True),

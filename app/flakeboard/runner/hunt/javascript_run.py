@@ -12,12 +12,12 @@ from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.names import TestName
 from flakeboard.domain.reading import Failure, Outcome
-from flakeboard.runner.hunt.adapter import Job
+from flakeboard.runner.hunt.adapter import HuntJob
 from flakeboard.runner.hunt.launcher import launch
 from flakeboard.runner.injection import Injection, inject
-from flakeboard.runner.javascript.attempts import Attempt, Names, attempts_of
+from flakeboard.runner.javascript.attempts import JavaScriptAttempt, ReportedNames, attempts_of
 from flakeboard.runner.javascript.journals import Event, Session
-from flakeboard.runner.javascript.preloading import Steering
+from flakeboard.runner.javascript.preloading import JavaScriptSteering
 
 READ_SECONDS = 2.0  # between two readings of the journals while the command runs
 
@@ -33,7 +33,7 @@ class Executed:
 
 
 @dataclass
-class Journal:
+class JournalSummary:
     attempts: list[Executed] = field(default_factory=list)  # in order of time
     unfinished: list[str] = field(default_factory=list)  # tests that have begun and not ended
     errors: list[str] = field(default_factory=list)  # of files and suites
@@ -43,25 +43,25 @@ class Journal:
 
 
 @dataclass(frozen=True)
-class Execution:
-    journal: Journal
+class JavaScriptExecution:
+    journal: JournalSummary
     code: int | None  # None if it was stopped
     output: str
     seconds: float
 
 
 def run_javascript(
-    job: Job,
-    steering: Steering,
+    job: HuntJob,
+    steering: JavaScriptSteering,
     recipe: Recipe,
-    should_stop: Callable[[Journal, float], bool],
+    should_stop: Callable[[JournalSummary, float], bool],
     observe: Callable[[list[Path]], None] | None = None,
-) -> Execution:
+) -> JavaScriptExecution:
     """`should_stop` is told how long the command has run. `observe` is given the probe's reports."""
     # With an empty HOME, npm would look for an update of itself in every run.
     environ = {"npm_config_update_notifier": "false", **job.environ}
     with inject(environ, observe=observe is not None, javascript=steering) as probe:
-        follower, began = _Follower(probe), time.monotonic()
+        follower, began = _JournalReader(probe), time.monotonic()
 
         def is_stuck() -> bool:
             journal = follower.latest()
@@ -75,17 +75,17 @@ def run_javascript(
         journal = follower.journal if ended.code is None else _read(probe)
         if observe:
             observe(probe.reports())
-    return Execution(journal, ended.code, ended.output, seconds)
+    return JavaScriptExecution(journal, ended.code, ended.output, seconds)
 
 
-class _Follower:
+class _JournalReader:
     def __init__(self, probe: Injection) -> None:
         self._probe = probe
         self._size = 0
         self._read_at = self._grew_at = time.monotonic()
-        self.journal = Journal()
+        self.journal = JournalSummary()
 
-    def latest(self) -> Journal:
+    def latest(self) -> JournalSummary:
         """Reading takes longer the more tests have run, so the pause between two readings grows with it."""
         now = time.monotonic()
         if now - self._read_at >= READ_SECONDS:
@@ -97,21 +97,22 @@ class _Follower:
         return self.journal
 
 
-def _read(probe: Injection) -> Journal:
-    journal = Journal()
+def _read(probe: Injection) -> JournalSummary:
+    journal = JournalSummary()
     folders = sorted(probe.folder.glob("reports/*/"), key=lambda folder: folder.name.partition("-")[2])
     for place, session in enumerate(map(Session, folders)):
         journal.runners.append(session.runner)
         journal.attempts += _executed(attempts_of(session, ()), session.runner, place)
         journal.unfinished += (
-            Attempt(span.begin, Names((), "", "")).full_name for span in session.unfinished()
+            JavaScriptAttempt(span.begin, ReportedNames((), "", "")).full_name
+            for span in session.unfinished()
         )
         journal.errors += (_message(error) for error in session.all("error") if "junit" in error)
         journal.is_watching |= bool(session.all("watching"))
     return journal
 
 
-def _executed(attempts: Iterable[Attempt], runner: str, session: int) -> Iterable[Executed]:
+def _executed(attempts: Iterable[JavaScriptAttempt], runner: str, session: int) -> Iterable[Executed]:
     stable_name = runners.named([runner])[0].stable_name
     for attempt in attempts:
         yield Executed(

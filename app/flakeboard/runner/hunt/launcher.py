@@ -17,7 +17,7 @@ from flakeboard.domain.hunts.adapter import OutOfTimeError
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
 from flakeboard.probe.reporting.config import SWITCH
 from flakeboard.runner.hunt import environments
-from flakeboard.runner.hunt.clock import Clock
+from flakeboard.runner.hunt.clock import TimeBudget
 from flakeboard.runner.process import Process
 
 # The test gets about a fifth of one processor, as on a badly oversubscribed CI machine.
@@ -91,7 +91,7 @@ def launch(
     command: Sequence[str],
     environ: Mapping[str, str],
     recipe: Recipe,
-    clock: Clock,
+    clock: TimeBudget,
     is_stuck: Callable[[], bool],
     *,
     whole: bool = False,

@@ -6,15 +6,15 @@ from dataclasses import replace
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.findings import HazardKind
 from flakeboard.domain.hunts import conclusions
-from flakeboard.domain.hunts.adapter import Suite
+from flakeboard.domain.hunts.adapter import CollectedSuite
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Conclusion, Victim
-from flakeboard.runner.hunt.adapter import Job, ListingAdapter
+from flakeboard.runner.hunt.adapter import HuntJob, ListingAdapter
 from flakeboard.runner.hunt.observations import Observations
 
 
 class ObservingAdapter(ListingAdapter):
-    def __init__(self, job: Job, suite: Suite, known: Set[str]) -> None:
+    def __init__(self, job: HuntJob, suite: CollectedSuite, known: Set[str]) -> None:
         super().__init__(job, suite, known)
         self._observations = Observations()
         self._allowed: set[str] = set()

@@ -8,7 +8,7 @@ from flakeboard.domain.hunts.adapter import OutOfTimeError, Step, Trial
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment
 from flakeboard.domain.reading import Outcome
-from flakeboard.runner.hunt.adapter import ExplainedTrial, Job
+from flakeboard.runner.hunt.adapter import ExplainedTrial, HuntJob
 from flakeboard.runner.hunt.collection import Collection, names_pytest
 from flakeboard.runner.hunt.launcher import Ended
 from flakeboard.runner.hunt.leaks import LeakSearch, Undone
@@ -23,7 +23,7 @@ CHECKS_IF_REORDERED = 6
 
 
 class PytestAdapter(ObservingAdapter):
-    def __init__(self, job: Job, collection: Collection) -> None:
+    def __init__(self, job: HuntJob, collection: Collection) -> None:
         super().__init__(job, collection.suite, {*collection.collected, *collection.suite.files})
         self._collection = collection
         self._leaks = LeakSearch()

@@ -6,19 +6,19 @@ from dataclasses import replace
 from flakeboard.domain.errors import FlakeboardError, NotFoundError
 from flakeboard.domain.hunts.adapter import Step
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
-from flakeboard.domain.hunts.repeats import Attempt, Repeated
+from flakeboard.domain.hunts.repeats import RepeatAttempt, RepeatedTest
 from flakeboard.domain.hunts.result import Experiment, Tally, Victim
 from flakeboard.domain.reading import Outcome
-from flakeboard.runner.hunt.adapter import Job, ProcessAdapter
+from flakeboard.runner.hunt.adapter import HuntJob, ProcessAdapter
 from flakeboard.runner.hunt.hunting import open_adapter
 
 
 class Repeater:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: HuntJob) -> None:
         self._job = job
         self._adapters: dict[str, ProcessAdapter] = {}  # by test; a script may start several runners
 
-    def find(self, tests: Sequence[Repeated]) -> None:
+    def find(self, tests: Sequence[RepeatedTest]) -> None:
         """Gives a `doubt` to each test that cannot be run apart from the suite. Raises `OutOfTimeError`."""
         refusals: dict[str, str] = {}  # by file, since asking costs a process
         for test in tests:
@@ -37,21 +37,21 @@ class Repeater:
                         refusals |= dict.fromkeys(adapter.suite.files, "its name changes from run to run")
                         continue
                 except NotFoundError:
-                    test.doubt = "its name changes from run to run"
+                    test.caveat = "its name changes from run to run"
                     continue
                 except FlakeboardError as error:
                     refusals[file] = str(error)
-            test.doubt = refusals[file]
+            test.caveat = refusals[file]
 
-    def run(self, experiment: Experiment, order: Sequence[str]) -> dict[str, Attempt]:
-        attempts: dict[str, Attempt] = {}
+    def run(self, experiment: Experiment, order: Sequence[str]) -> dict[str, RepeatAttempt]:
+        attempts: dict[str, RepeatAttempt] = {}
         for adapter in dict.fromkeys(self._adapters[test] for test in order):
             its = [test for test in order if self._adapters[test] is adapter and test not in adapter.left_out]
             attempts |= _run(adapter, experiment, its) if its else {}
         return attempts
 
 
-def _run(adapter: ProcessAdapter, experiment: Experiment, order: Sequence[str]) -> dict[str, Attempt]:
+def _run(adapter: ProcessAdapter, experiment: Experiment, order: Sequence[str]) -> dict[str, RepeatAttempt]:
     (*before, last), chosen = order, set(order)
     load = experiment is Experiment.LOAD
     adapter.suite = replace(adapter.suite, test=last)
@@ -63,14 +63,14 @@ def _run(adapter: ProcessAdapter, experiment: Experiment, order: Sequence[str]) 
     for place, test in enumerate(ran):
         recipe = Recipe(tuple(ran[:place]), load=load)
         if test in adapter.left_out:
-            attempts[test] = Attempt(recipe, "it hung, or ended its process")
+            attempts[test] = RepeatAttempt(recipe, "it hung, or ended its process")
         elif outcomes.get(test) is Outcome.FAILED:
             said = (
                 explained.message
                 if test == last
                 else adapter.with_details(Victim(test, "", ALONE, Tally())).failure
             )
-            attempts[test] = Attempt(recipe, said or "it failed")
+            attempts[test] = RepeatAttempt(recipe, said or "it failed")
         elif outcomes.get(test) is Outcome.PASSED:
-            attempts[test] = Attempt(recipe, None)
+            attempts[test] = RepeatAttempt(recipe, None)
     return attempts

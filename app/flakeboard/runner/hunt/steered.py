@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
-from flakeboard.runner.hunt.adapter import Job
+from flakeboard.runner.hunt.adapter import HuntJob
 from flakeboard.runner.hunt.launcher import Ended, launch
 from flakeboard.runner.hunt.observations import Observations
 from flakeboard.runner.hunt.servers import ServerWatch
@@ -55,7 +55,7 @@ class Events:
 
 
 def run_pytest(
-    job: Job,
+    job: HuntJob,
     command: Sequence[str],
     plan: Mapping[str, object],
     recipe: Recipe,

@@ -18,7 +18,7 @@ _MKDTEMP_ENDING = re.compile(r"[A-Za-z0-9]{6}(?=$|[/\\])")
 
 
 @dataclass(frozen=True)
-class Names:
+class ReportedNames:
     """As the runner's own JUnit report has them."""
 
     suites: tuple[str, ...]
@@ -29,9 +29,9 @@ class Names:
 
 
 @dataclass
-class Attempt:
+class JavaScriptAttempt:
     event: Event
-    names: Names
+    names: ReportedNames
     retry: int = 0
     occurrence: int = 1
 
@@ -52,7 +52,7 @@ class Attempt:
         return bool(self.event["outcome"] == "failed")
 
 
-def attempts_of(session: Session, crashes: Iterable[Event]) -> list[Attempt]:
+def attempts_of(session: Session, crashes: Iterable[Event]) -> list[JavaScriptAttempt]:
     """In order of time. The runner's final results fill in for the tests that the probe did not reach."""
     by_test: dict[TestKey, list[Event]] = defaultdict(list)
     for event in (*session.all("attempt"), *crashes):
@@ -71,15 +71,15 @@ def attempts_of(session: Session, crashes: Iterable[Event]) -> list[Attempt]:
         if failed := [event for event in own if event["outcome"] == "failed"]:
             failed[-1].update({name: result[name] for name in ("attachments", "output") if name in result})
 
-    attempts: list[Attempt] = []
+    attempts: list[JavaScriptAttempt] = []
     for key, events in by_test.items():
         names = names_of(results.get(key, events[0])["test"].get("junit"), session)
         before = None
         for event in [event for event in events if event["outcome"] != "skipped"] or events[:1]:
-            attempt = Attempt(event, names)
+            attempt = JavaScriptAttempt(event, names)
             if not names.name:  # Vitest's main process, which knows the names, has died
                 titles = " > ".join(event["test"]["titles"])
-                attempt.names = Names((attempt.source,), attempt.source, titles)
+                attempt.names = ReportedNames((attempt.source,), attempt.source, titles)
             if before and before.failed and before.event.get("repeat") == event.get("repeat"):
                 attempt.retry = before.retry + 1
             attempts.append(before := attempt)
@@ -87,20 +87,20 @@ def attempts_of(session: Session, crashes: Iterable[Event]) -> list[Attempt]:
     return sorted(attempts, key=lambda attempt: attempt.event["at"])
 
 
-def names_of(junit: Event | None, session: Session) -> Names:
+def names_of(junit: Event | None, session: Session) -> ReportedNames:
     junit = junit or {}
     suites = tuple(junit.get("suites", ()))
-    names = Names(
+    names = ReportedNames(
         suites, junit.get("classname", ""), junit.get("name", ""), junit.get("file"), junit.get("variant")
     )
     if session.runner != "node":
         return names
     suites = tuple(map(session.as_attribute, suites))
     classname, name = map(session.as_attribute, (names.classname, names.name))
-    return Names(suites, classname, name, names.file if "file=" in session.sample else None)
+    return ReportedNames(suites, classname, name, names.file if "file=" in session.sample else None)
 
 
-def _number_namesakes(attempts: list[Attempt], runner: str) -> None:
+def _number_namesakes(attempts: list[JavaScriptAttempt], runner: str) -> None:
     """As junit/duplicates.py numbers them in the runner's own report, whatever order they ran in here."""
     if runner == "playwright":  # it refuses two tests of one name
         return
@@ -126,7 +126,7 @@ def _number_namesakes(attempts: list[Attempt], runner: str) -> None:
         attempt.occurrence = numbers[key_of(attempt.event)]
 
 
-class Observations:
+class ObservationCondenser:
     """Condenses notes with the code that pytest's probe uses, so that both give the same records."""
 
     def __init__(self, session: Session, surroundings: Surroundings) -> None:
@@ -138,7 +138,7 @@ class Observations:
         # A suite that checks with a library which the probe does not know has no counts, and not zeros.
         self.has_counts = any(span.end and span.end.get("assertions") for span in session.spans.values())
 
-    def of(self, attempt: Attempt) -> tuple[str | None, int | None]:
+    def of(self, attempt: JavaScriptAttempt) -> tuple[str | None, int | None]:
         """Its record, and how many assertions it executed. None for what was not observed."""
         span = self._session.spans.get(attempt.event.get("span", ""))
         if span is None or span.end is None or span.end.get("overlaps"):

@@ -15,7 +15,7 @@ TestKey = tuple[str, str, int]  # its file, its project, and its place among the
 
 @dataclass
 class Span:
-    """A stretch of time with one owner: an attempt, or a suite while its own hooks run."""
+    """A period that belongs to one owner: an attempt, or a suite while its own hooks run."""
 
     begin: Event
     parent: "Span | None"

@@ -18,7 +18,7 @@ _VARIABLE = "FLAKEBOARD_PROBE"  # the probe's other variables begin with it too
 
 
 @dataclass(frozen=True, slots=True)
-class Steering:
+class JavaScriptSteering:
     """Which tests to run. The default is whatever the command says."""
 
     # Each is `FILE::describe > title`, a suite or a file. Without a seed they run in this order, as far as
@@ -31,7 +31,7 @@ def variables(
     env: Mapping[str, str],
     folder: Path,
     surroundings: Surroundings,
-    steering: Steering,
+    steering: JavaScriptSteering,
     settings: Mapping[str, object],
 ) -> dict[str, str]:
     """`env` with the probe in it, and without that of any run around this one."""

@@ -1,4 +1,4 @@
-"""Turns a JavaScript session's journals into the probe's JUnit report, and says what keeps the gate shut."""
+"""Turns a JavaScript session's journals into the probe's JUnit report, and lists its gate blockers."""
 
 import re
 import socket
@@ -12,13 +12,19 @@ from flakeboard.domain.runners import named
 from flakeboard.probe.observer.report import attributes_text, case_element, ending, escaped_text
 from flakeboard.probe.observer.startup import BLOCKER
 from flakeboard.probe.observer.surroundings import Surroundings
-from flakeboard.runner.javascript.attempts import Attempt, Names, Observations, attempts_of, names_of
+from flakeboard.runner.javascript.attempts import (
+    JavaScriptAttempt,
+    ObservationCondenser,
+    ReportedNames,
+    attempts_of,
+    names_of,
+)
 from flakeboard.runner.javascript.journals import Event, Session, key_of
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MOST_TEXT = 50_000  # characters of a failure or of output; the server keeps less
 
-_Case = tuple[Names, bytes]
+_Case = tuple[ReportedNames, bytes]
 
 
 class SessionReport:
@@ -47,7 +53,7 @@ class SessionReport:
             return
         if not start:
             return
-        observations = surroundings and Observations(session, surroundings)
+        observations = surroundings and ObservationCondenser(session, surroundings)
         suite = {
             "flakeboard": 1,
             "runner": session.runner,
@@ -98,7 +104,7 @@ class SessionReport:
             return f"{title} counts more failed tests than the probe saw"
         return self._session.first("blocker").get("why")
 
-    def _gaps(self, surroundings: Surroundings | None, observations: Observations | None) -> set[str]:
+    def _gaps(self, surroundings: Surroundings | None, observations: ObservationCondenser | None) -> set[str]:
         if not (surroundings and observations):
             return {"off"}
         executed = [each.event for each in self._attempts if each.event["outcome"] != "skipped"]
@@ -114,7 +120,7 @@ class SessionReport:
             each["code"] for each in self._session.all("gap")
         }
 
-    def _cases(self, observations: Observations | None) -> Iterator[_Case]:
+    def _cases(self, observations: ObservationCondenser | None) -> Iterator[_Case]:
         workers: dict[str, int] = {}
         for attempt in self._attempts:
             event = attempt.event
@@ -139,7 +145,7 @@ class SessionReport:
         return names, case_element(attributes, _failure("error", error, self._session))
 
 
-def _children(attempt: Attempt, record: str | None, session: Session) -> str:
+def _children(attempt: JavaScriptAttempt, record: str | None, session: Session) -> str:
     if attempt.event["outcome"] == "skipped":
         return "<skipped/>"
     result = _failure("failure", attempt.event, session) if attempt.failed else ""

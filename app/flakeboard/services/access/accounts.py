@@ -68,7 +68,7 @@ def sign_out_everywhere(backend: Backend, name: str, actor: str | None) -> Accou
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class OneTimeLink:
     account: Account
     expires_at: datetime
     code: str = field(repr=False)
@@ -78,7 +78,7 @@ class Link:
         return f"/password?code={self.code}"
 
 
-def invite(backend: Backend, typed_name: str, role: Role, actor: str | None) -> Link:
+def invite(backend: Backend, typed_name: str, role: Role, actor: str | None) -> OneTimeLink:
     name = account_name(typed_name)
     with accounts.changing_access(backend.database) as tx:
         if accounts.account_named(tx, name):
@@ -86,7 +86,7 @@ def invite(backend: Backend, typed_name: str, role: Role, actor: str | None) -> 
         return _new_link(tx, accounts.add_account(tx, name, role, backend.now()), actor, backend.now())
 
 
-def renew_link(backend: Backend, name: str, actor: str | None) -> Link:
+def renew_link(backend: Backend, name: str, actor: str | None) -> OneTimeLink:
     """An earlier link stops working. The password holds until this one is used."""
     with accounts.changing_access(backend.database) as tx:
         account = get_account(tx, name)
@@ -102,7 +102,7 @@ def live_links(backend: Backend) -> dict[int, LiveLink]:
 
 
 def awaiting_links_of(backend: Backend, maker: Account) -> list[Account]:
-    """Those whose links would stop working with the maker's password, role or sign-ins."""
+    """The accounts with an unused link from this admin. It is revoked if the admin's access changes."""
     with backend.database.read() as tx:
         live = accounts.live_links(tx, backend.now())
         theirs = {account_id for account_id, link in live.items() if link.made_by == maker.name}
@@ -129,8 +129,8 @@ def _linked(tx: Transaction, code: str, now: datetime) -> Account:
     return account
 
 
-def _new_link(tx: Transaction, account: Account, actor: str | None, now: datetime) -> Link:
-    link = Link(account, now + (RESET_LIFE if account.last_seen_at else INVITATION_LIFE), new_secret())
+def _new_link(tx: Transaction, account: Account, actor: str | None, now: datetime) -> OneTimeLink:
+    link = OneTimeLink(account, now + (RESET_LIFE if account.last_seen_at else INVITATION_LIFE), new_secret())
     accounts.add_link(tx, digest_of(link.code), account.id, actor, link.expires_at)
     log.info("%s made a link for %s (%s).", actor or "The operator", account.name, account.role)
     return link

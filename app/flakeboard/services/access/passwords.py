@@ -18,7 +18,9 @@ def hash_new_password(password: str, name: str) -> str:
 def matching_hash(stored: str | None, password: str) -> str | None:
     """The hash to keep if the password is right: a new one once the recommended cost has risen."""
     if stored is None:
-        hasher.hash(_as_bytes(password))  # as slow as a real check, so that time betrays no account's name
+        hasher.hash(
+            _as_bytes(password)
+        )  # as slow as a real check, so timing does not reveal which names exist
         return None
     try:
         hasher.verify(stored, _as_bytes(password))

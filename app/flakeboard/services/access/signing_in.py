@@ -50,7 +50,7 @@ def admit_with_new_password(
 
 
 def withdraw_credentials(tx: Transaction, account: Account, now: datetime) -> None:
-    """Whatever someone who had got into the account could have kept."""
+    """Revokes all that an intruder in the account could have kept."""
     accounts.end_sign_ins(tx, account.id)
     tokens.revoke_personal_tokens(tx, account.id, now)
     accounts.drop_links_to(tx, account.id)
@@ -73,7 +73,7 @@ def end_other_sign_ins(backend: Backend, account: Account, current: int | None) 
 
 
 def _count_guess(backend: Backend, name: str, device: Device) -> str | None:
-    """Returns the hash to try. A guess is wrong until shown right, so that many at once gain nothing."""
+    """Returns the hash to try. Each guess is first stored as wrong, so parallel guesses are throttled too."""
     guess = Guess(digest_of(name), source_of(device.address), backend.now())
     with accounts.changing_access(backend.database) as tx:
         if seconds := seconds_to_wait(guess, accounts.guesses_like(tx, guess)):

@@ -40,7 +40,7 @@ class Cipher:
         return next(filter(None, (_decrypt(key, stored) for key in self._keys)), None)
 
     def with_first_key(self, stored: str) -> str:
-        """What no key fits stays as it is, for the day when its key is back."""
+        """A value that no key decrypts is left as it is, since its key may be restored."""
         text = self.decrypt(stored)
         if text is None or not self._keys or _decrypt(self._keys[0], stored):
             return stored

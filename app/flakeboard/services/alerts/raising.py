@@ -1,11 +1,17 @@
-"""Puts alerts in the outbox, in the same transaction as the change that they tell of."""
+"""Puts alerts in the outbox, in the same transaction as the change that raises them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from flakeboard import __version__
 from flakeboard.domain.alerts.alert import Alert, Topic
-from flakeboard.domain.alerts.triggers import VerdictNews, case_news, expiry_warning, needs_warning, read_pass
+from flakeboard.domain.alerts.triggers import (
+    VerdictAlerts,
+    case_alerts,
+    classify_uploads,
+    expiry_warning,
+    needs_warning,
+)
 from flakeboard.domain.cases.case import Case, Change
 from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.findings import Verdict
@@ -22,41 +28,43 @@ from flakeboard.store.triage import cases, owners, quarantines
 def announce_pass(
     tx: Transaction,
     project: Project,
-    survey: CaseContext,
+    context: CaseContext,
     before: Mapping[int, Case],
     changes: Sequence[Change],
 ) -> None:
-    """It takes note even with no destination, so that the first one is not told the whole past."""
-    if not survey.history.uploads:
+    """Findings are marked even with no destination, or the first one added would get all old alerts."""
+    if not context.history.uploads:
         return
     basis = f"{__version__} {project.window_days} {project.default_branch or ''}"
-    this_pass = read_pass(outbox.find_watch(tx, project.id), survey.history.uploads, basis, survey.now)
-    outbox.save_watch(tx, project.id, this_pass.watch)
+    arrivals = classify_uploads(
+        outbox.find_cursor(tx, project.id), context.history.uploads, basis, context.now
+    )
+    outbox.save_cursor(tx, project.id, arrivals.cursor)
 
     joins = tests.joins(tx, project.id)
 
     def known(topic: Topic) -> dict[int, datetime]:
-        noted = outbox.recall(tx, project.id, topic)
+        noted = outbox.already_alerted(tx, project.id, topic)
         return {joins.survivor(test): noted[test] for test in sorted(noted, key=noted.__getitem__)}
 
     def message_of(occurrence: Occurrence) -> str | None:
         return failure_groups.messages(tx, [occurrence]).get(occurrence)
 
-    owned = owners.owners_by_test(tx, survey.analysis.assessments)
-    news = VerdictNews(survey, this_pass, owned, known(Topic.FLAKY), known(Topic.BROKEN), message_of)
-    outbox.remember(tx, project.id, Topic.FLAKY, news.to_remember(Verdict.FLAKY))
-    outbox.remember(tx, project.id, Topic.BROKEN, news.to_remember(Verdict.BROKEN))
-    if this_pass.only_imports:
+    owned = owners.owners_by_test(tx, context.analysis.assessments)
+    news = VerdictAlerts(context, arrivals, owned, known(Topic.FLAKY), known(Topic.BROKEN), message_of)
+    outbox.mark_alerted(tx, project.id, Topic.FLAKY, news.to_remember(Verdict.FLAKY))
+    outbox.mark_alerted(tx, project.id, Topic.BROKEN, news.to_remember(Verdict.BROKEN))
+    if arrivals.only_imports:
         return
     current = list({**before, **{change.case.id: change.case for change in changes}}.values())
-    found = [*news.newly_broken(current), *news.new_flakes(current), *case_news(changes, before)]
+    found = [*news.newly_broken(current), *news.new_flakes(current), *case_alerts(changes, before)]
     _queue(tx, project.id, found)
 
 
 def announce_edits(
     tx: Transaction, project: Project, changes: Iterable[Change], before: Mapping[int, Case]
 ) -> None:
-    _queue(tx, project.id, list(case_news(changes, before)))
+    _queue(tx, project.id, list(case_alerts(changes, before)))
 
 
 def announce_expiries(backend: Backend, project: Project) -> None:
@@ -75,11 +83,11 @@ def announce_expiries(backend: Backend, project: Project) -> None:
             for each, test in due
         ]
         _queue(tx, project.id, warnings)
-        outbox.remember(tx, project.id, Topic.EXPIRING, {each.id: each.expires_at for each, _ in due})
+        outbox.mark_alerted(tx, project.id, Topic.EXPIRING, {each.id: each.expires_at for each, _ in due})
 
 
 def _expiring(tx: Transaction, project: Project, now: datetime) -> list[Quarantine]:
-    warned = outbox.recall(tx, project.id, Topic.EXPIRING)
+    warned = outbox.already_alerted(tx, project.id, Topic.EXPIRING)
     active = quarantines.active_quarantines(tx, project.id, now)
     return [each for each in active if needs_warning(each, warned.get(each.id), now)]
 

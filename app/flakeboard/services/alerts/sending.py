@@ -14,10 +14,10 @@ from datetime import datetime, timedelta
 
 from flakeboard.domain.alerts.alert import Alert, Topic, headline_of, most_pressing_first
 from flakeboard.domain.alerts.destinations import (
-    Answer,
     Delivery,
     Destination,
     Format,
+    SendResult,
     State,
     after_attempt,
     burst_is_over,
@@ -80,7 +80,7 @@ def read_digest(tx: Transaction, destination: Destination, now: datetime) -> Dig
 
 
 def due_destinations(backend: Backend) -> list[tuple[Project, Destination]]:
-    """Only reads, so that an idle sender never takes a project's turn to write."""
+    """Only reads, so that an idle sender never takes a project's write lock."""
     now = backend.now()
     with backend.database.read() as tx:
         active = [each for each in destinations.all_destinations(tx) if not each.paused]
@@ -141,7 +141,7 @@ def send_now(backend: Backend, project: Project, destination_id: int, *, digest:
 
 
 def pause(tx: Transaction, destination: Destination, why: str) -> None:
-    """What was waiting is dropped, so that resuming brings no stale news."""
+    """What was waiting is dropped, so that resuming sends no stale alerts."""
     destinations.save_destination(tx, replace(destination, paused=why))
     outbox.take_alerts(tx, destination.id)
     if pending := outbox.pending_deliveries(tx).get(destination.id):
@@ -167,16 +167,16 @@ def _is_time(delivery: Delivery, now: datetime) -> bool:
     return delivery.next_attempt_at is None or delivery.next_attempt_at <= now
 
 
-def _post(backend: Backend, destination: Destination, delivery: Delivery) -> Answer:
+def _post(backend: Backend, destination: Destination, delivery: Delivery) -> SendResult:
     body, now = delivery.body.encode(), backend.now()
     cipher = Cipher(backend.settings)
     url = cipher.decrypt(destination.url)
     if url is None or not cipher.can_read(destination):
-        return Answer(UNREADABLE)
+        return SendResult(UNREADABLE)
     secrets = list(filter(None, map(cipher.decrypt, destination.secrets(now))))
     signed = destination.format is Format.WEBHOOK
     headers = signed_headers(delivery.message_id, body, secrets, now) if signed else {}
     try:
         return post(url, body, headers, allow_private=backend.settings.allow_private_destinations)
-    except Exception as error:  # only its type is told, because its text may hold the address
-        return Answer(f"Sending failed ({type(error).__name__}).")
+    except Exception as error:  # only its type is logged, because its text may hold the address
+        return SendResult(f"Sending failed ({type(error).__name__}).")

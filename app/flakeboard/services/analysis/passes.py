@@ -24,9 +24,9 @@ from flakeboard.domain.retention import cited_signatures
 from flakeboard.services.analysis.hazards import load_hazard_inputs, with_hazards
 from flakeboard.services.analysis.loading import HistoryReplacedError, load_history, read_names_in
 from flakeboard.services.backend import Backend
-from flakeboard.services.cases.automation import keep_cases, plan_cases, read_cases
+from flakeboard.services.cases.automation import plan_cases, read_cases, save_planned_cases
 from flakeboard.services.owners import assign_owners
-from flakeboard.services.quarantine.edits import keep_quarantines
+from flakeboard.services.quarantine.edits import end_finished_quarantines
 from flakeboard.store import analyses, assessments, findings, projects
 from flakeboard.store.database import Lock
 from flakeboard.store.results import runs, texts, uploads
@@ -114,11 +114,11 @@ def _analyse(backend: Backend, project_id: int) -> None:
             return
         analyses.save_analysis(tx, project.id, analysis, renames, window, now)
         read_names_in(tx, history)
-        assessed = keep_cases(tx, project, plan).assessments
+        assessed = save_planned_cases(tx, project, plan).assessments
         assessments.save_assessments(tx, project.id, assessed)
         assessments.save_verdicts(tx, project.id, _verdicts(analysis.tallies, assessed))
         findings.save_findings(tx, project.id, _findings(assessed), newest_upload, now)
-        keep_quarantines(tx, project, now)
+        end_finished_quarantines(tx, project, now)
         projects.mark_analysed(tx, project.id, project.data_version, __version__)
 
 

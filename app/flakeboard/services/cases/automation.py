@@ -45,7 +45,7 @@ def plan_cases(stored: StoredCases, context: CaseContext) -> PlannedChanges:
     return PlannedChanges(context, stored, changes, assessments)
 
 
-def keep_cases(tx: Transaction, project: Project, plan: PlannedChanges) -> PlannedChanges:
+def save_planned_cases(tx: Transaction, project: Project, plan: PlannedChanges) -> PlannedChanges:
     """Returns the plan that was carried out: a new one, if a case was edited meanwhile.
 
     Call it in the transaction that saves the pass, so that nobody sees a flake without its case.

@@ -24,7 +24,7 @@ from flakeboard.store.triage import cases
 
 
 @dataclass(slots=True)
-class Draft:
+class CaseDraft:
     tx: Transaction
     project: Project
     stored: dict[int, Case]
@@ -51,11 +51,11 @@ def case_for(
     test_id: int,
     kind: FindingKind | None,
     resource: str | None,
-    act: Authorship,
+    by: Authorship,
 ) -> tuple[Case, bool]:
     """The case that holds this finding, and whether it is new. With no kind, its most pressing finding.
 
-    A dismissed case is still the place for its finding. One that ended in a fix is finished.
+    A dismissed case is reused for its finding. One that ended in a fix is not.
     """
     test = tests.get_test(tx, project.id, tests.joins(tx, project.id).survivor(test_id))
     assessment = assessments.get_assessments(tx, [test.id]).get(test.id) or Assessment(Verdict.STABLE, "")
@@ -65,7 +65,7 @@ def case_for(
         if not finished and any(each.key == member.key for each in case.members):
             return case, False
     why = f"Opened by hand. {headline(member, assessment)}".strip()
-    change = opened(cases.next_case_id(tx, project.id), [member], why, act)
+    change = opened(cases.next_case_id(tx, project.id), [member], why, by)
     cases.save_changes(tx, project.id, [change], {})
     return change.case, True
 
@@ -86,45 +86,45 @@ def _finding(assessment: Assessment, kind: FindingKind | None, resource: str | N
     )
 
 
-def undo_merge(draft: Draft, case_id: int, act: Authorship) -> None:
+def undo_merge(draft: CaseDraft, case_id: int, by: Authorship) -> None:
     holder = duplicate = draft.get(case_id)
     if duplicate.duplicate_of is None:
         raise InvalidError(f"Case {case_id} is not merged into another, so there is nothing to undo.")
     while holder.duplicate_of is not None:
         holder = draft.get(holder.duplicate_of)
-    draft.add(*merging.unmerge(holder, duplicate, act))
+    draft.add(*merging.unmerge(holder, duplicate, by))
 
     holder = draft.get(holder.id)
     if holder.refuted and _refuted_by(draft, holder, duplicate):
-        draft.add(merging.reinstate_fix(holder, act))
-    draft.add(merging.close_again(draft.get(holder.id), act))
+        draft.add(merging.reinstate_fix(holder, by))
+    draft.add(merging.close_again(draft.get(holder.id), by))
 
 
-def undo_join_in_cases(tx: Transaction, project: Project, old: int, new: int, act: Authorship) -> None:
+def undo_join_in_cases(tx: Transaction, project: Project, old: int, new: int, by: Authorship) -> None:
     """Call it once the tests are apart again. The next analysis gives each case its own test back."""
     joins = tests.joins(tx, project.id)
-    draft = Draft(tx, project, {case.id: case for case in cases.all_cases(tx, project.id)})
+    draft = CaseDraft(tx, project, {case.id: case for case in cases.all_cases(tx, project.id)})
     earlier_names = set(joins.ids_of(old))
     for case in draft.stored.values():
         if case.merge and not earlier_names.isdisjoint(case.merge.joined_tests):
             with suppress(InvalidError):  # people have regrouped its tests since
-                undo_merge(draft, case.id, act)
+                undo_merge(draft, case.id, by)
     for case in map(draft.get, draft.stored):
         if case.refuted and case.duplicate_of is None and joins.survivor(new) in case.tests:
             own = case.progress.tests
             if _failed_in_relapse(draft, case, (old, new)) and not _failed_in_relapse(draft, case, own):
-                draft.add(merging.reinstate_fix(case, act))
+                draft.add(merging.reinstate_fix(case, by))
     draft.save()
 
 
-def _refuted_by(draft: Draft, holder: Case, duplicate: Case) -> bool:
+def _refuted_by(draft: CaseDraft, holder: Case, duplicate: Case) -> bool:
     """Whether the last refutation may rest on the duplicate's tests. Not every finding is a failure."""
     since_merge = duplicate.closed_at is not None and holder.refuted[-1].at >= duplicate.closed_at
     suspected = since_merge or _failed_in_relapse(draft, holder, duplicate.tests)
     return suspected and not _failed_in_relapse(draft, holder, holder.tests)
 
 
-def _failed_in_relapse(draft: Draft, case: Case, test_ids: Iterable[int]) -> bool:
+def _failed_in_relapse(draft: CaseDraft, case: Case, test_ids: Iterable[int]) -> bool:
     """Whether any of these tests failed in the upload that last refuted the case's fix."""
     upload = case.refuted[-1].upload
     if upload is None:
@@ -138,16 +138,16 @@ def attach_hunt(
     tx: Transaction, project: Project, test_id: int, hunt: CaseHunt, actor: str | None, now: datetime
 ) -> int:
     """Returns the id of the test's case, which is opened if need be."""
-    act = Authorship(now, actor)
+    by = Authorship(now, actor)
     test = tests.joins(tx, project.id).survivor(test_id)
     # A hunt that found nothing is no reason for a second case beside one that is finished.
     earlier = [] if hunt.failures else cases.cases_of_test(tx, project.id, test)
     case, is_new = (
-        (earlier[0], False) if earlier else case_for(tx, project, test, FindingKind.FLAKY, None, act)
+        (earlier[0], False) if earlier else case_for(tx, project, test, FindingKind.FLAKY, None, by)
     )
     if hunt.polluters and (is_new or not case.touched_at):
         case = _with_other_victims(tx, project, case, hunt, now)
-    change = attach(case, replace(hunt, test=test), act)
+    change = attach(case, replace(hunt, test=test), by)
     cases.save_changes(tx, project.id, [change], {case.id: case})
     announce_edits(tx, project, [change], {case.id: case})
     return case.id

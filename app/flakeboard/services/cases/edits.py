@@ -22,7 +22,7 @@ from flakeboard.domain.origin import Origin
 from flakeboard.domain.projects import Project
 from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.backend import Backend
-from flakeboard.services.cases.changes import Draft, case_for, undo_merge
+from flakeboard.services.cases.changes import CaseDraft, case_for, undo_merge
 from flakeboard.services.projects import get_project
 from flakeboard.store import assessments, projects
 from flakeboard.store.database import Transaction
@@ -47,7 +47,7 @@ class CaseEditor:
     ) -> tuple[Case, bool]:
         """The case for one of a test's findings, and whether it is new."""
         with self.backend.write(self.project) as tx:
-            case, is_new = case_for(tx, self.project, test_id, kind, resource, self._act())
+            case, is_new = case_for(tx, self.project, test_id, kind, resource, self._authorship())
             if is_new:
                 projects.mark_stale(tx, self.project.id)
         if is_new:
@@ -66,11 +66,11 @@ class CaseEditor:
             with suppress(UnavailableError):  # it is checked against the latest runs
                 catch_up(self.backend, self.project)
 
-        def step(draft: Draft, act: Authorship) -> None:
+        def step(draft: CaseDraft, by: Authorship) -> None:
             for case_id in versions:
                 try:
                     known = self._with_known_assignee(draft.tx, changes[case_id], versions)
-                    self._edit(draft, draft.get(case_id), known, act)
+                    self._edit(draft, draft.get(case_id), known, by)
                 except FieldError as error:
                     if len(versions) == 1:
                         raise
@@ -81,24 +81,24 @@ class CaseEditor:
         return [changed[case_id] for case_id in versions]
 
     def refute(self, case_id: int, reason: str, version: int | None = None) -> Case:
-        return self._one(case_id, version, lambda case, act: editing.refute(case, reason, act))
+        return self._one(case_id, version, lambda case, by: editing.refute(case, reason, by))
 
     def comment(self, case_id: int, text: str) -> Case:
-        return self._one(case_id, None, lambda case, act: editing.comment(case, text, act))
+        return self._one(case_id, None, lambda case, by: editing.comment(case, text, by))
 
     def link(self, case_id: int, url: str, label: str = "") -> Case:
-        return self._one(case_id, None, lambda case, act: editing.link(case, url, label, act))
+        return self._one(case_id, None, lambda case, by: editing.link(case, url, label, by))
 
     def unlink(self, case_id: int, url: str) -> Case:
-        return self._one(case_id, None, lambda case, act: editing.unlink(case, url, act))
+        return self._one(case_id, None, lambda case, by: editing.unlink(case, url, by))
 
     def ask(
         self, case_id: int, question: str, options: Sequence[str], owner: str, version: int | None = None
     ) -> Case:
-        return self._one(case_id, version, lambda case, act: editing.ask(case, question, options, owner, act))
+        return self._one(case_id, version, lambda case, by: editing.ask(case, question, options, owner, by))
 
     def answer(self, case_id: int, answer: str, version: int | None = None) -> Case:
-        return self._one(case_id, version, lambda case, act: editing.answer(case, answer, act))
+        return self._one(case_id, version, lambda case, by: editing.answer(case, answer, by))
 
     def merge(self, case_id: int, duplicates: Versions, version: int | None = None) -> Case:
         """Closes the duplicates, and moves their tests to the case."""
@@ -107,21 +107,21 @@ class CaseEditor:
                 f"Name at least one case to merge into case {case_id}, other than itself.", "cases"
             )
 
-        def step(draft: Draft, act: Authorship) -> None:
+        def step(draft: CaseDraft, by: Authorship) -> None:
             for duplicate in duplicates:
-                draft.add(*merging.merge(draft.get(case_id), draft.get(duplicate), act))
+                draft.add(*merging.merge(draft.get(case_id), draft.get(duplicate), by))
 
         return self._apply({case_id: version, **duplicates}, step)[case_id]
 
     def unmerge(self, case_id: int, version: int | None = None) -> Case:
-        return self._apply({case_id: version}, lambda draft, act: undo_merge(draft, case_id, act))[case_id]
+        return self._apply({case_id: version}, lambda draft, by: undo_merge(draft, case_id, by))[case_id]
 
     def split(self, case_id: int, test_ids: Collection[int], version: int | None = None) -> Case:
         """Returns the new case."""
 
-        def step(draft: Draft, act: Authorship) -> None:
+        def step(draft: CaseDraft, by: Authorship) -> None:
             new_id = cases.next_case_id(draft.tx, self.project.id)
-            draft.add(*merging.split(draft.get(case_id), test_ids, new_id, act))
+            draft.add(*merging.split(draft.get(case_id), test_ids, new_id, by))
 
         changed = self._apply({case_id: version}, step)
         return changed[max(changed)]
@@ -132,30 +132,30 @@ class CaseEditor:
             return changes
         return changes | {"assignee": case_lists.assignee_as_known(tx, self.project.id, name, edited)}
 
-    def _edit(self, draft: Draft, case: Case, changes: Changes, act: Authorship) -> None:
+    def _edit(self, draft: CaseDraft, case: Case, changes: Changes, by: Authorship) -> None:
         if case.duplicate_of is not None and editing.moves(case, changes):
-            undo_merge(draft, case.id, act)
+            undo_merge(draft, case.id, by)
             case = draft.get(case.id)
-        change = editing.edit(case, changes, act)
+        change = editing.edit(case, changes, by)
         if change.case.failing_run is not None and change.case.failing_run != case.failing_run:
             self._check_run(draft.tx, case, change.case.failing_run)
         if _names_a_fix(case, change.case):
-            check_fix_commit(draft.tx, self.project.id, change.case, act.at)
+            check_fix_commit(draft.tx, self.project.id, change.case, by.at)
         draft.add(change)
 
     def _one(self, case_id: int, version: int | None, rule: Callable[[Case, Authorship], Change]) -> Case:
-        def step(draft: Draft, act: Authorship) -> None:
-            draft.add(rule(draft.get(case_id), act))
+        def step(draft: CaseDraft, by: Authorship) -> None:
+            draft.add(rule(draft.get(case_id), by))
 
         return self._apply({case_id: version}, step)[case_id]
 
-    def _apply(self, versions: Versions, step: Callable[[Draft, Authorship], None]) -> dict[int, Case]:
+    def _apply(self, versions: Versions, step: Callable[[CaseDraft, Authorship], None]) -> dict[int, Case]:
         with self.backend.write(self.project) as tx:
-            draft = Draft(tx, self.project, cases.get_cases(tx, self.project.id, list(versions)))
+            draft = CaseDraft(tx, self.project, cases.get_cases(tx, self.project.id, list(versions)))
             for case_id, version in versions.items():
                 if version not in (None, draft.stored[case_id].version):
                     raise self._conflict(tx, draft.stored[case_id])
-            step(draft, self._act())
+            step(draft, self._authorship())
             draft.save()
             after = {case_id: change.case for case_id, change in draft.changes.items()}
             stale = any(_needs_analysis(draft.stored.get(case.id), case) for case in after.values())
@@ -163,7 +163,7 @@ class CaseEditor:
                 projects.mark_stale(tx, self.project.id)
         return cases_after_analysis(self.backend, self.project, list(after)) if stale else after
 
-    def _act(self) -> Authorship:
+    def _authorship(self) -> Authorship:
         return Authorship(self.backend.now(), self.actor)
 
     def _check_run(self, tx: Transaction, case: Case, run_id: int) -> None:
@@ -257,22 +257,22 @@ def _tested(fix: Fix, origin: Origin) -> bool:
 
 def take_mentions(backend: Backend, project_name: str, mentions: Mentions, run: Origin) -> None:
     """Nearly every mention is an old one, so the project is locked only once there is something to change."""
-    project, act = get_project(backend, project_name), Authorship(backend.now(), automatic=True)
+    project, by = get_project(backend, project_name), Authorship(backend.now(), automatic=True)
     with backend.database.read() as tx:
-        if not _draft(tx, project, mentions, run, act).changes:
+        if not _draft(tx, project, mentions, run, by).changes:
             return
     with backend.write(project) as tx:
-        _draft(tx, project, mentions, run, act).save()
+        _draft(tx, project, mentions, run, by).save()
         projects.mark_stale(tx, project.id)
 
 
-def _draft(tx: Transaction, project: Project, mentions: Mentions, run: Origin, act: Authorship) -> Draft:
-    draft = Draft(tx, project, {})
+def _draft(tx: Transaction, project: Project, mentions: Mentions, run: Origin, by: Authorship) -> CaseDraft:
+    draft = CaseDraft(tx, project, {})
     for number, mention in sorted(mentions, key=lambda each: each[1].at):
-        with suppress(NotFoundError):  # a mistyped number cannot be taken out of the history
+        with suppress(NotFoundError):  # a wrong case number stays in git's history for good
             case = draft.get(number)
             while case.duplicate_of is not None:
                 case = draft.get(case.duplicate_of)
-            if (change := apply_mention(case, mention, run, act)).case != case:
+            if (change := apply_mention(case, mention, run, by)).case != case:
                 draft.add(change)
     return draft

@@ -1,4 +1,4 @@
-"""Setting, changing and ending quarantines. Each change is told on its case's timeline."""
+"""Setting, changing and ending quarantines. Each change goes on its case's timeline."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -13,7 +13,7 @@ from flakeboard.domain.errors import ConflictError, InvalidError, NotFoundError
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine import terms as rules
 from flakeboard.domain.quarantine.record import Ending, Quarantine, Signature, current
-from flakeboard.domain.quarantine.terms import Advice, Terms
+from flakeboard.domain.quarantine.terms import SignatureAdvice, Terms
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend
 from flakeboard.services.cases.changes import case_for
@@ -37,89 +37,91 @@ class QuarantineEditor:
 
     def put(self, test_id: int, terms: Terms) -> tuple[Quarantine, bool]:
         """The test's quarantine, and whether it is new."""
-        with self._ledger() as ledger:
-            return ledger.put(ledger.test(test_id), terms)
+        with self._draft() as draft:
+            return draft.put(draft.test(test_id), terms)
 
     def put_case(self, case_id: int, terms: Terms) -> list[Quarantine]:
         """One for each test that fails in the case today. Those that join it later get none."""
-        with self._ledger() as ledger:
-            failing = ledger.failing_tests(case_id)
+        with self._draft() as draft:
+            failing = draft.failing_tests(case_id)
             if not failing:
                 raise InvalidError(f"Case {case_id} has no failing test, so there is nothing to excuse.")
-            return [ledger.put(test, terms)[0] for test in failing]
+            return [draft.put(test, terms)[0] for test in failing]
 
     def begin(self, test_ids: Sequence[int], terms: Terms, chosen: Chosen) -> None:
         """Sets new ones that excuse what a person chose, and nothing that has turned up since."""
-        with self._ledger() as ledger:
-            for test in map(ledger.test, test_ids):
-                if ledger.active(test):
+        with self._draft() as draft:
+            for test in map(draft.test, test_ids):
+                if draft.active(test):
                     raise ConflictError("Somebody has set a quarantine meanwhile.")
-                ledger.begin(test, terms, ledger.signatures(test, chosen))
+                draft.begin(test, terms, draft.signatures(test, chosen))
 
     def amend(
         self, quarantine_ids: Sequence[int], terms: Terms, added: Chosen = (), removed: Chosen = ()
     ) -> list[Quarantine]:
         """Changes only what is given. One that has ended is not brought back."""
-        with self._ledger() as ledger:
-            active = {q.id: q for q in store.active_quarantines(ledger.tx, self.project.id, ledger.act.at)}
+        with self._draft() as draft:
+            active = {q.id: q for q in store.active_quarantines(draft.tx, self.project.id, draft.by.at)}
             if not quarantine_ids or not active.keys() >= set(quarantine_ids):
                 raise ConflictError(
                     "The quarantine has ended meanwhile. Set a new one if it is still needed."
                 )
             before = [active[each] for each in quarantine_ids]
-            amended = rules.amended_together(before, rules.checked(terms, ledger.act.at))
-            return [ledger.choose(old, new, added, removed) for old, new in zip(before, amended, strict=True)]
+            amended = rules.amended_together(before, rules.checked(terms, draft.by.at))
+            return [draft.choose(old, new, added, removed) for old, new in zip(before, amended, strict=True)]
 
     def lift(self, test_id: int) -> None:
-        with self._ledger() as ledger:
-            ledger.lift(ledger.test(test_id))
+        with self._draft() as draft:
+            draft.lift(draft.test(test_id))
 
     def lift_cases(self, case_ids: Sequence[int]) -> None:
-        with self._ledger() as ledger:
+        with self._draft() as draft:
             for case_id in case_ids:
-                for test in ledger.failing_tests(case_id):
-                    ledger.lift(test)
+                for test in draft.failing_tests(case_id):
+                    draft.lift(test)
 
     def add_signature(self, test_id: int, signature_id: int) -> Quarantine:
-        with self._ledger() as ledger:
-            signature = ledger.signature(signature_id)
-            return ledger.change(ledger.test(test_id), lambda active: rules.widened(active, signature))
+        with self._draft() as draft:
+            signature = draft.signature(signature_id)
+            return draft.change(draft.test(test_id), lambda active: rules.widened(active, signature))
 
     def remove_signature(self, test_id: int, signature_id: int) -> Quarantine:
-        with self._ledger() as ledger:
-            return ledger.change(ledger.test(test_id), lambda active: rules.narrowed(active, signature_id))
+        with self._draft() as draft:
+            return draft.change(draft.test(test_id), lambda active: rules.narrowed(active, signature_id))
 
     @contextmanager
-    def _ledger(self) -> Iterator["_Ledger"]:
+    def _draft(self) -> Iterator["_QuarantineDraft"]:
         with self.backend.write(self.project) as tx:
             now = self.backend.now()
-            keep_quarantines(tx, self.project, now)  # so that an expiry is told before what follows it
-            ledger = _Ledger(tx, self.project, Authorship(now, self.actor), tests.joins(tx, self.project.id))
-            yield ledger
-            ledger.tell()
+            end_finished_quarantines(tx, self.project, now)  # so that an expiry is recorded first
+            draft = _QuarantineDraft(
+                tx, self.project, Authorship(now, self.actor), tests.joins(tx, self.project.id)
+            )
+            yield draft
+            draft.record_events()
 
 
-def keep_quarantines(tx: Transaction, project: Project, now: datetime) -> None:
-    """Writes down expiries, and ends what a verified fix has made needless. Call it after `keep_cases`."""
+def end_finished_quarantines(tx: Transaction, project: Project, now: datetime) -> None:
+    """Ends those that have expired, or whose fix is verified. Call it after `save_planned_cases`."""
     unended = store.unended_quarantines(tx, project.id)
     if not unended:
         return
-    ledger = _Ledger(tx, project, Authorship(now, automatic=True), tests.joins(tx, project.id))
+    draft = _QuarantineDraft(tx, project, Authorship(now, automatic=True), tests.joins(tx, project.id))
     for quarantine in unended:
         if not quarantine.is_active(now):
-            ledger.end(quarantine, Ending.EXPIRED)
-        elif ledger.is_fixed(quarantine):
-            ledger.end(quarantine, Ending.FIXED)
-    ledger.tell()
+            draft.end(quarantine, Ending.EXPIRED)
+        elif draft.is_fixed(quarantine):
+            draft.end(quarantine, Ending.FIXED)
+    draft.record_events()
 
 
 @dataclass(slots=True)
-class _Ledger:
+class _QuarantineDraft:
     """The changes of one transaction."""
 
     tx: Transaction
     project: Project
-    act: Authorship
+    by: Authorship
     joins: Joins
     changes: list[tuple[Quarantine | None, Quarantine]] = field(default_factory=list)
 
@@ -141,22 +143,22 @@ class _Ledger:
 
     def put(self, test: int, given: Terms) -> tuple[Quarantine, bool]:
         if self.active(test):
-            terms = rules.checked(given, self.act.at)
+            terms = rules.checked(given, self.by.at)
             return self.change(test, lambda active: rules.amended(active, terms)), False
-        advised = advised_signatures(self.tx, self.project, self.joins, test, self.act.at)
-        known = [signature for signature, advice in advised.items() if advice is Advice.EXCUSE]
+        advised = advised_signatures(self.tx, self.project, self.joins, test, self.by.at)
+        known = [signature for signature, advice in advised.items() if advice is SignatureAdvice.EXCUSE]
         return self.begin(test, given, sorted(known, key=lambda signature: signature.id)), True
 
     def begin(self, test: int, given: Terms, signatures: Sequence[Signature]) -> Quarantine:
-        terms = rules.checked(given, self.act.at)
-        if tests.get_test(self.tx, self.project.id, test).names.stand_in:
+        terms = rules.checked(given, self.by.at)
+        if tests.get_test(self.tx, self.project.id, test).names.is_collection_error:
             raise InvalidError(
                 "This is a failure to collect, build or set up, which is never excused. Mend it instead."
             )
-        begun = rules.begun(test, terms, signatures, self.act)
+        begun = rules.begun(test, terms, signatures, self.by)
         new = store.add_quarantine(self.tx, self.project.id, begun)
-        if self._case_of(test) is None:  # or nothing would lead to a fix
-            case_for(self.tx, self.project, test, FindingKind.FLAKY, None, self.act)
+        if self._case_of(test) is None:  # every quarantine needs a case that leads to a fix
+            case_for(self.tx, self.project, test, FindingKind.FLAKY, None, self.by)
             projects.mark_stale(self.tx, self.project.id)
         self.changes.append((None, new))
         return new
@@ -170,7 +172,7 @@ class _Ledger:
         return after
 
     def change(self, test: int, how: Callable[[Quarantine], Quarantine]) -> Quarantine:
-        before = current(self.active(test), self.joins.survivor, self.act.at).get(test)
+        before = current(self.active(test), self.joins.survivor, self.by.at).get(test)
         if before is None:
             raise NotFoundError(f"Test {test} is not in quarantine. Set one first.")
         self._save(before, after := how(before))
@@ -181,7 +183,7 @@ class _Ledger:
             self.end(quarantine, Ending.LIFTED)
 
     def end(self, quarantine: Quarantine, ending: Ending) -> None:
-        self._save(quarantine, rules.ended(quarantine, ending, self.act))
+        self._save(quarantine, rules.ended(quarantine, ending, self.by))
 
     def is_fixed(self, quarantine: Quarantine) -> bool:
         """A fix that was verified before the quarantine was set is evidently not the one it waits for."""
@@ -189,7 +191,7 @@ class _Ledger:
         events = cases.timeline(self.tx, self.project.id, case.id) if case and case.verified else []
         return any(event.kind is EventKind.VERIFIED and event.at > quarantine.set_at for event in events)
 
-    def tell(self) -> None:
+    def record_events(self) -> None:
         """What happened alike to several tests of a case is one event."""
         names: dict[tuple[int, str], list[str]] = defaultdict(list)
         examples = {}
@@ -202,7 +204,7 @@ class _Ledger:
         for key, (before, after) in examples.items():
             case = cases.get_case(self.tx, self.project.id, key[0])
             kind = EventKind.QUARANTINE_ENDED if after.ending else EventKind.QUARANTINED
-            event = self.act.event(kind, rules.describe(before, after, names[key]))
+            event = self.by.event(kind, rules.describe(before, after, names[key]))
             cases.save_changes(self.tx, self.project.id, [noted(case, event)], {case.id: case})
 
     def _save(self, before: Quarantine, after: Quarantine) -> None:
@@ -213,7 +215,7 @@ class _Ledger:
     def active(self, test: int) -> Sequence[Quarantine]:
         """More than one only where two quarantined tests were joined."""
         found = store.quarantines_of_tests(self.tx, self.project.id, self.joins.ids_of(test))
-        return [quarantine for quarantine in found if quarantine.is_active(self.act.at)]
+        return [quarantine for quarantine in found if quarantine.is_active(self.by.at)]
 
     def _case_of(self, test: int) -> Case | None:
         its = cases.cases_of_test(self.tx, self.project.id, test)

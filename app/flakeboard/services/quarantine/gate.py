@@ -8,18 +8,18 @@ from flakeboard.domain.findings import DivergenceKind, HazardKind, Verdict
 from flakeboard.domain.history import Attempts, Upload
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.excusing import (
-    Decision,
-    Failing,
+    FailingTest,
+    GateDecision,
     Group,
     decide,
     group_of,
-    telling_signatures,
+    informative_signatures,
 )
 from flakeboard.domain.quarantine.record import Quarantine, Ruling, current
-from flakeboard.domain.quarantine.upload_outcomes import failed_tests, showings
+from flakeboard.domain.quarantine.upload_outcomes import failed_tests, outcomes_in
 from flakeboard.domain.records import AssessedTest, Finding, StoredUpload, Test
 from flakeboard.services.backend import Backend
-from flakeboard.services.quarantine.gate_history import LookBack
+from flakeboard.services.quarantine.gate_history import GateHistory
 from flakeboard.services.tests import with_assessments
 from flakeboard.store import analyses, assessments, findings
 from flakeboard.store.database import Transaction
@@ -30,33 +30,33 @@ _GREEN_BUT_WRONG = (DivergenceKind.HOLLOW.value, *(kind.value for kind in Hazard
 
 
 @dataclass(frozen=True, slots=True)
-class Judged:
+class JudgedTest:
     test: AssessedTest
-    failing: Failing
+    failing: FailingTest
     group: Group
-    decision: Decision
+    decision: GateDecision
     quarantine: Quarantine | None  # if one is active
 
 
 @dataclass(frozen=True, slots=True)
-class Judgement:
+class UploadJudgement:
     run: int
-    failures: list[Judged]  # what keeps the run red first
+    failures: list[JudgedTest]  # what keeps the run red first
     outage: str | None
     tests_never_reached: int
     introduced: list[tuple[Test, Finding]]
     cached_failures: int  # which are never excused, since the upload holds no attempt to judge
 
 
-def judge_upload(backend: Backend, project: Project, upload_id: int, *, gate: bool) -> Judgement:
-    """Let the analysis catch up first. With `gate`, each quarantine's record gains what it ruled."""
+def judge_upload(backend: Backend, project: Project, upload_id: int, *, gate: bool) -> UploadJudgement:
+    """Let the analysis catch up first. With `gate`, each ruling is stored with its quarantine."""
     now = backend.now()
     with backend.database.read() as tx:
         stored = uploads.get_upload(tx, project.id, upload_id)
         overview = analyses.last_analysis(tx, project.id).overview
-        past = LookBack(tx, project.id, stored.upload, tests.joins(tx, project.id), overview)
+        past = GateHistory(tx, project.id, stored.upload, tests.joins(tx, project.id), overview)
         found = replace(_sort(project, stored, past, now), introduced=_introduced(tx, project, past))
-    red = [each for each in found.failures if each.failing.showing.red]
+    red = [each for each in found.failures if each.failing.outcome.red]
     passes = all(each.decision.ground.excuses for each in red)
     rulings = [
         Ruling(
@@ -68,7 +68,8 @@ def judge_upload(backend: Backend, project: Project, upload_id: int, *, gate: bo
             now,
         )
         for each in red
-        if each.quarantine and (passes or not each.decision.ground.excuses)  # a red run was spared nothing
+        if each.quarantine
+        and (passes or not each.decision.ground.excuses)  # an excuse counts only if the run then passed
     ]
     if gate and rulings and not found.tests_never_reached:
         with backend.write(project) as tx:
@@ -78,33 +79,35 @@ def judge_upload(backend: Backend, project: Project, upload_id: int, *, gate: bo
 
 def judge_together(
     tx: Transaction, project: Project, of_a_change: Sequence[StoredUpload], now: datetime
-) -> dict[int, Judgement]:
-    """By upload, each in the light of all the change's runs. Only failures are looked at."""
+) -> dict[int, UploadJudgement]:
+    """By upload. Each is judged against all runs of the change, and only its failures are."""
     overview, joins = analyses.last_analysis(tx, project.id).overview, tests.joins(tx, project.id)
     packs: dict[int, tuple[Upload, Attempts]] = {}
     found = {}
     for each in of_a_change:
-        past = LookBack(tx, project.id, each.upload, joins, overview, with_hindsight=True, shared_packs=packs)
+        past = GateHistory(
+            tx, project.id, each.upload, joins, overview, with_hindsight=True, shared_packs=packs
+        )
         found[each.upload.id] = _sort(project, each, past, now)
     return found
 
 
-def _sort(project: Project, stored: StoredUpload, past: LookBack, now: datetime) -> Judgement:
+def _sort(project: Project, stored: StoredUpload, past: GateHistory, now: datetime) -> UploadJudgement:
     upload = stored.upload
     outage = next((each.summary for each in past.overview.outages if each.upload == upload.id), None)
     judged = sorted(_judge(past.tx, project, past, outage is not None, now), key=_concern)
-    # The probe says itself whether it got to the end.
+    # The probe reports whether the run finished, so it need not be inferred.
     unreached = 0 if uploads.probe_records(past.tx, [upload.id]) else past.tests_never_reached()
-    return Judgement(upload.run, judged, outage, unreached, [], stored.contents.cached_failures)
+    return UploadJudgement(upload.run, judged, outage, unreached, [], stored.contents.cached_failures)
 
 
-def _concern(judged: Judged) -> tuple[bool, bool, int]:
-    return not judged.failing.showing.red, judged.decision.ground.excuses, list(Group).index(judged.group)
+def _concern(judged: JudgedTest) -> tuple[bool, bool, int]:
+    return not judged.failing.outcome.red, judged.decision.ground.excuses, list(Group).index(judged.group)
 
 
 def _judge(
-    tx: Transaction, project: Project, past: LookBack, in_outage: bool, now: datetime
-) -> Iterator[Judged]:
+    tx: Transaction, project: Project, past: GateHistory, in_outage: bool, now: datetime
+) -> Iterator[JudgedTest]:
     attempts = past.attempts()
     failed = failed_tests(attempts)
     if not failed:
@@ -114,7 +117,7 @@ def _judge(
     held = current(quarantines.quarantines_of_tests(tx, project.id, every_name), past.joins.survivor, now)
     active = {test: quarantine for test, quarantine in held.items() if quarantine.is_active(now)}
     shown = {
-        place: each for place, each in showings(past.upload, attempts, failed).items() if each.signatures
+        place: each for place, each in outcomes_in(past.upload, attempts, failed).items() if each.signatures
     }
     said = texts.signature_texts(tx, {one for each in shown.values() for one in each.signatures})
     flakes = active.keys() | {test for test in failed if assessed[test].assessment.verdict is Verdict.FLAKY}
@@ -123,25 +126,25 @@ def _judge(
         any_failure={test for test, quarantine in active.items() if quarantine.any_failure},
     )
     changes = past.this_change(shown, {test: each.assessment for test, each in assessed.items()})
-    for (test_id, variant), showing in shown.items():
+    for (test_id, variant), outcome in shown.items():
         test = assessed[test_id]
-        signatures = telling_signatures(showing, said)
-        failing = Failing(
-            showing,
+        signatures = informative_signatures(outcome, said)
+        failing = FailingTest(
+            outcome,
             variant,
             signatures,
             test.assessment,
             changes[test_id, variant],
-            test.names.stand_in,
+            test.names.is_collection_error,
             in_outage,
         )
         if streak := streaks.get((test_id, variant)):
             failing = replace(failing, streak=streak, retries=past.retries(test_id, test.assessment, streak))
         decision = decide(failing, held.get(test_id), now)
-        yield Judged(test, failing, group_of(failing, decision), decision, active.get(test_id))
+        yield JudgedTest(test, failing, group_of(failing, decision), decision, active.get(test_id))
 
 
-def _introduced(tx: Transaction, project: Project, past: LookBack) -> list[tuple[Test, Finding]]:
+def _introduced(tx: Transaction, project: Project, past: GateHistory) -> list[tuple[Test, Finding]]:
     """The hollow passes and hazards that this upload shows, and that are new.
 
     One is new unless merged code has shown it before. So running a pull request again does not make it old,
@@ -167,7 +170,7 @@ def _introduced(tx: Transaction, project: Project, past: LookBack) -> list[tuple
     return [(named[finding.test], finding) for finding in new]
 
 
-def _merged_before(tx: Transaction, past: LookBack, shown: Mapping[Finding, tuple[int, ...]]) -> set[int]:
+def _merged_before(tx: Transaction, past: GateHistory, shown: Mapping[Finding, tuple[int, ...]]) -> set[int]:
     earlier = uploads.get_uploads(
         tx, {each for its in shown.values() for each in its if each < past.upload.id}
     )

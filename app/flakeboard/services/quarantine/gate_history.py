@@ -1,4 +1,4 @@
-"""Looks back from an upload, reading no more packs than it takes."""
+"""Loads the history that the gate needs to judge an upload, reading as few packs as it can."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,12 +21,12 @@ from flakeboard.domain.quarantine.this_change import (
 )
 from flakeboard.domain.quarantine.upload_outcomes import (
     Place,
-    Showing,
+    UploadOutcome,
     failed_tests,
     last_to_run,
     left_out,
     never_reached,
-    showings,
+    outcomes_in,
 )
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.store.batches import batches
@@ -42,14 +42,16 @@ _PACKS_AT_ONCE = 10
 
 
 @dataclass(frozen=True, slots=True)
-class LookBack:
+class GateHistory:
     tx: Transaction
     project_id: int
     upload: Upload
     joins: Joins
     overview: Overview
     with_hindsight: bool = False  # the change's later uploads count too
-    shared_packs: dict[int, tuple[Upload, Attempts]] | None = None  # kept for other look-backs
+    shared_packs: dict[int, tuple[Upload, Attempts]] | None = (
+        None  # shared between the uploads that are judged
+    )
 
     def attempts(self) -> Attempts:
         return next(self._packs([self.upload.id]))[1]
@@ -58,23 +60,23 @@ class LookBack:
         return is_merged(upload.origin, self.overview.default_branch)
 
     def this_change(
-        self, latest: Mapping[Place, Showing], assessed: Mapping[int, Assessment]
+        self, latest: Mapping[Place, UploadOutcome], assessed: Mapping[int, Assessment]
     ) -> dict[Place, ThisChange]:
         here, default_branch = self.upload, self.overview.default_branch
         kind = kind_of_change(here.origin, default_branch)
         others = quarantines.uploads_of_change(self.tx, self.project_id, here, default_branch) if kind else []
         own = frozenset([here.id, *others])
-        so_far: dict[Place, list[Showing]] = defaultdict(list)
+        so_far: dict[Place, list[UploadOutcome]] = defaultdict(list)
         in_all_variants: Counter[int] = Counter()
         passes: dict[Place, list[Upload]] = defaultdict(list)  # in other runs of the same code
         for upload, attempts in self._packs(
             [here.id, *[each for each in others if each != here.id][:MOST_UPLOADS]]
         ):
-            for place, showing in showings(upload, attempts, assessed).items():
-                in_all_variants[place[0]] += len(showing.tries)
+            for place, outcome in outcomes_in(upload, attempts, assessed).items():
+                in_all_variants[place[0]] += len(outcome.tries)
                 if (upload.id <= here.id or self.with_hindsight) and upload.origin.env is here.origin.env:
-                    so_far[place].append(showing)
-                    if not showing.red and is_rerun(upload, here):
+                    so_far[place].append(outcome)
+                    if not outcome.red and is_rerun(upload, here):
                         passes[place].append(upload)
         has_runs = partial(pull_requests.has_runs_on, self.tx, self.project_id, default_branch)
         has_history = kind is not None and has_runs()
@@ -83,7 +85,7 @@ class LookBack:
         return {
             (test, variant): ThisChange(
                 own,
-                *count_runs(showing, so_far[test, variant]),
+                *count_runs(outcome, so_far[test, variant]),
                 in_all_variants[test],
                 kind,
                 default_branch if has_history else None,
@@ -92,7 +94,7 @@ class LookBack:
                 passed_on_same_code=bool(passes[test, variant]),
                 passed_on_rerun=any(is_later_run(each, here) for each in passes[test, variant]),
             )
-            for (test, variant), showing in latest.items()
+            for (test, variant), outcome in latest.items()
         }
 
     def _failed_on_merged_code(self, assessed: Mapping[int, Assessment], own: frozenset[int]) -> set[int]:
@@ -101,9 +103,9 @@ class LookBack:
         merged = {each for each, its in stored.items() if self.is_merged(its.upload)}
         return {test for test, its in failed_in.items() if its & merged}
 
-    def streaks(self, latest: Mapping[Place, Showing], any_failure: set[int]) -> dict[Place, Streak]:
+    def streaks(self, latest: Mapping[Place, UploadOutcome], any_failure: set[int]) -> dict[Place, Streak]:
         """An earlier failure adds to a streak if it is of the same kind, or the test is in `any_failure`."""
-        found = {place: [showing] for place, showing in latest.items()}
+        found = {place: [outcome] for place, outcome in latest.items()}
         unended = set(found)
         outages = {outage.upload for outage in self.overview.outages}
         ids = (
@@ -112,13 +114,13 @@ class LookBack:
             else []
         )
         for upload, attempts in self._packs([each for each in ids if each not in outages]):
-            for place, showing in showings(upload, attempts, {test for test, _ in unended}).items():
+            for place, outcome in outcomes_in(upload, attempts, {test for test, _ in unended}).items():
                 if place not in unended:
                     continue
-                if showing.passed:
+                if outcome.passed:
                     unended.remove(place)
-                elif place[0] in any_failure or set(showing.signatures) & set(latest[place].signatures):
-                    found[place].append(showing)
+                elif place[0] in any_failure or set(outcome.signatures) & set(latest[place].signatures):
+                    found[place].append(outcome)
             if not unended:
                 break
         unmerged = not self.is_merged(self.upload)
@@ -127,12 +129,12 @@ class LookBack:
     def retries(self, test: int, assessment: Assessment, streak: Streak) -> Odds | None:
         if streak.attempts == streak.tries:
             return None
-        began = streak.showings[-1].upload
+        began = streak.outcomes[-1].upload
         counted = {
             f.upload for f in assessment.failures if f.standing is Standing.COUNTED and f.upload < began
         }
         packs = self._packs(sorted(counted)[-RETRIES_WEIGHED:])
-        return odds_of_retries([each for pack in packs for each in showings(*pack, [test]).values()])
+        return odds_of_retries([each for pack in packs for each in outcomes_in(*pack, [test]).values()])
 
     def tests_never_reached(self) -> int:
         attempts = self.attempts()

@@ -11,7 +11,7 @@ from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import Ending, Quarantine, Ruling, Signature, current
 from flakeboard.domain.quarantine.terms import (
-    Advice,
+    SignatureAdvice,
     advice_on_signatures,
     failing_tests,
     uploads_of_the_flake,
@@ -71,7 +71,7 @@ class SignatureChoice:
     """One tick box of the form."""
 
     signature: Signature
-    advice: Advice
+    advice: SignatureAdvice
     tests: Sequence[int]
     message: str | None  # of the latest failure that had the signature
 
@@ -149,13 +149,16 @@ def signature_choices(backend: Backend, project: Project, test_ids: Sequence[int
     choices = [
         SignatureChoice(one, advice, its, messages.get(one.id)) for (one, advice), its in sharing.items()
     ]
-    advised = [choice for choice in choices if choice.advice is Advice.EXCUSE]
-    return advised + [choice for choice in choices if choice.advice is not Advice.EXCUSE][:CHOICES_OFFERED]
+    advised = [choice for choice in choices if choice.advice is SignatureAdvice.EXCUSE]
+    return (
+        advised
+        + [choice for choice in choices if choice.advice is not SignatureAdvice.EXCUSE][:CHOICES_OFFERED]
+    )
 
 
 def advised_signatures(
     tx: Transaction, project: Project, joins: Joins, test: int, now: datetime
-) -> dict[Signature, Advice]:
+) -> dict[Signature, SignatureAdvice]:
     ids = joins.ids_of(test)
     assessment = assessments.get_assessments(tx, [test]).get(test)
     flakes = store.signatures_in(tx, ids, uploads_of_the_flake(assessment) if assessment else ())
@@ -176,7 +179,9 @@ def _uncovered(
     if active.any_failure:
         return []
     advised = advice_on_signatures(store.signatures_first_seen(tx, test_ids), (), active, now)
-    return [each for each, advice in advised.items() if advice is not Advice.EXCUSE][:SIGNATURES_OFFERED]
+    return [each for each, advice in advised.items() if advice is not SignatureAdvice.EXCUSE][
+        :SIGNATURES_OFFERED
+    ]
 
 
 def _reports(

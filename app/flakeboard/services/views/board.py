@@ -1,4 +1,4 @@
-"""Everything that the board shows: its columns, and the trouble that stands apart from flakes."""
+"""Everything that the board shows: its columns, and the broken tests and outages beside them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ from flakeboard.store.triage.case_lists import CaseFilter
 
 BROKEN_SHOWN = 3
 COSTLIEST_SHOWN = 3
-# An older outage is history, which the overview keeps.
+# Older outages are shown on the overview only.
 RECENT_OUTAGE = timedelta(days=7)
 
 
@@ -123,7 +123,7 @@ def report_board(
 
 
 def board_revision(backend: Backend, project: Project) -> str:
-    """Differs whenever the board may, and costs one count."""
+    """A value that changes whenever the board may have changed. It costs one count query."""
     with backend.database.read() as tx:
         return revision_of(tx, project)
 

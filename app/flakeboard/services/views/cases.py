@@ -12,7 +12,7 @@ from flakeboard.services.backend import Backend
 from flakeboard.services.cases.lookup import list_cases
 from flakeboard.services.tests import assessed_by_id
 from flakeboard.services.views.board import revision_of
-from flakeboard.services.views.evidence import Evidence, gather_evidence
+from flakeboard.services.views.evidence import EvidenceReport, gather_evidence
 from flakeboard.store import analyses
 from flakeboard.store.database import Transaction
 from flakeboard.store.results import failure_groups, runs, tests, uploads
@@ -41,7 +41,7 @@ class StillStored:
 class CaseReport:
     case: Case
     timeline: list[Event]
-    lead: Evidence
+    lead: EvidenceReport
     tests: dict[int, AssessedTest]  # the first few
     stored: StillStored
     revision: str

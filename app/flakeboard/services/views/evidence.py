@@ -1,4 +1,4 @@
-"""What is known against one test, as its own page and its case's page both show it."""
+"""The evidence about one test, which its own page and its case's page both show."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,7 @@ SIGNATURES_SHOWN = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class EvidenceReport:
     test: AssessedTest
     finding: CaseFinding | None  # what the page is about; None for a test that is only suspect, or healthy
     case: Case | None  # about that finding
@@ -91,19 +91,19 @@ def gather_evidence(
     test: AssessedTest,
     finding: CaseFinding | None,
     case: Case | None,
-) -> Evidence:
+) -> EvidenceReport:
     window = analyses.last_analysis(tx, project.id).window
     # A case outlives the window, and must still show what its test's failures said.
     since = window.start if window and (test.ci + test.local).failed else None
     scope = FailureScope(project.id, since, tests=joins.ids_of(test.id))
     hunted = [hunt.id for hunt in case.hunts] if case else []
-    return Evidence(
+    return EvidenceReport(
         test=test,
         finding=finding,
         case=case,
         hunts=hunts.list_hunts(tx, project.id, HuntFilter(hunted), len(hunted)) if hunted else [],
         scope=scope,
-        failures=group_failures(tx, scope, SIGNATURES_SHOWN, preferred=_telling_uploads(test.assessment)),
+        failures=group_failures(tx, scope, SIGNATURES_SHOWN, preferred=_verdict_uploads(test.assessment)),
         uncounted_runs={
             standing: len(runs)
             for standing, runs in runs_by_standing(tx, test.assessment).items()
@@ -125,7 +125,7 @@ def most_pressing(test: AssessedTest, case: Case | None) -> tuple[CaseFinding | 
     return found[0], case if any(each.topic == found[0].topic for each in in_case) else None
 
 
-def _telling_uploads(assessment: Assessment) -> set[int]:
+def _verdict_uploads(assessment: Assessment) -> set[int]:
     """Those whose failures the verdict rests on."""
     telling = (
         (Standing.REGRESSION, Standing.ALWAYS_FAILS_HERE) if assessment.breakage else (Standing.COUNTED,)

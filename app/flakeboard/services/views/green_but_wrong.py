@@ -30,7 +30,7 @@ class TouchedResource:
 
 
 @dataclass(frozen=True, slots=True)
-class Coverage:
+class ProbeCoverage:
     """How much of one side's latest uploads the probe saw."""
 
     env: Env
@@ -45,7 +45,7 @@ class GreenButWrong:
     resources: list[TouchedResource]  # the gravest kind first, then by how many tests touch it
     hollow: list[tuple[Test, Divergence]]
     unconfirmed: list[tuple[Test, Divergence]]  # faster on one side, and not known to be hollow
-    coverage: list[Coverage]
+    coverage: list[ProbeCoverage]
     case_of_hollow: dict[int, int]  # by test
 
 
@@ -87,7 +87,7 @@ def _in_open_cases(tx: Transaction, project: Project) -> list[tuple[Member, int]
     return [(member, case.id) for case in listed for member in case.members]
 
 
-def _coverage(tx: Transaction, project: Project, env: Env) -> Coverage:
+def _coverage(tx: Transaction, project: Project, env: Env) -> ProbeCoverage:
     sources = upload_lists.latest_uploads(tx, project.id, env, UPLOADS_FOR_COVERAGE)
     observed, unseen, producers = 0, set[str](), Counter[str]()
     for source in sources:
@@ -97,6 +97,6 @@ def _coverage(tx: Transaction, project: Project, env: Env) -> Coverage:
             unseen.update(record.unseen)
         else:
             producers.update(source.producers)
-    return Coverage(
+    return ProbeCoverage(
         env, len(sources), observed, [name for name, _ in producers.most_common()], sorted(unseen)
     )

@@ -12,7 +12,7 @@ from flakeboard.domain.history import NO_ID
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest, Occurrence
 from flakeboard.domain.runners import hidden_retries_advice
-from flakeboard.domain.weeks import CaseChanges, Comparison, Week, case_changes, compare_weeks
+from flakeboard.domain.weeks import Week, WeekComparison, WeeklyCaseCounts, case_changes, compare_weeks
 from flakeboard.domain.window import Window
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import worst_tests
@@ -28,7 +28,7 @@ from flakeboard.store.triage import case_lists, cases
 from flakeboard.store.triage.case_lists import CaseFilter
 
 TOP = 5
-# Enough to meet each of a project's runners, and to forget one that it has left.
+# Enough uploads to see each runner that a project uses, and few enough to miss one that it has dropped.
 UPLOADS_FOR_ADVICE = 200
 
 
@@ -37,7 +37,7 @@ class ProjectSummary:
     project: Project
     verdicts: dict[Verdict, int]
     last_run_at: datetime | None
-    runs: Comparison
+    runs: WeekComparison
     opened: int  # cases, this week
     fixed: int
 
@@ -48,10 +48,10 @@ class ProjectsReport:
     projects: list[ProjectSummary]
 
     @property
-    def runs(self) -> Comparison:
+    def runs(self) -> WeekComparison:
         return sum(
             (each.runs for each in self.projects if each.runs.now.has_runs or each.runs.before.has_runs),
-            Comparison(),
+            WeekComparison(),
         )
 
 
@@ -69,7 +69,7 @@ def summarise_projects(backend: Backend) -> ProjectsReport:
                 p,
                 verdicts[p.id],
                 latest.get(p.id),
-                compared.get(p.id, Comparison()),
+                compared.get(p.id, WeekComparison()),
                 *cases.get(p.id, (0, 0)),
             )
             for p in projects.all_projects(tx)
@@ -137,9 +137,9 @@ class WeekReport:
     week: Week
     window: Window | None
     is_latest: bool
-    runs: Comparison
-    cases: CaseChanges
-    cases_before: CaseChanges
+    runs: WeekComparison
+    cases: WeeklyCaseCounts
+    cases_before: WeeklyCaseCounts
     # These are as of now, whichever week was asked for.
     still_open: int
     waiting: list[Case]

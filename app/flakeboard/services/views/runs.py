@@ -123,7 +123,7 @@ def summarise_run(run: Run, overview: Overview) -> RunSummary:
 
 
 def _failed_job(tx: Transaction, summary: RunSummary) -> Upload | None:
-    """Best one that ended red, which one whose retries all passed did not, and then one without an outage."""
+    """Prefers a job that ended red to one that passed on retry, and then one without an outage."""
     failing = {
         stored.upload.id: stored.upload
         for stored in summary.run.uploads

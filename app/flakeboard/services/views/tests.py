@@ -9,7 +9,7 @@ from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest, Test
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import assessed_by_id, with_assessments
-from flakeboard.services.views.evidence import Evidence, gather_evidence, most_pressing
+from flakeboard.services.views.evidence import EvidenceReport, gather_evidence, most_pressing
 from flakeboard.services.views.failure_groups import with_tests
 from flakeboard.services.views.histories import Histories, plotted_divergence, recent_histories
 from flakeboard.store import analyses, findings
@@ -38,7 +38,7 @@ class TestListing:
 
 @dataclass(frozen=True, slots=True)
 class TestReport:
-    evidence: Evidence
+    evidence: EvidenceReport
     first_seen_at: datetime
     earlier: list[Test]  # its names before a rename
     signatures: int

@@ -9,7 +9,7 @@ from sqlalchemy import Row, delete, func, insert, select, update
 
 from flakeboard.domain.alerts.alert import Alert, Topic
 from flakeboard.domain.alerts.destinations import Delivery, State
-from flakeboard.domain.alerts.triggers import Watch
+from flakeboard.domain.alerts.triggers import AlertCursor
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
 from flakeboard.store.documents import ALERT
@@ -93,12 +93,12 @@ def _delivery(row: Row[*tuple[Any, ...]]) -> Delivery:
     return replace(Delivery(**row._asdict()), state=State(row.state))
 
 
-def recall(tx: Transaction, project_id: int, topic: Topic) -> dict[int, datetime]:
+def already_alerted(tx: Transaction, project_id: int, topic: Topic) -> dict[int, datetime]:
     query = select(alert_memory).filter_by(project_id=project_id, topic=topic.value)
     return {row.subject: row.at for row in tx.execute(query)}
 
 
-def remember(tx: Transaction, project_id: int, topic: Topic, noticed: Mapping[int, datetime]) -> None:
+def mark_alerted(tx: Transaction, project_id: int, topic: Topic, noticed: Mapping[int, datetime]) -> None:
     own = {"project_id": project_id, "topic": topic.value}
     for batch in batches(noticed):
         tx.execute(delete(alert_memory).filter_by(**own).where(alert_memory.c.subject.in_(batch)))
@@ -107,11 +107,11 @@ def remember(tx: Transaction, project_id: int, topic: Topic, noticed: Mapping[in
         )
 
 
-def find_watch(tx: Transaction, project_id: int) -> Watch | None:
+def find_cursor(tx: Transaction, project_id: int) -> AlertCursor | None:
     row = tx.execute(select(alert_watches).filter_by(project_id=project_id)).first()
-    return Watch(row.began_at, row.newest_upload, row.basis) if row else None
+    return AlertCursor(row.began_at, row.newest_upload, row.basis) if row else None
 
 
-def save_watch(tx: Transaction, project_id: int, watch: Watch) -> None:
+def save_cursor(tx: Transaction, project_id: int, cursor: AlertCursor) -> None:
     tx.execute(delete(alert_watches).filter_by(project_id=project_id))
-    tx.execute(insert(alert_watches).values(project_id=project_id, **asdict(watch)))
+    tx.execute(insert(alert_watches).values(project_id=project_id, **asdict(cursor)))

@@ -21,14 +21,14 @@ from flakeboard.store.results.identities import add_tests, find_tests
 from flakeboard.store.results.texts import text_hash
 from flakeboard.store.tables.tests import test_literals
 
-# A test that has been spelled anew at this many commits varies, even if a spelling comes again by chance.
+# A name that was different at this many commits is volatile, even if one spelling recurs by chance.
 _COMMITS_THAT_VARY = 3
 _MOST_SPELLINGS = 100
 _DATE_FORMS = ("%Y-%m-%d", "%Y%m%d", "%Y_%m_%d", "%Y/%m/%d", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%b %d")
 
 
 @dataclass(frozen=True)
-class Occasion:
+class NameSource:
     """The upload in which some names were seen."""
 
     project_id: int
@@ -42,7 +42,7 @@ class Occasion:
         return self.digest if identity.key != _keys(identity).literal else self.commit or self.digest
 
     def may_be_constant(self, identity: Identity) -> bool:
-        """Today's date comes back all day."""
+        """A name with today's date recurs all day, and is still no constant."""
         return _keys(identity).may_be_constant and not any(
             date in identity.names.name for date in self._dates
         )
@@ -53,20 +53,20 @@ class Occasion:
 
 
 def ids_of_volatile_names(
-    tx: Transaction, occasion: Occasion, identities: Sequence[Identity], *, cached: Container[str]
+    tx: Transaction, source: NameSource, identities: Sequence[Identity], *, cached: Container[str]
 ) -> tuple[dict[str, int], set[str]]:
     """Ids by key, and the keys whose id can never change. A `cached` name proves nothing by coming back."""
-    ids, constants = _by_first_spelling(tx, occasion, identities, cached)
+    ids, constants = _by_first_spelling(tx, source, identities, cached)
     plain = {each.key for each in identities if each.key == _keys(each).literal}
     # Release 0.1.0 stored such a name as it is, unless it held a UUID.
-    stored_plain = find_tests(tx, occasion.project_id, [key for key in plain if key not in ids])
+    stored_plain = find_tests(tx, source.project_id, [key for key in plain if key not in ids])
     ids |= stored_plain
     ids |= _by_pattern(
-        tx, occasion, [each for each in identities if each.key not in ids], set(ids.values()), cached
+        tx, source, [each for each in identities if each.key not in ids], set(ids.values()), cached
     )
     for batch in batches(ids.values()):
-        _update(tx, batch, last_job=occasion.job)
-    ids |= _add(tx, occasion, [each for each in identities if each.key not in ids])
+        _update(tx, batch, last_job=source.job)
+    ids |= _add(tx, source, [each for each in identities if each.key not in ids])
     return ids, (constants & plain) | stored_plain.keys()
 
 
@@ -90,21 +90,21 @@ def _update(tx: Transaction, test_ids: Sequence[int], **values: object) -> None:
 
 
 def _by_first_spelling(
-    tx: Transaction, occasion: Occasion, identities: Sequence[Identity], cached: Container[str]
+    tx: Transaction, source: NameSource, identities: Sequence[Identity], cached: Container[str]
 ) -> tuple[dict[str, int], set[str]]:
     """Also gives the keys of those that were already known to be constants."""
     ids, constants = {}, set()
-    query = select(test_literals).where(test_literals.c.project_id == occasion.project_id)
+    query = select(test_literals).where(test_literals.c.project_id == source.project_id)
     for batch in batches(identities):
         by_hash = {text_hash(_keys(each).literal): each for each in batch}
         recurring = []
         for row in tx.execute(query.where(is_among(tx, test_literals.c.literal_hash, list(by_hash)))).all():
             identity = by_hash[row.literal_hash]
             ids[identity.key] = row.test_id
-            is_back = row.first_digest != occasion.seen_in(identity) and identity.key not in cached
+            is_back = row.first_digest != source.seen_in(identity) and identity.key not in cached
             if row.recurs:
                 constants.add(identity.key)
-            elif is_back and not _varies(row) and occasion.may_be_constant(identity):
+            elif is_back and not _varies(row) and source.may_be_constant(identity):
                 recurring.append(row.test_id)
         _update(tx, recurring, recurs=True)
     return ids, constants
@@ -112,7 +112,7 @@ def _by_first_spelling(
 
 def _by_pattern(
     tx: Transaction,
-    occasion: Occasion,
+    source: NameSource,
     identities: Sequence[Identity],
     taken: set[int],
     cached: Container[str],
@@ -122,19 +122,19 @@ def _by_pattern(
     hashes = {each.key: (text_hash(each.key), text_hash(_keys(each).pattern)) for each in identities}
     free: dict[bytes, deque[Row[Any]]] = defaultdict(deque)
     earlier: dict[str, str] = {}  # spellings that were taken for another test's, and where they were seen
-    query = select(test_literals).where(test_literals.c.project_id == occasion.project_id).order_by("test_id")
+    query = select(test_literals).where(test_literals.c.project_id == source.project_id).order_by("test_id")
     for batch in batches({one for pair in hashes.values() for one in pair}):
         for row in tx.execute(query.where(is_among(tx, test_literals.c.pattern_hash, batch))):
             if not _varies(row):
                 earlier |= row.other_spellings or {}
-            if not (row.recurs or row.test_id in taken or (occasion.job and row.last_job == occasion.job)):
+            if not (row.recurs or row.test_id in taken or (source.job and row.last_job == source.job)):
                 free[row.pattern_hash].append(row)
     ids = {}
     for identity in identities if free else ():
-        spelling, here = _short(_keys(identity).literal), _short(occasion.seen_in(identity))
+        spelling, here = _short(_keys(identity).literal), _short(source.seen_in(identity))
         is_back = earlier.get(spelling, here) != here and identity.key not in cached
         waiting = next(filter(None, map(free.get, hashes[identity.key])), None)
-        if waiting and not (is_back and occasion.may_be_constant(identity)):
+        if waiting and not (is_back and source.may_be_constant(identity)):
             row = waiting.popleft()
             ids[identity.key], others = row.test_id, row.other_spellings or {}
             if not _varies(row) and len(others) < _MOST_SPELLINGS:
@@ -142,18 +142,18 @@ def _by_pattern(
     return ids
 
 
-def _add(tx: Transaction, occasion: Occasion, identities: Sequence[Identity]) -> dict[str, int]:
+def _add(tx: Transaction, source: NameSource, identities: Sequence[Identity]) -> dict[str, int]:
     names = {_keys(each).literal: each.names for each in identities}
-    added = add_tests(tx, occasion.project_id, names, occasion.at)
+    added = add_tests(tx, source.project_id, names, source.at)
     rows = (
         {
             "test_id": added[_keys(each).literal],
-            "project_id": occasion.project_id,
+            "project_id": source.project_id,
             "literal_hash": text_hash(_keys(each).literal),
             "pattern_hash": text_hash(_keys(each).pattern),
-            "first_digest": occasion.seen_in(each),
+            "first_digest": source.seen_in(each),
             "recurs": False,
-            "last_job": occasion.job,
+            "last_job": source.job,
         }
         for each in identities
     )

@@ -1,4 +1,4 @@
-"""Destinations, the outbox, and what has been noticed already."""
+"""Destinations, the outbox, and what has been alerted on already."""
 
 from sqlalchemy import Column, Index, Integer, Table
 

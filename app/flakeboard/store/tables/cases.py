@@ -54,7 +54,7 @@ quarantines = Table(
     sqlite_autoincrement=True,
 )
 
-# Uploads and signatures are named and not referred to, so that the record outlasts them.
+# Uploads and signatures have no foreign key here, so that the ruling outlives them.
 quarantine_rulings = Table(
     "quarantine_rulings",
     metadata,

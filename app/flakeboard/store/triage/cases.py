@@ -35,7 +35,7 @@ def unmerged_cases(tx: Transaction, project_id: int) -> list[Case]:
 
 
 def stored_forms(tx: Transaction, project_id: int) -> list[str]:
-    """Equal for as long as no case changes, and far quicker to read than the cases."""
+    """The raw JSON, to detect a concurrent edit. It is far quicker to read than the parsed cases."""
     return list(tx.scalars(select(cases.c.body).where(cases.c.project_id == project_id).order_by(cases.c.id)))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
-from flakeboard.domain.owners.copies import Copy, Revision
+from flakeboard.domain.owners.copies import CodeownersCopy, Revision
 from flakeboard.domain.owners.ownership import NOBODY, owner_name
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
@@ -22,7 +22,7 @@ from flakeboard.store.tables.tests import tests
 class Backlog:
     """Tests that a copy has not been applied to."""
 
-    copy: Copy
+    copy: CodeownersCopy
     hash: bytes
     tests: list[int]
 
@@ -32,7 +32,7 @@ def find_revision(tx: Transaction, project_id: int) -> Revision | None:
     return CODEOWNERS_REVISION.load(stored) if stored else None
 
 
-def save_copy(tx: Transaction, project_id: int, revision: Revision, copy: Copy) -> bool:
+def save_copy(tx: Transaction, project_id: int, revision: Revision, copy: CodeownersCopy) -> bool:
     """Returns whether it says anything new."""
     body = CODEOWNERS.dump(copy)
     own = codeowners.c.project_id == project_id

@@ -10,7 +10,7 @@ from flakeboard.domain.wording import plural
 from flakeboard.services.backend import Backend
 from flakeboard.services.pull_requests import JudgedPush
 from flakeboard.services.quarantine import gate
-from flakeboard.services.quarantine.gate import Judged
+from flakeboard.services.quarantine.gate import JudgedTest
 from flakeboard.services.views.failure_groups import messages_of
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.paths import case_page, pull_request_page, run_page, test_page
@@ -58,7 +58,9 @@ def show_pull_request(backend: Backend, project: Project, number: int, push: Jud
     )
 
 
-def show_judgement(backend: Backend, project: Project, upload_id: int, found: gate.Judgement) -> Judgement:
+def show_judgement(
+    backend: Backend, project: Project, upload_id: int, found: gate.UploadJudgement
+) -> Judgement:
     groups: Counter[Group] = Counter()
     shown = []
     for each in found.failures:
@@ -67,7 +69,7 @@ def show_judgement(backend: Backend, project: Project, upload_id: int, found: ga
             shown.append(each)
     occurrences = [Occurrence(upload_id, each.decision.signature.id, each.test.id) for each in shown]
     messages = messages_of(backend, occurrences)
-    counts = Counter((each.failing.showing.red, each.decision.ground.excuses) for each in found.failures)
+    counts = Counter((each.failing.outcome.red, each.decision.ground.excuses) for each in found.failures)
     return Judgement(
         upload=upload_id,
         page=run_page(project.name, found.run),
@@ -88,8 +90,8 @@ def show_judgement(backend: Backend, project: Project, upload_id: int, found: ga
     )
 
 
-def _show(project: str, judged: Judged, message: str | None) -> JudgedFailure:
-    test, showing, change = judged.test, judged.failing.showing, judged.failing.change
+def _show(project: str, judged: JudgedTest, message: str | None) -> JudgedFailure:
+    test, outcome, change = judged.test, judged.failing.outcome, judged.failing.change
     decision, quarantine = judged.decision, judged.quarantine
     failures, runs = change.record_without(test.assessment) or (None, None)
     return JudgedFailure(
@@ -99,8 +101,8 @@ def _show(project: str, judged: Judged, message: str | None) -> JudgedFailure:
         node_id=test.names.node_id,
         variant=judged.failing.variant,
         group=judged.group,
-        passed_on_retry=not showing.red,
-        failed_attempts=len(showing.signatures),
+        passed_on_retry=not outcome.red,
+        failed_attempts=len(outcome.signatures),
         signature=decision.signature.id,
         signature_text=decision.signature.text,
         message=message or decision.signature.text,

@@ -1,4 +1,7 @@
-"""Copies domain values into the API's shapes, so that a field is public only if `wire` lists it."""
+"""Copies domain values into the API's shapes, so that a field is public only if `wire` lists it.
+
+Pydantic's `from_attributes` does not fill plain dataclasses, which `wire` must be for the light client.
+"""
 
 from collections.abc import Callable, Hashable
 from dataclasses import fields, is_dataclass

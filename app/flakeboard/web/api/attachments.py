@@ -4,12 +4,13 @@ from urllib.parse import quote
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.domain.attachments import OPAQUE
 from flakeboard.domain.errors import InvalidError
 from flakeboard.probe.reporting.attachment_paths import MAX_PATH_CHARS
 from flakeboard.services import attachments
 from flakeboard.web.api._shapes import shaped
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
 from flakeboard.web.paths import PROJECT_API
 from flakeboard.web.upload_queue import Body, UploadQueue

@@ -3,12 +3,13 @@ from functools import partial
 
 from fastapi import APIRouter, Request
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.domain.alerts.destinations import Destination
 from flakeboard.services.alerts.destinations import Choices, Destinations
 from flakeboard.services.alerts.sending import send_now
 from flakeboard.web.api._paging import Paged
 from flakeboard.web.api._shapes import shaped
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Id, ManagedDestinations
 from flakeboard.web.paths import PROJECT_API
 from flakeboard.web.rendering.templating import server_address

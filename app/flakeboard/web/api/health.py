@@ -4,11 +4,12 @@ from anyio import CapacityLimiter, move_on_after, to_thread
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge, generate_latest
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.domain.errors import DiskFullError, UnavailableError
 from flakeboard.services.projects import list_projects
 from flakeboard.services.tests import count_tests
 from flakeboard.store.results.tests import TestFilter
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Calling, UsesBackend
 
 DATABASE_SECONDS = 3

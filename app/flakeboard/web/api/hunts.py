@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.report import Hunt, HuntReport
 from flakeboard.domain.hunts.result import Pollution, Tally, Victim
@@ -13,7 +14,7 @@ from flakeboard.services import hunts
 from flakeboard.store.triage.hunts import HuntFilter
 from flakeboard.web.api._paging import Paged
 from flakeboard.web.api._shapes import shaped
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend
 from flakeboard.web.paths import PROJECT_API, case_page, test_page
 from flakeboard.wire import hunts as wire
@@ -67,7 +68,7 @@ def _show(hunt: Hunt) -> wire.Hunt:
     return shaped(wire.Hunt, hunt, hunt.report, hunt.origin, hunted_as=hunt.report.test, replays=replays)
 
 
-def _receipt(project: Project, filed: hunts.Filed) -> wire.HuntReceipt:
+def _receipt(project: Project, filed: hunts.StoredHuntResult) -> wire.HuntReceipt:
     case, others = filed.case, list(filed.other_cases)
     if case is None:
         return wire.HuntReceipt(filed.hunt, None, None, test_page(project.name, filed.test), others)

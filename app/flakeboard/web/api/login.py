@@ -1,7 +1,8 @@
 from fastapi import APIRouter
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.services.access.tokens import revoke_token
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Calling, UsesBackend
 from flakeboard.web.paths import API
 from flakeboard.wire.logins import Login

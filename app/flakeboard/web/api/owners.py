@@ -5,11 +5,12 @@ from fastapi.routing import APIRoute
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
 from starlette.types import Receive, Scope, Send
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.domain.owners.copies import (
     LARGEST_FILE,
     LONGEST_PATH,
     MOST_TEST_FILES,
-    Copy,
+    CodeownersCopy,
     Revision,
     Syntax,
 )
@@ -17,7 +18,7 @@ from flakeboard.domain.projects import Project
 from flakeboard.services import owners
 from flakeboard.services.backend import Backend
 from flakeboard.services.projects import last_analysis
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import NamedProject, UsesBackend
 from flakeboard.web.middleware.load_limits import lift_body_limit
 from flakeboard.web.paths import PROJECT_API
@@ -65,7 +66,7 @@ def get_codeowners(backend: UsesBackend, project: NamedProject) -> HeldCodeowner
 def put_codeowners(backend: UsesBackend, project: NamedProject, sent: Codeowners) -> HeldCodeowners:
     """An older copy never replaces a newer. The answer names the one that is held afterwards."""
     revision = Revision(sent.commit, sent.committed_at, sent.ancestors)
-    copy = Copy(sent.text, sent.syntax, sent.test_files)
+    copy = CodeownersCopy(sent.text, sent.syntax, sent.test_files)
     return _show(backend, project, owners.offer_codeowners(backend, project, revision, copy))
 
 

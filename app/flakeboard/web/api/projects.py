@@ -2,13 +2,14 @@ from dataclasses import asdict
 
 from fastapi import APIRouter
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.services import projects
 from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.tests import count_tests
 from flakeboard.store.results.tests import TestFilter
 from flakeboard.web.api._paging import Paged
 from flakeboard.web.api._shapes import shaped
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import AnalysedProject, Calling, NamedProject, UsesBackend
 from flakeboard.web.paths import API, PROJECT_API
 from flakeboard.wire import projects as wire

@@ -1,8 +1,9 @@
 from fastapi import APIRouter
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.services import pull_requests
 from flakeboard.web.api._judgements import show_pull_request
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import AnalysedProject, Id, NamedProject, UsesBackend
 from flakeboard.web.paths import PROJECT_API
 from flakeboard.wire.pull_requests import PullRequest

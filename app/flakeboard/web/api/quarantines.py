@@ -2,6 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.domain.quarantine.record import Ruling
 from flakeboard.domain.quarantine.terms import Terms
 from flakeboard.services.cases.lookup import get_case
@@ -13,7 +14,7 @@ from flakeboard.services.tests import get_test
 from flakeboard.web.api._judgements import show_judgement
 from flakeboard.web.api._paging import Key, Paged, moment_key
 from flakeboard.web.api._shapes import shaped
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend
 from flakeboard.web.paths import PROJECT_API
 from flakeboard.wire import quarantines as wire

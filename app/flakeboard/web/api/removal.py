@@ -2,8 +2,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.services import removal
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
 from flakeboard.web.paths import PROJECT_API
 from flakeboard.wire.projects import Retention

@@ -4,6 +4,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.domain.cases.editing import parse_mentions
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.parameters import MAX_NUMBER, parse_origin, parse_time
@@ -15,7 +16,7 @@ from flakeboard.services.new_tests import compare_with_default_branch, keep_new_
 from flakeboard.services.tests import findings_since
 from flakeboard.services.views.overview import report_project
 from flakeboard.web.api._shapes import shaped
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import AnalysedProject, Id, NamedProject, UsesBackend
 from flakeboard.web.ignored_parameters import unknown_parameter
 from flakeboard.web.paths import PROJECT_API, case_page, run_page, test_page

@@ -31,7 +31,7 @@ _SHAPES: dict[str, str] = {
 
 
 def grid_header(runs: Sequence[Run], outages: Collection[int], runs_url: str) -> Markup:
-    """Dates, and a bar of each run's failures. The root keeps an outage from flattening the rest."""
+    """Dates, and a bar of each run's failures. On a root scale, an outage does not flatten the rest."""
     most = max((run.attempts.failed for run in runs), default=0) or 1
     parts, dated = [], (-COLUMNS_PER_DATE, "")
     for column, run in enumerate(runs):

@@ -61,7 +61,7 @@ def _limited(scope: Scope, receive: Receive) -> Receive:
 
 
 def _overloaded() -> JSONResponse:
-    """Not a page: rendering one would take a thread and a query, which is just what is short."""
+    """Not a page: rendering one needs a thread and a query, and the server has run out of both."""
     detail = "The server has too many requests under way. Nothing was changed; try again shortly."
     problem = {"title": "Service Unavailable", "status": 503, "detail": detail}
     return JSONResponse(problem, 503, {"Retry-After": str(RETRY_AFTER_SECONDS)}, "application/problem+json")

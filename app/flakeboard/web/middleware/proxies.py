@@ -20,7 +20,7 @@ def is_loopback(host: str) -> bool:
 
 
 def is_from_afar(request: Request) -> bool:
-    """A foreign host name means DNS rebinding or a proxy; either would show an open server to strangers."""
+    """A foreign host name means DNS rebinding or a proxy. Either would expose an open server."""
     try:
         host = urlsplit("//" + request.headers.get("host", "")).hostname or ""
     except ValueError:
@@ -44,7 +44,7 @@ def place_under(scope: Scope, root: str) -> None:
 
 
 def restore_address(scope: Scope, settings: Settings, *, trusted: bool) -> None:
-    """Put back the client, scheme and host. Forwarding headers count only if their sender is `trusted`."""
+    """Restore the client, scheme and host. Forwarding headers count only if their sender is `trusted`."""
     scheme, host = "", ""
     if trusted:
         headers = Headers(scope=scope)
@@ -59,7 +59,7 @@ def restore_address(scope: Scope, settings: Settings, *, trusted: bool) -> None:
 
 
 def _client(hops: list[str], peer: str, settings: Settings) -> str:
-    """The nearest hop that is not our own proxy. It may have made up everything before itself."""
+    """The nearest hop that is not our own proxy. Earlier entries could be forged by it."""
     for hop in reversed(hops):
         try:
             peer = str(ip_address(_without_port(hop)))

@@ -29,7 +29,7 @@ def mark_unsaved(request: Request) -> None:
 
 
 class RepeatedForms:
-    """It stands inside the guard, so a repeat needs the same rights as the first."""
+    """It runs after `Guard`, so a repeat needs the same rights as the first."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -96,7 +96,7 @@ def _is_form(request: Request) -> bool:
 
 
 async def _earlier_answer(form: SentForm) -> Response | None:
-    """None if it falls to this request to carry the form out."""
+    """None if this request is the first, and so must be carried out."""
     while not await to_thread.run_sync(form.begin):
         if packed := await to_thread.run_sync(form.first_answer):
             return _unpacked(packed)

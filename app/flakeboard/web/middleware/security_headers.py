@@ -28,7 +28,9 @@ class SecurityHeaders:
                 holds_code = b"code=" in scope["query_string"]
                 headers["Referrer-Policy"] = "strict-origin" if holds_code else "same-origin"
                 if not scope["path"].startswith(scope.get("root_path", "") + "/static/"):
-                    headers.setdefault("Cache-Control", "no-store")  # no shared cache, and no way back in
+                    headers.setdefault(
+                        "Cache-Control", "no-store"
+                    )  # no shared cache, and no page via Back after sign-out
             await send(message)
 
         await self.app(scope, receive, send_with_headers)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fastapi import Request
 
 from flakeboard.domain.hunts.naming import hunted_as, usual_command
-from flakeboard.services.views.evidence import Evidence
+from flakeboard.services.views.evidence import EvidenceReport
 from flakeboard.web.paths import PROJECT_API
 from flakeboard.web.rendering.templating import caller_of, server_address
 
@@ -42,10 +42,10 @@ def upload_commands(request: Request, project: str = EXAMPLE_PROJECT) -> UploadC
     )
 
 
-def hunt_command(request: Request, project: str, evidence: Evidence) -> HuntCommand | None:
+def hunt_command(request: Request, project: str, evidence: EvidenceReport) -> HuntCommand | None:
     """None for a test that cannot be run, or whose name a terminal would take for something else."""
     names = evidence.test.names
-    test = "" if names.stand_in and not names.node_id else hunted_as(names)
+    test = "" if names.is_collection_error and not names.node_id else hunted_as(names)
     if not test or test.startswith("-") or not test.isprintable():
         return None
     start = f"flakeboard hunt {_destination(request, project)} {shlex.quote(test)}"
@@ -54,7 +54,7 @@ def hunt_command(request: Request, project: str, evidence: Evidence) -> HuntComm
     return HuntCommand(f"{start} -- {words}", f"{start} --verify -- {words}", runner)
 
 
-def _producers(evidence: Evidence) -> tuple[str, ...]:
+def _producers(evidence: EvidenceReport) -> tuple[str, ...]:
     uploads = [failure.upload for failure in evidence.failures]
     uploads += (history[-1].upload for history in evidence.histories.values() if history)
     return uploads[0].producers if uploads else ()

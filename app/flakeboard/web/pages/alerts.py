@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.domain.alerts.alert import Topic
 from flakeboard.domain.alerts.destinations import Destination, Format
 from flakeboard.domain.edits import ClashError, Edit, Values
@@ -14,7 +15,7 @@ from flakeboard.services.alerts.destinations import LONGEST_NAME, Choices, Desti
 from flakeboard.services.alerts.encryption import UNREADABLE
 from flakeboard.services.alerts.sending import send_now
 from flakeboard.services.owners import list_owners
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Id, ManagedDestinations
 from flakeboard.web.errors import status_of
 from flakeboard.web.pages._inputs import Seen

@@ -38,7 +38,7 @@ def _page(
         found=found,
         behaviours={test.id: behaviour_of(backend, project, test.id) for test, _ in explained},
         resources=[each for each in found.resources if not matches(each.resource, patterns)],
-        sightings=sightings_of,
+        where_seen=sightings_of,
         page=page,
         size=RESOURCES_PER_PAGE,
         allowed=allowed,

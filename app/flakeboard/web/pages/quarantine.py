@@ -10,7 +10,7 @@ from flakeboard.domain.edits import Clash, ClashError, Edit, Values, same
 from flakeboard.domain.errors import ConflictError, InvalidError
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import USUAL_TERM, Quarantine
-from flakeboard.domain.quarantine.terms import Advice, Terms
+from flakeboard.domain.quarantine.terms import SignatureAdvice, Terms
 from flakeboard.services.backend import Backend
 from flakeboard.services.cases.lookup import get_case
 from flakeboard.services.quarantine.edits import QuarantineEditor
@@ -41,7 +41,7 @@ Kind = Literal["tests", "cases"]
 TickBox = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,9}:[0-9]{1,9}(,[0-9]{1,9})*$")]
 
 
-class Fields(BaseModel):
+class QuarantineForm(BaseModel):
     reason: str = ""
     owner: str = ""
     expires_at: str = ""
@@ -54,7 +54,7 @@ class Fields(BaseModel):
         return {(int(test), int(signature)) for signature, tests in boxes for test in tests.split(",")}
 
 
-class Shown(Fields):
+class ShownValues(QuarantineForm):
     """What the form held when it was loaded. A field in which the tests differ is blank."""
 
     quarantines: list[Number] = []  # to change
@@ -68,14 +68,14 @@ class SignatureForm(BaseModel):
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class QuarantineSubject:
     """The test or the case that a form is about."""
 
     page: str
     form: str
     name: str
     choices: list[SignatureChoice]
-    shown: Shown
+    shown: ShownValues
 
 
 @router.get("/quarantine")
@@ -118,7 +118,7 @@ def quarantine_test(
     project: AnalysedProject,
     actor: Actor,
     test_id: Id,
-    typed: Annotated[Fields, Form()],
+    typed: Annotated[QuarantineForm, Form()],
     seen: Seen,
 ) -> Response:
     with backend.editing(project):
@@ -132,7 +132,7 @@ def quarantine_case(
     project: AnalysedProject,
     actor: Actor,
     case_id: Id,
-    typed: Annotated[Fields, Form()],
+    typed: Annotated[QuarantineForm, Form()],
     seen: Seen,
 ) -> Response:
     with backend.editing(project):
@@ -180,7 +180,9 @@ def _page(project: Project, kind: Kind, its_id: int) -> str:
     return project_page(project.name, f"/{kind}/{its_id}")
 
 
-def _subject(backend: Backend, project: Project, kind: Kind, its_id: int, *, others: bool = False) -> Subject:
+def _subject(
+    backend: Backend, project: Project, kind: Kind, its_id: int, *, others: bool = False
+) -> QuarantineSubject:
     if kind == "cases":
         case = get_case(backend, project, its_id)
         name, assignee, panel = case.name, case.assignee, case_panel(backend, project, case)
@@ -195,14 +197,16 @@ def _subject(backend: Backend, project: Project, kind: Kind, its_id: int, *, oth
     else:
         shown = _shown_to_set(uncovered, panel, assignee, backend.now())
     choices = signature_choices(backend, project, shown.tests or covered)
-    shown.excuse = [_tick_box(choice) for choice in choices if choice.advice is Advice.EXCUSE]
+    shown.excuse = [_tick_box(choice) for choice in choices if choice.advice is SignatureAdvice.EXCUSE]
     form = project_page(project.name, f"/quarantine/{kind}/{its_id}")
-    return Subject(_page(project, kind, its_id), form, name, choices, shown)
+    return QuarantineSubject(_page(project, kind, its_id), form, name, choices, shown)
 
 
-def _shown_to_set(tests: list[int], panel: QuarantinePanel, assignee: str | None, now: datetime) -> Shown:
+def _shown_to_set(
+    tests: list[int], panel: QuarantinePanel, assignee: str | None, now: datetime
+) -> ShownValues:
     like = next(iter(panel.active), panel.last)
-    return Shown(
+    return ShownValues(
         reason=like.quarantine.reason if like else "",
         owner=like.quarantine.owner if like else assignee or "",
         expires_at=(now + USUAL_TERM).date().isoformat(),
@@ -210,9 +214,9 @@ def _shown_to_set(tests: list[int], panel: QuarantinePanel, assignee: str | None
     )
 
 
-def _shown_to_change(active: list[Quarantine]) -> Shown:
+def _shown_to_change(active: list[Quarantine]) -> ShownValues:
     reasons, owners = {each.reason for each in active}, {each.owner for each in active}
-    return Shown(
+    return ShownValues(
         reason=reasons.pop() if len(reasons) == 1 else "",
         owner=owners.pop() if len(owners) == 1 else "",
         expires_at=min(each.expires_at for each in active).date().isoformat(),
@@ -227,8 +231,8 @@ def _tick_box(choice: SignatureChoice) -> str:
 
 def _form(
     request: Request,
-    subject: Subject,
-    typed: Fields | None = None,
+    subject: QuarantineSubject,
+    typed: QuarantineForm | None = None,
     refusal: FieldError | ConflictError | None = None,
 ) -> Response:
     fields = refusal.fields if isinstance(refusal, FieldError) else ()
@@ -246,12 +250,12 @@ def _form(
 
 
 def _save(
-    request: Request, editor: QuarantineEditor, kind: Kind, its_id: int, typed: Fields, seen: Values
+    request: Request, editor: QuarantineEditor, kind: Kind, its_id: int, typed: QuarantineForm, seen: Values
 ) -> Response:
     backend, project = editor.backend, editor.project
     now = _subject(backend, project, kind, its_id)
     try:
-        shown = Shown.model_validate(seen) if seen else now.shown
+        shown = ShownValues.model_validate(seen) if seen else now.shown
     except ValidationError:
         raise InvalidError("This form cannot be read. Load the page again.") from None
     if not seen:
@@ -269,7 +273,7 @@ def _save(
         subject = _subject(backend, project, kind, its_id, others=bool(shown.tests))
         return _form(request, replace(subject, shown=shown), typed, refusal)
     except ClashError as clash:
-        return _form(request, now, Fields(**edit.rebased(current).typed), clash)
+        return _form(request, now, QuarantineForm(**edit.rebased(current).typed), clash)
     except ConflictError as conflict:
         now = _subject(backend, project, kind, its_id)
         kept = typed.model_copy(update=now.shown.model_dump(include={"excuse", "any_failure"}))

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.domain.edits import ClashError, Edit
 from flakeboard.domain.errors import FlakeboardError, InvalidError
 from flakeboard.domain.findings import Standing
@@ -19,7 +20,7 @@ from flakeboard.services.views.run_lists import Cost, Counted, Flakes, browse_ru
 from flakeboard.services.views.runs import list_skips, report_run
 from flakeboard.store.results.runs import RunFilter
 from flakeboard.web.api._judgements import show_pull_request
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
 from flakeboard.web.errors import status_of
 from flakeboard.web.pages._inputs import Number, PagedQuery, Seen, Words

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 
-from flakeboard.domain.access.callers import Caller
+from flakeboard.domain.access.callers import Caller, Need
 from flakeboard.domain.edits import ClashError, Edit, Values
 from flakeboard.domain.errors import FlakeboardError, InvalidError
 from flakeboard.domain.projects import MAX_WINDOW_DAYS, Project
@@ -17,7 +17,7 @@ from flakeboard.services.removal import change_retention
 from flakeboard.services.runs import count_runs, get_run
 from flakeboard.store.results.runs import RunFilter
 from flakeboard.store.triage.case_lists import CaseFilter
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Calling, Id, NamedProject, UsesBackend
 from flakeboard.web.errors import status_of
 from flakeboard.web.pages._inputs import Seen

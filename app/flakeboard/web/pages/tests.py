@@ -78,7 +78,9 @@ def one_test_page(request: Request, backend: UsesBackend, project: NamedProject,
         request,
         "tests/test.html",
         report=report,
-        quarantine=quarantine_panel(backend, project, [] if report.test.names.stand_in else [test_id]),
+        quarantine=quarantine_panel(
+            backend, project, [] if report.test.names.is_collection_error else [test_id]
+        ),
         renames=[
             pair for pair in suggested_renames(backend, project) if test_id in (pair.old.id, pair.new.id)
         ],

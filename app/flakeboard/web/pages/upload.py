@@ -10,8 +10,8 @@ from flakeboard.services.backend import Backend
 from flakeboard.services.dropped_files import (
     BadFilesError,
     Receipt,
+    RunGrouping,
     SeveralReportsError,
-    Split,
     store_files,
 )
 from flakeboard.services.projects import list_projects, stored_name
@@ -83,7 +83,7 @@ def _store(backend: Backend, project: str, body: Body) -> Iterator[Receipt]:
         raise InvalidError("Choose where the tests ran: in CI or locally.")
     origin = parse_origin({name: body.fields.get(name) for name in _PARAMETERS})
     each = body.fields.get("each")
-    split = None if each is None else Split(each) if each in list(Split) else Split.FOLDER
+    split = None if each is None else RunGrouping(each) if each in list(RunGrouping) else RunGrouping.FOLDER
     return store_files(backend, project, origin, body.files, split)
 
 

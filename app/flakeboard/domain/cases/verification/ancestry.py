@@ -14,7 +14,7 @@ from flakeboard.domain.origin import Env, Origin
 # Git's own shortest abbreviation. Anything shorter would soon fit some unrelated commit.
 SHORT_HASH = 7
 
-# A sequence of commits in which the later ones keep what the earlier ones had, even through a rebase.
+# A branch or pull request. Its later commits keep a fix that an earlier one had, even through a rebase.
 Line = tuple[str | int | None, ...]
 _DEFAULT_BRANCH: Line = ("default",)
 
@@ -156,7 +156,7 @@ class CommitGraph:
             return True
         if origin.pull_request in trace.pull_requests and self._lines[position] == _DEFAULT_BRANCH:
             return True
-        # Only a new commit: a fix that is a revert has the tree of an old one, whose heirs are not fixed.
+        # Only a new commit: a revert has the tree of an old commit, whose descendants lack the fix.
         since = trace.trees.get(origin.tree) if origin.tree and not origin.dirty else None
         return since is not None and self._appeared(position) > since
 
@@ -200,7 +200,7 @@ class CommitGraph:
         return None
 
     def _line_of(self, origin: Origin) -> Line | None:
-        # A laptop's default branch may be behind or ahead of the real one, so CI speaks for it where it can.
+        # A laptop's default branch may be behind or ahead of the real one, so CI's is preferred.
         if self.on_default_branch(origin) and (origin.env is Env.CI or not self._ci_builds_default):
             return _DEFAULT_BRANCH
         if origin.pull_request is not None:

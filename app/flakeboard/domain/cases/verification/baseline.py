@@ -25,7 +25,7 @@ from flakeboard.domain.history import NO_ID, Upload
 from flakeboard.domain.origin import Env
 from flakeboard.domain.significance import CHANCE_OF_LUCK, chance_of_so_few
 
-# Runs from a place where it failed at under half the rate of its main place would prove a fix too cheaply.
+# Passes do not count where it failed at under half its main rate: they would verify a fix too easily.
 MIN_RATE_SHARE = 0.5
 # Strict, because the start of a flake is picked by looking at the very runs that it then leaves out.
 CHANCE_OF_LATE_ONSET = 0.001
@@ -54,7 +54,7 @@ def functions_of(members: Iterable[Member]) -> list[list[Member]]:
 
 
 class BaselineIndex:
-    """Finds a function's record among a case's, which may be thousands."""
+    """Finds a function's baseline among a case's, which may be thousands."""
 
     def __init__(self, records: Iterable[Baseline]) -> None:
         self._records = list(records)
@@ -64,7 +64,7 @@ class BaselineIndex:
                 self._places.setdefault((baseline.topic, test), place)
 
     def place_of(self, members: Sequence[Member]) -> int | None:
-        """Of the first record that holds any of them."""
+        """Of the first baseline that holds any of them."""
         keys = ((members[0].finding.topic, member.test) for member in members)
         return min((self._places[key] for key in keys if key in self._places), default=None)
 
@@ -80,7 +80,7 @@ def baseline_of(
     earlier: Sequence[Baseline | None],
     last_fix_at: datetime | None = None,
 ) -> Baseline:
-    """The record in these sightings. `last_fix_at` is when an earlier fix, since refuted, arrived."""
+    """The baseline in these observations. `last_fix_at` is when an earlier fix, since refuted, arrived."""
     finding = members[0].finding
     shown = [each for each in before if each.state is FindingState.PRESENT]
     suite = suite_context_of([each.execution.upload for each in shown], members, context, earlier)
@@ -110,10 +110,10 @@ def baseline_of(
 
 
 def extended(baseline: Baseline, before: Sequence[FindingObservation], context: CaseContext) -> Baseline:
-    """A record that cannot be worked out again, with the runs that followed it."""
+    """A stored baseline whose runs have left the window, plus the runs that followed it."""
     later = [
         trial
-        for trial in _trials(before, baseline.conditions.company, context)
+        for trial in _trials(before, baseline.conditions.suite, context)
         if baseline.until is not None
         and trial.at > baseline.until
         and baseline.conditions.include(trial.place.env, trial.place.variant or "", trial.host)
@@ -133,7 +133,7 @@ def _trials(
     place_of = cache(Place)
     for each in observations:
         upload, variant = each.execution.upload, each.execution.variant
-        # Where a failure would have been set aside, counting a pass would flatter the test.
+        # A pass counts only where a failure would have counted, or the rate would come out too low.
         passed = each.state is FindingState.ABSENT and each.execution.standing is Standing.COUNTED
         if not passed and each.state is not FindingState.PRESENT:
             continue
@@ -182,13 +182,13 @@ def _hosts(trials: Sequence[_Trial], env: Env) -> tuple[str, ...]:
     if env is Env.LOCAL:
         # Developers' machines all differ, but a container's name is never seen again.
         return named if all(runs[host] > 1 for host in named) else ()
-    # Runners come and go, so it takes failures returning to the same ones more than chance allows.
+    # CI machines are short-lived, so they are named only if failures recur on them more than by chance.
     share = sum(runs[host] for host in named) / len(trials)
     return named if share ** (failures.total() - len(named)) <= CHANCE_OF_LUCK else ()
 
 
 def _one_per_streak(trials: Sequence[_Trial]) -> list[_Trial]:
-    """A streak is one piece of bad luck, whether it runs on one machine or across them all."""
+    """Counts a streak as one failure, whether it is on one machine or across them all."""
 
     def collapsed(line_of: Callable[[_Trial], object]) -> list[_Trial]:
         failing: dict[object, bool] = {}

@@ -142,7 +142,7 @@ def _baseline(
         # It has failed only on branches that lack the fix, since the fix was first seen.
         baseline = baseline_of(members, old_code, context, (kept, saved))
 
-    # Code without the fix goes on showing how the old failure can read.
+    # Failures on code without the fix add to the known signatures of the old failure.
     known = {*baseline.signatures, *_signatures(old_code, FindingState.PRESENT)} or _signatures(
         before, FindingState.UNCERTAIN
     )
@@ -150,7 +150,7 @@ def _baseline(
 
 
 def _prefer_stored(stored: Baseline, fresh: Baseline, seen_at: datetime | None, *, better: bool) -> bool:
-    """Whether a record from an earlier pass takes the place of what the window now gives."""
+    """Whether to use the baseline from an earlier pass instead of the one that the window now gives."""
     if seen_at is not None and stored.since is not None and stored.since >= seen_at:
         return False
     before_fix = seen_at is None or (stored.until is not None and stored.until <= seen_at)
@@ -201,7 +201,7 @@ def _count(
 def _compare_with_baseline(
     baseline: Baseline, observation: FindingObservation, context: CaseContext, *, proven: bool
 ) -> FindingState | Uncounted:
-    """The old failure counts wherever it shows. Its absence counts only where it used to show."""
+    """The old failure is a relapse anywhere. A pass counts only under the conditions in which it failed."""
     if observation.state is FindingState.ABSENT:
         return _condition_mismatch(baseline, observation, context) or FindingState.ABSENT
     signatures = observation.signatures
@@ -226,9 +226,7 @@ def _condition_mismatch(
     upload = observation.execution.upload
     if not baseline.conditions.include(upload.origin.env, observation.execution.variant, upload.origin.host):
         return Uncounted.OTHER_CONDITIONS
-    return suite_mismatch(
-        baseline.conditions.company, upload, context, order_matters=observation.order_matters
-    )
+    return suite_mismatch(baseline.conditions.suite, upload, context, order_matters=observation.order_matters)
 
 
 def _is_finished(observation: FindingObservation, trace: FixTrace, context: CaseContext) -> bool:

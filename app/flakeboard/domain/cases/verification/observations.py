@@ -17,7 +17,7 @@ from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Env
 from flakeboard.domain.reading import Outcome
 
-# Suites grow, shrink and are run in part, but one file is not the suite.
+# A pass counts in a run with this share of the failing runs' tests: suites vary, but one file is too few.
 MIN_SUITE_SHARE = 0.25
 
 
@@ -36,11 +36,11 @@ class FindingObservation:
     test: int
     execution: Execution
     state: FindingState | Uncounted
-    signatures: tuple[int, ...]  # those that say something
+    signatures: tuple[int, ...]  # only those with details
     order_matters: bool  # a suspected polluter still runs
 
 
-# Failures that are no flake, yet are the very subject of these kinds of case.
+# Which failures each kind of case is about. Some are no flakes, as for a broken test.
 OWN_STANDING = {
     FindingKind.FLAKY: (Standing.COUNTED,),
     FindingKind.FAILS: (Standing.COUNTED, Standing.ALWAYS_FAILS_HERE),
@@ -184,8 +184,8 @@ def suite_context_of(
 def _run_conditions(
     members: Sequence[Member], context: CaseContext, earlier: Iterable[Baseline | None]
 ) -> tuple[RunCondition, ...]:
-    """One of each kind. A clue fades as clean runs come in, so `earlier` records speak once it has gone."""
-    known = [each for baseline in earlier if baseline for each in baseline.conditions.company.run_conditions]
+    """One of each kind. A clue disappears as clean runs come in, so `earlier` baselines are the fallback."""
+    known = [each for baseline in earlier if baseline for each in baseline.conditions.suite.run_conditions]
     clues = (clue for member in members for clue in context.assessment(member.test).clues)
     by_kind: dict[bool, RunCondition] = {}
     for condition in (*(clue.run_condition for clue in clues if clue.run_condition), *known):

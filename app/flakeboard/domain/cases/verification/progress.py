@@ -1,4 +1,4 @@
-"""Following a claimed fix until runs prove it or a relapse refutes it, and watching it afterwards."""
+"""Verifies a claimed fix or reopens its case on a relapse, and puts its progress into words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -78,33 +78,33 @@ def verify_fix(case: Case, context: CaseContext) -> VerificationUpdate:
     checksum = _checksum(case, context)
     if earlier and earlier.checksum == checksum:
         return VerificationUpdate(Change(case))
-    act = Authorship(context.now, automatic=True)
+    by = Authorship(context.now, automatic=True)
     fix = Fix(case.fix_commit, case.fix_pull_request, case.claimed_at)
     trace = context.trace(fix, earlier.fix if earlier else FixLocation())
     checked = check_functions(case, _active(case, trace, context), trace, context)
     novel = [observation for each in checked for observation in each.novel]
     verification = replace(_verification(case, checked, novel, trace, context), checksum=checksum)
-    change = _progress_events(replace(case, verification=verification), verification, earlier, novel, act)
+    change = _progress_events(replace(case, verification=verification), verification, earlier, novel, by)
 
     relapses = (each.relapse for each in checked if each.relapse)
     relapse = min(relapses, key=lambda each: each.execution.upload.at, default=None)
     replay = failed_replay(case, trace.holds)
     if not case.verified and case.resolution is not Resolution.HARDENED and (proof := _proof(change.case)):
-        change = change.then(_verified(change.case, proof, act))
+        change = change.then(_verified(change.case, proof, by))
     if relapse:
         change = change.then(
-            _relapsed(change.case, _describe(case, relapse), act, relapse.execution.upload.id)
+            _relapsed(change.case, _describe(case, relapse), by, relapse.execution.upload.id)
         )
     elif replay:
         why = f"A replay of hunt {replay.hunt} failed with the fix in place."
-        change = change.then(_relapsed(change.case, why, act))
+        change = change.then(_relapsed(change.case, why, by))
     elif absence := _absence(case, trace, context):
         why, upload = absence
-        change = change.then(_relapsed(change.case, why, act, upload))
+        change = change.then(_relapsed(change.case, why, by, upload))
     elif _never_merged(change.case, context):
         why = f"It still fails, and {fix_name(case)} has not been seen on the default branch."
         change = change.then(
-            revised(open_at(unclaimed(case), Stage.FIXING), act.event(EventKind.RETURNED, why))
+            revised(open_at(unclaimed(case), Stage.FIXING), by.event(EventKind.RETURNED, why))
         )
     return VerificationUpdate(change, novel)
 
@@ -123,7 +123,7 @@ def _settled(case: Case) -> bool:
 
 
 def _is_unaffected(case: Case, context: CaseContext) -> bool:
-    """Whether a closed case has nothing to learn from this pass. Most have not."""
+    """Whether this pass cannot change a closed case, as is true of most."""
     if (
         case.verification is None
         or case.closed_at is None
@@ -182,7 +182,7 @@ def _cache_advice(check: Check, trace: FixTrace, context: CaseContext) -> str:
 
 
 def _with_replays(check: Check, replayed: set[int]) -> Check:
-    """Replays speak for the function that was hunted, and not for others in its case."""
+    """Replays verify only the function that was hunted, and not others in its case."""
     if check.record.topic != FAILURES or replayed.isdisjoint(check.record.tests):
         return check
     return replace(check, replayed=True, wait_seconds=0.0)
@@ -197,7 +197,7 @@ def _progress_events(
     now: Verification,
     earlier: Verification | None,
     novel: Sequence[FindingObservation],
-    act: Authorship,
+    by: Authorship,
 ) -> Change:
     events = []
     if (
@@ -205,11 +205,11 @@ def _progress_events(
         and not (earlier and earlier.fix.seen_at)
         and case.resolution is not Resolution.HARDENED
     ):
-        events.append(act.event(EventKind.FIX_SEEN, f"A run held {fix_name(case)} for the first time."))
+        events.append(by.event(EventKind.FIX_SEEN, f"A run held {fix_name(case)} for the first time."))
     known = set(earlier.new_signatures if earlier else ())
     if news := next((each for each in novel if not known.issuperset(each.signatures)), None):
         text = "Failed with a new signature. That is another finding, and says nothing of this fix."
-        events.append(replace(act.event(EventKind.NEW_SIGNATURE, text), upload=news.execution.upload.id))
+        events.append(replace(by.event(EventKind.NEW_SIGNATURE, text), upload=news.execution.upload.id))
     return noted(case, *events) if events else Change(case)
 
 
@@ -224,7 +224,7 @@ def _proof(case: Case) -> str | None:
     return proof_by_replays(case, verification.replays) if replayed and verification.replays else None
 
 
-def _verified(case: Case, proof: str, act: Authorship) -> Change:
+def _verified(case: Case, proof: str, by: Authorship) -> Change:
     verification = case.verification and replace(
         case.verification,
         note=proof,
@@ -237,14 +237,14 @@ def _verified(case: Case, proof: str, act: Authorship) -> Change:
         resolution=Resolution.FIXED,
         verified=True,
         verification=verification,
-        closed_at=case.closed_at or act.at,
+        closed_at=case.closed_at or by.at,
     )
-    return revised(closed, act.event(EventKind.VERIFIED, f"Fix verified. {proof}"))
+    return revised(closed, by.event(EventKind.VERIFIED, f"Fix verified. {proof}"))
 
 
-def _relapsed(case: Case, why: str, act: Authorship, upload: int | None = None) -> Change:
-    event = act.event(EventKind.RELAPSED, f"Reopened, and the hypothesis is refuted. {why}")
-    return revised(refuted(case, why, act.at, upload), replace(event, upload=upload))
+def _relapsed(case: Case, why: str, by: Authorship, upload: int | None = None) -> Change:
+    event = by.event(EventKind.RELAPSED, f"Reopened, and the hypothesis is refuted. {why}")
+    return revised(refuted(case, why, by.at, upload), replace(event, upload=upload))
 
 
 def _describe(case: Case, relapse: FindingObservation) -> str:
@@ -294,7 +294,7 @@ def progress_note(case: Case, check: Check, fix: FixLocation, replays: ReplayPro
 
 
 def _replays_not_counted(check: Check, replays: ReplayProgress) -> str:
-    conditions = check.record.conditions.company.run_conditions
+    conditions = check.record.conditions.suite.run_conditions
     wanted = " and ".join(str(each) if each.hours else "run with `--verify --load`" for each in conditions)
     number = plural(replays.other_conditions, "replay")
     return f"{number} did not count: they must be {wanted or 'like its failures'}."

@@ -1,4 +1,4 @@
-"""The state of a claimed fix: what it has to beat, and how far it has come."""
+"""The stored state of a claimed fix: the baseline before it, and the clean runs since."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -19,7 +19,7 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class SuiteContext:
-    """The kind of run in which a test failed."""
+    """The kind of run in which a test failed. A pass counts for a fix only in the same kind."""
 
     shuffled: bool = False
     fewest_tests: int = 1
@@ -34,7 +34,11 @@ class Conditions:
     places: tuple[Place, ...] = ()  # empty for anywhere
     ci_hosts: tuple[str, ...] = ()  # empty for any
     local_hosts: tuple[str, ...] = ()
-    company: SuiteContext = SuiteContext()
+    company: SuiteContext = SuiteContext()  # the stored and public spelling of `suite`
+
+    @property
+    def suite(self) -> SuiteContext:
+        return self.company
 
     def include(self, env: Env, variant: str, host: str | None) -> bool:
         hosts = self.ci_hosts if env is Env.CI else self.local_hosts
@@ -52,7 +56,7 @@ class Conditions:
                     + (f" ({variants})" if variants else "")
                     + (f" on {', '.join(hosts)}" if hosts else "")
                 )
-        kinds = [*["shuffled"] * self.company.shuffled, *map(str, self.company.run_conditions)]
+        kinds = [*["shuffled"] * self.suite.shuffled, *map(str, self.suite.run_conditions)]
         return ", ".join([" or ".join(sides) or "anywhere", *kinds])
 
 
@@ -67,7 +71,7 @@ class Baseline:
     conditions: Conditions
     failing_tests: tuple[int, ...] = ()
     signatures: tuple[int, ...] = ()
-    any_signature: bool = False  # its failures seldom read alike, so a new signature is no news
+    any_signature: bool = False  # its failures vary so much that any signature is a relapse
     in_streaks: bool = False  # each streak is counted as one failure in one run
     suspects: tuple[int, ...] = ()  # of an `order` clue, which fades as clean runs come in
     since: datetime | None = None  # the first and last runs that were looked at
@@ -105,7 +109,7 @@ class Uncounted(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """The progress of one test function. Its slowest parametrisation sets the pace."""
+    """The progress of one test function: that of its parametrisation with the fewest clean runs."""
 
     record: Baseline
     needed: int | None  # None where nothing failed before the fix, so no number of runs would do

@@ -80,15 +80,15 @@ def _without_failures(
     holding = context.trace(verified.fix, verified.verification.fix).uploads
     executed = [each for each in context.executions(test) if each.first is not Outcome.SKIPPED]
     with_fix = [each for each in executed if each.upload.id in holding]
-    telling = [each for each in with_fix if each.standing in (Standing.COUNTED, Standing.ALWAYS_FAILS_HERE)]
-    if any(map(_failed, telling)):
+    counted = [each for each in with_fix if each.standing in (Standing.COUNTED, Standing.ALWAYS_FAILS_HERE)]
+    if any(map(_failed, counted)):
         return assessment  # in a new way, or the case would have reopened
     elsewhere = [each for each in executed if each.upload.id not in holding]
     return replace(
         mended,
         verdict=Verdict.STABLE,
-        reason=_reason(verified, len(telling), elsewhere),
-        flake_rate=flake_rate(0, len(telling), len(executed) - len(telling)),
+        reason=_reason(verified, len(counted), elsewhere),
+        flake_rate=flake_rate(0, len(counted), len(executed) - len(counted)),
         clues=(),
         recent_rate=None,
         variants=(),

@@ -6,13 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
 from flakeboard.domain.access.accounts import MIN_PASSWORD, Account, Role
-from flakeboard.domain.access.callers import ThrottledError
+from flakeboard.domain.access.callers import Need, ThrottledError
 from flakeboard.domain.access.tokens import MAX_TOKEN_NAME, PERSONAL_TOKEN_LIFE, Scope
 from flakeboard.domain.errors import ConflictError, FlakeboardError, InvalidError
 from flakeboard.services.access import accounts, signing_in, tokens
 from flakeboard.services.access.tokens import approve_login
 from flakeboard.services.backend import Backend
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Calling, Id, UsesBackend
 from flakeboard.web.pages.access._shared import (
     HASHES,
@@ -30,7 +30,7 @@ router = APIRouter(prefix="/account", max_body_size=MAX_FORM_BYTES)
 Digest = Annotated[str, Query(pattern=r"^[0-9a-f]{64}$")]
 Machine = Annotated[str, Query(max_length=MAX_TOKEN_NAME)]
 
-# In order, since each claims to be the ones after it.
+# Checked in order, since each browser's User-Agent also names those after it.
 _BROWSERS = {"Edg": "Edge", "OPR/": "Opera", "Firefox/": "Firefox", "Chrome/": "Chrome", "Safari/": "Safari"}
 _SYSTEMS = {
     "Android": "Android",

@@ -4,10 +4,11 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from flakeboard.domain.access.accounts import Role
+from flakeboard.domain.access.callers import Need
 from flakeboard.domain.errors import ConflictError, FlakeboardError, InvalidError
 from flakeboard.services.access import accounts
 from flakeboard.services.backend import Backend
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Calling, UsesBackend
 from flakeboard.web.pages.access._shared import MAX_FORM_BYTES, OwnAccount, Typed, form_page
 from flakeboard.web.rendering.templating import see_other, server_address
@@ -15,7 +16,7 @@ from flakeboard.web.rendering.templating import see_other, server_address
 router = APIRouter(prefix="/people", max_body_size=MAX_FORM_BYTES)
 
 
-class Action(StrEnum):
+class AccountAction(StrEnum):
     INVITE = "invite"
     LINK = "link"
     ROLE = "role"
@@ -36,26 +37,28 @@ def change_people(
     request: Request,
     backend: UsesBackend,
     admin: OwnAccount,
-    action: Annotated[Action, Form()] = Action.ROLE,
+    action: Annotated[AccountAction, Form()] = AccountAction.ROLE,
     name: Typed = "",
     role: Annotated[Role | None, Form()] = None,
 ) -> Response:
     try:
         match action:
-            case Action.INVITE:
+            case AccountAction.INVITE:
                 return _page(
                     request, backend, accounts.invite(backend, name, role or Role.MEMBER, admin.name)
                 )
-            case Action.LINK:
+            case AccountAction.LINK:
                 return _page(request, backend, accounts.renew_link(backend, name, admin.name))
-            case Action.SIGN_OUT:
+            case AccountAction.SIGN_OUT:
                 changed = accounts.sign_out_everywhere(backend, name, admin.name)
-            case Action.ROLE:
+            case AccountAction.ROLE:
                 changed = accounts.change_rights(backend, name, admin.name, role=role)
-            case Action.DISABLE | Action.ENABLE:
-                changed = accounts.change_rights(backend, name, admin.name, disabled=action is Action.DISABLE)
+            case AccountAction.DISABLE | AccountAction.ENABLE:
+                changed = accounts.change_rights(
+                    backend, name, admin.name, disabled=action is AccountAction.DISABLE
+                )
     except (InvalidError, ConflictError) as error:
-        if action is Action.INVITE:
+        if action is AccountAction.INVITE:
             return _page(request, backend, refusal=error, typed=name, chosen_role=role)
         return _page(request, backend, refusal=error)
     stepped_down = changed.id == admin.id and not changed.administers
@@ -65,7 +68,7 @@ def change_people(
 def _page(
     request: Request,
     backend: Backend,
-    link: accounts.Link | None = None,
+    link: accounts.OneTimeLink | None = None,
     refusal: FlakeboardError | None = None,
     typed: str = "",
     chosen_role: Role | None = None,

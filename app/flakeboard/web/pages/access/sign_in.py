@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 
 from flakeboard.domain.access.accounts import MIN_PASSWORD, Account
-from flakeboard.domain.access.callers import Caller, ThrottledError
+from flakeboard.domain.access.callers import Caller, Need, ThrottledError
 from flakeboard.domain.errors import FlakeboardError, InvalidError
 from flakeboard.services.access import accounts, signing_in
 from flakeboard.services.access.accounts import awaits_set_up
 from flakeboard.services.backend import Backend
-from flakeboard.web.auth import Need, needs, set_sign_in_cookie
+from flakeboard.web.auth import needs, set_sign_in_cookie
 from flakeboard.web.dependencies import Calling, UsesBackend
 from flakeboard.web.middleware.repeated_forms import mark_unsaved
 from flakeboard.web.pages.access._shared import (

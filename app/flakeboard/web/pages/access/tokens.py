@@ -5,12 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel
 
+from flakeboard.domain.access.callers import Need
 from flakeboard.domain.access.tokens import MAX_TOKEN_NAME, Scope
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.projects import Project
 from flakeboard.services.access import tokens
 from flakeboard.services.backend import Backend
-from flakeboard.web.auth import Need, needs
+from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Actor, Id, NamedProject, UsesBackend
 from flakeboard.web.pages.access._shared import MAX_FORM_BYTES, form_page
 from flakeboard.web.paths import PROJECT_PAGES, project_page

@@ -11,17 +11,24 @@ from flakeboard.domain.errors import ConflictError
 from flakeboard.domain.findings import Cause
 from flakeboard.services.cases.edits import CaseEditor
 from flakeboard.services.quarantine.edits import QuarantineEditor
-from flakeboard.web.pages.cases._forms import PREMISES, Action, CaseForm, number, stored_text, with_stand_ins
+from flakeboard.web.pages.cases._forms import (
+    PREMISES,
+    CaseAction,
+    CaseForm,
+    number,
+    stored_text,
+    with_alternatives,
+)
 from flakeboard.web.rendering.labels import label
 
 
 @dataclass(frozen=True, slots=True)
-class Done:
+class ActionResult:
     case: Case  # the one to look at next
     message: str
 
 
-def perform(editor: CaseEditor, form: CaseForm) -> Done:
+def perform(editor: CaseEditor, form: CaseForm) -> ActionResult:
     """The cases were read for this request. Their versions guard the moment between that and saving."""
     if premise := PREMISES.get(form.action):
         now = stored_text(form.case, premise)
@@ -32,127 +39,129 @@ def perform(editor: CaseEditor, form: CaseForm) -> Done:
     return _PERFORMERS[form.action](editor, form)
 
 
-def _move(editor: CaseEditor, form: CaseForm) -> Done:
+def _move(editor: CaseEditor, form: CaseForm) -> ActionResult:
     typed = _typed(form, form.edited)
     if not any(text.strip() for text in typed.values()):
         return _edit(editor, form, typed | {"stage": form.stage}, f"moved to {label(form.stage)}")
     return _save_and_move(editor, form, typed, form.stage)
 
 
-def _close(editor: CaseEditor, form: CaseForm) -> Done:
+def _close(editor: CaseEditor, form: CaseForm) -> ActionResult:
     resolution = form.choice("resolution", Resolution)
     if resolution is None:
         raise FieldError("Choose how it ended.", "resolution")
     if resolution is Resolution.DUPLICATE:
         raise FieldError("To close a case as a duplicate, merge it into the case that it repeats.")
     # The form also holds the fields of the resolutions that were not chosen.
-    typed = _typed(form, with_stand_ins(evidence_for(Stage.CLOSED, resolution)))
+    typed = _typed(form, with_alternatives(evidence_for(Stage.CLOSED, resolution)))
     done = _edit(editor, form, typed | {"stage": resolution}, f"closed as {label(resolution).lower()}")
     if "lift_quarantine" not in form.typed:
         return done
     QuarantineEditor(editor.backend, editor.project, editor.actor).lift_cases(
         [case.id for case in form.cases]
     )
-    return Done(done.case, f"{done.message}, and the quarantine lifted")
+    return ActionResult(done.case, f"{done.message}, and the quarantine lifted")
 
 
-def _diagnose(editor: CaseEditor, form: CaseForm) -> Done:
+def _diagnose(editor: CaseEditor, form: CaseForm) -> ActionResult:
     typed = _typed(form, form.edited)
     edit, current = form.edit_of(form.case, typed)
     after = edit.rebased(current).typed
     filled = [
         stage
         for stage, names in STAGE_EVIDENCE.items()
-        if any(form.value(name).strip() and after.get(name, True) for name in with_stand_ins(names))
+        if any(form.value(name).strip() and after.get(name, True) for name in with_alternatives(names))
     ]
     if "advance" in form.typed and filled and filled[-1].rank > form.case.stage.rank:
         return _save_and_move(editor, form, typed, filled[-1])
     return _edit(editor, form, typed, "saved")
 
 
-def _assign(editor: CaseEditor, form: CaseForm) -> Done:
+def _assign(editor: CaseEditor, form: CaseForm) -> ActionResult:
     assignee = _text(form, "me") or _text(form, "assignee").strip()
     return _edit(
         editor, form, {"assignee": assignee}, f"assigned to {assignee}" if assignee else "unassigned"
     )
 
 
-def _rename(editor: CaseEditor, form: CaseForm) -> Done:
+def _rename(editor: CaseEditor, form: CaseForm) -> ActionResult:
     return _edit(editor, form, {"title": _text(form, "title")}, "renamed")
 
 
-def _merge(editor: CaseEditor, form: CaseForm) -> Done:
+def _merge(editor: CaseEditor, form: CaseForm) -> ActionResult:
     into = form.merge_target()
     duplicates = {case.id: case.version for case in form.cases if case.id != into.id}
-    return Done(editor.merge(into.id, duplicates, into.version), f"Merged into #{into.id}")
+    return ActionResult(editor.merge(into.id, duplicates, into.version), f"Merged into #{into.id}")
 
 
-def _unmerge(editor: CaseEditor, form: CaseForm) -> Done:
-    return Done(editor.unmerge(form.case.id), "The merge was undone")
+def _unmerge(editor: CaseEditor, form: CaseForm) -> ActionResult:
+    return ActionResult(editor.unmerge(form.case.id), "The merge was undone")
 
 
-def _split(editor: CaseEditor, form: CaseForm) -> Done:
+def _split(editor: CaseEditor, form: CaseForm) -> ActionResult:
     tests = [number("tests", each) for each in _text(form, "tests").split(",") if each]
     new = editor.split(form.case.id, tests, form.case.version)
-    return Done(new, f"Split off as #{new.id}")
+    return ActionResult(new, f"Split off as #{new.id}")
 
 
-def _refute(editor: CaseEditor, form: CaseForm) -> Done:
-    return Done(editor.refute(form.case.id, _text(form, "reason"), form.case.version), "Hypothesis refuted")
+def _refute(editor: CaseEditor, form: CaseForm) -> ActionResult:
+    return ActionResult(
+        editor.refute(form.case.id, _text(form, "reason"), form.case.version), "Hypothesis refuted"
+    )
 
 
-def _ask(editor: CaseEditor, form: CaseForm) -> Done:
+def _ask(editor: CaseEditor, form: CaseForm) -> ActionResult:
     question, options, owner = (_text(form, name) for name in ("question", "options", "owner"))
     case = editor.ask(form.case.id, question, options.splitlines(), owner, form.case.version)
-    return Done(case, f"#{case.id} waits on {owner}")
+    return ActionResult(case, f"#{case.id} waits on {owner}")
 
 
-def _answer(editor: CaseEditor, form: CaseForm) -> Done:
+def _answer(editor: CaseEditor, form: CaseForm) -> ActionResult:
     answer = "\n\n".join(filter(None, (_text(form, "option"), _text(form, "answer").strip())))
-    return Done(editor.answer(form.case.id, answer, form.case.version), "Answer recorded")
+    return ActionResult(editor.answer(form.case.id, answer, form.case.version), "Answer recorded")
 
 
-def _comment(editor: CaseEditor, form: CaseForm) -> Done:
-    return Done(editor.comment(form.case.id, _text(form, "text")), "Comment added")
+def _comment(editor: CaseEditor, form: CaseForm) -> ActionResult:
+    return ActionResult(editor.comment(form.case.id, _text(form, "text")), "Comment added")
 
 
-def _link(editor: CaseEditor, form: CaseForm) -> Done:
-    return Done(editor.link(form.case.id, _text(form, "url"), _text(form, "label")), "Link added")
+def _link(editor: CaseEditor, form: CaseForm) -> ActionResult:
+    return ActionResult(editor.link(form.case.id, _text(form, "url"), _text(form, "label")), "Link added")
 
 
-def _unlink(editor: CaseEditor, form: CaseForm) -> Done:
-    return Done(editor.unlink(form.case.id, _text(form, "url")), "Link removed")
+def _unlink(editor: CaseEditor, form: CaseForm) -> ActionResult:
+    return ActionResult(editor.unlink(form.case.id, _text(form, "url")), "Link removed")
 
 
-_PERFORMERS: dict[Action, Callable[[CaseEditor, CaseForm], Done]] = {
-    Action.MOVE: _move,
-    Action.CLOSE: _close,
-    Action.DIAGNOSE: _diagnose,
-    Action.ASSIGN: _assign,
-    Action.RENAME: _rename,
-    Action.MERGE: _merge,
-    Action.UNMERGE: _unmerge,
-    Action.SPLIT: _split,
-    Action.REFUTE: _refute,
-    Action.ASK: _ask,
-    Action.ANSWER: _answer,
-    Action.COMMENT: _comment,
-    Action.LINK: _link,
-    Action.UNLINK: _unlink,
+_PERFORMERS: dict[CaseAction, Callable[[CaseEditor, CaseForm], ActionResult]] = {
+    CaseAction.MOVE: _move,
+    CaseAction.CLOSE: _close,
+    CaseAction.DIAGNOSE: _diagnose,
+    CaseAction.ASSIGN: _assign,
+    CaseAction.RENAME: _rename,
+    CaseAction.MERGE: _merge,
+    CaseAction.UNMERGE: _unmerge,
+    CaseAction.SPLIT: _split,
+    CaseAction.REFUTE: _refute,
+    CaseAction.ASK: _ask,
+    CaseAction.ANSWER: _answer,
+    CaseAction.COMMENT: _comment,
+    CaseAction.LINK: _link,
+    CaseAction.UNLINK: _unlink,
 }
 
 
-def _save_and_move(editor: CaseEditor, form: CaseForm, typed: dict[str, str], stage: Stage) -> Done:
-    """The move only follows from the text, so it gives way to one that somebody else has made."""
+def _save_and_move(editor: CaseEditor, form: CaseForm, typed: dict[str, str], stage: Stage) -> ActionResult:
+    """The move is only implied by the text, so it is dropped if somebody else has moved the case."""
     moved = {case.id: case for case in form.moved_meanwhile.values() if stored_text(case, "stage") != stage}
     done = _edit(editor, form, typed | {"stage": stage}, f"moved to {label(stage)}", staying=moved)
     if not moved:
         return done
-    stay = "; ".join(f"#{case.id} stays {_whereabouts(case)}" for case in moved.values())
-    return Done(done.case, f"Your text is saved. Somebody moved it meanwhile, so {stay}")
+    stay = "; ".join(f"#{case.id} stays {_stage_or_resolution(case)}" for case in moved.values())
+    return ActionResult(done.case, f"Your text is saved. Somebody moved it meanwhile, so {stay}")
 
 
-def _whereabouts(case: Case) -> str:
+def _stage_or_resolution(case: Case) -> str:
     if case.duplicate_of:
         return f"merged into #{case.duplicate_of}"
     return "closed" if case.resolution else f"at {label(case.stage)}"
@@ -160,7 +169,7 @@ def _whereabouts(case: Case) -> str:
 
 def _edit(
     editor: CaseEditor, form: CaseForm, typed: dict[str, str], outcome: str, staying: Collection[int] = ()
-) -> Done:
+) -> ActionResult:
     """In `typed`, `stage` is an open stage or a resolution."""
     changes, clashes = {}, []
     for case in form.cases:
@@ -183,8 +192,10 @@ def _edit(
     before = {case.id: case.reopened for case in form.cases}
     if refuted := [case for case in cases if case.reopened > before[case.id]]:
         numbers = ", ".join(f"#{case.id}" for case in refuted)
-        return Done(refuted[0], f"{numbers} reopened: it has failed since, with that fix in place")
-    return Done(cases[0], f"#{cases[0].id} {outcome}" if form.single else f"{len(cases)} cases {outcome}")
+        return ActionResult(refuted[0], f"{numbers} reopened: it has failed since, with that fix in place")
+    return ActionResult(
+        cases[0], f"#{cases[0].id} {outcome}" if form.single else f"{len(cases)} cases {outcome}"
+    )
 
 
 def _applies(form: CaseForm, case: Case, name: str, text: str) -> bool:

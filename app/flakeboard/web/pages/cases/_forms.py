@@ -25,7 +25,7 @@ from flakeboard.web.rendering.labels import label
 _Choice = TypeVar("_Choice", bound=StrEnum)
 
 
-class Action(StrEnum):
+class CaseAction(StrEnum):
     MOVE = "move"
     CLOSE = "close"
     DIAGNOSE = "diagnose"
@@ -42,10 +42,10 @@ class Action(StrEnum):
     SPLIT = "split"
 
 
-IN_BULK = frozenset({Action.MOVE, Action.CLOSE, Action.ASSIGN, Action.MERGE})
+IN_BULK = frozenset({CaseAction.MOVE, CaseAction.CLOSE, CaseAction.ASSIGN, CaseAction.MERGE})
 
-# What a form rests on without changing it. It is refused if that is no longer what the person saw.
-PREMISES = {Action.REFUTE: "hypothesis", Action.ANSWER: "question"}
+# Fields that an action depends on and does not edit. It is refused if they changed since it was loaded.
+PREMISES = {CaseAction.REFUTE: "hypothesis", CaseAction.ANSWER: "question"}
 
 
 def stored_text(case: Case, name: str) -> str:
@@ -59,7 +59,7 @@ def stored_text(case: Case, name: str) -> str:
     return str(getattr(case, name) or "")
 
 
-def with_stand_ins(names: Sequence[str]) -> list[str]:
+def with_alternatives(names: Sequence[str]) -> list[str]:
     """A pull request has no field of its own."""
     return [each for name in names for each in (name, *alternatives_to(name)) if each != "fix_pull_request"]
 
@@ -75,7 +75,7 @@ def number(name: str, typed: str) -> int:
 class CaseForm:
     backend: Backend
     project: Project
-    action: Action
+    action: CaseAction
     cases: Sequence[Case]
     typed: Mapping[str, str]  # several values of one name are joined by commas
     seen: Values = field(default_factory=dict)  # under `name`, or under `name:12` for case 12 alone
@@ -101,22 +101,22 @@ class CaseForm:
     def edited(self) -> list[str]:
         """The fields of a case that the form can change."""
         match self.action:
-            case Action.MOVE:
-                return with_stand_ins(evidence_for(self.stage))
-            case Action.CLOSE | Action.DIAGNOSE:
-                return with_stand_ins(
+            case CaseAction.MOVE:
+                return with_alternatives(evidence_for(self.stage))
+            case CaseAction.CLOSE | CaseAction.DIAGNOSE:
+                return with_alternatives(
                     [n for n, its in FIELDS.items() if its.part != "heading" and not its.alternative_to]
                 )
-            case Action.ASSIGN:
+            case CaseAction.ASSIGN:
                 return ["assignee"]
-            case Action.RENAME:
+            case CaseAction.RENAME:
                 return ["title"]
         return []
 
     @property
     def shown(self) -> Values:
-        """What the next sending is held against. Of several cases, a form shows no evidence."""
-        names = self.edited if self.single or self.action is Action.ASSIGN else []
+        """The values to send back as `seen`. A form for several cases shows no evidence fields."""
+        names = self.edited if self.single or self.action is CaseAction.ASSIGN else []
         names += [PREMISES[self.action]] if self.action in PREMISES else []
         values = {
             name if self.single else f"{name}:{case.id}": stored_text(case, name)
@@ -142,13 +142,13 @@ class CaseForm:
     @cached_property
     def warnings(self) -> list[str]:
         """What the person must have read before the form is carried out."""
-        if self.action is Action.MERGE and self.typed.get("into"):
+        if self.action is CaseAction.MERGE and self.typed.get("into"):
             try:
                 into = self.merge_target()
             except (FieldError, NotFoundError):
                 return []  # the form is refused for that
             return merge_warnings(into, [case for case in self.cases if case.id != into.id])
-        if self.action not in (Action.MOVE, Action.CLOSE):
+        if self.action not in (CaseAction.MOVE, CaseAction.CLOSE):
             return []
         return [
             _reopening(case) for case in self.cases if case.resolution and case.id not in self.moved_meanwhile
@@ -156,7 +156,7 @@ class CaseForm:
 
     @property
     def confirmation(self) -> str:
-        """Sent back by a form that showed the warnings, and good for no others."""
+        """A token of the warnings that the form showed. It does not confirm any others."""
         return str(crc32(" ".join(self.warnings).encode())) if self.warnings else ""
 
     @property
@@ -225,7 +225,7 @@ class CaseForm:
         return views.merge_candidates(self.backend, self.project, self.case)
 
     def refused(self, error: FlakeboardError) -> "CaseForm":
-        """The form to show again. After a clash it stands on what is saved now, which it shows."""
+        """The form to show again. After a clash, it shows the saved values and is rebased on them."""
         if not isinstance(error, ClashError):
             return replace(self, error=error)
         typed = dict(self.typed)

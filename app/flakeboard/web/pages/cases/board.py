@@ -36,7 +36,7 @@ class BoardQuery(PagedQuery):
     kind: FindingKind | None = None
     clue: ClueKind | None = None
     cause: Cause | None = None
-    # How far each column is unrolled. In the address, so that a refresh or the way back keeps the place.
+    # How many cards each column shows. In the address, so that a refresh or the way back keeps the place.
     detected: Length = FIRST_CARDS
     reproduced: Length = FIRST_CARDS
     root_caused: Length = FIRST_CARDS

@@ -19,8 +19,8 @@ from flakeboard.web.errors import status_of
 from flakeboard.web.middleware.repeated_forms import mark_unsaved
 from flakeboard.web.pages._commands import hunt_command
 from flakeboard.web.pages._inputs import Number, Seen
-from flakeboard.web.pages.cases._actions import Done, perform
-from flakeboard.web.pages.cases._forms import IN_BULK, Action, CaseForm
+from flakeboard.web.pages.cases._actions import ActionResult, perform
+from flakeboard.web.pages.cases._forms import IN_BULK, CaseAction, CaseForm
 from flakeboard.web.paths import PROJECT_PAGES, case_page, project_page
 from flakeboard.web.rendering.templating import render, root_path, see_other
 
@@ -48,7 +48,7 @@ def one_case_page(request: Request, backend: UsesBackend, project: NamedProject,
     report = report_case(backend, project, case_id)
     case = report.case
 
-    def form(action: Action, **typed: str) -> CaseForm:
+    def form(action: CaseAction, **typed: str) -> CaseForm:
         return CaseForm(backend, project, action, [case], typed | {"inline": "true"})
 
     stages = list(Stage)
@@ -60,13 +60,13 @@ def one_case_page(request: Request, backend: UsesBackend, project: NamedProject,
         report=report,
         quarantine=case_panel(backend, project, case),
         stages=stages,
-        next_step=form(Action.MOVE, stage=ahead) if ahead else None,
+        next_step=form(CaseAction.MOVE, stage=ahead) if ahead else None,
         # A case that was dismissed did not pass through the stages that it has no evidence for.
         reached=furthest_stage(case, case.stage),
-        unmerge=form(Action.UNMERGE),
+        unmerge=form(CaseAction.UNMERGE),
         reopens_at=furthest_stage(case, Stage.FIXING),
-        answer=form(Action.ANSWER),
-        comment=form(Action.COMMENT),
+        answer=form(CaseAction.ANSWER),
+        comment=form(CaseAction.COMMENT),
         hunt_command=hunt_command(request, project.name, report.lead) if worth_hunting else None,
         uncounted=UNCOUNTED,
     )
@@ -81,7 +81,7 @@ def _form(
     backend: UsesBackend,
     project: NamedProject,
     case_ids: CaseIds,
-    action: Action,
+    action: CaseAction,
     typed: Annotated[dict[str, str], Depends(_typed)],
     seen: Seen,
 ) -> CaseForm:
@@ -90,7 +90,9 @@ def _form(
         raise InvalidError("This works on one case at a time. Select only one.")
     form = CaseForm(backend, project, action, cases, typed, seen)
     return (
-        replace(form, action=Action.CLOSE) if action is Action.MOVE and form.stage is Stage.CLOSED else form
+        replace(form, action=CaseAction.CLOSE)
+        if action is CaseAction.MOVE and form.stage is Stage.CLOSED
+        else form
     )
 
 
@@ -118,10 +120,10 @@ def _needs_its_form(form: CaseForm) -> bool:
     """A drag, a key or a click on a stage moves a case at once, unless there is something to ask first."""
     if form.confirmation not in ("", form.typed.get("confirmed")):
         return True
-    return "at_once" in form.typed and (form.action is Action.CLOSE or bool(form.lacking(form.stage)))
+    return "at_once" in form.typed and (form.action is CaseAction.CLOSE or bool(form.lacking(form.stage)))
 
 
-def _accepted(request: Request, form: CaseForm, done: Done) -> Response:
+def _accepted(request: Request, form: CaseForm, done: ActionResult) -> Response:
     page = case_page(form.project.name, done.case.id)
     if "application/json" not in request.headers.get("accept", ""):
         return see_other(request, page if form.single else project_page(form.project.name, "/board"))

@@ -1,6 +1,6 @@
 import pytest
 
-from flakeboard.client.answers import shaped
+from flakeboard.client.answers import parse_answer
 from flakeboard.wire.quarantines import Judgement
 from flakeboard.wire.summaries import sections
 from tests.support.databases import sqlite_only
@@ -12,7 +12,7 @@ FAILING = {"test_pay": "fail", "test_steady": "pass"}
 
 
 def told(judgement):
-    (section,) = sections([shaped(Judgement, judgement)], str, gate=False, overruled=False)
+    (section,) = sections([parse_answer(Judgement, judgement)], str, gate=False, overruled=False)
     return section.group, section.entries[0].facts
 
 

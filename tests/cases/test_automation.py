@@ -50,7 +50,7 @@ def test_failing_together_without_a_word_is_not_one_signature(project):
 def test_a_case_that_somebody_has_touched_is_never_merged_away(project, touched, homes):
     project.runs({"test_pay": "pr", "test_ship": "rp"})
     for case_id in touched:
-        project.save(editing.comment(project.case(case_id), "Looking.", project.act))
+        project.save(editing.comment(project.case(case_id), "Looking.", project.by))
 
     project.runs({"test_pay": BURSTS, "test_ship": BURSTS})
     project.keep_up()
