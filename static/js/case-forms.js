@@ -105,7 +105,7 @@ document.addEventListener("submit", async (event) => {
   form.ariaBusy = null;
 });
 
-// A form that is emptied again lets go, or its page would never follow the news.
+// A form that is emptied again no longer counts as in use, or its page would never refresh.
 document.addEventListener("input", (event) => {
   const form = event.target.closest(".case-form");
   const isRefused = Boolean(form?.querySelector("[data-refusal], [aria-invalid]"));

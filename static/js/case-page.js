@@ -21,7 +21,7 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && event.target.closest("#content .case-form")) event.target.blur();
 });
 
-/** A half-written form stays as it is, and so still speaks for what its writer saw. */
+/** A half-written form stays as it is, with the `seen` values that its writer saw. */
 function keepDrafts(change, fresh) {
   for (const form of document.querySelectorAll("#content .case-form")) {
     const superseded = form === change.from || (form.dataset.caseForm === "move" && (change.moved || change.action === "diagnose"));

@@ -146,9 +146,9 @@ def test_a_pull_request_stands_for_its_latest_push_at_the_claim():
         (main("squash", merged_pull_requests=(7,)), HOLDS),
     ]
 
-    whereabouts = check(story, pull_request=7, claimed_after=1)
+    location = check(story, pull_request=7, claimed_after=1)
 
-    assert (whereabouts.seen_at, whereabouts.landed_at) == (
+    assert (location.seen_at, location.landed_at) == (
         START + timedelta(hours=1),
         START + timedelta(hours=4),
     )

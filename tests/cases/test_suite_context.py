@@ -1,4 +1,4 @@
-"""A pass proves a fix only in the company in which the test failed."""
+"""A pass proves a fix only if the test ran with the same kind of suite as when it failed."""
 
 import random
 

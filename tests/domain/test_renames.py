@@ -14,11 +14,11 @@ def named(dotted):
 
 def pairs(old, new, gap=timedelta(hours=1)):
     everything = [*old, *new]
-    sightings = [
+    dated = [
         DatedName(n, named(names) if isinstance(names, str) else names, DAY + gap * (n >= len(old)))
         for n, names in enumerate(everything)
     ]
-    renames = likely_renames(sightings[: len(old)], sightings[len(old) :])
+    renames = likely_renames(dated[: len(old)], dated[len(old) :])
     return {everything[rename.old]: everything[rename.new] for rename in renames}
 
 

@@ -16,7 +16,7 @@ from flakeboard.domain.hunts.repeats import (
 )
 from flakeboard.domain.hunts.result import Experiment
 from flakeboard.runner.new_tests import changed_files
-from flakeboard.wire.new_tests import NewTests
+from flakeboard.wire.pull_requests import NewTests
 from tests.support.checkouts import checkout, commit, git, write
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from flakeboard.client.answers import parse_answer
 from flakeboard.probe.reporting.config import ServerConfig
 from flakeboard.probe.reporting.transport import ServerError, UnreachableError, exchange
-from flakeboard.wire.new_tests import NewTests
+from flakeboard.wire.pull_requests import NewTests
 from flakeboard.wire.quarantines import Judgement
 from flakeboard.wire.uploads import NewFindings
 

@@ -16,7 +16,7 @@ from flakeboard.domain.reading import Outcome, Reading
 from flakeboard.probe.observer.readback import attempts_in
 from flakeboard.probe.reporting import git
 from flakeboard.runner.execution import UploadPart
-from flakeboard.wire.new_tests import NewTests
+from flakeboard.wire.pull_requests import NewTests
 from flakeboard.wire.tests import TestReference
 
 

@@ -30,7 +30,7 @@ class SentForm:
     sender: str | None  # None for whoever has no name yet, as on signing in
 
     def begin(self) -> bool:
-        """Whether it is the first of its kind, which must then `finish` or be `withdrawn`."""
+        """Whether it is the first of its kind, which must then be followed by `finish` or `withdraw`."""
         with self.backend.database.write() as tx:
             sent_forms.remove_before(tx, self.backend.now() - REMEMBERED_FOR)
             return sent_forms.add(tx, self._digest, self.backend.now())

@@ -1,11 +1,37 @@
-"""The answer on a pull request, which its page, its comment and the API all give."""
+"""What a change brings: its new tests, their flakes, and the answer on its pull request."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from flakeboard.domain.hunts.repeats import NewFlake
 from flakeboard.domain.wording import plural
 from flakeboard.wire.quarantines import JudgedFailure
-from flakeboard.wire.summaries import Section, group_of
+from flakeboard.wire.summaries import Entry, Section, group_of
+from flakeboard.wire.tests import TestReference
+
+
+@dataclass(frozen=True)
+class NewTests:
+    """`new` are those that the default branch has not run. `known_flaky` flaked or were quarantined before.
+
+    Without `compared`, the default branch has no run at all, and `new` is empty. `base` is the nearest
+    ancestor of the upload's commit that the default branch has tested.
+    """
+
+    compared: bool
+    default_branch: str | None
+    base: str | None
+    new: list[TestReference]
+    known_flaky: list[TestReference]
+
+
+@dataclass(frozen=True)
+class NewFlakes:
+    items: list[NewFlake]
+
+
+def entry_of(flake: NewFlake, link: str) -> Entry:
+    return Entry(flake.test, flake.failure, flake.summary, "", "run", link, flake.command)
 
 
 @dataclass(frozen=True)

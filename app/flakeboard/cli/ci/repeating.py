@@ -29,7 +29,7 @@ from flakeboard.runner.hunt.hunting import LONGEST_INLINE_RECIPE, hunt_command, 
 from flakeboard.runner.hunt.repeating import Repeater
 from flakeboard.runner.new_tests import UploadedTests
 from flakeboard.runner.outputs import sparing_outputs
-from flakeboard.wire.new_tests import NewTests
+from flakeboard.wire.pull_requests import NewTests
 
 _SHOWN = 10
 

@@ -26,7 +26,7 @@ from flakeboard.runner.process import NotStartedError
 from flakeboard.runner.series import RunSeries
 from flakeboard.runner.signals import deferring
 from flakeboard.runner.tally import LocalResults, LocalTestResult
-from flakeboard.wire.new_tests import entry_of
+from flakeboard.wire.pull_requests import entry_of
 
 _FLUSH_SECONDS = 5.0  # somebody is waiting for the prompt
 

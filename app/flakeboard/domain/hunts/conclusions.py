@@ -79,8 +79,8 @@ def allowing_for_other_tests(found: Conclusion, why: str, *, known: bool) -> Con
     """For a command that runs other tests too or, if that is not `known`, may do so."""
     if found.finding not in (HuntFinding.ALWAYS_FAILS, HuntFinding.FAILS_ALONE):
         return found
-    doubt = _cannot_tell(found.summary, f"whether another test is the cause: {why}")
-    return replace(found, finding=doubt.finding if known else found.finding, summary=doubt.summary)
+    unsure = _cannot_tell(found.summary, f"whether another test is the cause: {why}")
+    return replace(found, finding=unsure.finding if known else found.finding, summary=unsure.summary)
 
 
 def cached(advice: str) -> Conclusion:

@@ -19,7 +19,7 @@ class Repeater:
         self._adapters: dict[str, ProcessAdapter] = {}  # by test; a script may start several runners
 
     def find(self, tests: Sequence[RepeatedTest]) -> None:
-        """Gives a `doubt` to each test that cannot be run apart from the suite. Raises `OutOfTimeError`."""
+        """Gives a `caveat` to each test that cannot be run apart from the suite. Raises `OutOfTimeError`."""
         refusals: dict[str, str] = {}  # by file, since asking costs a process
         for test in tests:
             if test.test in self._adapters:

@@ -111,5 +111,5 @@ def browse_divergences(
         overview = analyses.last_analysis(tx, project.id).overview
     items = [DivergentTest(test, shown[test.id], histories.get(test.id, {})) for test in listed]
     return DivergenceListing(
-        overview, {each: len(showing) for each, showing in by_kind.items()}, items, len(ids)
+        overview, {each: len(affected) for each, affected in by_kind.items()}, items, len(ids)
     )

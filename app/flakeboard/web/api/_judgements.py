@@ -15,8 +15,7 @@ from flakeboard.services.views.failure_groups import messages_of
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.paths import case_page, pull_request_page, run_page, test_page
 from flakeboard.wire import summaries
-from flakeboard.wire.new_tests import entry_of
-from flakeboard.wire.pull_requests import PullRequest, explain
+from flakeboard.wire.pull_requests import PullRequest, entry_of, explain
 from flakeboard.wire.quarantines import JudgedFailure, Judgement
 from flakeboard.wire.uploads import NewFinding
 

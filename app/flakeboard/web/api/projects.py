@@ -1,9 +1,10 @@
 from dataclasses import asdict
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
 from flakeboard.domain.access.callers import Need
-from flakeboard.services import projects
+from flakeboard.services import projects, removal
 from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.tests import count_tests
 from flakeboard.store.results.tests import TestFilter
@@ -46,3 +47,23 @@ def get_project(backend: UsesBackend, project: AnalysedProject) -> wire.Project:
 def change_project(backend: UsesBackend, project: NamedProject, change: wire.ProjectChange) -> wire.Project:
     projects.change_settings(backend, project, **asdict(change))
     return get_project(backend, catch_up(backend, project))
+
+
+@router.put(PROJECT_API + "/retention")
+@needs(Need.ADMIN)
+def change_retention(
+    backend: UsesBackend, project: NamedProject, retention: wire.Retention
+) -> wire.Retention:
+    removal.change_retention(backend, project, retention.days)
+    return retention
+
+
+@router.delete(PROJECT_API, status_code=204)
+@needs(Need.ADMIN)
+def delete_project(
+    backend: UsesBackend,
+    project: NamedProject,
+    confirm: Annotated[str, Query(description="The project's name again.")] = "",
+) -> None:
+    """Delete a project with its runs, cases and tokens, for good."""
+    removal.delete_project(backend, project, confirm)

@@ -10,7 +10,7 @@ from flakeboard.domain.origin import Env
 from flakeboard.domain.parameters import CORRECTABLE, MAX_NUMBER
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Run, StoredUpload
-from flakeboard.services import runs
+from flakeboard.services import removal, runs
 from flakeboard.services.analysis.passes import catch_up
 from flakeboard.services.backend import Backend
 from flakeboard.services.projects import last_analysis
@@ -78,6 +78,12 @@ def change_upload(
     if "marked_outage" in given:
         runs.mark_outage(backend, project, upload_id, change.marked_outage)
     return get_upload(backend, catch_up(backend, project), upload_id)
+
+
+@router.delete("/runs/{run_id}", status_code=204)
+def delete_run(backend: UsesBackend, project: NamedProject, run_id: Id) -> None:
+    """Delete a run and its uploads for good. The analysis follows."""
+    removal.delete_run(backend, project, run_id)
 
 
 def _outages(backend: Backend, project: Project) -> set[int]:

@@ -21,7 +21,7 @@ from flakeboard.web.dependencies import AnalysedProject, Id, NamedProject, UsesB
 from flakeboard.web.ignored_parameters import unknown_parameter
 from flakeboard.web.paths import PROJECT_API, case_page, run_page, test_page
 from flakeboard.web.upload_queue import Body, UploadQueue
-from flakeboard.wire.new_tests import NewFlakes, NewTests
+from flakeboard.wire.pull_requests import NewFlakes, NewTests
 from flakeboard.wire.tests import TestReference
 from flakeboard.wire.uploads import (
     CostliestFlakes,
