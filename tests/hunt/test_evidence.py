@@ -26,7 +26,7 @@ def test_a_harmless_condition_is_hardly_ever_convicted_however_long_it_is_compar
     assert convicted < 1 / CONVICTING_ODDS
 
 
-@pytest.mark.parametrize(("pairs", "convicts"), [(4, False), (5, True)])
+@pytest.mark.parametrize(("pairs", "proves_effect"), [(4, False), (5, True)])
 def test_a_certain_cause_takes_five_pairs(pairs, proves_effect):
     assert (PairedRuns(Counter({(True, False): pairs})).e_value >= CONVICTING_ODDS) is proves_effect
 

@@ -61,10 +61,10 @@ def run_javascript(
     # With an empty HOME, npm would look for an update of itself in every run.
     environ = {"npm_config_update_notifier": "false", **job.environ}
     with inject(environ, observe=observe is not None, javascript=steering) as probe:
-        follower, began = _JournalReader(probe), time.monotonic()
+        reader, began = _JournalReader(probe), time.monotonic()
 
         def is_stuck() -> bool:
-            journal = follower.latest()
+            journal = reader.latest()
             job.user.waiting(sum(each.outcome is not Outcome.SKIPPED for each in journal.attempts))
             return journal.is_watching or should_stop(journal, time.monotonic() - began)
 
@@ -72,7 +72,7 @@ def run_javascript(
         ended = launch(command, probe.env, recipe, job.clock, is_stuck)
         seconds = time.monotonic() - began
         # What a stuck test does on being interrupted is no outcome of its own.
-        journal = follower.journal if ended.code is None else _read(probe)
+        journal = reader.journal if ended.code is None else _read(probe)
         if observe:
             observe(probe.reports())
     return JavaScriptExecution(journal, ended.code, ended.output, seconds)
