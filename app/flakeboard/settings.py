@@ -60,7 +60,7 @@ class Settings(BaseSettings):
     max_files: PositiveInt = 20_000
     max_depth: PositiveInt = 100
     max_waiting_uploads: PositiveInt = 200
-    max_analysed_attempts: PositiveInt = 25_000_000
+    max_analysed_attempts: PositiveInt = 150_000_000
 
     max_attachment_bytes: NonNegativeInt = 50_000_000
     max_upload_attachments: PositiveInt = 1000

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 from flakeboard.domain.analysis.project import analyse
 from flakeboard.domain.origin import Env, Trigger
-from flakeboard.domain.renames.joins import Joins
-from flakeboard.store.results.packing import lean_unpacker, pack_attempts, unpack_attempts
+from flakeboard.store.results.packing import pack_attempts, unpack_attempts, unpack_lean
 from tests.support.histories import START, Did, Findings, Story, history_of, in_shards, steady
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=40)
@@ -126,25 +125,39 @@ def test_a_busy_month_is_judged_alike_however_much_is_read_at_once(batch_attempt
     parts = in_shards(busy_month(1), 3)
     all_at_once = told(parts)
 
-    monkeypatch.setattr("flakeboard.domain.analysis.batches.BATCH_ATTEMPTS", batch_attempts)
+    monkeypatch.setattr("flakeboard.domain.analysis.cache.BATCH_ATTEMPTS", batch_attempts)
     monkeypatch.setattr("flakeboard.domain.analysis.series.ATTEMPTS_AT_ONCE", batch_attempts)
+    monkeypatch.setattr("flakeboard.domain.analysis.series.ATTEMPTS_KEPT", 10 * batch_attempts)
 
     assert told(parts) == all_at_once
 
 
-def test_a_busy_month_is_judged_alike_when_its_uploads_share_their_columns():
+def test_a_busy_month_is_judged_alike_from_narrow_columns():
     history = history_of(in_shards(busy_month(1), 3))
     packs = {upload: pack_attempts(attempts) for upload, attempts in history.attempts.items()}
 
     whole, lean = (
         analyse(replace(history, attempts={upload: unpack(pack) for upload, pack in packs.items()}))
-        for unpack in (unpack_attempts, lean_unpacker(Joins({})))
+        for unpack in (unpack_attempts, unpack_lean)
     )
 
     assert (lean.assessments, lean.overview) == (whole.assessments, whole.overview)
-    assert list(map(lean.executions, history.names)) == list(map(whole.executions, history.names))
+    assert lean.executions(history.names) == whole.executions(history.names)
 
 
 def test_undated_runs_are_ordered_by_arrival():
     assert Story(started_at=None).series("pppfff").subject.verdict == "broken"
     assert Story(started_at=None).series("fffppp").subject.verdict == "stable"
+
+
+@quick
+@given(st.dictionaries(st.sampled_from("abcdefgh"), DID), FACTS, RUNS)
+def test_tests_that_ran_once_are_judged_together_as_each_would_be_alone(once, facts, others):
+    story = Story().run(once, **facts)
+    for results, its_facts in others[:3]:
+        story.run(results, **its_facts)
+    together = told(story.parts)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("flakeboard.domain.analysis.project._story", lambda *_: None)
+        assert told(story.parts) == together

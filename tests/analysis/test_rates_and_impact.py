@@ -15,7 +15,7 @@ def counts(rate):
 
 def test_an_empty_history_has_no_findings():
     analysis = analyse(History([], {}))
-    assert (analysis.assessments, analysis.overview.ci_runs, analysis.executions(1)) == ({}, 0, [])
+    assert (analysis.assessments, analysis.overview.ci_runs, analysis.executions([1])) == ({}, 0, {1: []})
 
 
 def test_the_rate_is_of_first_attempts_and_leaves_out_skips():

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
+from flakeboard.domain.analysis.timeline import lay_out
 from flakeboard.domain.hazards.standing import find_hazards
 from flakeboard.domain.history import Attempts, History, Upload
 from flakeboard.domain.origin import Env, Origin
@@ -39,7 +40,7 @@ def history(*stretches):
                 retry=np.zeros(2, np.uint8),
                 observation=np.array([observation, 1], np.int32),
             )
-    return History(uploads[::-1], attempts)
+    return lay_out(History(uploads[::-1], attempts, observations=RECORDS))
 
 
 @pytest.mark.parametrize(
@@ -61,11 +62,11 @@ def history(*stretches):
     ids=str,
 )
 def test_a_hazard_stands_until_the_test_stops_doing_it(stretches, stands):
-    assert set(find_hazards(history(*stretches), RECORDS, [])) == ({TEST} if stands else set())
+    assert set(find_hazards(history(*stretches), [])) == ({TEST} if stands else set())
 
 
 def test_a_hazard_gives_its_counts_and_its_uploads():
-    (hazard,) = find_hazards(history((0, "ci", ".."), (0, "laptop", "w.w")), RECORDS, [])[TEST]
+    (hazard,) = find_hazards(history((0, "ci", ".."), (0, "laptop", "w.w")), [])[TEST]
     assert (
         hazard.summary
         == "Writes ~/state, which outlives the test. Seen in 0 of 2 runs in CI, 2 of 3 locally."
@@ -74,4 +75,4 @@ def test_a_hazard_gives_its_counts_and_its_uploads():
 
 
 def test_an_allowed_resource_is_no_hazard():
-    assert find_hazards(history((0, "ci", "ww")), RECORDS, ["~/st*"]) == {}
+    assert find_hazards(history((0, "ci", "ww")), ["~/st*"]) == {}

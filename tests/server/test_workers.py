@@ -159,10 +159,13 @@ def test_a_worker_killed_in_mid_pass_is_replaced_and_nothing_counts_twice(server
 @sqlite_only
 def test_workers_outlive_a_signal_to_the_group_but_not_a_killed_server(server):
     server.project().run({"test_pay": "pass"})
-    (worker,) = workers_of(server.process)
-    worker.send_signal(signal.SIGTERM)
     server.project().tests()
-    assert not has_ended(worker)
+    workers = workers_of(server.process)
+    for worker in workers:
+        worker.send_signal(signal.SIGTERM)
+    server.project().run({"test_pay": "pass"})
+    server.project().tests()
+    assert [has_ended(worker) for worker in workers] == [False, False]
     children = psutil.Process(server.process.pid).children()
 
     server.process.kill()

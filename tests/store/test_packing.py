@@ -1,4 +1,3 @@
-import tracemalloc
 from dataclasses import fields, replace
 
 import numpy as np
@@ -7,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flakeboard.domain.history import Attempts
-from flakeboard.domain.renames.joins import Joins
-from flakeboard.store.results.packing import lean_unpacker, pack_attempts, picking_unpacker, unpack_attempts
+from flakeboard.store.results.packing import pack_attempts, picking_unpacker, unpack_attempts, unpack_lean
 
 rows = st.lists(
     st.tuples(
@@ -83,29 +81,11 @@ def test_a_pack_of_format_one_stays_readable():
 def test_lean_attempts_hold_the_same_values(table):
     before = attempts_of(table)
     pack = pack_attempts(replace(before, signature=np.maximum(before.assertions, 0)))
-    joins = Joins({test: 7 for test, *_ in table[:1] if test != 7})
 
-    lean, whole = lean_unpacker(joins)(pack), joins.apply(unpack_attempts(pack))
+    lean, whole = unpack_lean(pack), unpack_attempts(pack)
 
     for field in fields(Attempts):
         np.testing.assert_array_equal(np.asarray(getattr(lean, field.name)), getattr(whole, field.name))
-
-
-def test_a_history_of_a_steady_suite_takes_about_five_bytes_a_result():
-    random, tests = np.random.default_rng(1), np.arange(1, 10_001, dtype=np.int32)
-    packs = []
-    for _ in range(50):
-        outcome = (random.random(len(tests)) < 0.002).astype(np.uint8)
-        seconds = random.lognormal(-3, 1, len(tests)).round(3).astype(np.float32)
-        packs.append(pack_attempts(Attempts(tests, outcome, seconds, 0 * outcome, signature=tests * outcome)))
-    unpack_attempts(packs[0])  # builds a table that all packs use
-
-    tracemalloc.start()
-    history = list(map(lean_unpacker(Joins({})), packs))
-    size, _ = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-
-    assert size / sum(map(len, history)) < 5.5
 
 
 def test_a_usual_upload_takes_about_a_byte_or_two_a_result():

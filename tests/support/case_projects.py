@@ -15,9 +15,9 @@ from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.cases.grouping import resources_worked_on
 from flakeboard.domain.cases.members import CaseFinding, FindingKind, Member
 from flakeboard.domain.failures.signatures import NO_DETAILS
-from flakeboard.domain.findings import Assessment, Cause, Verdict
+from flakeboard.domain.findings import Cause
 from flakeboard.domain.hazards.observations import VERSION
-from flakeboard.domain.hazards.standing import find_hazards
+from flakeboard.domain.hazards.standing import with_hazards
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts, History, Upload
 from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env, Origin
@@ -116,16 +116,10 @@ class SimulatedProject:
             {signature: text for text, signature in self.signatures.items()},
             "main",
             self.successors,
+            observations={number: text for text, number in self.observations.items()},
         )
-        analysis = analyse(history)
-        texts = {number: text for text, number in self.observations.items()}
-        assessments = dict(analysis.assessments)
-        worked_on = resources_worked_on(self.stored.values())
-        for test, hazards in find_hazards(history, texts, self.allowed, worked_on).items():
-            assessments[test] = replace(
-                assessments.get(test, Assessment(Verdict.STABLE, "")), hazards=hazards
-            )
-        return CaseContext(history, replace(analysis, assessments=assessments), self.now, texts, self.allowed)
+        analysis = with_hazards(analyse(history), self.allowed, resources_worked_on(self.stored.values()))
+        return CaseContext(history, analysis, self.now, self.allowed)
 
     def keep_up(self):
         unmerged = [case for case in self.stored.values() if case.duplicate_of is None]

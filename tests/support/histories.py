@@ -166,7 +166,7 @@ class Findings:
         return {name for name in self.ids if self[name].verdict == verdict}
 
     def executions(self, name):
-        return self.analysis.executions(self.ids[name])
+        return self.analysis.executions([self.ids[name]])[self.ids[name]]
 
     def divergences(self):
         return {(name, each.kind, each.side) for name in self.ids for each in self[name].divergences}

@@ -18,38 +18,18 @@ UNKNOWN_COUNT = -1
 Integers = NDArray[np.signedinteger[Any]]  # of any width that holds them
 
 
-class SparseIds:
-    """A column that is NO_ID nearly everywhere, in the room that its other values take."""
-
-    __slots__ = ("_places", "_size", "ids")
-
-    def __init__(self, column: Integers) -> None:
-        self._size = len(column)
-        self._places = (column != NO_ID).nonzero()[0]
-        self.ids = column[self._places]
-
-    def __array__(self, dtype: object = None, copy: object = None) -> NDArray[np.int32]:
-        column = np.zeros(self._size, np.int32)
-        column[self._places] = self.ids
-        return column
-
-    def __getitem__(self, places: int | NDArray[Any]) -> NDArray[np.int32]:
-        return np.asarray(self.__array__()[places])
-
-
 @dataclass(frozen=True, slots=True)
 class Attempts:
     """One upload's attempts as columns of equal length. A column that nothing filled is None.
 
-    The retries of a test follow its first attempt, though not always directly. Uploads may share a
-    column, so none is ever written to.
+    The retries of a test follow its first attempt, though not always directly.
     """
 
     test: NDArray[np.int32]  # test ids
     outcome: NDArray[np.uint8]  # `Outcome`
     seconds: NDArray[np.float32]  # NaN where unknown
     retry: NDArray[np.uint8]  # 0 for a first attempt or an independent repeat
-    signature: Integers | SparseIds | None = None  # signature ids; NO_ID unless the attempt failed
+    signature: Integers | None = None  # signature ids; NO_ID unless the attempt failed
     variant: Integers | None = None  # from 1 into `Upload.inner_variants`, or NO_ID
     assertions: Integers | None = None  # or UNKNOWN_COUNT
     output_size: Integers | None = None  # or UNKNOWN_COUNT
@@ -90,28 +70,23 @@ class Upload:
         return " / ".join(part for part in parts if part)
 
 
-def presence(columns: Iterable[Integers]) -> NDArray[np.bool_]:
-    """By id, whether any of the columns holds it."""
-    unshared = {id(column): column for column in columns}.values()
-    held = np.zeros(max((int(column.max(initial=0)) for column in unshared), default=0) + 1, np.bool_)
-    for column in unshared:
-        held[column.astype(np.intp)] = True
-    return held
+def distinct_ids(column: Integers | None) -> list[int]:
+    """Ascending, and without NO_ID."""
+    if column is None:
+        return []
+    ids = np.sort(column[column != NO_ID])
+    return [*ids[:1].tolist(), *ids[1:][ids[1:] != ids[:-1]].tolist()]
 
 
 class LazyNames(Mapping[int, TestName]):
     """Names that are looked up once they are asked for. Most tests only ever pass, and need none."""
 
-    def __init__(
-        self, held: NDArray[np.bool_], look_up: Callable[[list[int]], Mapping[int, TestName]]
-    ) -> None:
+    def __init__(self, look_up: Callable[[list[int]], Mapping[int, TestName]]) -> None:
         self.look_up = look_up
-        self._held = held  # by test id
         self._known: dict[int, TestName] = {}
 
     def fetch(self, tests: Iterable[int]) -> None:
-        unknown = {test for test in tests if test not in self._known and test < len(self._held)}
-        if wanted := sorted(test for test in unknown if self._held[test]):
+        if wanted := sorted({test for test in tests if test not in self._known}):
             self._known.update(self.look_up(wanted))
 
     def __getitem__(self, test: int) -> TestName:
@@ -120,10 +95,10 @@ class LazyNames(Mapping[int, TestName]):
         return self._known[test]
 
     def __iter__(self) -> Iterator[int]:
-        return iter(np.flatnonzero(self._held).tolist())
+        return iter(self._known)
 
     def __len__(self) -> int:
-        return int(np.count_nonzero(self._held))
+        return len(self._known)
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,10 +109,11 @@ class History:
     attempts: Mapping[int, Attempts]  # by upload id
     names: Mapping[int, TestName] = field(default_factory=dict)  # by test id; every test in `attempts`
     signatures: Mapping[int, str] = field(default_factory=dict)  # masked text, by signature id
-    default_branch: str | None = None  # None where nobody has said
+    default_branch: str | None = None  # the project's setting
     successors: Mapping[int, int] = field(default_factory=dict)  # the renames that have been applied
     # By upload id, the tests whose results a cache restored: still in the suite, but with no attempt.
     cached: Mapping[int, NDArray[np.int32]] = field(default_factory=dict)
+    observations: Mapping[int, str] = field(default_factory=dict)  # the probe's records, by id
 
     def fetch_names(self, tests: Iterable[int]) -> None:
         """Say which names are about to be read, so that they cost one look-up and not one each."""

@@ -9,7 +9,9 @@ from flakeboard.domain.history import Attempts, Upload
 from flakeboard.domain.origin import Env
 
 
-def with_live_variants(uploads: Sequence[Upload], attempts: Mapping[int, Attempts]) -> Sequence[Upload]:
+def with_live_variants(
+    uploads: Sequence[Upload], attempts: Mapping[int, Attempts], sizes: Mapping[int, int]
+) -> Sequence[Upload]:
     """Without this, a test that is broken in the imported runs would look newly broken in the first live one.
 
     An artifact whose tests run live in several variants stays without one.
@@ -18,9 +20,9 @@ def with_live_variants(uploads: Sequence[Upload], attempts: Mapping[int, Attempt
     if not unnamed:
         return uploads
     live = [each for each in uploads if each.origin.env is Env.CI and not each.origin.imported]
-    jobs = [(each.origin.variant, np.unique(attempts[each.id].test)) for each in _fullest(live, attempts)]
+    jobs = [(each.origin.variant, np.unique(attempts[each.id].test)) for each in _fullest(live, sizes)]
     adopted = {}
-    for artifact in _fullest(unnamed, attempts):
+    for artifact in _fullest(unnamed, sizes):
         tests = np.unique(attempts[artifact.id].test)
         variants = {
             variant
@@ -36,7 +38,7 @@ def with_live_variants(uploads: Sequence[Upload], attempts: Mapping[int, Attempt
     return [renamed.get(each.id, each) for each in uploads]
 
 
-def _fullest(uploads: Sequence[Upload], attempts: Mapping[int, Attempts]) -> list[Upload]:
+def _fullest(uploads: Sequence[Upload], sizes: Mapping[int, int]) -> list[Upload]:
     """One for each job. The latest may have stopped early."""
-    ordered = sorted(uploads, key=lambda each: (len(attempts[each.id]), each.at))
+    ordered = sorted(uploads, key=lambda each: (sizes[each.id], each.at, each.id))
     return list({(each.origin.shard, each.origin.variant): each for each in ordered}.values())

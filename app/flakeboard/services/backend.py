@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from flakeboard.domain.projects import Project
 from flakeboard.services.alerts.encryption import encrypt_destinations
+from flakeboard.services.analysis.loading import KeptHistories
 from flakeboard.services.id_cache import TestIdCache
 from flakeboard.services.monitoring import Metrics, start_logging
 from flakeboard.services.remasking import remask_signatures
@@ -32,6 +33,7 @@ class Backend:
     database: Database
     now: Callable[[], datetime] = _system_time
     test_ids: TestIdCache = field(default_factory=TestIdCache)
+    histories: KeptHistories = field(default_factory=KeptHistories)
     metrics: Metrics = field(default_factory=Metrics)
     disk_full_at: float | None = None  # monotonic; None again once an upload is stored
     # A server has both. A command that works on the database does the work in its own process.

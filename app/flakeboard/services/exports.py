@@ -3,14 +3,11 @@
 from collections.abc import Iterator, Mapping
 from math import isnan
 
-import numpy as np
-
-from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts, Integers, SparseIds, Upload
+from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts, Integers, Upload, distinct_ids
 from flakeboard.domain.names import TestName
 from flakeboard.domain.projects import Project
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.records import AssessedTest
-from flakeboard.services.analysis.loading import distinct_ids
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import list_tests
 from flakeboard.store.results import tests, texts, upload_lists, uploads
@@ -53,9 +50,9 @@ def export_attempts(backend: Backend, project: Project) -> Iterator[Row]:
             if stored is None:
                 continue  # deleted during the download
             attempts = joins.apply(dict(uploads.load_attempts(tx, [upload_id]))[upload_id])
-            unnamed = [test for test in distinct_ids([attempts.test]) if test not in names]
+            unnamed = [test for test in distinct_ids(attempts.test) if test not in names]
             names |= tests.get_names(tx, unnamed)
-            signatures = texts.signature_texts(tx, distinct_ids([attempts.signature]))
+            signatures = texts.signature_texts(tx, distinct_ids(attempts.signature))
         yield from _attempt_rows(stored.upload, attempts, names, signatures)
 
 
@@ -78,8 +75,8 @@ def _test_row(test: AssessedTest) -> Row:
 def _attempt_rows(
     upload: Upload, attempts: Attempts, names: Mapping[int, TestName], signatures: Mapping[int, str]
 ) -> Iterator[Row]:
-    def column(values: Integers | SparseIds | None, missing: int) -> list[int]:
-        return [missing] * len(attempts) if values is None else list(np.asarray(values).tolist())
+    def column(values: Integers | None, missing: int) -> list[int]:
+        return [missing] * len(attempts) if values is None else list(values.tolist())
 
     origin = upload.origin
     times = (moment and moment.isoformat() for moment in (origin.started_at, upload.received_at))

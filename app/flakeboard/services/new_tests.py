@@ -96,7 +96,7 @@ def _not_run_in(
 ) -> list[int]:
     """A result from a cache shows that the test ran there once."""
     for batch in batches([each.id for each in among], _PACKS_AT_ONCE):
-        ran = [_executed(each) for each in uploads.load_lean_attempts(tx, batch, joins).values()]
+        ran = [_executed(joins.apply(each)) for _, each in uploads.load_attempts(tx, batch)]
         for each in (*ran, *cached.load_cached(tx, batch, joins).values()):
             wanted = wanted[~np.isin(wanted, each)]
         if not len(wanted):

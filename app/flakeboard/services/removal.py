@@ -69,6 +69,7 @@ def delete_run(backend: Backend, project: Project, run_id: int) -> None:
         about_failures = (case for case in cases.unmerged_cases(tx, project.id) if case.kind.about_failures)
         affected = {case.id: case for case in about_failures if failing_runs(case, (run_id,))}
         removal.delete_runs(tx, project.id, [run_id])
+        projects.start_generation(tx, project.id)
         by = Authorship(backend.now(), automatic=True)
         changes = [without_run(case, run_id, failing_runs(case) > 0, by) for case in affected.values()]
         cases.save_changes(tx, project.id, changes, affected)

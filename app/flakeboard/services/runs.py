@@ -6,6 +6,7 @@ from flakeboard.domain.parameters import corrected, run_key
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Run, StoredUpload
 from flakeboard.services.backend import Backend
+from flakeboard.store import projects
 from flakeboard.store.results import runs, uploads
 from flakeboard.store.results.runs import RunFilter
 
@@ -37,6 +38,7 @@ def mark_outage(backend: Backend, project: Project, upload_id: int, outage: bool
     with backend.write(project, reanalyse=True) as tx:
         uploads.get_upload(tx, project.id, upload_id)
         uploads.mark_outage(tx, upload_id, outage)
+        projects.start_generation(tx, project.id)
 
 
 def correct_uploads(
@@ -57,3 +59,4 @@ def correct_uploads(
             run_id = run.id if stays else runs.join_run(tx, project.id, key, origin.env, at, misdated=False)
             uploads.move_upload(tx, project.id, upload.id, run_id, origin)
         runs.tidy_run(tx, run.id)
+        projects.start_generation(tx, project.id)

@@ -8,6 +8,7 @@ import threading
 import traceback
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from itertools import count
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -36,7 +37,8 @@ class WorkerPool(Generic[State]):
         self._set_up = set_up
         self._lock = threading.Lock()
         self._is_closed = False
-        self._idle = [_Worker(set_up)]  # one is ready for the first upload
+        self._jobs = count(1)
+        self._idle = [_Worker(set_up)]  # one is ready for the first job
         self._busy: set[_Worker] = set()
 
     def call(self, job: Callable[[State], Result], *, topic: Hashable) -> Result:
@@ -62,17 +64,19 @@ class WorkerPool(Generic[State]):
             if self._is_closed:
                 raise UnavailableError("The server is stopping. Try again shortly.")
             self._idle = [each for each in self._idle if each.process.is_alive()] or [_Worker(self._set_up)]
-            worker = max(self._idle, key=lambda each: each.topic == topic)  # else the one idle for longest
+            worker = max(
+                self._idle, key=lambda each: each.topics.get(topic, 0)
+            )  # else the one idle for longest
             self._idle.remove(worker)
             self._busy.add(worker)
-            worker.topic = topic
+            worker.topics[topic] = next(self._jobs)
             return worker
 
 
 class _Worker:
     def __init__(self, set_up: Callable[[], object]) -> None:
         context = multiprocessing.get_context("spawn")  # a fork would copy the locks that other threads hold
-        self.topic: Hashable = None
+        self.topics: dict[Hashable, int] = {}  # each with the number of its latest job here
         try:
             self._pipe, far_end = context.Pipe()
             self.process = context.Process(target=_work, args=(far_end, set_up))

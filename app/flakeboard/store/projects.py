@@ -90,7 +90,7 @@ def save_retention(tx: Transaction, project_id: int, days: int) -> None:
 
 
 def start_generation(tx: Transaction, project_id: int) -> None:
-    """Invalidates every server's caches of the project."""
+    """Invalidates every process's caches of the project. Call it whenever a stored upload changes."""
     _update(tx, project_id, generation=uuid4().hex)
 
 

@@ -25,6 +25,6 @@ def command() -> None:
                 "A worker needs the servers' Postgres in FLAKEBOARD_DATABASE_URL. "
                 "On SQLite, give the server more workers with FLAKEBOARD_WORKERS."
             )
-        with open_backend(settings) as backend, running_workers(backend):
+        with open_backend(settings) as backend, running_workers(backend, for_uploads=False):
             click.echo(f"Analysing the projects in {backend.database.location}")
             Event().wait()

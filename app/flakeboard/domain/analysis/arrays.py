@@ -22,14 +22,26 @@ def rows_where(flags: Flags) -> Ints:
     return flags.nonzero()[0]
 
 
+def unique(values: Ints) -> Ints:
+    """As `numpy.unique`, which hashes, and takes ten times as long."""
+    ordered = np.sort(values)
+    return ordered[changes(ordered)]
+
+
 def distinct(values: Ints) -> int:
-    return len(set(values.tolist()))
+    return len(set(values.tolist()) if len(values) < 200 else unique(values))
 
 
 def numbered(keys: Iterable[Hashable | None]) -> Ints:
     """Equal keys get equal numbers, from 0 in order of appearance. None gets NONE."""
     numbers: dict[Hashable, int] = {}
     return np.array([NONE if key is None else numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
+
+
+def renumbered(values: Ints) -> Ints:
+    """As `numbered`, for a column."""
+    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[inverse]
 
 
 def combined(*columns: Ints | Flags) -> Ints:

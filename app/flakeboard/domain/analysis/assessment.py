@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Ints, count, rows_where
-from flakeboard.domain.analysis.census import FAILED
 from flakeboard.domain.analysis.judgement import STANDINGS, Judgement
 from flakeboard.domain.analysis.rates import flake_rate, onset_of, recent_rates, trend
 from flakeboard.domain.analysis.result import Execution
 from flakeboard.domain.analysis.stopped import Attendance
 from flakeboard.domain.analysis.strips import STRIP_LENGTH, mark_all
+from flakeboard.domain.analysis.summaries import FAILED, PASSED
 from flakeboard.domain.analysis.thresholds import FAR_MORE
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.analysis.verdicts import no_longer_run_on, verdict_of, verdict_of_stand_in
@@ -88,8 +88,12 @@ def executions_of(judgement: Judgement) -> list[Execution]:
     rows = zip(*(column.tolist() for column in (*columns, series.failed, judgement.standing)), strict=True)
     for number, (row, variant, first, last, seconds, assertions, failed, standing) in enumerate(rows):
         signatures: tuple[int, ...] = ()
-        if failed:
-            signatures = _signatures(timeline.attempts[row], series.start[number], series.retries[number])
+        if failed and series.retries[number] > (last == PASSED):  # several attempts may have failed
+            signatures = _signatures(
+                timeline.attempts[row], series.start.item(number), series.retries.item(number)
+            )
+        elif failed:
+            signatures = (series.signature.item(number),)
         executions.append(
             Execution(
                 upload=timeline.uploads[row],
@@ -106,12 +110,10 @@ def executions_of(judgement: Judgement) -> list[Execution]:
 
 
 def _signatures(attempts: Attempts, start: int, retries: int) -> tuple[int, ...]:
-    places = np.array([start])
-    if retries:
-        same = attempts.test[start:] == attempts.test[start]
-        if attempts.variant is not None:
-            same &= attempts.variant[start:] == attempts.variant[start]
-        places = start + np.flatnonzero(same)[: retries + 1]
+    same = attempts.test[start:] == attempts.test[start]
+    if attempts.variant is not None:
+        same &= attempts.variant[start:] == attempts.variant[start]
+    places = start + np.flatnonzero(same)[: retries + 1]
     failed = places[attempts.outcome[places] == FAILED]
     return (
         (NO_ID,) * len(failed) if attempts.signature is None else tuple(attempts.signature[failed].tolist())

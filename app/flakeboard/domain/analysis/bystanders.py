@@ -8,12 +8,12 @@ import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Ints, distinct
 from flakeboard.domain.analysis.assessment import FAILURES_KEPT
-from flakeboard.domain.analysis.census import PASSED, Census
 from flakeboard.domain.analysis.judgement import OUTAGE
 from flakeboard.domain.analysis.rates import flake_rate
 from flakeboard.domain.analysis.series import ATTEMPTS_AT_ONCE, Pick, gather, picks_of
 from flakeboard.domain.analysis.strips import STRIP_LENGTH, mark_all
-from flakeboard.domain.analysis.timeline import Timeline
+from flakeboard.domain.analysis.summaries import PASSED
+from flakeboard.domain.analysis.timeline import CACHED, Timeline
 from flakeboard.domain.findings import Assessment, FlakeRate, JudgedFailure, Standing, Verdict
 from flakeboard.domain.wording import times
 
@@ -21,22 +21,20 @@ _Strip = tuple[str, int]  # its marks, and the latest upload in it that executed
 _BLANK = ("", 0)
 
 
-def assess_bystanders(
-    timeline: Timeline, census: Census, outage: Flags, slots: Ints
-) -> dict[int, Assessment]:
+def assess_bystanders(timeline: Timeline, outage: Flags, slots: Ints) -> dict[int, Assessment]:
     at_once = ATTEMPTS_AT_ONCE // (STRIP_LENGTH + distinct(timeline.run[outage])) + 1
     assessments: dict[int, Assessment] = {}
     for start in range(0, len(slots), at_once):
-        assessments |= _assess(timeline, census, outage, slots[start : start + at_once])
+        assessments |= _assess(timeline, outage, slots[start : start + at_once])
     return assessments
 
 
-def _assess(timeline: Timeline, census: Census, outage: Flags, slots: Ints) -> dict[int, Assessment]:
+def _assess(timeline: Timeline, outage: Flags, slots: Ints) -> dict[int, Assessment]:
     ci, local = (_strips(timeline, slots, local=side) for side in (False, True))
-    during = gather(timeline, picks_of(timeline, slots, outage))
+    during = gather(timeline, picks_of(timeline, timeline.tests[slots], np.flatnonzero(outage)))
     slot = timeline.slot[during.test]
     size = len(timeline.tests)
-    passed_outside = census.counts[:, :, PASSED].sum(axis=1) - np.bincount(
+    passed_outside = timeline.counts[timeline.tests, :, PASSED].sum(axis=1) - np.bincount(
         slot[during.passed], minlength=size
     )
     executed_during = np.bincount(slot[during.passed | during.failed], minlength=size)
@@ -99,16 +97,16 @@ def _strips(timeline: Timeline, slots: Ints, *, local: bool) -> dict[int, _Strip
 
 def _latest_picks(timeline: Timeline, slots: Ints, *, local: bool) -> Iterator[Pick]:
     room = np.zeros(len(timeline.slot), np.intp)
-    room[timeline.tests[slots]] = STRIP_LENGTH
-    unfilled = len(slots)
-    for row in np.flatnonzero(timeline.local == local)[::-1].tolist():
+    tests = timeline.tests[slots]
+    room[tests] = np.minimum(timeline.counts[tests, int(local), :CACHED].sum(axis=1), STRIP_LENGTH)
+    rows, spans = np.flatnonzero(timeline.local == local), timeline.spans[local]
+    unfilled = tests[room[tests] > 0]
+    row = len(timeline)
+    # Tests that no longer run are looked for only from their last upload back.
+    while len(unfilled) and (earlier := rows.searchsorted(min(row, spans.last[unfilled].max() + 1))):
+        row = int(rows[earlier - 1])
         attempts = timeline.attempts[row]
-        places = (room.take(attempts.test) > 0).nonzero()[0]
-        if not len(places):
-            continue
-        yield row, places
-        tests = attempts.test[places[attempts.retry[places] == 0]]
-        np.subtract.at(room, tests, 1)
-        unfilled -= distinct(tests[room[tests] <= 0])
-        if not unfilled:
-            return
+        if len(places := (room.take(attempts.test) > 0).nonzero()[0]):
+            yield Pick(row, places, attempts)
+            np.subtract.at(room, attempts.test[places[attempts.retry[places] == 0]], 1)
+            unfilled = unfilled[(room[unfilled] > 0) & (spans.first[unfilled] < row)]

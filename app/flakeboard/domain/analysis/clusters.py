@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Ints
-from flakeboard.domain.analysis.census import Census
+from flakeboard.domain.analysis.arrays import Ints, unique
 from flakeboard.domain.analysis.mass_failures import MassFailure
 from flakeboard.domain.analysis.thresholds import (
     AGREEMENT,
@@ -37,12 +36,12 @@ def victims_of(mass: MassFailure) -> Victims:
     return Victims(mass, _bits(mass.failed), _bits(mass.executed))
 
 
-def outside_clusters(timeline: Timeline, census: Census, events: list[Victims]) -> list[Victims]:
+def outside_clusters(timeline: Timeline, events: list[Victims]) -> list[Victims]:
     """The mass failures that no cluster of flakes accounts for."""
     left: list[Victims] = []
     flaky = 0
     for family in _families(events, _pick_alike, OCCASIONS):
-        if _is_cluster(timeline, census, family):
+        if _is_cluster(timeline, family):
             for event in family:
                 flaky |= event.failed
         else:
@@ -138,7 +137,7 @@ def _agree(one: Victims, other: Victims) -> bool:
     )
 
 
-def _is_cluster(timeline: Timeline, census: Census, family: list[Victims]) -> bool:
+def _is_cluster(timeline: Timeline, family: list[Victims]) -> bool:
     """The occasions must share their code, or the tests be few, or it be too frequent to be an event."""
     if len(family) < OCCASIONS:
         return False
@@ -146,7 +145,7 @@ def _is_cluster(timeline: Timeline, census: Census, family: list[Victims]) -> bo
     if np.bincount(timeline.lineage.code[occasions]).max() >= OCCASIONS:
         return True
     firsts = [event.mass.uploads[0] for event in family]
-    suite = np.median(np.bincount(timeline.job, census.size)[timeline.job[firsts]])
+    suite = np.median(np.bincount(timeline.job, timeline.size)[timeline.job[firsts]])
     tests = np.median([len(event.mass.failed) for event in family])
     if tests <= min(MANY_TESTS, ANY_SHARE * suite):
         return len(occasions) >= OCCASIONS
@@ -156,6 +155,6 @@ def _is_cluster(timeline: Timeline, census: Census, family: list[Victims]) -> bo
 def _occasions(timeline: Timeline, family: list[Victims]) -> Ints:
     """The first upload of each streak of such jobs with no sound one between them."""
     firsts = np.sort([event.mass.uploads[0] for event in family])
-    jobs = np.unique(timeline.job[np.isin(timeline.peers, timeline.peers[firsts])])
+    jobs = unique(timeline.job[np.isin(timeline.peers, timeline.peers[firsts])])
     occasions: Ints = firsts[np.append(True, np.diff(jobs.searchsorted(timeline.job[firsts])) > 1)]
     return occasions

@@ -1,13 +1,15 @@
 """What failures cost: runs turned red, retries spent and time lost."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, changes, count
-from flakeboard.domain.analysis.census import Census
+from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, changes, count, rows_where, unique
 from flakeboard.domain.analysis.default_branch import is_queued
 from flakeboard.domain.analysis.judgement import COUNTED, Judgement
 from flakeboard.domain.analysis.result import Day
@@ -23,16 +25,18 @@ RED_ANYWAY = 0.5  # scales a run that a real failure had turned red as well
 RETRY_WEIGHT = 0.1
 HOUR_WEIGHT = 0.5
 
+_NONE = ByRun()
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class Blame:
     """The failures that a test answers for."""
 
     upload: Ints
     red: Flags  # no retry saved it
     retries: Ints
-    seconds_retried: Floats  # of the failed attempts that were followed by another
-    seconds_red: Floats  # of the last attempt, if that failed
+    seconds: Floats  # of the last attempt
+    seconds_failing: Floats
     flaky: bool
     red_anyway: Ints  # the uploads that it turned red other than by flaking
     red_for_real: Ints  # those of them in which it was broken, or the code was
@@ -46,18 +50,15 @@ def blame(judgement: Judgement, assessment: Assessment) -> Blame:
     answers = trail.failed & counted
     for episode in judgement.ongoing:
         answers[episode.rows] = True
-    flaky = (
-        judgement.proof is not None and assessment.verdict != Verdict.BROKEN
-    )  # even if it has stopped since
-    red, seconds = ~series.passed[answers], series.seconds[answers]
-    seconds_red = np.where(red & ~np.isnan(seconds), seconds, 0).astype(np.float64)
+    # It answers for its flakes even if it has stopped flaking since.
+    flaky = judgement.proof is not None and assessment.verdict != Verdict.BROKEN
     recent, rate = assessment.recent_rate, assessment.flake_rate
     return Blame(
         upload=series.upload[answers],
-        red=red,
+        red=~series.passed[answers],
         retries=series.retries[answers],
-        seconds_retried=np.maximum(series.seconds_failing[answers] - seconds_red, 0),
-        seconds_red=seconds_red,
+        seconds=series.seconds[answers],
+        seconds_failing=series.seconds_failing[answers],
         flaky=flaky,
         red_anyway=trail.upload[trail.red & ~(answers & flaky)],
         red_for_real=trail.upload[trail.red & ~counted],
@@ -67,56 +68,72 @@ def blame(judgement: Judgement, assessment: Assessment) -> Blame:
 
 
 def weigh(
-    timeline: Timeline, census: Census, outage: Flags, blames: Mapping[int, Blame]
+    timeline: Timeline, outage: Flags, blames: Mapping[int, Blame]
 ) -> tuple[dict[int, Impact], dict[int, CountedRuns], tuple[Day, ...]]:
     """Each test's impact with the runs behind it, and the project's cost by day."""
     firsts = np.unique(timeline.run, return_index=True)[1]
-    run_ids = np.array([timeline.uploads[row].run for row in firsts], np.intp)
+    run_ids = timeline.facts["run"][firsts]
     in_ci = ~timeline.local[firsts]
     queued = np.array([is_queued(timeline.uploads[row].origin) for row in firsts], np.bool_)
-    red_runs = {test: _once_each(timeline.run[each.upload[each.red]]) for test, each in blames.items()}
 
-    red_anyway, red_for_real, flaked = np.zeros((3, len(firsts)), np.bool_)
-    red_flakes, retried, red_seconds = np.zeros((3, len(firsts)))
+    def joined(name: str, dtype: type[np.generic]) -> NDArray[Any]:
+        return np.concatenate(
+            [np.zeros(0, dtype), *(getattr(each, name) for each in blames.values())], dtype=dtype
+        )
+
+    # From here on there is a row for each failure that some test answers for.
+    owner = np.arange(len(blames)).repeat([len(each.upload) for each in blames.values()])
+    run, red, retries = (
+        timeline.run[joined("upload", np.intp)],
+        joined("red", np.bool_),
+        joined("retries", np.intp),
+    )
+    flaky = np.array([each.flaky for each in blames.values()], np.bool_)[owner]
+    broken = np.array([len(each.streak) > 0 for each in blames.values()], np.bool_)[owner]
+    seconds_red = np.nan_to_num(joined("seconds", np.float64)) * red
+    seconds_retried = np.maximum(joined("seconds_failing", np.float64) - seconds_red, 0)
+    first_red = np.zeros(len(run), np.bool_)  # of its test in its run
+    first_red[rows_where(red)[changes(owner[red], run[red])]] = True
+
+    def by_run(amounts: Floats | Flags) -> Floats:
+        return np.bincount(run, amounts, len(firsts))
+
+    red_anyway, red_for_real = np.zeros((2, len(firsts)), np.bool_)
     red_anyway[timeline.run[outage]] = red_for_real[timeline.run[outage]] = True
-    for test, each in blames.items():
-        red_anyway[timeline.run[each.red_anyway]] = True
-        red_for_real[timeline.run[each.red_for_real]] = True
-        if each.flaky:
-            runs = timeline.run[each.upload]
-            flaked[runs] = True
-            red_flakes[red_runs[test]] += 1
-            np.add.at(retried, runs, each.seconds_retried)
-            np.add.at(red_seconds, runs, each.seconds_red)
+    red_anyway[timeline.run[joined("red_anyway", np.intp)]] = True
+    red_for_real[timeline.run[joined("red_for_real", np.intp)]] = True
+    flaked, red_flakes = by_run(flaky) > 0, by_run(first_red & flaky)
     # A run that is red through flakes alone has to be repeated, and those flakes share the bill.
     wasted = in_ci & (red_flakes > 0) & ~red_anyway
-    repeat = np.where(wasted, np.bincount(timeline.run, census.seconds), 0)
-    lost = retried + np.where(wasted, repeat, red_seconds)
-    weight = np.where(in_ci, np.where(queued, QUEUE_WEIGHT, 1.0), LOCAL_WEIGHT)
-    share = repeat / np.maximum(red_flakes, 1)
-    weight_of_flake = weight * np.where(red_anyway, RED_ANYWAY, 1)
+    repeat = np.where(wasted, np.bincount(timeline.run, timeline.seconds), 0)
+    lost = by_run(seconds_retried * flaky) + np.where(wasted, repeat, by_run(seconds_red * flaky))
 
+    # A flake is not charged with a run that anything else turned red, nor a suspect with a broken one.
+    turned = first_red & np.where(flaky, wasted[run], in_ci[run] & (~red_for_real[run] | broken))
+    spent = seconds_retried + np.where(
+        wasted[run], first_red * (repeat / np.maximum(red_flakes, 1))[run], seconds_red
+    )
+    weight = np.where(in_ci, np.where(queued, QUEUE_WEIGHT, 1.0), LOCAL_WEIGHT)[run]
+    score = first_red * weight * np.where(flaky & red_anyway[run], RED_ANYWAY, 1)
+    score += RETRY_WEIGHT * retries + HOUR_WEIGHT * spent / HOUR
+
+    totals = (np.bincount(owner, each, len(blames)).tolist() for each in (retries, spent, score))
+    lists = (_split(owner, len(blames), run_ids[run], each) for each in (turned, retries, spent))
     impacts, counted = {}, {}
-    for test, each in blames.items():
-        runs, failed_in = red_runs[test], timeline.run[each.upload]
-        # A flake is not charged with a run that anything else turned red, nor a suspect with a broken one.
-        turned = wasted[runs] if each.flaky else in_ci[runs] & (~red_for_real[runs] | (len(each.streak) > 0))
-        spent = each.seconds_retried + np.where(wasted[failed_in], 0, each.seconds_red)
-        spent[failed_in.searchsorted(runs)] += share[runs]
-        seconds, retries = float(spent.sum()), int(each.retries.sum())
-        score = float((weight_of_flake if each.flaky else weight)[runs].sum())
-        score += RETRY_WEIGHT * retries + HOUR_WEIGHT * seconds / HOUR
-        impacts[test] = Impact(count(turned), retries, round(seconds, 3), round(score * each.lately, 4))
-        counted[test] = CountedRuns(
-            red=tuple(run_ids[runs[turned]].tolist()),
-            retries=_by_run(run_ids[failed_in], each.retries),
-            seconds_lost=_by_run(run_ids[failed_in], spent),
-            streak=_by_run(run_ids[timeline.run[each.streak]], np.ones(len(each.streak))),
+    for (test, each), retried, seconds, points, *own in zip(blames.items(), *totals, *lists, strict=True):
+        streak = (
+            _by_run(run_ids[timeline.run[each.streak]], np.ones(len(each.streak)))
+            if len(each.streak)
+            else _NONE
         )
+        impacts[test] = Impact(
+            len(own[0].runs), int(retried), round(seconds, 3), round(points * each.lately, 4)
+        )
+        counted[test] = CountedRuns(own[0].runs, own[1], own[2], streak)
 
     day = (timeline.at[firsts] // DAY).astype(np.intp)
     days = []
-    for number in np.unique(day[in_ci | (lost > 0)]).tolist():
+    for number in unique(day[in_ci | (lost > 0)]).tolist():
         then = day == number
         date = datetime.fromtimestamp(number * DAY, UTC).date()
         seconds, losses = round(float(lost[then].sum()), 3), _by_run(run_ids[then], lost[then])
@@ -125,13 +142,13 @@ def weigh(
     return impacts, counted, tuple(days)
 
 
-def _by_run(runs: Ints, amounts: Floats | Ints) -> ByRun:
-    """Leaves out the runs that add nothing. One that has several executions is listed for each."""
+def _by_run(runs: Ints, amounts: Floats) -> ByRun:
+    return next(_split(np.zeros(len(runs), np.intp), 1, runs, amounts))
+
+
+def _split(owner: Ints, owners: int, runs: Ints, amounts: Floats | Ints | Flags) -> Iterator[ByRun]:
+    """For each owner, without the runs that add nothing. A run is listed for each of its executions."""
     adds = amounts > 0
-    if not adds.any():
-        return ByRun()
-    return ByRun(tuple(runs[adds].tolist()), tuple(amounts[adds].astype(np.float64).round(6).tolist()))
-
-
-def _once_each(ascending: Ints) -> Ints:
-    return ascending[changes(ascending)]
+    ids, values = tuple(runs[adds].tolist()), tuple(amounts[adds].astype(np.float64).round(6).tolist())
+    for start, stop in pairwise(owner[adds].searchsorted(np.arange(owners + 1)).tolist()):
+        yield ByRun(ids[start:stop], values[start:stop]) if start < stop else _NONE

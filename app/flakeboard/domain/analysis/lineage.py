@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, Floats, Ints, any_in_group, numbered
+from flakeboard.domain.analysis.arrays import NONE, Flags, Floats, Ints, any_in_group, changes, numbered
 from flakeboard.domain.analysis.default_branch import is_proposal, is_queued
 from flakeboard.domain.analysis.thresholds import MANY_RERUNS
 from flakeboard.domain.history import Upload
@@ -41,7 +42,9 @@ class Lineage:
     landed: Floats  # by position: when the code was first tested
 
 
-def trace(uploads: Sequence[Upload], at: Floats, default: str | None) -> Lineage:
+def trace(different: Sequence[Upload], stands_for: Ints, at: Floats, default: str | None) -> Lineage:
+    """Shards mostly say the same of their code. For each row, `stands_for` points to the first that did."""
+    uploads, own_at, at = different, at, at[changes(stands_for)]
     origins = [upload.origin for upload in uploads]
     code = _codes(uploads)
     queued = np.array([is_queued(origin) for origin in origins], np.bool_)
@@ -60,22 +63,23 @@ def trace(uploads: Sequence[Upload], at: Floats, default: str | None) -> Lineage
     unnamed = _before_any([origin.env == Env.CI and bool(origin.branch) for origin in origins])
     unnamed &= in_ci.any() or default is None
     silent = np.where(in_ci, unnamed, np.array([origin.dirty is None for origin in origins], np.bool_))
+    branch_start = at[np.unique(branch, return_index=True)[1]][branch]
     return Lineage(
-        code=code,
+        code=code[stands_for],
         may_be_reruns=not worked_on and not any(origin.commit or origin.tree for origin in origins),
-        much_rerun=_much_rerun(uploads, code),
-        line=line,
-        unsure=(line == TRUNK) & silent & worked_on,
-        unnamed=unnamed,
-        adrift=adrift,
-        position=position,
-        base=np.where(adrift, NONE, base),
-        branch=branch,
-        branch_start=np.where(adrift, at, at[np.unique(branch, return_index=True)[1]][branch]),
-        tip=code == np.array([last_code[number] for number in branch.tolist()], np.intp),
-        merged=np.array([origin.pull_request in merged for origin in origins], np.bool_),
-        change=_changes(origins, queued),
-        moment=np.minimum(at, moved_on[checked_out] - 1),
+        much_rerun=_much_rerun(uploads, code)[stands_for],
+        line=line[stands_for],
+        unsure=((line == TRUNK) & silent & worked_on)[stands_for],
+        unnamed=unnamed[stands_for],
+        adrift=adrift[stands_for],
+        position=position[stands_for],
+        base=np.where(adrift, NONE, base)[stands_for],
+        branch=branch[stands_for],
+        branch_start=np.where(adrift[stands_for], own_at, branch_start[stands_for]),
+        tip=(code == np.array([last_code[number] for number in branch.tolist()], np.intp))[stands_for],
+        merged=np.array([origin.pull_request in merged for origin in origins], np.bool_)[stands_for],
+        change=_changes(origins, queued)[stands_for],
+        moment=np.minimum(own_at, moved_on[checked_out][stands_for] - 1),
         landed=landed,
     )
 
@@ -150,7 +154,10 @@ def _positions(origins: Sequence[Origin], code: Ints, line: Ints, at: Floats) ->
     # Tests of the same code by its author, or on its way in, say nothing of when it landed.
     for row in sorted(rows, key=lambda row: origins[row].env != Env.CI or is_proposal(origins[row])):
         first.setdefault(int(code[row]), (row, 0))
+    tested = {commit: first[number][0] for commit, number in codes.items()}
     for row, _ in list(first.values()):
+        if max(map(tested.get, origins[row].ancestors, repeat(NONE)), default=NONE) < row:
+            continue  # as nearly always, its ancestors were tested first
         for depth, ancestor in enumerate(origins[row].ancestors, start=1):
             if ancestor in codes and codes[ancestor] != code[row]:
                 first[codes[ancestor]] = min(first[codes[ancestor]], (row, -depth))
@@ -164,7 +171,7 @@ def _bases(origins: Sequence[Origin], line: Ints, positions: dict[str, int]) -> 
     bases: dict[str | None, int] = {None: NONE}
     for origin, on_trunk in zip(origins, (line == TRUNK).tolist(), strict=True):
         if origin.ancestors and not on_trunk and origin.commit not in bases:
-            bases[origin.commit] = max(positions.get(commit, NONE) for commit in origin.ancestors)
+            bases[origin.commit] = max(map(positions.get, origin.ancestors, repeat(NONE)))
     return np.array([bases.get(origin.commit, NONE) for origin in origins], np.intp)
 
 

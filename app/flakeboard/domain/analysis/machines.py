@@ -11,6 +11,7 @@ from flakeboard.domain.analysis.arrays import (
     is_any_of,
     rows_where,
     streaks,
+    unique,
 )
 from flakeboard.domain.analysis.lineage import DIRTY
 from flakeboard.domain.analysis.streaks import Odds
@@ -30,7 +31,7 @@ def always_fails_here(trail: Trail) -> Flags:
     odds = Odds(count(trail.failed & elsewhere), count(elsewhere))
     # Where CI fails on the same code as well, the machine is not to blame.
     excused = any_in_group(trail.code, trail.red & ~trail.local) & ~trail.code_passed
-    for place in np.unique(trail.place[hopeless]):
+    for place in unique(trail.place[hopeless]):
         here = trail.place == place
         clean = count(here & ~excused & (trail.line != DIRTY) & (trail.on_trunk | trail.code_passed))
         commits = {trail.timeline.uploads[row].origin.commit for row in trail.upload[here & ~excused]}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, any_in_group
-from flakeboard.domain.analysis.census import FAILED, SKIPPED, Census
+from flakeboard.domain.analysis.summaries import FAILED, PASSED, SKIPPED
 from flakeboard.domain.analysis.thresholds import (
     ALIKE_SHARE,
     ANY_SHARE,
@@ -47,10 +47,10 @@ class _Counts:
         return len(self.failed) / max(len(self.executed), 1)
 
 
-def find_mass_failures(timeline: Timeline, census: Census) -> list[MassFailure]:
+def find_mass_failures(timeline: Timeline) -> list[MassFailure]:
     """Oldest first. Each one found is left out of what counts as usual, which may bring others to light."""
     jobs: dict[int, list[int]] = defaultdict(list)
-    for row in np.flatnonzero(_worth_a_look(timeline, census)).tolist():
+    for row in np.flatnonzero(_worth_a_look(timeline)).tolist():
         jobs[int(timeline.job[row])].append(row)
     by_peers: dict[int, list[list[int]]] = defaultdict(list)
     for rows in jobs.values():
@@ -58,10 +58,12 @@ def find_mass_failures(timeline: Timeline, census: Census) -> list[MassFailure]:
 
     found: list[MassFailure] = []
     for peers, pending in by_peers.items():
-        among = timeline.peers == peers
-        if len(np.unique(timeline.job[among])) == 1:  # it has no other run of its own kind to go by
-            among = np.ones(len(timeline), np.bool_)
-        usual = _per_test(timeline, np.flatnonzero(among))
+        is_alone = np.ptp(timeline.job[timeline.peers == peers]) == 0  # no other run of its kind to go by
+        counts = sum(
+            map(timeline.by_slot, timeline.totals if is_alone else [timeline.totals[peers]]),
+            np.zeros(1, np.intp),
+        )
+        usual = np.array([counts[FAILED], counts[PASSED] + counts[FAILED]])
         while pending:
             judged = [(rows, _judge_job(timeline, rows, usual)) for rows in pending]
             hit = [mass for _, mass in judged if mass]
@@ -71,12 +73,11 @@ def find_mass_failures(timeline: Timeline, census: Census) -> list[MassFailure]:
     return sorted(found, key=lambda mass: mass.uploads)
 
 
-def _worth_a_look(timeline: Timeline, census: Census) -> Flags:
+def _worth_a_look(timeline: Timeline) -> Flags:
     """By upload, whether its job, or any shard of it, failed enough."""
-    failed, executed = (
-        np.bincount(timeline.job, each)[timeline.job] for each in (census.failed, census.executed)
-    )
-    enough = _reaches(WITH_ONE_SIGNATURE, census.failed, census.executed)
+    own = np.bincount(timeline.failures.upload, minlength=len(timeline)), timeline.executed
+    failed, executed = (np.bincount(timeline.job, each)[timeline.job] for each in own)
+    enough = _reaches(WITH_ONE_SIGNATURE, *own)
     return any_in_group(timeline.job, enough | _reaches(WITH_ONE_SIGNATURE, failed, executed))
 
 
@@ -88,7 +89,7 @@ def _reaches(thresholds: Sequence[tuple[int, float]], failed: Ints | int, execut
 def _per_test(timeline: Timeline, rows: Ints) -> Ints:
     """By slot: failed attempts, then executed attempts."""
     counts = np.zeros((2, len(timeline.tests)), np.intp)
-    for batch in timeline.batches(rows):
+    for batch in timeline.attempts.batches(rows):
         slots = timeline.slot.take(batch.test)
         np.add.at(counts[0], slots[batch.outcome == FAILED], 1)
         np.add.at(counts[1], slots, (batch.outcome != SKIPPED).astype(np.intp))

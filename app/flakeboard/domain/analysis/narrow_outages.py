@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, count, distinct
-from flakeboard.domain.analysis.census import FAILED, PASSED, Census
+from flakeboard.domain.analysis.arrays import Flags, count, distinct, unique
 from flakeboard.domain.analysis.lineage import TRUNK
+from flakeboard.domain.analysis.summaries import FAILED, PASSED
 from flakeboard.domain.analysis.thresholds import (
     INCIDENT_SECONDS,
     LEAST_JOBS,
@@ -36,11 +36,11 @@ class _Incident:
     victims: set[int]
 
 
-def find_narrow_outages(timeline: Timeline, census: Census, massive: Flags) -> Iterator[int]:
+def find_narrow_outages(timeline: Timeline, massive: Flags) -> Iterator[int]:
     """Their uploads, leaving out those that are mass failures."""
-    if distinct(timeline.job) < LEAST_JOBS:
+    if timeline.job.max(initial=0) + 1 < LEAST_JOBS:
         return
-    suite = np.bincount(timeline.job, census.size)
+    suite = np.bincount(timeline.job, timeline.size)
     for signature, failures in _widespread(timeline, massive).items():
         incidents = _incidents(timeline, _bursts(timeline, failures))
         if not incidents:
@@ -61,7 +61,7 @@ def _widespread(timeline: Timeline, massive: Flags) -> dict[int, list[_Burst]]:
     )
     pairs, sizes = np.unique(signatures * len(timeline) + timeline.job[rows], return_counts=True)
     chosen = np.isin(signatures, np.setdiff1d(pairs[sizes >= NARROW_PLACES] // len(timeline), timeline.mute))
-    timeline.history.fetch_names(np.unique(tests[chosen]).tolist())
+    timeline.history.fetch_names(unique(tests[chosen]).tolist())
     found: dict[int, dict[int, _Burst]] = defaultdict(lambda: defaultdict(dict))
     columns = signatures, timeline.job[rows], tests, rows
     for signature, job, test, row in zip(*(column[chosen].tolist() for column in columns), strict=True):
@@ -132,7 +132,7 @@ def _is_cleared(timeline: Timeline, incident: _Incident) -> bool:
     cell = timeline.lineage.code * len(timeline) + timeline.peers
     victims = np.array(sorted(incident.victims))
     cleared = np.zeros(len(victims), np.bool_)
-    for key in np.unique(cell[incident.uploads]):
+    for key in unique(cell[incident.uploads]):
         some = [timeline.attempts[row] for row in np.flatnonzero(cell == key).tolist()]
         failed, passed = (
             np.isin(victims, np.concatenate([each.test[each.outcome == outcome] for each in some]))

@@ -4,32 +4,30 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, count, distinct
-from flakeboard.domain.analysis.census import FAILED, PASSED, SKIPPED, Census
+from flakeboard.domain.analysis.arrays import NONE, Flags, count, distinct
 from flakeboard.domain.analysis.clusters import Victims, outside_clusters, victims_of
 from flakeboard.domain.analysis.lineage import TRUNK
 from flakeboard.domain.analysis.mass_failures import find_mass_failures
 from flakeboard.domain.analysis.narrow_outages import find_narrow_outages
 from flakeboard.domain.analysis.result import Outage
+from flakeboard.domain.analysis.summaries import FAILED, PASSED, SKIPPED
 from flakeboard.domain.analysis.thresholds import INCIDENT_SECONDS, MASS_TESTS, NEARLY_ALL, SEVERAL_COMMITS
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.wording import plural
 
 
-def find_outages(timeline: Timeline, census: Census) -> Flags:
+def find_outages(timeline: Timeline) -> Flags:
     """For each upload, whether it is an outage."""
-    events = [victims_of(mass) for mass in find_mass_failures(timeline, census)]
+    events = [victims_of(mass) for mass in find_mass_failures(timeline)]
     for breakage in _lasting(timeline, events):
         events = [event for event in events if not (_overlap(event, breakage) and _since(event, breakage))]
     events = _not_following_the_code(timeline, events)
     outage, massive = np.zeros(len(timeline), np.bool_), np.zeros(len(timeline), np.bool_)
-    outage[[row for event in outside_clusters(timeline, census, events) for row in event.mass.uploads]] = True
+    outage[[row for event in outside_clusters(timeline, events) for row in event.mass.uploads]] = True
     massive[[row for event in events for row in event.mass.uploads]] = True
-    outage[list(find_narrow_outages(timeline, census, massive))] = True
-    for row, upload in enumerate(timeline.uploads):
-        if upload.marked_outage is not None:
-            outage[row] = upload.marked_outage
-    return outage
+    outage[list(find_narrow_outages(timeline, massive))] = True
+    marked = timeline.facts["marked_outage"]
+    return np.where(marked == NONE, outage, marked > 0)
 
 
 def describe_outage(timeline: Timeline, row: int) -> Outage:

@@ -1,12 +1,14 @@
 """What one pass of the analysis says of a whole project."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flakeboard.domain.analysis.arrays import Floats
+from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.findings import Assessment, ByRun, Standing
 from flakeboard.domain.history import Upload
 from flakeboard.domain.reading import Outcome
@@ -75,9 +77,10 @@ class Overview:
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
+    timeline: Timeline
     # Only tests that failed, diverge or stopped running. `assess_quiet` tells the others from their tally.
     assessments: Mapping[int, Assessment]
     tallies: Tallies
     overview: Overview
-    executions: Callable[[int], Sequence[Execution]]  # of any test, oldest first; worked out when asked
-    slowdown: Mapping[int, float]  # by upload id: how many times slower than usual it ran, or NaN
+    executions: Callable[[Iterable[int]], Mapping[int, Sequence[Execution]]]  # of any tests, oldest first
+    slowdown: Floats  # by row: how many times slower than usual it ran, or NaN

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, combined, count, streaks
+from flakeboard.domain.analysis.arrays import NONE, Flags, any_in_group, combined, count, streaks, unique
 from flakeboard.domain.analysis.lineage import QUEUE
 from flakeboard.domain.analysis.thresholds import INCIDENT_SECONDS, MOST, TWICE
 from flakeboard.domain.analysis.trail import Trail
@@ -34,7 +34,7 @@ def is_conclusive(trail: Trail, failures: Flags) -> bool:
 def _is_amid_reruns(trail: Trail, failures: Flags) -> bool:
     """Whether it failed between two passes, while a script ran the same code over and over."""
     failures = failures & trail.timeline.lineage.much_rerun[trail.upload]
-    for cell in np.unique(trail.cell[failures]):
+    for cell in unique(trail.cell[failures]):
         passes = np.flatnonzero((trail.cell == cell) & trail.passed)
         if (failures & (trail.cell == cell))[passes[0] : passes[-1]].any():
             return True

@@ -1,23 +1,38 @@
 """The executions of chosen tests, pulled out of the uploads as columns."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from operator import attrgetter, itemgetter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, changes, rows_where
-from flakeboard.domain.analysis.census import FAILED, PASSED
-from flakeboard.domain.analysis.timeline import Timeline
-from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT
+from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, changes, rows_where, unique
+from flakeboard.domain.analysis.cache import AnalysisCache
+from flakeboard.domain.analysis.summaries import FAILED, PASSED
+from flakeboard.domain.analysis.timeline import CACHED, Timeline
+from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts
 
-# Bounds memory when most of a large suite needs a closer look: about 50 MB at a time.
+# Bounds the memory that gathering takes to about 50 MB.
 ATTEMPTS_AT_ONCE = 400_000
+# Bounds the series that a pass keeps for the next to about 350 MB. Any others are gathered again each time.
+ATTEMPTS_KEPT = 15_000_000
+_ATTEMPTS_A_TEST = 60  # an empty series takes as much room as so many
 
-# An upload's row in the timeline, and the places of some of its attempts.
-Pick = tuple[int, Ints]
+
+class Pick:
+    """Some attempts of the upload in one row of the timeline."""
+
+    __slots__ = ("columns", "places", "row")
+
+    def __init__(self, row: int, places: Ints, attempts: Attempts) -> None:
+        self.row, self.places = row, places
+        columns = zip(_PICKED, attrgetter(*_PICKED)(attempts), strict=True)
+        self.columns = {name: column[places] for name, column in columns if column is not None}
+
+
+_PICKED = ("test", "variant", "outcome", "seconds", "assertions", "retry")
 
 
 # Never changed, but not frozen: several are cut for each test, and freezing doubles the cost.
@@ -45,6 +60,15 @@ class Series:
     def __getitem__(self, rows: slice | Flags | Ints) -> "Series":
         return Series(*[column[rows] for column in _columns(self)])
 
+    def __add__(self, later: "Series") -> "Series":
+        return Series(*map(np.concatenate, zip(_columns(self), _columns(later), strict=True)))
+
+    def by_test(self) -> Iterator[tuple[int, "Series"]]:
+        """With columns as narrow as their values allow, for keeping."""
+        columns: dict[str, Any] = {name: _narrow(getattr(self, name)) for name in _NARROWED}
+        narrow = replace(self, **columns)
+        return ((test, narrow[rows]) for test, rows in self.spans())
+
     def spans(self) -> Iterator[tuple[int, slice]]:
         """Each test with its rows."""
         starts = np.flatnonzero(changes(self.test)).tolist()
@@ -52,40 +76,61 @@ class Series:
 
 
 _columns = attrgetter(*Series.__slots__)
+_NARROWED = ("test", "variant", "retries", "signature", "assertions", "start")
 
 
-def each_series(timeline: Timeline, slots: Ints, attempts: Ints) -> Iterator[tuple[int, Series]]:
-    """The whole series of each of these tests. `attempts` says, by slot, how many a test has."""
-    batch = np.cumsum(attempts[slots]) // ATTEMPTS_AT_ONCE
-    for number in np.unique(batch):
-        series = gather(timeline, picks_of(timeline, slots[batch == number]))
-        for test, rows in series.spans():
-            yield test, series[rows]
+def each_series(timeline: Timeline, tests: Ints) -> Iterator[tuple[int, Series]]:
+    """The whole series of each of these tests, all of which have attempts."""
+    before, kept = timeline.cache.tables(("series", tuple(timeline.variants)))
+    attempts = timeline.counts[tests, :, :CACHED].sum(axis=(1, 2)) + _ATTEMPTS_A_TEST
+    batch = np.cumsum(attempts) // ATTEMPTS_KEPT
+    for number in unique(batch).tolist():
+        wanted = tests[batch == number].tolist()
+        found = kept if number == 0 else {test: kept[test] for test in wanted if test in kept}
+        known = [test for test in wanted if test not in found and test in before]
+        new = [test for test in wanted if test not in found and test not in before]
+        found.update((test, _carried(before.pop(test), timeline.cache)) for test in known)
+        for some, start in ((known, timeline.cache.unchanged), (new, 0)):
+            for test, part in _parts(timeline, np.array(some, np.intp), start):
+                found[test] = found[test] + part if test in found else part
+        for test in wanted:
+            yield test, found[test]
 
 
-def series_of(timeline: Timeline, test: int) -> Series:
-    return gather(timeline, _picks(timeline, lambda tests: tests == test, timeline.alike))
+def _carried(series: Series, cache: AnalysisCache) -> Series:
+    start, stop = series.upload.searchsorted([cache.dropped, cache.dropped + cache.unchanged]).tolist()
+    if start or stop < len(series):
+        series = series[start:stop]
+    return replace(series, upload=series.upload - cache.dropped) if cache.dropped else series
 
 
-def picks_of(timeline: Timeline, slots: Ints, uploads: Flags | None = None) -> list[Pick]:
-    """In all uploads, unless some are flagged."""
+def _parts(timeline: Timeline, tests: Ints, start: int) -> Iterator[tuple[int, Series]]:
+    """Their series from that row on, some whole runs at a time."""
+    rows = timeline.rows_holding(tests)
+    picks: list[Pick] = []
+    size = 0
+    for pick in picks_of(timeline, tests, rows[rows >= start]):
+        if size >= ATTEMPTS_AT_ONCE and timeline.run[pick.row] != timeline.run[picks[-1].row]:
+            yield from gather(timeline, picks).by_test()
+            picks, size = [], 0
+        picks.append(pick)
+        size += len(pick.places)
+    if picks:
+        yield from gather(timeline, picks).by_test()
+
+
+def picks_of(timeline: Timeline, tests: Ints, rows: Ints) -> Iterator[Pick]:
     wanted = np.zeros(len(timeline.slot), np.bool_)
-    wanted[timeline.tests[slots]] = True
-    alike = timeline.alike if uploads is None else [[row] for row in np.flatnonzero(uploads).tolist()]
-    return _picks(timeline, wanted.take, alike)
-
-
-def _picks(timeline: Timeline, choose: Callable[[Ints], Flags], alike: Iterable[list[int]]) -> list[Pick]:
-    picks = []
-    for rows in alike:
-        if len(places := rows_where(choose(timeline.attempts[rows[0]].test))):
-            picks += [(row, places) for row in rows]
-    return sorted(picks, key=itemgetter(0))
+    wanted[tests] = True
+    for row in rows.tolist():
+        attempts = timeline.attempts[row]
+        if len(places := rows_where(wanted.take(attempts.test))):
+            yield Pick(row, places, attempts)
 
 
 def gather(timeline: Timeline, picks: Iterable[Pick]) -> Series:
     """Fold the picked attempts, which must come oldest upload first, into executions."""
-    attempts, is_first = _attempts(timeline, [(row, places) for row, places in picks if len(places)])
+    attempts, is_first = _attempts(timeline, list(picks))
     starts = rows_where(is_first | changes(attempts.test, attempts.upload, attempts.variant))
     if len(starts) == len(attempts):
         return attempts
@@ -111,28 +156,25 @@ def gather(timeline: Timeline, picks: Iterable[Pick]) -> Series:
 
 def _attempts(timeline: Timeline, picks: list[Pick]) -> tuple[Series, Flags]:
     """Each attempt as an execution of its own, and whether it was a first attempt."""
-    sources = [(timeline.attempts[row], places) for row, places in picks]
-    sizes = [len(places) for _, places in picks]
+    sizes = [len(pick.places) for pick in picks]
 
     def column(name: str, dtype: type[np.generic], unknown: int = NO_ID) -> NDArray[Any]:
-        of = attrgetter(name)
-        if all(of(attempts) is None for attempts, _ in sources):
+        if not any(name in pick.columns for pick in picks):
             return np.full(sum(sizes), unknown, dtype)
         parts = [
-            np.full(len(places), unknown, dtype) if (values := of(attempts)) is None else values[places]
-            for attempts, places in sources
+            pick.columns[name] if name in pick.columns else np.full(len(pick.places), unknown, dtype)
+            for pick in picks
         ]
         return np.concatenate(parts, dtype=dtype)
 
-    upload = np.repeat(np.array([row for row, _ in picks], np.intp), sizes)
-    lookups = [timeline.variant_numbers[row] for row, _ in picks]
-    offsets = np.cumsum([0, *map(len, lookups)])[:-1]
-    variant = _joined(lookups).take(np.repeat(offsets, sizes) + column("variant", np.int32))
+    upload = np.repeat(np.array([pick.row for pick in picks], np.int32), sizes)
+    offsets = np.cumsum([0, *map(len, timeline.variant_numbers)])[timeline.variant_set[upload]]
+    variant = _joined(timeline.variant_numbers).take(offsets + column("variant", np.int32))
     test = column("test", np.int32)
     # In their narrowest types, which numpy sorts in linear time.
     order = np.lexsort([_narrow(key) for key in (variant, timeline.run[upload], timeline.slot.take(test))])
 
-    upload, place = upload[order], _joined([places for _, places in picks])[order]
+    upload, place = upload[order], _joined([pick.places for pick in picks])[order]
     outcome, seconds = column("outcome", np.uint8)[order], column("seconds", np.float32)[order]
     failed = outcome == FAILED
     signature = np.full(len(order), NO_ID, np.int32)
@@ -156,8 +198,8 @@ def _attempts(timeline: Timeline, picks: list[Pick]) -> tuple[Series, Flags]:
 
 
 def _narrow(values: Ints) -> Ints:
-    return values.astype(np.min_scalar_type(values.max(initial=0)))
+    return values.astype(np.min_scalar_type(-int(values.max(initial=0)) - 1))
 
 
-def _joined(parts: list[Ints]) -> Ints:
+def _joined(parts: Iterable[Ints]) -> Ints:
     return np.concatenate([np.zeros(0, np.int32), *parts], dtype=np.int32)

@@ -1,14 +1,13 @@
 """Whether a test has stopped running, judged by how often it used to: some tests run only at night."""
 
 from datetime import datetime
-from functools import cache
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, Ints, changes, rows_where
-from flakeboard.domain.analysis.census import SKIPPED, recurring
+from flakeboard.domain.analysis.arrays import Flags, Ints, changes, rows_where, unique
 from flakeboard.domain.analysis.lineage import TRUNK
-from flakeboard.domain.analysis.series import Series, picks_of
+from flakeboard.domain.analysis.series import Series
+from flakeboard.domain.analysis.summaries import SKIPPED
 from flakeboard.domain.analysis.thresholds import (
     FAR_MORE,
     LOCAL_ABSENCE_SECONDS,
@@ -24,9 +23,10 @@ class Attendance:
         self._timeline = timeline
         self._known: dict[tuple[bytes, int | None], bool] = {}
         self._is_latest = ~timeline.local & (timeline.run > timeline.run.max(initial=0) - MISSED_RUNS)
-        self._holds = np.zeros((len(timeline.variants), len(timeline)), np.bool_)  # by variant and upload
-        for row, variants in enumerate(timeline.variant_numbers):
-            self._holds[variants, row] = True
+        holds = np.zeros((len(timeline.variants), len(timeline.variant_numbers)), np.bool_)
+        for number, variants in enumerate(timeline.variant_numbers):
+            holds[variants, number] = True
+        self._holds = holds[:, timeline.variant_set]  # by variant and upload
 
     def stopped_variants(self, series: Series, cached: Ints) -> frozenset[int]:
         """The variants in which the test was executed, and no longer is."""
@@ -37,7 +37,7 @@ class Attendance:
         for variant in rows_where(variants).tolist():
             present = series.upload[executed & (series.variant == variant)]
             if len(cached):
-                present = np.union1d(present, cached[self._holds[variant, cached]])
+                present = unique(np.append(present, cached[self._holds[variant, cached]]))
             if self.has_stopped(present, variant):
                 stopped.append(variant)
         return frozenset(stopped)
@@ -78,8 +78,9 @@ class Attendance:
 
 
 def _misses_runs(timeline: Timeline, present: Ints, among: Flags) -> bool:
-    runs = np.unique(timeline.run[among])
-    places = runs.searchsorted(np.unique(timeline.run[present]))
+    runs = timeline.run[among]
+    runs = runs[changes(runs)]
+    places = runs.searchsorted(unique(timeline.run[present]))
     if not len(places):
         return False
     missed = len(runs) - 1 - places[-1]
@@ -91,32 +92,24 @@ def find_stopped(timeline: Timeline, attendance: Attendance, slots: Ints) -> dic
     absent = np.zeros(len(timeline.slot), np.bool_)
     absent[timeline.tests[slots]] = True
     side = np.flatnonzero(timeline.local == timeline.local.all())
-    latest = np.unique(timeline.run[side])[-MISSED_RUNS:]
+    latest = unique(timeline.run[side])[-MISSED_RUNS:]
     for row in side[np.isin(timeline.run[side], latest)].tolist():
         attempts = timeline.attempts[row]
         absent[attempts.test[attempts.outcome != SKIPPED]] = False
-        absent[timeline.cached.get(row, [])] = False
-    tests = timeline.tests[recurring(timeline, absent[timeline.tests])]
-    if not len(tests):
-        return {}
+        absent[timeline.attempts.cached(row)] = False
+    tests = rows_where(absent)
+    tests = tests[timeline.recurring(tests)]
 
-    ran = np.zeros((len(tests), -(-len(timeline) // 8)), np.uint8)
-    place = np.zeros(len(timeline.slot), np.intp)
-    place[tests] = np.arange(len(tests))
-    for row, found in picks_of(timeline, timeline.slot[tests]):
+    def executed_in(row: int) -> Ints:
         attempts = timeline.attempts[row]
-        if len(executed := found[attempts.outcome[found] != SKIPPED]):
-            ran[place[attempts.test[executed]], row // 8] |= 128 >> row % 8
+        tests: Ints = attempts.test[attempts.outcome != SKIPPED]
+        return tests
+
+    executed = timeline.cache.rows_of("executed", tests, timeline.rows_holding(tests), executed_in)
     cached = timeline.cached_rows(tests)
-
-    @cache
-    def last_run(uploads: bytes, restored: bytes) -> datetime | None:
-        executed = np.flatnonzero(np.unpackbits(np.frombuffer(uploads, np.uint8)))
-        present = np.union1d(executed, np.frombuffer(restored, np.intp))
-        return timeline.uploads[executed[-1]].at if attendance.has_stopped(present) else None
-
-    return {
-        test: at
-        for test, bits in zip(tests.tolist(), ran, strict=True)
-        if (at := last_run(bits.tobytes(), cached[test].tobytes()))
-    }
+    last_runs: dict[tuple[int, int], datetime | None] = {}  # tests that ran alike share their arrays
+    for test, rows in executed.items():
+        if (key := (id(rows), id(cached[test]))) not in last_runs:
+            has_stopped = attendance.has_stopped(unique(np.append(rows, cached[test])))
+            last_runs[key] = timeline.uploads[rows[-1]].at if has_stopped else None
+    return {test: at for test, rows in executed.items() if (at := last_runs[id(rows), id(cached[test])])}

@@ -4,53 +4,50 @@ from functools import cached_property
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, Ints, any_in_group, combined
+from flakeboard.domain.analysis.arrays import NONE, Flags, Floats, Ints, any_in_group, combined
 from flakeboard.domain.analysis.lineage import TRUNK
 from flakeboard.domain.analysis.series import Series
 from flakeboard.domain.analysis.timeline import Timeline
 
+_SHARED = 64  # more than the shards of a run
+
 
 class Trail:
-    """A test's series without its skips and without outages, oldest first."""
+    """A test's series without its skips and without outages, oldest first. No column is ever written to."""
+
+    upload: Ints
+    variant: Ints
+    at: Floats
+    local: Flags
+    place: Ints
+    host: Ints
+    run: Ints
+    unsure: Flags
+    code: Ints
+    line: Ints
+    position: Ints
+    branch: Ints
+    on_trunk: Flags
+    lane: Ints  # equal for one variant, in CI or on one machine, where the same code should do the same
+    cell: Ints  # equal for the same code in one lane
 
     def __init__(self, timeline: Timeline, series: Series) -> None:
         self.timeline = timeline
         self.series = series
-        self.upload = series.upload
-        self.variant = series.variant
         self.signature = series.signature
         self.failed = series.failed
         self.passed = series.passed
         self.red = series.failed & ~series.passed  # no retry saved it
-
-        lineage = timeline.lineage
-        self.at = timeline.at[self.upload]
-        self.local = timeline.local[self.upload]
-        self.place = timeline.place[self.upload]
-        self.host = timeline.host[self.upload]
-        self.run = timeline.run[self.upload]
-        self.code = lineage.code[self.upload]
-        self.line = lineage.line[self.upload]
-        self.position = lineage.position[self.upload]
-        self.branch = lineage.branch[self.upload]
-        self.on_trunk = self.line == TRUNK
+        if (key := (series.upload.tobytes(), series.variant.tobytes())) not in timeline.shared:
+            if len(timeline.shared) >= _SHARED:
+                timeline.shared.clear()
+            timeline.shared[key] = _columns(
+                timeline, series.upload.astype(np.intp), series.variant.astype(np.intp)
+            )
+        vars(self).update(timeline.shared[key])
 
     def __len__(self) -> int:
         return len(self.upload)
-
-    @cached_property
-    def unsure(self) -> Flags:
-        return self.timeline.lineage.unsure[self.upload]
-
-    @cached_property
-    def lane(self) -> Ints:
-        """Equal for executions that should agree if their code does: one variant, in CI or on one machine."""
-        return combined(self.place, self.variant)
-
-    @cached_property
-    def cell(self) -> Ints:
-        """Equal for the same code in one lane."""
-        return combined(self.code, self.place, self.variant)
 
     @cached_property
     def cell_passed(self) -> Flags:
@@ -68,3 +65,15 @@ class Trail:
     def code_passed(self) -> Flags:
         """Whether the test passed on this code anywhere at all."""
         return any_in_group(self.code, self.passed)
+
+
+def _columns(timeline: Timeline, upload: Ints, variant: Ints) -> dict[str, Ints | Flags | Floats]:
+    """Those that follow from where a test ran, whatever came of it. The tests of one shard share them."""
+    facts = {name: getattr(timeline, name)[upload] for name in ("at", "local", "place", "host", "run")}
+    facts |= {
+        name: getattr(timeline.lineage, name)[upload]
+        for name in ("unsure", "code", "line", "position", "branch")
+    }
+    lane = combined(facts["place"], variant)
+    derived = {"on_trunk": facts["line"] == TRUNK, "lane": lane, "cell": combined(facts["code"], lane)}
+    return facts | derived | {"upload": upload, "variant": variant}

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, cached_property
-from operator import attrgetter
+from functools import cached_property
+from typing import Any
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
-from flakeboard.domain.analysis.arrays import count
 from flakeboard.domain.analysis.result import Analysis, Execution
 from flakeboard.domain.cases.verification.ancestry import CommitGraph, Fix, FixTrace
 from flakeboard.domain.cases.verification.proof import FixLocation
@@ -19,11 +19,9 @@ from flakeboard.domain.findings import Assessment, Hazard, Standing, Verdict
 from flakeboard.domain.hazards.naming import covers
 from flakeboard.domain.hazards.observations import parse_observation
 from flakeboard.domain.hazards.resources import hazards_of
-from flakeboard.domain.history import NO_ID, History, Integers, Upload, presence
-from flakeboard.domain.parameters import CORRECTABLE
+from flakeboard.domain.history import NO_ID, History, Upload
 from flakeboard.domain.renames.joins import Joins
 
-_CORRECTABLE = attrgetter(*CORRECTABLE)
 _QUIET = Assessment(Verdict.STABLE, "")
 
 
@@ -38,23 +36,16 @@ class FlakyFailures:
 class CaseContext:
     """Every look-up is lazy and cached, since most passes need few of them."""
 
-    def __init__(
-        self,
-        history: History,
-        analysis: Analysis,
-        now: datetime,
-        observations: Mapping[int, str],
-        allowed: Sequence[str],
-    ) -> None:
+    def __init__(self, history: History, analysis: Analysis, now: datetime, allowed: Sequence[str]) -> None:
         self.history = history
         self.analysis = analysis
         self.now = now
         self.allowed = allowed  # the patterns of the project's allow-list
-        self.uploads = {upload.id: upload for upload in history.uploads}
-        self.start = min((upload.at for upload in history.uploads), default=now)
-        self.end = max((upload.at for upload in history.uploads), default=now)
-        self._executions = cache(analysis.executions)
-        self._observations = observations  # the probe's records, by id
+        self._timeline = timeline = analysis.timeline
+        self.uploads = {upload.id: upload for upload in timeline.uploads}
+        self.start = timeline.uploads[int(timeline.at.argmin())].at if self.uploads else now
+        self.end = timeline.uploads[int(timeline.at.argmax())].at if self.uploads else now
+        self._executions: dict[int, Sequence[Execution]] = {}
         self._hazards: dict[int, tuple[Hazard, ...] | None] = {NO_ID: None}
         self._traces: dict[tuple[object, ...], FixTrace] = {}
         self._flaky_failures: dict[tuple[int, tuple[int, ...]], FlakyFailures] = {}
@@ -68,8 +59,7 @@ class CaseContext:
         """Equal for passes over the same runs, so that claiming one fix does not verify all others again."""
         overview, tallies = self.analysis.overview, self.analysis.tallies
         facts = (
-            # A person can correct where an upload came from.
-            [(key, *_CORRECTABLE(self.uploads[key].origin)) for key in sorted(self.uploads)],
+            crc32(self._timeline.facts["checksum"].tobytes()),
             [outage.upload for outage in overview.outages],
             overview.default_branch,
         )
@@ -81,35 +71,36 @@ class CaseContext:
 
     def suite_size(self, upload: Upload) -> int:
         """The different tests in all the shards of its run and variant."""
-        return self._suite_sizes[upload.run, upload.origin.variant]
+        return self._suite_sizes[upload.id]
+
+    def size(self, upload: Upload) -> int:
+        """Its attempts and cached results."""
+        return self._sizes[upload.id]
+
+    def slowdown(self, upload: Upload) -> float:
+        return self._slowdowns[upload.id]
 
     @cached_property
-    def _suite_sizes(self) -> dict[tuple[int, str | None], int]:
-        shards = defaultdict(list)
-        for upload in self.history.uploads:
-            shards[upload.run, upload.origin.variant].append(self.history.attempts[upload.id].test)
-            if upload.id in self.history.cached:
-                shards[upload.run, upload.origin.variant].append(self.history.cached[upload.id])
-        known: dict[frozenset[int], int] = {}  # most uploads share their column with others
-        sizes = {}
-        for job, columns in shards.items():
-            if (key := frozenset(map(id, columns))) not in known:
-                known[key] = count(presence(columns))
-            sizes[job] = known[key]
-        return sizes
+    def _suite_sizes(self) -> dict[int, int]:
+        return self._by_id(self._timeline.contents["suite_size"])
+
+    @cached_property
+    def _sizes(self) -> dict[int, int]:
+        return self._by_id(self._timeline.contents["attempts"] + self._timeline.contents["cached"])
+
+    @cached_property
+    def _slowdowns(self) -> dict[int, float]:
+        return self._by_id(self.analysis.slowdown)
+
+    def _by_id(self, by_row: NDArray[Any]) -> dict[int, Any]:
+        return dict(zip(self.uploads, by_row.tolist(), strict=True))
 
     def cached_in(self, test: int) -> list[Upload]:
         """The uploads in which a cache restored the test's result, oldest first."""
-        found = (self.uploads[upload] for tests, ids in self._cached if _holds(tests, test) for upload in ids)
-        return sorted(found, key=lambda upload: (upload.at, upload.id))
-
-    @cached_property
-    def _cached(self) -> list[tuple[Integers, list[int]]]:
-        """Each distinct list of cached tests, sorted, with the uploads that share it."""
-        shared = defaultdict(list)
-        for upload, tests in self.history.cached.items():
-            shared[id(tests)].append(upload)
-        return [(np.sort(self.history.cached[ids[0]]), ids) for ids in shared.values()]
+        rows = self._timeline.cached_rows(np.array([test]))[test].tolist()
+        return sorted(
+            (self._timeline.uploads[row] for row in rows), key=lambda upload: (upload.at, upload.id)
+        )
 
     def hazards(self, test: int, upload: int) -> list[Hazard] | None:
         """None if the test was not observed. The allow-list plays no part: allowing a write fixes nothing."""
@@ -128,16 +119,19 @@ class CaseContext:
     @cached_property
     def _last_touched(self) -> dict[str, datetime]:
         latest: dict[int, datetime] = {}
-        for upload in sorted(self.history.uploads, key=lambda upload: upload.at):
-            if (column := self.history.attempts[upload.id].observation) is not None:
-                latest.update(dict.fromkeys(np.unique(column).tolist(), upload.at))
+        rows = self._timeline.at.argsort(kind="stable")
+        last_rows = dict(
+            zip(self._timeline.contents["observations"][rows].tolist(), rows.tolist(), strict=True)
+        )
+        for records, row in sorted(last_rows.items(), key=lambda item: self._timeline.at[item[1]]):
+            latest.update(dict.fromkeys(records, self._timeline.uploads[row].at))
         self._read(set(latest))
         in_order = sorted(latest.items(), key=lambda item: item[1])
         return {hazard.resource: at for each, at in in_order for hazard in self._hazards[each] or ()}
 
     def _read(self, ids: set[int]) -> None:
         for each in ids.difference(self._hazards):
-            observation = parse_observation(self._observations.get(each))
+            observation = parse_observation(self.history.observations.get(each))
             self._hazards[each] = None if observation is None else hazards_of(observation)
 
     def assessment(self, test: int) -> Assessment:
@@ -158,8 +152,15 @@ class CaseContext:
             self._flaky_failures[test, but_for] = FlakyFailures(set(signatures), by_reason)
         return self._flaky_failures[test, but_for]
 
+    def fetch_executions(self, tests: Iterable[int]) -> None:
+        """Say whose are about to be read, so that they cost one search of the history and not one each."""
+        if new := [test for test in tests if test not in self._executions]:
+            self._executions |= self.analysis.executions(new)
+            self._timeline.cached_rows(np.array(new))
+
     def executions(self, test: int) -> Sequence[Execution]:
-        return self._executions(test)
+        self.fetch_executions([test])
+        return self._executions[test]
 
     def has_details(self, signature: int) -> bool:
         """A failure with no details is no evidence of a shared cause, nor of a new one."""
@@ -188,8 +189,3 @@ class CaseContext:
         if key not in self._traces:
             self._traces[key] = self.commits.trace(fix, earlier)
         return self._traces[key]
-
-
-def _holds(ascending: Integers, test: int) -> bool:
-    place = int(ascending.searchsorted(test))
-    return place < len(ascending) and bool(ascending[place] == test)

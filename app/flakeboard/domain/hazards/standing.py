@@ -8,11 +8,15 @@ from functools import cache
 
 import numpy as np
 
-from flakeboard.domain.findings import Hazard, HazardKind
+from flakeboard.domain.analysis.arrays import NONE
+from flakeboard.domain.analysis.result import Analysis
+from flakeboard.domain.analysis.timeline import Timeline
+from flakeboard.domain.analysis.verdicts import assess_quiet
+from flakeboard.domain.findings import Assessment, Hazard, HazardKind
 from flakeboard.domain.hazards.naming import random_names, scratch_folders
 from flakeboard.domain.hazards.observations import parse_observation
 from flakeboard.domain.hazards.resources import hazards_of
-from flakeboard.domain.history import NO_ID, History, Upload, presence
+from flakeboard.domain.history import Attempts, Integers, Upload
 from flakeboard.domain.origin import Env
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.wording import WHERE
@@ -71,23 +75,25 @@ def sightings_of(hazard: Hazard) -> str:
     return hazard.summary[hazard.summary.rfind(_SEEN_IN) :]
 
 
+def with_hazards(analysis: Analysis, allowed: Sequence[str], worked_on: Collection[str]) -> Analysis:
+    def assessment(test: int) -> Assessment:
+        passed, _failed, skipped, _cached = analysis.timeline.counts[test].sum(axis=0).tolist()
+        return analysis.assessments.get(test) or assess_quiet(passed=passed, skipped=skipped)
+
+    found = find_hazards(analysis.timeline, allowed, worked_on)
+    hazardous = {test: replace(assessment(test), hazards=each) for test, each in found.items()}
+    return replace(analysis, assessments={**analysis.assessments, **hazardous})
+
+
 def find_hazards(
-    history: History, observations: Mapping[int, str], allowed: Sequence[str], worked_on: Collection[str] = ()
+    timeline: Timeline, allowed: Sequence[str], worked_on: Collection[str] = ()
 ) -> dict[int, tuple[Hazard, ...]]:
-    """The hazards that each test still has, by test id. `observations` holds the probe's records by id.
+    """The hazards that each test still has, by test id.
 
     The resources in `worked_on` keep their names, and are never gathered with others.
     """
-    uploads = _recent_observed(history)
-    used = set(np.flatnonzero(presence(_observation_ids(history, upload) for upload in uploads)).tolist())
-    shown: dict[int, _Shown] = {}
-    for observation_id in used - {NO_ID}:
-        if (observation := parse_observation(observations.get(observation_id))) is not None:
-            shown[observation_id] = {
-                (each.kind, each.resource): each for each in hazards_of(observation, allowed)
-            }
-
-    suspects = _runs_of_suspects(history, uploads, shown)
+    shown = _hazards_by_record(timeline, allowed)
+    suspects = _runs_of_suspects(timeline, shown, allowed) if any(shown.values()) else {}
     stories = {test: tuple(map(tuple, places.values())) for test, places in suspects.items()}
     # A fixture that every test uses gives thousands of them one story, which is judged once.
     steady = {story: _without_random_names(story, worked_on) for story in set(stories.values())}
@@ -97,50 +103,62 @@ def find_hazards(
     return {test: hazards for test, story in stories.items() if (hazards := found[story])}
 
 
-def _observation_ids(history: History, upload: Upload) -> np.ndarray:
-    column = history.attempts[upload.id].observation
-    return np.empty(0, np.int32) if column is None else column
-
-
-def _recent_observed(history: History) -> list[Upload]:
-    """Newest first."""
-    observed = [upload for upload in history.uploads if np.count_nonzero(_observation_ids(history, upload))]
-    observed.sort(key=lambda upload: (upload.at, upload.id), reverse=True)
-    return [upload for upload in observed if observed[0].at - upload.at <= RECENT]
+def _hazards_by_record(timeline: Timeline, allowed: Sequence[str]) -> dict[int, _Shown]:
+    """For each of the probe's records that can be read."""
+    before, now = timeline.cache.tables(("hazards", *allowed))
+    for key, text in timeline.history.observations.items():
+        if key in before:
+            now[key] = before[key]
+        elif (observation := parse_observation(text)) is not None:
+            now[key] = {(each.kind, each.resource): each for each in hazards_of(observation, allowed)}
+    return now
 
 
 def _runs_of_suspects(
-    history: History, uploads: Sequence[Upload], shown: Mapping[int, _Shown]
+    timeline: Timeline, shown: Mapping[int, _Shown], allowed: Sequence[str]
 ) -> dict[int, dict[_Place, list[_Run]]]:
-    """The latest runs in each place, newest first, of every test that has shown a hazard."""
-    hazardous = np.array([observation for observation, hazards in shown.items() if hazards], np.int32)
-    if not len(hazardous):
-        return {}
-    is_suspect = np.zeros(max(int(history.attempts[upload.id].test.max()) for upload in uploads) + 1, bool)
-    for upload in uploads:
-        is_suspect[
-            history.attempts[upload.id].test[np.isin(_observation_ids(history, upload), hazardous)]
-        ] = True
+    """The latest runs in each place, newest first, of every test that has lately shown a hazard."""
+    hazardous = {record for record, hazards in shown.items() if hazards}
+    records = timeline.contents["observations"]
+
+    def showing(rows: range) -> Iterator[bytes]:
+        for row in rows:
+            wanted = list(hazardous & records[row])
+            attempts = timeline.attempts[row] if wanted else None
+            yield attempts.test[np.isin(_records(attempts), wanted)].tobytes() if attempts else b""
+
+    suspects_in = timeline.cache.by_upload(("suspects", *allowed), np.dtype(object), showing)
+    observed = np.flatnonzero(records.astype(np.bool_))
+    observed = observed[np.lexsort((timeline.facts["id"][observed], timeline.at[observed]))[::-1]]
+    at = timeline.at[observed]
+    observed = observed[at.max(initial=0) - at <= RECENT.total_seconds()]
+    suspects = np.unique(np.frombuffer(b"".join(set(suspects_in[observed].tolist())), np.int32))
 
     runs: dict[int, dict[_Place, list[_Run]]] = defaultdict(lambda: defaultdict(list))
-    wanted_in: dict[_Place, np.ndarray] = defaultdict(is_suspect.copy)
-    for upload in uploads:
-        origin = upload.origin
+    wanted_in: dict[_Place, set[int]] = {}
+    for row in observed.tolist():
+        upload = timeline.uploads[row]
+        origin, spans = upload.origin, timeline.spans[upload.origin.env is Env.LOCAL]
         place = (origin.env, origin.variant, origin.host if origin.env is Env.LOCAL else None)
-        for test, run in _runs_in(history, upload, wanted_in[place], shown):
-            latest = runs[test][place]
-            latest.append(run)
-            if len(latest) == RUNS_WEIGHED:
-                wanted_in[place][test] = False
+        if place not in wanted_in:
+            wanted_in[place] = set(suspects[spans.last[suspects] != NONE].tolist())
+        if wanted := wanted_in[place]:
+            for test, run in _runs_in(upload, timeline.attempts[row], wanted, shown):
+                runs[test][place].append(run)
+                if len(runs[test][place]) == RUNS_WEIGHED:
+                    wanted.remove(test)
     return runs
 
 
+def _records(attempts: Attempts) -> Integers:
+    return np.zeros(len(attempts), np.int32) if attempts.observation is None else attempts.observation
+
+
 def _runs_in(
-    history: History, upload: Upload, wanted: np.ndarray, shown: Mapping[int, _Shown]
+    upload: Upload, attempts: Attempts, wanted: set[int], shown: Mapping[int, _Shown]
 ) -> Iterator[tuple[int, _Run]]:
-    attempts = history.attempts[upload.id]
-    rows = wanted[attempts.test]
-    columns = (attempts.test, attempts.outcome, _observation_ids(history, upload))
+    rows = np.isin(attempts.test, list(wanted), kind="table")
+    columns = (attempts.test, attempts.outcome, _records(attempts))
     run_of = cache(lambda observation, outcome: _Run(upload, shown[observation], outcome == Outcome.PASSED))
     runs: dict[int, _Run] = {}
     for test, outcome, observation in zip(*(column[rows].tolist() for column in columns), strict=True):

@@ -1,40 +1,192 @@
-"""Loads the history that the analysis reads."""
+"""Loads the history that the analysis reads, and keeps it so that the next pass loads only what is new."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
-from flakeboard.domain.history import NO_ID, History, Integers, LazyNames, SparseIds, Upload, presence
+from flakeboard.domain.analysis.cache import AnalysisCache
+from flakeboard.domain.history import Attempts, History, LazyNames, Upload, distinct_ids
 from flakeboard.domain.imported_variants import with_live_variants
 from flakeboard.domain.names import TestName
 from flakeboard.domain.projects import Project
-from flakeboard.domain.window import Window
+from flakeboard.domain.renames.joins import Joins
+from flakeboard.domain.window import Window, cap_window
 from flakeboard.store import projects
+from flakeboard.store.results import cached, runs, tests, texts, uploads
 from flakeboard.store.database import Database, Transaction
-from flakeboard.store.results import cached, tests, texts, uploads
+from flakeboard.store.results.packing import unpack_lean
+
+# The latest attempts are held ready, at about 12 bytes each. Older ones stay packed, at about 2.
+UNPACKED_ATTEMPTS = 12_000_000
+# The histories that one process keeps take about this much, unless a single one needs more.
+KEPT_BYTES = 500_000_000
+_BYTES_AN_UPLOAD, _BYTES_AN_ATTEMPT = 3000, 15
 
 
 class HistoryReplacedError(Exception):
     """A backup was restored after the history was loaded, so its ids may now mean other tests."""
 
 
-def load_history(database: Database, tx: Transaction, project: Project, window: Window | None) -> History:
-    """Its names are read later, each time in a new transaction, so ask for none while one is open."""
-    in_window = uploads.bare_uploads_since(tx, project.id, window.start) if window else []
-    joins = tests.joins(tx, project.id)
-    attempts = uploads.load_lean_attempts(tx, [upload.id for upload in in_window], joins)
-    restored = cached.load_cached(tx, attempts, joins)
-    held = presence([*(each.test for each in attempts.values()), *restored.values()])
-    return History(
-        uploads=with_live_variants(in_window, attempts),
-        attempts=attempts,
-        names=LazyNames(held, partial(_look_up_names, database, project)),
-        signatures=texts.signature_texts(tx, distinct_ids(each.signature for each in attempts.values())),
-        default_branch=project.default_branch or _reported_default_branch(in_window),
-        successors=joins.successors,
-        cached=restored,
-    )
+@dataclass
+class _Packs(Mapping[int, Attempts]):
+    """Attempts by upload id, with renamed tests joined."""
+
+    joins: Joins
+    packed: dict[int, bytes] = field(default_factory=dict)
+    unpacked: dict[int, Attempts] = field(default_factory=dict)  # in order of loading
+    ready: int = 0  # attempts in `unpacked`
+
+    def __getitem__(self, upload: int) -> Attempts:
+        found = self.unpacked.get(upload)
+        return self.joins.apply(unpack_lean(self.packed[upload])) if found is None else found
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.packed)
+
+    def __len__(self) -> int:
+        return len(self.packed)
+
+    def copy(self) -> "_Packs":
+        return _Packs(self.joins, self.packed.copy(), self.unpacked.copy(), self.ready)
+
+    def add(self, upload: int, pack: bytes) -> Attempts:
+        self.packed[upload] = pack
+        attempts = self.unpacked[upload] = self[upload]
+        self.ready += len(attempts)
+        while self.ready > UNPACKED_ATTEMPTS:
+            self.ready -= len(self.unpacked.pop(next(iter(self.unpacked))))
+        return attempts
+
+    def remove(self, upload: int) -> Attempts:
+        attempts = self[upload]
+        self.ready -= len(self.unpacked.pop(upload, ()))
+        del self.packed[upload]
+        return attempts
+
+
+class _Texts:
+    """The signatures, or the probe's records, that some upload in the window holds."""
+
+    def __init__(self, look_up: Callable[[Transaction, Iterable[int]], dict[int, str]]) -> None:
+        self._look_up = look_up
+        self._texts: dict[int, str] = {}
+        self.uploads: Counter[int] = Counter()  # how many hold each
+
+    def read(self, tx: Transaction) -> dict[int, str]:
+        self.uploads = +self.uploads
+        new = self._look_up(tx, self.uploads.keys() - self._texts.keys())
+        self._texts = {key: text for key, text in self._texts.items() if key in self.uploads} | new
+        return self._texts
+
+
+class KeptHistory:
+    """One project's window as of the last pass. It is only a cache: an empty one loads everything.
+
+    It notices new uploads by itself. Whatever changes or deletes a stored one starts a new generation.
+    """
+
+    def __init__(self, project: Project, joins: Joins) -> None:
+        self.cache = AnalysisCache()
+        self._generation = project.generation
+        self._start: datetime | None = None
+        self._newest_upload = 0
+        self._uploads: dict[int, Upload] = {}  # in the window, before any cap
+        self._sizes: dict[int, int] = {}
+        self._packs = _Packs(joins)
+        self._cached: dict[int, NDArray[np.int32]] = {}
+        self._signatures, self._observations = _Texts(texts.signature_texts), _Texts(texts.observation_texts)
+
+    def is_of(self, project: Project, joins: Joins) -> bool:
+        return (project.generation, joins.successors) == (self._generation, self._packs.joins.successors)
+
+    @property
+    def bytes_held(self) -> int:
+        """Roughly."""
+        packed = sum(map(len, self._packs.packed.values()))
+        return packed + _BYTES_AN_ATTEMPT * self._packs.ready + _BYTES_AN_UPLOAD * len(self._uploads)
+
+    def load(
+        self, database: Database, tx: Transaction, project: Project, most_attempts: int
+    ) -> tuple[Window | None, History]:
+        """Names are read later, each time in a new transaction, so ask for none while one is open."""
+        window = self._find_uploads(tx, project)
+        in_window = list(self._uploads.values())
+        if window and sum(self._sizes.values()) > most_attempts:
+            window = cap_window(window, self._run_sizes(), most_attempts)
+            in_window = [each for each in in_window if _run_at(each) >= window.start]
+        self._load_attempts(tx, {upload.id for upload in in_window})
+        return window, History(
+            uploads=with_live_variants(in_window, self._packs, self._sizes),
+            attempts=self._packs,
+            names=LazyNames(partial(_look_up_names, database, project)),
+            signatures=self._signatures.read(tx),
+            default_branch=project.default_branch,
+            successors=self._packs.joins.successors,
+            cached=self._cached,
+            observations=self._observations.read(tx),
+        )
+
+    def _find_uploads(self, tx: Transaction, project: Project) -> Window | None:
+        end = runs.window_end(tx, project.id)
+        if end is None:
+            return None
+        start = end - timedelta(days=project.window_days)
+        after = self._newest_upload if self._start and self._start <= start else 0
+        self._start, self._newest_upload = start, uploads.newest_upload_id(tx, project.id)
+        if not after:
+            self._uploads, self._sizes = {}, {}
+        # A new shard may move the start of its run, so the run's other uploads come again too.
+        for upload, size in uploads.sized_uploads_since(tx, project.id, start, after):
+            self._uploads[upload.id], self._sizes[upload.id] = upload, size
+        for gone in [key for key, upload in self._uploads.items() if _run_at(upload) < start]:
+            del self._uploads[gone], self._sizes[gone]
+        return Window(start, end)
+
+    def _run_sizes(self) -> list[tuple[datetime, int]]:
+        sizes: Counter[datetime] = Counter()
+        for key, upload in self._uploads.items():
+            sizes[_run_at(upload)] += self._sizes[key]
+        return sorted(sizes.items(), reverse=True)
+
+    def _load_attempts(self, tx: Transaction, wanted: set[int]) -> None:
+        # Copies, since the analysis still has to take the uploads that leave out of its totals.
+        packs = self._packs = self._packs.copy()
+        new = sorted(wanted - packs.packed.keys())
+        for upload in packs.packed.keys() - wanted:
+            attempts = packs.remove(upload)
+            self._signatures.uploads.subtract(distinct_ids(attempts.signature))
+            self._observations.uploads.subtract(distinct_ids(attempts.observation))
+        for upload, pack in uploads.load_packs(tx, new):
+            attempts = packs.add(upload, pack)
+            self._signatures.uploads.update(distinct_ids(attempts.signature))
+            self._observations.uploads.update(distinct_ids(attempts.observation))
+        still_here = {upload: restored for upload, restored in self._cached.items() if upload in wanted}
+        self._cached = still_here | cached.load_cached(tx, new, packs.joins)
+
+
+class KeptHistories:
+    """A history is out of here during its pass, so that a pass that fails takes it along."""
+
+    def __init__(self) -> None:
+        self._by_project: dict[int, tuple[KeptHistory, int]] = {}  # in order of last use, with their bytes
+
+    def take(self, tx: Transaction, project: Project) -> KeptHistory:
+        kept, _ = self._by_project.pop(project.id, (None, 0))
+        joins = tests.joins(tx, project.id)
+        return kept if kept and kept.is_of(project, joins) else KeptHistory(project, joins)
+
+    def put_back(self, project: Project, kept: KeptHistory) -> None:
+        kept.cache.end_pass()
+        total = size = kept.bytes_held
+        for other, (_, its_size) in reversed(list(self._by_project.items())):
+            if (total := total + its_size) > KEPT_BYTES:
+                self._by_project.pop(other, None)
+        self._by_project[project.id] = kept, size
 
 
 def read_names_in(tx: Transaction, history: History) -> None:
@@ -50,18 +202,5 @@ def _look_up_names(database: Database, project: Project, test_ids: list[int]) ->
         return tests.get_names(tx, test_ids)
 
 
-def distinct_ids(columns: Iterable[Integers | SparseIds | None]) -> list[int]:
-    whole, sparse = [], [np.zeros(0, np.int32)]
-    for column in columns:
-        if isinstance(column, SparseIds):
-            sparse.append(column.ids.astype(np.int32))
-        elif column is not None:
-            whole.append(column)
-    held = presence([*whole, np.concatenate(sparse)])
-    held[NO_ID] = False
-    return list(np.flatnonzero(held).tolist())
-
-
-def _reported_default_branch(in_window: Sequence[Upload]) -> str | None:
-    reports = [(u.at, u.origin.default_branch) for u in in_window if u.origin.default_branch]
-    return max(reports)[1] if reports else None
+def _run_at(upload: Upload) -> datetime:
+    return upload.run_at or upload.at

@@ -14,22 +14,24 @@ from flakeboard.domain.analysis.project import analyse
 from flakeboard.domain.analysis.result import Tallies
 from flakeboard.domain.analysis.verdicts import assess_quiet
 from flakeboard.domain.cases.context import CaseContext
+from flakeboard.domain.cases.grouping import resources_worked_on
 from flakeboard.domain.errors import FlakeboardError, UnavailableError
 from flakeboard.domain.findings import Assessment, Verdict
+from flakeboard.domain.hazards.standing import with_hazards
 from flakeboard.domain.projects import Project
 from flakeboard.domain.reading import Outcome
 from flakeboard.domain.records import Finding
 from flakeboard.domain.renames.turnover import suggest_renames
 from flakeboard.domain.retention import cited_signatures
-from flakeboard.services.analysis.hazards import load_hazard_inputs, with_hazards
-from flakeboard.services.analysis.loading import HistoryReplacedError, load_history, read_names_in
+from flakeboard.services.analysis.loading import HistoryReplacedError, read_names_in
 from flakeboard.services.backend import Backend
 from flakeboard.services.cases.automation import plan_cases, read_cases, save_planned_cases
 from flakeboard.services.owners import assign_owners
 from flakeboard.services.quarantine.edits import end_finished_quarantines
 from flakeboard.store import analyses, assessments, findings, projects
 from flakeboard.store.database import Lock
-from flakeboard.store.results import runs, texts, uploads
+from flakeboard.store.results import texts, uploads
+from flakeboard.store.triage import allowed_resources
 
 log = logging.getLogger(__name__)
 
@@ -94,19 +96,20 @@ def _analyse_or_record_failure(backend: Backend, project: Project) -> None:
 def _analyse(backend: Backend, project_id: int) -> None:
     with backend.database.read() as tx:
         project = projects.get_project(tx, project_id)
-        window = runs.find_window(tx, project, backend.settings.max_analysed_attempts)
-        history = load_history(backend.database, tx, project, window)
-        probed = load_hazard_inputs(tx, project, history)
-        newest_upload = uploads.newest_upload_id(tx, project.id)
-    assign_owners(backend, project)
-    analysis = with_hazards(analyse(history), history, probed)
-    renames = suggest_renames(history)
-    with backend.database.read() as tx:
+        kept = backend.histories.take(tx, project)
+        window, history = kept.load(backend.database, tx, project, backend.settings.max_analysed_attempts)
+        allowed = [entry.pattern for entry in allowed_resources.list_allowed(tx, project.id)]
         stored = read_cases(tx, project)
         cited = texts.signature_texts(tx, cited_signatures(stored.unmerged.values()))
+        newest_upload = uploads.newest_upload_id(tx, project.id)
+    assign_owners(backend, project)
+    analysis = with_hazards(
+        analyse(history, kept.cache), allowed, resources_worked_on(stored.unmerged.values())
+    )
+    renames = suggest_renames(analysis.timeline)
     history = replace(history, signatures={**cited, **history.signatures})  # some have left the window
     now = backend.now()
-    plan = plan_cases(stored, CaseContext(history, analysis, now, probed.observations, probed.allowed))
+    plan = plan_cases(stored, CaseContext(history, analysis, now, allowed))
     with backend.write(project) as tx:
         # Meanwhile ids may have changed their meaning or, on SQLite, another process may have got further.
         latest = projects.get_project(tx, project.id)
@@ -120,6 +123,7 @@ def _analyse(backend: Backend, project_id: int) -> None:
         findings.save_findings(tx, project.id, _findings(assessed), newest_upload, now)
         end_finished_quarantines(tx, project, now)
         projects.mark_analysed(tx, project.id, project.data_version, __version__)
+    backend.histories.put_back(project, kept)
 
 
 def _verdicts(tallies: Tallies, assessed: Mapping[int, Assessment]) -> dict[Verdict, Ints]:

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -32,13 +32,17 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def running_workers(backend: Backend) -> Iterator[None]:
+def running_workers(backend: Backend, *, for_uploads: bool = True) -> Iterator[None]:
     """While it lasts, uploads are read and projects analysed in processes of their own."""
     with backend.database.write() as tx:
         projects.mark_stale_unless_analysed_by(tx, __version__)
-    backend.workers = WorkerPool(partial(worker_backend, backend.settings))
-    with closing(backend.workers), closing(Scheduler(backend)) as scheduler:
-        backend.when_analysed = scheduler.when_analysed
+    set_up = partial(worker_backend, backend.settings)
+    with ExitStack() as stack:
+        if for_uploads:
+            backend.workers = stack.enter_context(closing(WorkerPool(set_up)))
+        # Apart from the others, so that no upload occupies the process that holds a project's history.
+        analysing = stack.enter_context(closing(WorkerPool(set_up)))
+        backend.when_analysed = stack.enter_context(closing(Scheduler(backend, analysing))).when_analysed
         yield
 
 
@@ -70,8 +74,8 @@ class Turn:
 class Scheduler:
     """Only its own thread touches its state. Other threads send it events."""
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, backend: Backend, workers: WorkerPool[Backend] | None = None) -> None:
+        self._backend, self._workers = backend, workers
         self._events: SimpleQueue[_Reader | _PassEnded] = SimpleQueue()
         self._stopping = threading.Event()
         self._readers: list[_Reader] = []
@@ -170,11 +174,16 @@ class Scheduler:
         self._events.put(_PassEnded(project.id, failure))
 
     def _analyse_in_worker(self, project: Project) -> bool:
-        job, topic = partial(analyse_unless_taken, project=project), ("analysis", project.id)
+        job = partial(analyse_unless_taken, project=project)
+        run = (
+            partial(self._workers.call, job, topic=project.id)
+            if self._workers
+            else partial(job, self._backend)
+        )
         with suppress(WorkerDiedError):  # the first death may have nothing to do with this project
-            return self._backend.in_worker(job, topic=topic)
+            return run()
         try:
-            return self._backend.in_worker(job, topic=topic)
+            return run()
         except WorkerDiedError as error:
             if self._stopping.is_set():
                 raise

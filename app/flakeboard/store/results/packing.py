@@ -17,8 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flakeboard.domain.history import Attempts, Integers, SparseIds
-from flakeboard.domain.renames.joins import Joins
+from flakeboard.domain.history import Attempts, Integers
 
 FORMAT = 1
 MAX_SECONDS = 1e9  # keeps microseconds within 64 bits, whatever a report claims
@@ -78,33 +77,16 @@ def _attempts(tests: NDArray[np.int32], stored: Mapping[str, _Stored]) -> Attemp
     )
 
 
-def lean_unpacker(joins: Joins) -> Callable[[bytes], Attempts]:
-    """For holding a whole history: with renamed tests joined, and without the sizes of output.
-
-    A suite mostly runs the same tests to the same end, so uploads share the columns that are equal.
-    """
-
-    def survivors(column: _Stored) -> NDArray[np.int32]:
-        return joins.survivors(_tests(column))
-
-    remembering = lru_cache(_COLUMNS_REMEMBERED)
-    tests, small, integers = remembering(survivors), remembering(_small), remembering(_integers)
-
-    def unpack(data: bytes) -> Attempts:
-        stored = _split(data)
-        return Attempts(
-            tests(stored["test"]),
-            small(stored["outcome"]),
-            _seconds(stored["microseconds"]),
-            small(stored["retry"]),
-            SparseIds(_integers(stored["signature"])) if "signature" in stored else None,
-            variant=integers(stored["variant"]) if "variant" in stored else None,
-            assertions=integers(stored["assertions"]) if "assertions" in stored else None,
-            worker=integers(stored["worker"]) if "worker" in stored else None,
-            observation=integers(stored["observation"]) if "observation" in stored else None,
-        )
-
-    return unpack
+def unpack_lean(data: bytes) -> Attempts:
+    """For holding a whole history: with columns as narrow as they were stored, and no sizes of output."""
+    stored = _split(data)
+    return Attempts(
+        _tests(stored["test"]),
+        _small(stored["outcome"]),
+        _seconds(stored["microseconds"]),
+        _small(stored["retry"]),
+        **{name: _integers(stored[name]) for name in _OPTIONAL if name in stored and name != "output_size"},
+    )
 
 
 def pack_ids(tests: NDArray[np.int32]) -> bytes:

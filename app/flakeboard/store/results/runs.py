@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time
 from itertools import count
 
 from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
@@ -10,9 +10,8 @@ from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, u
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.domain.parameters import run_key
-from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Run
-from flakeboard.domain.window import Window, cap_window, start_of_run
+from flakeboard.domain.window import start_of_run
 from flakeboard.store.database import Transaction
 from flakeboard.store.results.uploads import uploads_of_runs
 from flakeboard.store.tables.failures import failures
@@ -135,22 +134,6 @@ def window_end(tx: Transaction, project_id: int) -> datetime | None:
     newest = select(runs.c.at).where(runs.c.project_id == project_id).order_by(runs.c.at.desc()).limit(1)
     end: datetime | None = tx.scalar(newest.where(~runs.c.misdated)) or tx.scalar(newest)
     return end
-
-
-def find_window(tx: Transaction, project: Project, most_attempts: int) -> Window | None:
-    """None with no runs."""
-    end = window_end(tx, project.id)
-    if end is None:
-        return None
-    window = Window(end - timedelta(days=project.window_days), end)
-    sizes = (
-        select(runs.c.at, func.sum(uploads.c.passed + uploads.c.failed + uploads.c.skipped))
-        .join(uploads, uploads.c.run_id == runs.c.id)
-        .where(runs.c.project_id == project.id, runs.c.at >= window.start)
-        .group_by(runs.c.at)
-        .order_by(runs.c.at.desc())
-    )
-    return cap_window(window, [(at, attempts) for at, attempts in tx.execute(sizes)], most_attempts)
 
 
 def _upload_conditions(wanted: RunFilter) -> list[ColumnElement[bool]]:

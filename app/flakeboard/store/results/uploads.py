@@ -16,16 +16,9 @@ from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.history import Attempts, Upload
 from flakeboard.domain.origin import Env, Origin, Trigger
 from flakeboard.domain.records import Contents, Counts, StoredUpload
-from flakeboard.domain.renames.joins import Joins
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
-from flakeboard.store.results.packing import (
-    lean_unpacker,
-    pack_attempts,
-    pack_ids,
-    picking_unpacker,
-    unpack_attempts,
-)
+from flakeboard.store.results.packing import pack_attempts, pack_ids, picking_unpacker, unpack_attempts
 from flakeboard.store.results.texts import intern_texts, texts_by_id
 from flakeboard.store.tables.uploads import packs, runs, uploads
 
@@ -71,7 +64,7 @@ def _selecting(*names: str) -> Select[Any]:
     return select(*columns).join_from(uploads, run, run.c.id == uploads.c.run_id).order_by(uploads.c.id)
 
 
-_UPLOADS = _selecting()
+_SIZED_UPLOADS = _selecting("passed", "failed", "skipped")
 _STORED_UPLOADS = _selecting(*_CONTENTS)
 _PACKS = (
     select(packs.c.upload_id, packs.c.data)
@@ -162,11 +155,16 @@ def uploads_since(tx: Transaction, project_id: int, start: datetime) -> list[Sto
     return _select(tx, _since(project_id, start))
 
 
-def bare_uploads_since(tx: Transaction, project_id: int, start: datetime) -> list[Upload]:
-    """As `uploads_since`, without what their reports held."""
-    rows = tx.execute(_UPLOADS.where(_since(project_id, start))).all()
+def sized_uploads_since(
+    tx: Transaction, project_id: int, start: datetime, after: int
+) -> list[tuple[Upload, int]]:
+    """As `uploads_since`, each with its number of attempts. Only runs with an upload later than `after`."""
+    later = uploads.alias()
+    grown = select(later.c.run_id).where(later.c.project_id == project_id, later.c.id > after)
+    wanted = uploads.c.run_id.in_(grown) if after else _since(project_id, start)
+    rows = tx.execute(_SIZED_UPLOADS.where(wanted)).all()
     ancestors = _ancestors(tx, rows)
-    return [_upload(row, ancestors) for row in rows]
+    return [(_upload(row[3:], ancestors), sum(row[:3])) for row in rows]
 
 
 def _since(project_id: int, start: datetime) -> ColumnElement[bool]:
@@ -196,7 +194,7 @@ def newest_upload_id(tx: Transaction, project_id: int) -> int:
 
 def load_attempts(tx: Transaction, upload_ids: Iterable[int]) -> Iterator[tuple[int, Attempts]]:
     """Each upload's attempts as stored: renamed tests still have their old ids."""
-    return ((upload_id, unpack_attempts(data)) for upload_id, data in _packs(tx, upload_ids))
+    return ((upload_id, unpack_attempts(data)) for upload_id, data in load_packs(tx, upload_ids))
 
 
 def load_attempts_of(
@@ -204,18 +202,12 @@ def load_attempts_of(
 ) -> Iterator[tuple[int, Attempts]]:
     """Only these tests' attempts, and only the uploads that have any."""
     unpack = picking_unpacker(test_ids)
-    for upload_id, data in _packs(tx, upload_ids):
+    for upload_id, data in load_packs(tx, upload_ids):
         if attempts := unpack(data):
             yield upload_id, attempts
 
 
-def load_lean_attempts(tx: Transaction, upload_ids: Iterable[int], joins: Joins) -> dict[int, Attempts]:
-    """As `lean_unpacker` gives them."""
-    unpack = lean_unpacker(joins)
-    return {upload_id: unpack(data) for upload_id, data in _packs(tx, upload_ids)}
-
-
-def _packs(tx: Transaction, upload_ids: Iterable[int]) -> Iterator[tuple[int, bytes]]:
+def load_packs(tx: Transaction, upload_ids: Iterable[int]) -> Iterator[tuple[int, bytes]]:
     for batch in batches(upload_ids, _PACKS_AT_ONCE):
         yield from tx.execute(_PACKS, {"ids": batch}).all()
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, Ints, changes, count, rows_where
-from flakeboard.domain.analysis.census import SKIPPED
-from flakeboard.domain.analysis.clues.sample import LEAST_FAILURES, Lead, Sample, counts, is_strong
+from flakeboard.domain.analysis.arrays import Flags, Ints, changes, count, rows_where, unique
+from flakeboard.domain.analysis.clues.sample import LEAST_FAILURES, Lead, Sample, is_strong
+from flakeboard.domain.analysis.summaries import SKIPPED
 from flakeboard.domain.findings import ClueKind
 from flakeboard.domain.wording import listed
 
 # Every failure halves the suspects in a shuffled suite, so this many of each outcome are plenty.
 MOST_RUNS = 60
-# If this many passes, spread over the window, all had every suspect before them, the order is fixed.
+# If this many passes around the latest failures all had every suspect before them, the order is fixed.
 GLANCE = 8
 # Looser than for other clues, since it counts every test of the suite as tried, and a hunt can check it.
 BY_CHANCE = 0.01
@@ -28,24 +28,26 @@ def order(sample: Sample, ordered: Flags) -> Lead | None:
         return None
     if _keeps_its_place(sample, rows_where(known)):
         return None
-    glance = passes[:: -(-len(passes) // GLANCE)]
+    glance = passes[np.abs(passes - failures[-2]).argsort(kind="stable")[:GLANCE]]
     suspects = _before_all(sample, failures[-LEAST_FAILURES:])
     if all(_ran_before(sample, row, suspects).all() for row in glance.tolist()):
         return None
-    suspects = np.unique(_before_all(sample, failures))
+    suspects = unique(_before_all(sample, failures))
     if not len(suspects):
         return None
     passes = passes[:: -(-len(passes) // (2 * MOST_RUNS))]
     cleared = np.array([_ran_before(sample, row, suspects) for row in passes.tolist()])
     alibis = cleared.sum(axis=0)
     likeliest = np.flatnonzero(alibis == alibis.min()).tolist()
+    if not is_strong((len(failures), len(failures) + alibis.min(), 0, len(passes) - alibis.min())):
+        return None
     sample.timeline.history.fetch_names(suspects[likeliest].tolist())
     likeliest.sort(key=lambda place: sample.timeline.sort_key(int(suspects[place])))
 
     within, outside = np.zeros((2, len(known)), np.bool_)
     within[failures] = True
     within[passes], outside[passes] = cleared[:, likeliest[0]], ~cleared[:, likeliest[0]]
-    if not is_strong(counts(sample.failed, within, outside)) or not _comes_and_goes(within, outside):
+    if not _comes_and_goes(within, outside):
         return None
     tests = tuple(suspects[likeliest[:MOST_SUSPECTS]].tolist())
     names = listed([sample.timeline.name(int(test)) for test in suspects[likeliest]])

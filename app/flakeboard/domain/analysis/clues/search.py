@@ -29,8 +29,7 @@ def find_clues(timeline: Timeline, pace: Pace, samples: Mapping[int, Sample]) ->
     if not samples:
         return {}
     slowdown = np.exp(pace.load)
-    busy = np.array([upload.origin.load for upload in timeline.uploads], np.float64)
-    ordered = np.array([upload.in_order for upload in timeline.uploads], np.bool_)
+    busy, ordered = timeline.facts["load"].copy(), timeline.facts["in_order"].copy()
     hours, companions = clocks(timeline), Companions(samples)
 
     clues = {}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Ints, changes, count, distinct
+from flakeboard.domain.analysis.arrays import NONE, Ints, changes, count, distinct, unique
 from flakeboard.domain.analysis.clues.sample import LEAST_FAILURES, Lead, Sample, counts, is_strong
 from flakeboard.domain.findings import ClueKind
 from flakeboard.domain.wording import listed
@@ -44,6 +44,6 @@ def _streaks(sample: Sample, variant: Ints) -> Lead | None:
     elsewhere = np.append(False, failed[:-1]) & changes(host) & ~changes(sample.local) & ~within
     if count(elsewhere & failed) > max(2, REPEATS / 2 * count(elsewhere)):
         return None
-    machines = listed([sample.timeline.hosts[number] for number in np.unique(host[within & failed])])
+    machines = listed([sample.timeline.hosts[number] for number in unique(host[within & failed])])
     phrase = f"that came after a failure on the same machine ({machines})", "after a pass"
     return Lead(ClueKind.STICKY, within, outside, (host,), 1, phrase, within, machines)

@@ -1,7 +1,6 @@
 """`time_of_day`: the test fails within some hours of the day."""
 
 from dataclasses import dataclass
-from datetime import UTC
 
 import numpy as np
 
@@ -30,9 +29,7 @@ class Clock:
 
 def clocks(timeline: Timeline) -> list[Clock]:
     """UTC and, if any upload was dated in another zone, the time on the machine's own clock."""
-    starts = [upload.origin.started_at for upload in timeline.uploads]
-    utc = np.array([start.astimezone(UTC).hour if start else NONE for start in starts], np.intp)
-    own = np.array([start.hour if start else NONE for start in starts], np.intp)
+    utc, own = (timeline.facts[name].astype(np.intp) for name in ("utc_hour", "own_hour"))
     return [Clock("UTC", utc), *([Clock("local time", own)] if (own != utc).any() else [])]
 
 

@@ -4,18 +4,19 @@ It works on means, and is looser than any rule, so it decides nothing.
 """
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, distinct
-from flakeboard.domain.analysis.census import PASSED, SKIPPED, Census, recurring
+from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, distinct, unique
+from flakeboard.domain.analysis.cache import Batch
 from flakeboard.domain.analysis.divergence.faster import LEAST_SECONDS
 from flakeboard.domain.analysis.divergence.sides import AMPLE_RUNS, LEAST_RUNS, Sides
-from flakeboard.domain.analysis.pace import timed_passes
-from flakeboard.domain.analysis.timeline import Timeline
+from flakeboard.domain.analysis.pace import log_seconds
+from flakeboard.domain.analysis.summaries import PASSED, SKIPPED
+from flakeboard.domain.analysis.timeline import CACHED, Timeline
 from flakeboard.domain.findings import DivergenceKind
-from flakeboard.domain.history import Integers, presence
 
 ADJUSTED_GAP, CLOCK_GAP = math.log(2.5), math.log(1.4)
 ASSERTION_GAP = 0.01
@@ -27,30 +28,30 @@ class Nominees:
     compared: dict[DivergenceKind, int]  # how many tests could have shown each kind
 
 
-def screen(sides: Sides, census: Census) -> Nominees:
+def screen(sides: Sides) -> Nominees:
     timeline = sides.timeline
-    in_ci, locally = census.counts.sum(axis=2).T
+    counts = timeline.counts[timeline.tests]
+    in_ci, locally = counts[:, :, :CACHED].sum(axis=2).T
     on_both = (in_ci > 0) & (locally > 0)
-    skips = census.counts[:, :, SKIPPED].sum(axis=1)
+    skips = counts[:, :, SKIPPED].sum(axis=1)
     skipped = on_both & (skips >= LEAST_RUNS) & (skips < in_ci + locally)
-    ci_assertions = _mean_assertions(timeline, np.flatnonzero(sides.sound & ~timeline.local))
-    missing = (in_ci == 0) & (locally >= LEAST_RUNS)
-    if missing.any():
-        missing &= ~_present(timeline, np.flatnonzero(~timeline.local))
+    ci_assertions = _mean_assertions(timeline, "CI", sides.sound & ~timeline.local)
+    missing = (in_ci == 0) & (counts[:, 0, CACHED] == 0) & (locally >= LEAST_RUNS)
     faster = _differs_in_time(sides, _latest(sides, sides.timed & ~timeline.local))
     hollow = np.zeros(len(timeline.tests), np.bool_)
 
     local = sides.sound & timeline.local
-    for group in (local, *(local & (timeline.place == place) for place in np.unique(timeline.place[local]))):
+    firsts = np.flatnonzero(local)[np.unique(timeline.place[local], return_index=True)[1]].tolist()
+    machines = {timeline.place_name(row): local & (timeline.place == timeline.place[row]) for row in firsts}
+    for name, group in ({"local": local} | machines).items():
         if distinct(timeline.run[group]) < LEAST_RUNS:
             continue
-        rows = np.flatnonzero(group)
         if distinct(timeline.run[group & sides.whole]) >= LEAST_RUNS:
-            missing |= ~_present(timeline, rows) & (in_ci >= LEAST_RUNS)
+            missing |= ~_present(timeline, group) & (in_ci >= LEAST_RUNS)
         faster |= _differs_in_time(sides, _latest(sides, group & sides.timed))
-        hollow |= np.abs(_mean_assertions(timeline, rows) - ci_assertions) >= ASSERTION_GAP
+        hollow |= np.abs(_mean_assertions(timeline, name, group) - ci_assertions) >= ASSERTION_GAP
 
-    missing = recurring(timeline, missing)
+    missing[missing] = timeline.recurring(timeline.tests[missing])
     return Nominees(
         by_kind={
             DivergenceKind.SKIPPED: skipped,
@@ -72,24 +73,27 @@ def screen(sides: Sides, census: Census) -> Nominees:
 def _latest(sides: Sides, uploads: Flags) -> Ints:
     """Those since the start of their latest few runs of the whole suite."""
     run = sides.timeline.run
-    whole = np.unique(run[uploads & sides.whole])
+    whole = unique(run[uploads & sides.whole])
     return np.flatnonzero(uploads & (run >= (whole[-AMPLE_RUNS] if len(whole) > AMPLE_RUNS else 0)))
 
 
-def _present(timeline: Timeline, rows: Ints) -> Flags:
-    columns: list[Integers] = [timeline.attempts[row].test for row in rows.tolist()]
-    columns += [timeline.cached[row] for row in rows.tolist() if row in timeline.cached]
-    return np.isin(timeline.tests, np.flatnonzero(presence(columns)))
+def _present(timeline: Timeline, uploads: Flags) -> Flags:
+    """By slot, whether the places and variants of these uploads have ever held the test."""
+    held = np.zeros(len(timeline.slot), np.bool_)
+    for peers in unique(timeline.peers[uploads]).tolist():
+        held[timeline.totals[peers].tests] = True
+    return held[timeline.tests]
 
 
 def _differs_in_time(sides: Sides, rows: Ints) -> Flags:
     passes, logs, slowness = np.zeros((3, len(sides.timeline.tests)))
     machine = np.nan_to_num(sides.pace.machine)
-    for batch in sides.timeline.batches(rows):
-        slots, (timed, seconds) = sides.timeline.slot.take(batch.test), timed_passes(batch)
-        np.add.at(passes, slots, timed)
+    for batch in sides.timeline.attempts.batches(rows):
+        timed, seconds = log_seconds(batch)
+        slots = sides.timeline.slot.take(batch.test[timed])
+        np.add.at(passes, slots, 1.0)
         np.add.at(logs, slots, seconds)
-        np.add.at(slowness, slots, batch.spread(machine) * timed)
+        np.add.at(slowness, slots, batch.spread(machine)[timed])
     clock = logs / np.maximum(passes, 1) - sides.pace.usual
     adjusted = clock - slowness / np.maximum(passes, 1)
     slower = sides.pace.usual + np.maximum(clock, 0)
@@ -99,14 +103,14 @@ def _differs_in_time(sides: Sides, rows: Ints) -> Flags:
     return differs
 
 
-def _mean_assertions(timeline: Timeline, rows: Ints) -> Floats:
-    passes, assertions = np.zeros((2, len(timeline.tests)))
-    for row in rows.tolist():
-        attempts = timeline.attempts[row]
-        if attempts.assertions is not None:
-            counted = (attempts.outcome == PASSED) & (attempts.assertions >= 0)
-            slots = timeline.slot.take(attempts.test[counted])
-            np.add.at(passes, slots, 1.0)
-            np.add.at(assertions, slots, attempts.assertions[counted].astype(np.float64))
+def _mean_assertions(timeline: Timeline, name: Hashable, uploads: Flags) -> Floats:
+    uploads = uploads & timeline.contents["has_assertions"]
+    passes, assertions = timeline.total(("assertions", name), uploads, 2, _assertions)
     means: Floats = np.where(passes > 0, assertions / np.maximum(passes, 1), np.nan)
     return means
+
+
+def _assertions(batch: Batch) -> list[tuple[Ints, Ints | int]]:
+    assertions = np.concatenate([each.assertions for each in batch.attempts if each.assertions is not None])
+    counted = (batch.outcome == PASSED) & (assertions >= 0)
+    return [(batch.test[counted], 1), (batch.test[counted], assertions[counted])]

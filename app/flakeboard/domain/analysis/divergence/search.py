@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Ints, count
-from flakeboard.domain.analysis.census import Census
 from flakeboard.domain.analysis.divergence.fails import LEAST_FAILURES, fails
 from flakeboard.domain.analysis.divergence.faster import faster
 from flakeboard.domain.analysis.divergence.hollow import hollow
@@ -34,9 +33,9 @@ _KINDS = (
 
 
 class DivergenceSearch:
-    def __init__(self, sides: Sides, census: Census) -> None:
+    def __init__(self, sides: Sides) -> None:
         self._sides = sides
-        self._nominees = screen(sides, census)
+        self._nominees = screen(sides)
         self._compared = {DivergenceKind.FAILS: 0, **self._nominees.compared}
         self._found: dict[DivergenceKind, list[tuple[int, Divergence]]] = {
             kind: [] for kind in self._compared

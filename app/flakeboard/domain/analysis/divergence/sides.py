@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, any_in_group, distinct
-from flakeboard.domain.analysis.census import Census
 from flakeboard.domain.analysis.pace import Pace
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.wording import plural
@@ -28,21 +27,21 @@ class Sides:
     whole: Flags  # by upload: it belongs to a sound run of the whole suite that executed something
 
 
-def take_sides(timeline: Timeline, census: Census, outage: Flags, pace: Pace) -> Sides | None:
+def take_sides(timeline: Timeline, outage: Flags, pace: Pace) -> Sides | None:
     """None if there is nothing to compare."""
-    if min(_runs(timeline, census)) < LEAST_RUNS:
+    if min(_runs(timeline)) < LEAST_RUNS:
         return None
-    job_size = np.bincount(timeline.job, census.size)[timeline.job]
+    job_size = np.bincount(timeline.job, timeline.size)[timeline.job]
     firsts = np.unique(timeline.job, return_index=True)[1]
     large = np.quantile(job_size[firsts[~timeline.local[firsts]]], LARGE_RUN)
     whole = (job_size >= WHOLE_SUITE * large) & ~np.isin(timeline.run, timeline.run[outage])
-    whole &= any_in_group(timeline.job, _ran(timeline, census))
-    return Sides(timeline, pace, ~outage, ~outage & (census.seconds > 0), whole)
+    whole &= any_in_group(timeline.job, _ran(timeline))
+    return Sides(timeline, pace, ~outage, ~outage & (timeline.seconds > 0), whole)
 
 
-def advice(timeline: Timeline, census: Census) -> str | None:
+def advice(timeline: Timeline) -> str | None:
     """What to do about a side that has too few runs."""
-    ci, local = _runs(timeline, census)
+    ci, local = _runs(timeline)
     if local < AMPLE_RUNS and local <= ci:
         have = f"{plural(local, 'local run')} so far" if local else "No local runs yet"
         how = "Run the tests with `flakeboard run -- COMMAND`, or install pytest-flakeboard."
@@ -59,14 +58,13 @@ def advice(timeline: Timeline, census: Census) -> str | None:
     return f"{have}; comparing CI with local takes about {AMPLE_RUNS} runs on each side. {how}"
 
 
-def _runs(timeline: Timeline, census: Census) -> tuple[int, int]:
+def _runs(timeline: Timeline) -> tuple[int, int]:
     """In CI, and local."""
-    ran = _ran(timeline, census)
+    ran = _ran(timeline)
     return distinct(timeline.run[ran & ~timeline.local]), distinct(timeline.run[ran & timeline.local])
 
 
-def _ran(timeline: Timeline, census: Census) -> Flags:
+def _ran(timeline: Timeline) -> Flags:
     """An upload whose every result a cache restored says nothing of its side."""
-    ran = np.ones(len(timeline), np.bool_)
-    ran[[row for row in timeline.cached if not census.executed[row]]] = False
+    ran: Flags = (timeline.contents["cached"] == 0) | (timeline.executed != 0)
     return ran

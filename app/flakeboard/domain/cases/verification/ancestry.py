@@ -58,7 +58,7 @@ class FixTrace:
 
 
 def _lineage(origin: Origin) -> list[str]:
-    return [commit for commit in (origin.commit, origin.head_commit, *origin.ancestors) if commit]
+    return [*filter(None, (origin.commit, origin.head_commit)), *origin.ancestors]
 
 
 def _unrepeated(origins: Iterable[Origin]) -> dict[int, Origin]:
@@ -79,16 +79,21 @@ class CommitGraph:
         self._ci_names_default = any(origin.branch and origin.branch == default_branch for origin in in_ci)
         self._ci_builds_default = any(map(self.on_default_branch, in_ci))
         self._lines = [self._line_of(upload.origin) for upload in self._uploads]
+        self._unindexed = list(_unrepeated(upload.origin for upload in self._uploads).items())
         self._descendants: dict[str, set[str]] = defaultdict(set)
         self._first_mention: dict[str, int] = {}  # as a position among the uploads
-        self._by_prefix: dict[str, list[str]] = defaultdict(list)
-        for position, origin in _unrepeated(upload.origin for upload in self._uploads).items():
-            for commit in _lineage(origin):
-                if commit not in self._first_mention:
-                    self._first_mention[commit] = position
-                    self._by_prefix[commit[:SHORT_HASH]].append(commit)
-                if origin.commit:
-                    self._descendants[commit].add(origin.commit)
+        for position, origin in reversed(self._unindexed):
+            self._first_mention.update(dict.fromkeys(_lineage(origin), position))
+
+    def _descendants_of(self, commit: str) -> Iterable[str]:
+        """The index grows back only as far as is asked, since most fixes are recent."""
+        while self._unindexed and self._unindexed[-1][0] >= self._first_mention.get(
+            commit, len(self._uploads)
+        ):
+            _, origin = self._unindexed.pop()
+            for each in _lineage(origin) if origin.commit else ():
+                self._descendants[each].add(origin.commit or "")
+        return self._descendants.get(commit, ())
 
     def on_default_branch(self, origin: Origin) -> bool:
         if is_proposal(origin):
@@ -99,7 +104,8 @@ class CommitGraph:
         return origin.branch == self._default_branch
 
     def trace(self, fix: Fix, earlier: FixLocation) -> FixTrace:
-        named = [c for c in self._by_prefix.get((fix.commit or "")[:SHORT_HASH], ()) if fix.is_commit(c)]
+        prefix = (fix.commit or "")[:SHORT_HASH]
+        named = [c for c in self._first_mention if c[:SHORT_HASH] == prefix and fix.is_commit(c)]
         if any(not max(named, key=len).startswith(commit) for commit in named):
             return FixTrace(fix, FixLocation(ambiguous=True))
         trace = FixTrace(fix, pull_requests={*earlier.pull_requests, *filter(None, [fix.pull_request])})
@@ -175,7 +181,7 @@ class CommitGraph:
         new = set(commits) - trace.commits
         while new:
             trace.commits |= new
-            new = set().union(*(self._descendants.get(commit, ()) for commit in new)) - trace.commits
+            new = set().union(*map(self._descendants_of, new)) - trace.commits
 
     def _first_to_hold(self, fix: Fix) -> Upload | None:
         if fix.pull_request is not None:

@@ -270,10 +270,7 @@ def missing_again(member: Member, trace: FixTrace, context: CaseContext) -> Uplo
             runs[upload.run].append(upload)
 
     def size(run: Sequence[Upload]) -> int:
-        history = context.history
-        return sum(
-            len(history.attempts[upload.id]) + len(history.cached.get(upload.id, ())) for upload in run
-        )
+        return sum(map(context.size, run))
 
     whole = WHOLE_SUITE * max(map(size, runs.values()), default=0)
     absent = [

@@ -201,7 +201,7 @@ def suite_mismatch(
     if order_matters and suite.in_order and not upload.in_order:
         return Uncounted.BEFORE_POLLUTER
     for condition in suite.run_conditions:
-        if not condition.met_by(upload.origin, context.analysis.slowdown[upload.id]):
+        if not condition.met_by(upload.origin, context.slowdown(upload)):
             return Uncounted.OTHER_HOURS if condition.hours else Uncounted.WITHOUT_LOAD
     return Uncounted.NOT_SHUFFLED if suite.shuffled and not upload.origin.seed else None
 
@@ -227,7 +227,7 @@ def ran_before_suspects(suspects: Sequence[int], test: int, upload: Upload, cont
 def still_running(suspects: Sequence[int], context: CaseContext) -> list[int]:
     """Under today's names. Removing the polluter is a fix too, and then no run can have it first."""
     suspects = [context.joins.survivor(test) for test in suspects]
-    in_window = np.isin(suspects, context.analysis.tallies.test).tolist()
+    in_window = np.isin(suspects, context.analysis.tallies.test).tolist() if suspects else []
     return [
         test
         for test, present in zip(suspects, in_window, strict=True)

@@ -81,6 +81,7 @@ def verify_fix(case: Case, context: CaseContext) -> VerificationUpdate:
     by = Authorship(context.now, automatic=True)
     fix = Fix(case.fix_commit, case.fix_pull_request, case.claimed_at)
     trace = context.trace(fix, earlier.fix if earlier else FixLocation())
+    context.fetch_executions(case.tests)
     checked = check_functions(case, _active(case, trace, context), trace, context)
     novel = [observation for each in checked for observation in each.novel]
     verification = replace(_verification(case, checked, novel, trace, context), checksum=checksum)
