@@ -3,6 +3,7 @@ import html
 import pytest
 
 from tests.support.figures import disagreements
+from tests.support.forking import FLAKEBOARD
 from tests.support.servers import serving
 
 
@@ -15,7 +16,7 @@ def folder(tmp_path_factory):
 def demo(folder):
     (folder / "scratch").mkdir()
     variables = {"FLAKEBOARD_DATABASE_URL": f"sqlite:///{folder}/real.db", "TMPDIR": str(folder / "scratch")}
-    with serving(folder, "demo", **variables) as server:
+    with serving(folder, "demo", FLAKEBOARD, **variables) as server:
         yield server.project("storefront")
     assert list((folder / "scratch").iterdir()) == []
 

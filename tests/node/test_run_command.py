@@ -4,8 +4,9 @@ import json
 import shlex
 import subprocess
 
-from tests.support.checkouts import FLAKEBOARD, call, laptop, write
+from tests.support.checkouts import call, laptop, write
 from tests.support.databases import sqlite_only
+from tests.support.forking import FLAKEBOARD
 from tests.support.javascript import Project
 
 pytestmark = sqlite_only

@@ -13,8 +13,8 @@ from flakeboard.settings import Settings
 from flakeboard.store.tables import whole_schema
 from tests.support.cases import Triage
 from tests.support.databases import sqlite_only
+from tests.support.forking import FLAKEBOARD
 from tests.support.reports import report
-from tests.support.servers import FLAKEBOARD
 
 
 @pytest.fixture

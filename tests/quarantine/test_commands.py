@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
-from tests.support.checkouts import FLAKEBOARD, call, checkout, laptop, spooled
+from tests.support.checkouts import call, checkout, laptop, spooled
 from tests.support.databases import sqlite_only
+from tests.support.forking import FLAKEBOARD
 from tests.support.quarantining import Keeper
 from tests.support.receivers import RECEIPT, nobody_listening, receiving
 from tests.support.reports import report

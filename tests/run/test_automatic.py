@@ -15,7 +15,8 @@ from uv import find_uv_bin
 from flakeboard.probe.reporting import spool
 from flakeboard.probe.reporting.background import adopt_abandoned
 from flakeboard.probe.reporting.logins import keep_token
-from tests.support.checkouts import FLAKEBOARD, SOURCE, checkout, git, laptop, spooled, write
+from tests.support.checkouts import SOURCE, checkout, git, laptop, spooled, write
+from tests.support.forking import FLAKEBOARD
 from tests.support.receivers import refusal
 
 GREEN = "def test_total():\n    assert 1\n"

@@ -9,7 +9,8 @@ import pytest
 
 from flakeboard.probe.reporting import machine
 from flakeboard.runner.process import Process
-from tests.support.checkouts import FLAKEBOARD, laptop, write
+from tests.support.checkouts import laptop, write
+from tests.support.forking import FLAKEBOARD
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="process groups and signals are POSIX's")
 

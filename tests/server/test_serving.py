@@ -11,7 +11,8 @@ from flakeboard.domain.reading import Limits
 from flakeboard.settings import Settings
 from flakeboard.web.server import is_exposed
 from tests.support.access import PASSWORD, code_in
-from tests.support.servers import FLAKEBOARD, serving
+from tests.support.forking import FLAKEBOARD
+from tests.support.servers import serving
 
 
 def refusal(*arguments, **variables):
@@ -23,7 +24,9 @@ def refusal(*arguments, **variables):
 
 
 def test_with_no_configuration_it_serves_from_the_data_folder_and_says_so(tmp_path):
-    with serving(tmp_path, HOME=str(tmp_path), XDG_DATA_HOME=str(tmp_path / "data")) as server:
+    with serving(
+        tmp_path, program=FLAKEBOARD, HOME=str(tmp_path), XDG_DATA_HOME=str(tmp_path / "data")
+    ) as server:
         assert server.client.get("/healthz").json() == {"status": "ok"}
         assert "/api/v1/projects/{project}/uploads" in server.client.get("/openapi.json").json()["paths"]
         (file,) = tmp_path.rglob("flakeboard.db")

@@ -24,8 +24,9 @@ from flakeboard.store.tables.projects import projects
 from tests.support.api import ProjectApi
 from tests.support.cases import Triage
 from tests.support.databases import postgres_only, sqlite_only
+from tests.support.forking import FLAKEBOARD
 from tests.support.reports import report
-from tests.support.servers import FLAKEBOARD, serving, until, workers_of
+from tests.support.servers import serving, until, workers_of
 
 
 def has_ended(process):

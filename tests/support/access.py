@@ -11,7 +11,7 @@ from starlette.testclient import TestClient
 from flakeboard.domain.access.accounts import Role
 from flakeboard.domain.access.tokens import Scope, confirmation_code, digest_of, new_token
 from flakeboard.services.access import accounts, tokens
-from tests.support.checkouts import FLAKEBOARD
+from tests.support.forking import FLAKEBOARD
 
 PASSWORD = "kiln lantern orbit seven"
 OTHER_PASSWORD = "meadow cable violet nine"

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 import flakeboard
+from tests.support.forking import run_flakeboard
 
 SOURCE = Path(flakeboard.__file__).parent.parent
-FLAKEBOARD = [sys.executable, "-m", "flakeboard"]
 # Our own tools' plugins, which every pytest that a test starts would take seconds to load.
 WITHOUT_OUR_PLUGINS = {"PYTEST_ADDOPTS": "-p no:schemathesis -p no:hypothesispytest -p no:anyio"}
 
@@ -63,10 +63,7 @@ def laptop(tmp_path, url, **variables):
 
 
 def call(folder, environ, *arguments, typed=""):
-    command = [*FLAKEBOARD, *map(str, arguments)]
-    return subprocess.run(
-        command, cwd=folder, env=environ, input=typed, capture_output=True, text=True, timeout=120
-    )
+    return run_flakeboard([*map(str, arguments)], cwd=folder, env=environ, typed=typed)
 
 
 def spooled(tmp_path):

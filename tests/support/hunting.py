@@ -18,6 +18,7 @@ from flakeboard.domain.hunts.result import Experiment
 from flakeboard.runner.hunt.adapter import HuntJob
 from flakeboard.runner.hunt.clock import TimeBudget
 from flakeboard.runner.hunt.hunting import open_adapter
+from tests.support.forking import FLAKEBOARD, run_flakeboard
 
 PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
 AMPLE = 3600  # seconds: these hunts end by finding their answer
@@ -41,8 +42,7 @@ class Project:
         return open_adapter(HuntJob(test, (*command, *arguments), self.environ, clock, user, **options))
 
     def command(self, test, *options, command=PYTEST):
-        hunt = [sys.executable, "-m", "flakeboard", "hunt", test, "--json", f"--budget={AMPLE}"]
-        return [*hunt, *options, "--", *command]
+        return [*FLAKEBOARD, "hunt", test, "--json", f"--budget={AMPLE}", *options, "--", *command]
 
     def run(self, words, **options):
         return subprocess.run(
@@ -50,7 +50,8 @@ class Project:
         )
 
     def hunt(self, test, *options, command=PYTEST, code=0):
-        done = self.run(self.command(test, *options, command=command))
+        arguments = self.command(test, *options, command=command)[len(FLAKEBOARD) :]
+        done = run_flakeboard(arguments, cwd=Path.cwd(), env=self.environ, timeout=None)
         assert done.returncode == code, done.stderr
         return json.loads(done.stdout) | {"stderr": done.stderr}
 

@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import sys
 import time
 from contextlib import contextmanager, suppress
 
@@ -16,8 +15,7 @@ from flakeboard.services.backend import open_backend
 from flakeboard.settings import Settings
 from flakeboard.web.app import create_app
 from tests.support.api import ProjectApi
-
-FLAKEBOARD = [sys.executable, "-m", "flakeboard"]
+from tests.support.forking import Forked
 
 _routes = []
 
@@ -90,18 +88,15 @@ class Server:
 
 
 @contextmanager
-def serving(folder, command="serve", program=FLAKEBOARD, **variables):
-    log = folder / "server.log"
+def serving(folder, command="serve", program=None, **variables):
+    """A fork, unless given a `program` to start afresh."""
+    log, arguments = folder / "server.log", [command, "--port", "0"]
+    options = {"env": os.environ | variables, "cwd": folder}
     with (
         log.open("a") as sink,
-        subprocess.Popen(
-            [*program, command, "--port", "0"],
-            env=os.environ | variables,
-            cwd=folder,
-            stdout=subprocess.PIPE,
-            stderr=sink,
-            text=True,
-        ) as process,
+        subprocess.Popen([*program, *arguments], stdout=subprocess.PIPE, stderr=sink, text=True, **options)
+        if program
+        else Forked(arguments, stderr=sink, **options) as process,
     ):
         try:
             server = Server(process, log)
