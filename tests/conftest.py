@@ -1,13 +1,18 @@
 import gc
 import os
 import signal
+import sys
 import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.configuration import set_hypothesis_home_dir
 
+from flakeboard.services.workers import OBJECTS_BETWEEN_COLLECTIONS
 from tests.support.requirements import MISSING
+
+sys.dont_write_bytecode = False  # Alembic loads the migrations anew for every database
+gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 
 pytest_plugins = ["tests.support.databases", "tests.support.servers", "tests.support.browser"]
 

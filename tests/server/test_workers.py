@@ -28,6 +28,8 @@ from tests.support.forking import FLAKEBOARD
 from tests.support.reports import report
 from tests.support.servers import serving, until, workers_of
 
+pytestmark = pytest.mark.usefixtures("database_url")  # a scheduler may outlast its test by a moment
+
 
 def has_ended(process):
     with suppress(psutil.NoSuchProcess):

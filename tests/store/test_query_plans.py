@@ -9,6 +9,8 @@ from flakeboard.store.results import tests, upload_lists, uploads
 from flakeboard.store.triage import quarantines
 from tests.support.databases import postgres_only, sqlite_only
 
+pytestmark = pytest.mark.usefixtures("database_url")  # plans depend on what a database has held before
+
 
 def steps_taken(backend, query):
     """SQLite's own count of the work, which is the same on every machine."""

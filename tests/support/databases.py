@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -16,6 +16,8 @@ from sqlalchemy import event
 
 from flakeboard.services.backend import open_backend
 from flakeboard.settings import Settings
+from flakeboard.store.database import Database
+from flakeboard.store.tables import whole_schema
 from tests.support.requirements import lacking
 
 
@@ -41,6 +43,7 @@ class Postgres:
             shutil.chown(folder, "nobody")
         initdb = [self.programs / "initdb", "data", "--no-sync", "-U", "tests", "-A", "trust", "-E", "UTF8"]
         subprocess.run([*initdb, "--no-locale"], cwd=folder, check=True, capture_output=True, **self.identity)
+        self.version = int((folder / "data/PG_VERSION").read_text())
 
     def start(self):
         settings = ["-c", "listen_addresses=", "-c", f"fsync={self.fsync}", "-c", "log_min_messages=log"]
@@ -108,10 +111,14 @@ class Postgres:
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(statement)
 
+    def create(self, name, template):
+        strategy = "STRATEGY FILE_COPY" if self.version >= 15 else ""  # which earlier ones always use
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {template} {strategy}")
+
     @contextmanager
     def database(self, template="template1"):
         name = f"db{next(self.numbers)}"
-        self.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        self.create(name, template)
         yield self.url(name)
         self.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
@@ -171,6 +178,71 @@ def database_url(database_kind, request, tmp_path):
     else:
         with request.getfixturevalue("postgres").database(template="migrated") as url:
             yield url
+
+
+class ReusedSqlite:
+    """One engine for many tests, since each new one compiles every query again."""
+
+    def __init__(self, template):
+        self.template = template
+        self.url = f"sqlite:///{template.with_name('reused.db')}"
+        self.database = Database(self.url)
+
+    def reset(self):
+        self.database.close()
+        for ending in ("-wal", "-shm"):
+            Path(f"{self.database.file}{ending}").unlink(missing_ok=True)
+        shutil.copy(self.template, self.database.file)
+
+
+class ReusedPostgres:
+    """Emptying a database and keeping its connections takes a tenth of the time of making another."""
+
+    # Changes with any change of the schema, even one that drops a table and makes it again.
+    _SCHEMA = """
+        SELECT oid, relname, relnatts, relchecks, relhastriggers FROM pg_class
+        WHERE relnamespace = 'public'::regnamespace ORDER BY oid"""
+
+    def __init__(self, server):
+        self.server, self.url = server, server.url("reused")
+        self.database = Database(self.url)
+        self._create()
+
+    def _create(self):
+        self.server.create("reused", "migrated")
+        self._schema = self._execute(self._SCHEMA)
+
+    def _execute(self, statement):
+        with self.database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            result = connection.exec_driver_sql(statement)
+            return result.all() if result.returns_rows else None
+
+    def reset(self):
+        if self._execute(self._SCHEMA) != self._schema:
+            self.database.close()
+            self.server.execute("DROP DATABASE reused WITH (FORCE)")
+            self._create()
+            return
+        sizes = (f"SELECT '{name}' WHERE pg_relation_size('{name}') > 0" for name in whole_schema().tables)
+        if used := [name for (name,) in self._execute(" UNION ALL ".join(sizes))]:
+            deletions = "".join(f"DELETE FROM {name};" for name in used)
+            self._execute(f"SET LOCAL session_replication_role = replica; {deletions}")  # in any order
+            self._execute(f"VACUUM {', '.join(used)}")  # or the order of rows would depend on earlier tests
+        self._execute("SELECT setval(seqrelid, seqstart, false) FROM pg_sequence")
+
+
+@pytest.fixture(scope="session")
+def reused_sqlite(migrated_sqlite_file):
+    reused = ReusedSqlite(migrated_sqlite_file)
+    with closing(reused.database):
+        yield reused
+
+
+@pytest.fixture(scope="session")
+def reused_postgres(postgres):
+    reused = ReusedPostgres(postgres)
+    with closing(reused.database):
+        yield reused
 
 
 # For tests to which the kind of database makes no difference, such as those of a browser or a command.

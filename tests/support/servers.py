@@ -11,7 +11,7 @@ import psutil
 import pytest
 from starlette.testclient import TestClient
 
-from flakeboard.services.backend import open_backend
+from flakeboard.services.backend import Backend, open_backend
 from flakeboard.settings import Settings
 from flakeboard.web.app import create_app
 from tests.support.api import ProjectApi
@@ -36,10 +36,19 @@ def settings_overrides():
 
 
 @pytest.fixture
-def backend(database_url, settings_overrides):
-    """Nothing analyses in the background: an API read does it, or `catch_up`."""
-    with open_backend(Settings(database_url=database_url, **settings_overrides)) as opened:
-        yield opened
+def backend(database_kind, settings_overrides, request):
+    """Nothing analyses in the background: an API read does it, or `catch_up`.
+
+    A test that also asks for `database_url` has that database, and its engine, to itself.
+    """
+    if "database_url" in request.fixturenames:
+        url = request.getfixturevalue("database_url")
+        with open_backend(Settings(database_url=url, **settings_overrides)) as opened:
+            yield opened
+    else:
+        reused = request.getfixturevalue(f"reused_{database_kind}")
+        reused.reset()
+        yield Backend(Settings(database_url=reused.url, **settings_overrides), reused.database)
 
 
 @pytest.fixture
