@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections import defaultdict
 from pathlib import Path
 
+import click
 import pytest
 
 from flakeboard.settings import Settings
@@ -36,12 +38,34 @@ def test_every_variable_that_a_page_names_is_a_listed_setting():
 
 
 def cli_reference():
-    sections = [
-        f"## {context.command_path}\n\n```text\n{context.get_help()}\n```\n" for context in every_command()
-    ]
-    note = (
-        "This page is each command's `--help`. `make cli-reference` writes it, and a test keeps it current."
-    )
+    """Each command's help, with an option that several share described under the first of them only."""
+    first_seen_in = {}
+    sections = []
+    # `run` goes first, since it has nearly all of the shared options.
+    for context in sorted(every_command(), key=lambda context: context.command_path != "flakeboard run"):
+        name = context.command_path
+        own, shared = [], defaultdict(list)
+        for option in context.command.params:
+            if isinstance(option, click.Option) and (record := option.get_help_record(context)):
+                if (first := first_seen_in.setdefault(record, name)) == name:
+                    own.append(record)
+                else:
+                    shared[first].append(f"`{option.opts[-1]}`")
+
+        formatter = context.make_formatter()
+        context.command.format_usage(context, formatter)
+        context.command.format_help_text(context, formatter)
+        if own:
+            with formatter.section("Options"):
+                formatter.write_dl(own)
+        sections.append(f"## {name}\n\n```text\n{formatter.getvalue()}```\n")
+        if shared:
+            lists = [
+                f"{', '.join(options)} as for [`{first.partition(' ')[2]}`](#{first.replace(' ', '-')})"
+                for first, options in shared.items()
+            ]
+            sections.append(f"Also {'; '.join(lists)}.\n")
+    note = "`make cli-reference` writes this page from each command's `--help`."
     return "\n".join([f"# Commands\n\n{note}\n", *sections])
 
 

@@ -1,6 +1,7 @@
 """The one place that decides who gets in. `Guard` runs before routing, so before any body is read.
 
-A route that needs other rights than the usual ones for its method says so with `needs`.
+A `GET` needs a viewer, or a `read` token of the `{project}` in its path. Any other method needs a member, or
+a `write` token. A route that differs says so with `needs`, and is listed in tests/access/test_every_route.py.
 """
 
 from collections.abc import Callable
