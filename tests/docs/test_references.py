@@ -10,6 +10,7 @@ import pytest
 
 from flakeboard.settings import Settings
 from tests.support.commands import every_command, options_of
+from tests.support.databases import sqlite_only
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -35,6 +36,17 @@ def test_every_variable_that_a_page_names_is_a_listed_setting():
     assert {
         name for page in PAGES for name in re.findall(r"FLAKEBOARD_[A-Z_]*[A-Z]", page.read_text())
     } == listed
+
+
+@sqlite_only
+def test_every_export_is_listed_with_its_columns(api):
+    api.run({"test_pay": "pass"})
+    rows = re.findall(r"^\| `(\w+)` \| .* \| (`.*`) \|$", (ROOT / "docs/pages.md").read_text(), re.MULTILINE)
+
+    assert {name: re.findall(r"`(\w+)`", columns) for name, columns in rows} == {
+        name: api.client.get(f"{api.path}/exports/{name}.csv").text.splitlines()[0].split(",")
+        for name in ("tests", "attempts", "cases")
+    }
 
 
 def cli_reference():
