@@ -96,7 +96,7 @@ def weigh(
     first_red[rows_where(red)[changes(owner[red], run[red])]] = True
 
     def by_run(amounts: Floats | Flags) -> Floats:
-        return np.bincount(run, amounts, len(firsts))
+        return np.bincount(run, amounts, len(firsts)).astype(np.float64)
 
     red_anyway, red_for_real = np.zeros((2, len(firsts)), np.bool_)
     red_anyway[timeline.run[outage]] = red_for_real[timeline.run[outage]] = True
@@ -137,8 +137,19 @@ def weigh(
         then = day == number
         date = datetime.fromtimestamp(number * DAY, UTC).date()
         seconds, losses = round(float(lost[then].sum()), 3), _by_run(run_ids[then], lost[then])
-        flaky, red = (tuple(run_ids[then & in_ci & which].tolist()) for which in (flaked, wasted))
-        days.append(Day(date, count(then & in_ci), len(flaky), len(red), seconds, flaky, red, losses))
+        flaky_runs, red_runs = (tuple(run_ids[then & in_ci & which].tolist()) for which in (flaked, wasted))
+        days.append(
+            Day(
+                date,
+                count(then & in_ci),
+                len(flaky_runs),
+                len(red_runs),
+                seconds,
+                flaky_runs,
+                red_runs,
+                losses,
+            )
+        )
     return impacts, counted, tuple(days)
 
 

@@ -31,9 +31,9 @@ from flakeboard.domain.analysis.summaries import (
     upload_facts,
 )
 from flakeboard.domain.failures.causes import suggested_cause
+from flakeboard.domain.failures.signatures import NO_DETAILS, error_of, shared_reasons
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.history import NO_ID, History, Upload
-from flakeboard.domain.failures.signatures import NO_DETAILS, error_of, shared_reasons
 
 CI_PLACE = 0
 CACHED = 3  # beside the outcomes, in the totals of a test

@@ -17,8 +17,8 @@ from flakeboard.domain.projects import Project
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.domain.window import Window, cap_window
 from flakeboard.store import projects
-from flakeboard.store.results import cached, runs, tests, texts, uploads
 from flakeboard.store.database import Database, Transaction
+from flakeboard.store.results import cached, runs, tests, texts, uploads
 from flakeboard.store.results.packing import unpack_lean
 
 # The latest attempts are held ready, at about 12 bytes each. Older ones stay packed, at about 2.
