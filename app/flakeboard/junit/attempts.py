@@ -122,6 +122,8 @@ class Columns:
 
     def _volatile_keys(self, case: Case) -> Volatile:
         keys = volatile_keys(case)
+        if keys.literal == case.key:  # which no other test has
+            return keys
         self._literal_keys[keys.literal] += 1
         number = self._literal_keys[keys.literal]
         return keys if number == 1 else keys._replace(literal=namesake_key(keys.literal, number))

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from operator import add
+from sys import intern
 
 from flakeboard.domain.reading import Volatile
 from flakeboard.domain.report import Case, Followers, Report, Suite
@@ -105,7 +106,7 @@ def volatile_keys(case: Case) -> Volatile:
     place, name = (_suites_part(case.suite), _class_part(case), _file_part(case)), _name_part(case)
     literal = _shortened(_joined(*place, name)) if UUID_MASK in case.key else case.key
     prefix, has_browser = _volatile_prefix(place)
-    pattern = _shortened(prefix + without_volatile(_without_uuids(name)))
+    pattern = intern(_shortened(prefix + without_volatile(_without_uuids(name))))  # parameters share one
     return Volatile(literal, pattern, not (has_browser or has_browser_version(name)))
 
 

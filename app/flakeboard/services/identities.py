@@ -57,7 +57,7 @@ def ids_of_tests(
         learn(places, identities.add_tests(tx, project_id, names, source.at))
     if places := [place for place in tests.volatile if ids[place] == NO_ID]:
         found, settled = ids_of_volatile_names(
-            tx, source, [tests[place] for place in places], cached={tests.keys[at] for at in cached.tests}
+            tx, source, tests, places, cached={tests.keys[at] for at in cached.tests}
         )
         ids[places] = [found[tests.keys[place]] for place in places]
         if len(tests) <= MOST_REMEMBERED:

@@ -5,7 +5,7 @@ constant, and from then on its test answers to no other spelling.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -13,7 +13,7 @@ from typing import Any
 
 from sqlalchemy import Row, select, update
 
-from flakeboard.domain.reading import Identity, Volatile
+from flakeboard.domain.reading import Identities, Identity, Volatile
 from flakeboard.store.batches import batches
 from flakeboard.store.bulk import insert_rows, is_among
 from flakeboard.store.database import Transaction
@@ -53,21 +53,29 @@ class NameSource:
 
 
 def ids_of_volatile_names(
-    tx: Transaction, source: NameSource, identities: Sequence[Identity], *, cached: Container[str]
+    tx: Transaction, source: NameSource, tests: Identities, places: Sequence[int], *, cached: Container[str]
 ) -> tuple[dict[str, int], set[str]]:
     """Ids by key, and the keys whose id can never change. A `cached` name proves nothing by coming back."""
-    ids, constants = _by_first_spelling(tx, source, identities, cached)
-    plain = {each.key for each in identities if each.key == _keys(each).literal}
+    ids, settled = _by_first_spelling(tx, source, map(tests.__getitem__, places), cached)
+
+    def without_ids() -> Iterator[Identity]:
+        """Made as they are needed, since there may be a million."""
+        return (tests[place] for place in places if tests.keys[place] not in ids)
+
     # Release 0.1.0 stored such a name as it is, unless it held a UUID.
-    stored_plain = find_tests(tx, source.project_id, [key for key in plain if key not in ids])
+    stored_plain = find_tests(tx, source.project_id, [each.key for each in without_ids() if _is_plain(each)])
     ids |= stored_plain
-    ids |= _by_pattern(
-        tx, source, [each for each in identities if each.key not in ids], set(ids.values()), cached
-    )
+    ids |= _by_pattern(tx, source, without_ids, set(ids.values()), cached)
     for batch in batches(ids.values()):
         _update(tx, batch, last_job=source.job)
-    ids |= _add(tx, source, [each for each in identities if each.key not in ids])
-    return ids, (constants & plain) | stored_plain.keys()
+    for new in batches(without_ids()):
+        ids |= _add(tx, source, new)
+    return ids, settled | stored_plain.keys()
+
+
+def _is_plain(identity: Identity) -> bool:
+    """Whether it holds no UUID, so that its key is its spelling."""
+    return identity.key == _keys(identity).literal
 
 
 def _keys(identity: Identity) -> Volatile:
@@ -90,9 +98,9 @@ def _update(tx: Transaction, test_ids: Sequence[int], **values: object) -> None:
 
 
 def _by_first_spelling(
-    tx: Transaction, source: NameSource, identities: Sequence[Identity], cached: Container[str]
+    tx: Transaction, source: NameSource, identities: Iterable[Identity], cached: Container[str]
 ) -> tuple[dict[str, int], set[str]]:
-    """Also gives the keys of those that were already known to be constants."""
+    """Also gives the keys of the plain ones that were already known to be constants."""
     ids, constants = {}, set()
     query = select(test_literals).where(test_literals.c.project_id == source.project_id)
     for batch in batches(identities):
@@ -102,9 +110,9 @@ def _by_first_spelling(
             identity = by_hash[row.literal_hash]
             ids[identity.key] = row.test_id
             is_back = row.first_digest != source.seen_in(identity) and identity.key not in cached
-            if row.recurs:
+            if row.recurs and _is_plain(identity):
                 constants.add(identity.key)
-            elif is_back and not _varies(row) and source.may_be_constant(identity):
+            if is_back and not (row.recurs or _varies(row)) and source.may_be_constant(identity):
                 recurring.append(row.test_id)
         _update(tx, recurring, recurs=True)
     return ids, constants
@@ -113,33 +121,40 @@ def _by_first_spelling(
 def _by_pattern(
     tx: Transaction,
     source: NameSource,
-    identities: Sequence[Identity],
+    identities: Callable[[], Iterable[Identity]],
     taken: set[int],
     cached: Container[str],
 ) -> dict[str, int]:
     """Gives each new spelling, in order, a test of its pattern that is no constant and is not in this job."""
-    # For a name with a UUID that release 0.1.0 stored, the key is the pattern.
-    hashes = {each.key: (text_hash(each.key), text_hash(_keys(each).pattern)) for each in identities}
     free: dict[bytes, deque[Row[Any]]] = defaultdict(deque)
     earlier: dict[str, str] = {}  # spellings that were taken for another test's, and where they were seen
     query = select(test_literals).where(test_literals.c.project_id == source.project_id).order_by("test_id")
-    for batch in batches({one for pair in hashes.values() for one in pair}):
-        for row in tx.execute(query.where(is_among(tx, test_literals.c.pattern_hash, batch))):
+    found: set[bytes] = set()
+    for batch in batches(one for each in identities() for one in _pattern_hashes(each)):
+        for row in tx.execute(
+            query.where(is_among(tx, test_literals.c.pattern_hash, list(set(batch) - found)))
+        ):
+            found.add(row.pattern_hash)
             if not _varies(row):
                 earlier |= row.other_spellings or {}
             if not (row.recurs or row.test_id in taken or (source.job and row.last_job == source.job)):
                 free[row.pattern_hash].append(row)
     ids = {}
-    for identity in identities if free else ():
+    for identity in identities() if free else ():
         spelling, here = _short(_keys(identity).literal), _short(source.seen_in(identity))
         is_back = earlier.get(spelling, here) != here and identity.key not in cached
-        waiting = next(filter(None, map(free.get, hashes[identity.key])), None)
+        waiting = next(filter(None, map(free.get, _pattern_hashes(identity))), None)
         if waiting and not (is_back and source.may_be_constant(identity)):
             row = waiting.popleft()
             ids[identity.key], others = row.test_id, row.other_spellings or {}
             if not _varies(row) and len(others) < _MOST_SPELLINGS:
                 _update(tx, [row.test_id], other_spellings={spelling: here} | others)
     return ids
+
+
+def _pattern_hashes(identity: Identity) -> tuple[bytes, bytes]:
+    """For a name with a UUID that release 0.1.0 stored, the key is the pattern."""
+    return text_hash(identity.key), text_hash(_keys(identity).pattern)
 
 
 def _add(tx: Transaction, source: NameSource, identities: Sequence[Identity]) -> dict[str, int]:
