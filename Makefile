@@ -5,9 +5,10 @@ NPM := npm install --no-package-lock --no-audit --no-fund --prefix
 NEWEST := $(CURDIR)/tests/javascript/newest
 NODE_BIN := tests/javascript/node_modules/.bin
 BIOME := $(NODE_BIN)/biome check --config-path tests/javascript --error-on-warnings app/flakeboard/probe/javascript
+QUICK := tests/analysis tests/domain tests/junit
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo serve test bench accuracy lint format javascript check-action check-wheel cli-reference constraints
+.PHONY: demo serve test quick bench accuracy lint format javascript check-action check-wheel cli-reference constraints
 
 demo: .venv/has-app ## Serve a simulated project from a throw-away database
 	@$(BIN)/flakeboard demo $(ARGS)
@@ -17,6 +18,9 @@ serve: .venv/has-app ## Serve your own data
 
 test: .venv/has-dev ## Run the tests; ARGS goes to pytest
 	$(BIN)/python -m pytest --numprocesses auto --dist loadfile --maxprocesses 6 -q $(ARGS)
+
+quick: .venv/has-dev ## Run the tests of the rules and the report reader, in under a minute
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile --maxprocesses 6 -q -k "not postgres" $(QUICK) $(ARGS)
 
 bench: .venv/has-dev ## Measure a server on simulated projects; ARGS chooses scenarios and databases
 	@$(BIN)/python -m benchmarks.scale $(ARGS)

@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from flakeboard.domain.analysis.default_branch import default_branch
+from flakeboard.domain.analysis.lineage import default_branch
 from flakeboard.domain.analysis.project import analyse
 from flakeboard.domain.history import History, Upload
 from flakeboard.domain.origin import Env
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 # The chance given to another failure of a test that is called broken, and has just failed in that variant.
 STAYS_BROKEN = 0.9

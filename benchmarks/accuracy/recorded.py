@@ -13,7 +13,7 @@ from flakeboard.domain.failures.signatures import signature_of
 from flakeboard.domain.history import NO_ID, Attempts, History, Upload
 from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env, Origin, Trigger
-from flakeboard.domain.reading import Failure, Outcome
+from flakeboard.domain.parsed_reports import Failure, Outcome
 
 _PARSERS = {
     "env": Env,

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.accuracy.judges import STAYS_BROKEN, Answers, Strips, on_default_branch, results
 from flakeboard.domain.history import History, Upload
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 # An upload with this many new failures is left out of the forecasts, whatever a judge makes of it.
 MASS_FAILURE = 10

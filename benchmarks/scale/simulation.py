@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from flakeboard.domain.origin import Env, Origin, Trigger
 from flakeboard.domain.parameters import MAX_ANCESTORS
-from flakeboard.domain.reading import Failure, Outcome
+from flakeboard.domain.parsed_reports import Failure, Outcome
 
 SEED = 1
 START = datetime(2025, 3, 3, tzinfo=UTC)

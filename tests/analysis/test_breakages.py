@@ -154,7 +154,7 @@ def test_the_default_branch_is_the_setting_or_else_detected(branches, setting, s
 @pytest.mark.parametrize(("later_runs", "verdict"), [(0, "broken"), (1, "suspect")])
 def test_a_failure_to_collect_is_broken_only_while_it_lasts(later_runs, verdict):
     story = Story()
-    story.stand_ins.add("subject")
+    story.collection_errors.add("subject")
     story.run({"other": "p"}).series("fff")
     for _ in range(later_runs):
         story.run({"other": "p"})

@@ -3,8 +3,9 @@ from datetime import timedelta, timezone
 
 import pytest
 
+from flakeboard.domain.analysis.project import analyse
 from flakeboard.domain.origin import Env
-from tests.support.histories import Did, Story, steady
+from tests.support.histories import Did, Story, history_of, steady
 
 
 def simulate(plan, runs=200, every=timedelta(minutes=170)):
@@ -48,6 +49,17 @@ def test_a_laptops_wandering_speed_does_not_drown_load_in_ci():
 
     (clue,) = simulate(plan, runs=60, every=timedelta(minutes=1))["a"].clues
     assert clue.summary.startswith("Failed 5 of 5 runs in CI when the other tests ran at least")
+
+
+def test_a_large_runs_speed_is_measured_on_a_sample_that_stays_close_to_all_its_tests():
+    rng, story = random.Random(1), Story(commit="a")
+    slowdowns = [3 if n % 5 == 0 else 1 for n in range(20)]
+    for slowdown in slowdowns:
+        # Most tests are too quick to time, and the others vary by half from run to run.
+        timed = {f"timed_{k}": Did(seconds=0.1 * slowdown * rng.lognormvariate(0, 0.4)) for k in range(400)}
+        story.run(steady(600, Did(seconds=0.001)) | timed)
+
+    assert analyse(history_of(story.parts)).slowdown.tolist() == pytest.approx(slowdowns, rel=0.12)
 
 
 def test_load_is_judged_in_the_tests_own_shard():

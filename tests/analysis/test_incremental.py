@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from flakeboard.domain.analysis.cache import AnalysisCache
 from flakeboard.domain.analysis.project import analyse
 from flakeboard.domain.errors import FlakeboardError
-from flakeboard.domain.hazards.standing import with_hazards
+from flakeboard.domain.hazards.search import with_hazards
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.domain.renames.turnover import suggest_renames
 from flakeboard.services.analysis.loading import KeptHistories
@@ -25,7 +25,9 @@ from flakeboard.services.projects import change_settings, get_project
 from flakeboard.services.removal import delete_run
 from flakeboard.services.renames import join_tests
 from flakeboard.services.runs import correct_uploads, mark_outage
-from flakeboard.store import analyses, assessments, cases, tests
+from flakeboard.store import analyses, assessments
+from flakeboard.store.results import tests
+from flakeboard.store.triage import cases
 from tests.analysis.test_invariance import DID, FACTS, busy_month
 from tests.support.histories import START, Did, Story, history_of, in_shards, sha
 from tests.support.reports import report

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from flakeboard.domain.analysis.project import analyse
-from flakeboard.domain.analysis.strips import marks
+from flakeboard.domain.analysis.verdicts.assessment import marks
 from flakeboard.domain.history import History
 from flakeboard.domain.origin import Env
 from tests.support.histories import START, Did, Story

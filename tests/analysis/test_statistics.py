@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from flakeboard.domain import statistics
-from flakeboard.domain.analysis.streaks import Odds
+from flakeboard.domain.analysis.verdicts.streaks import StreakOdds
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 
@@ -66,7 +66,7 @@ def test_strata_add_up_as_independent_draws(pairs):
 def test_streaks_are_beta_geometric(length, failures, passes):
     # The prior is one failure in twenty, with the weight of four runs.
     expected = stats.betabinom.pmf(length, length, failures + 0.2, passes + 3.8)
-    assert Odds(failures, failures + passes).of(length) == pytest.approx(expected, rel=1e-6)
+    assert StreakOdds(failures, failures + passes).of(length) == pytest.approx(expected, rel=1e-6)
 
 
 @quick

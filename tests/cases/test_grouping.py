@@ -8,7 +8,7 @@ from flakeboard.domain.cases import editing
 from flakeboard.domain.cases.case import Resolution, Stage
 from flakeboard.domain.failures.signatures import names_a_cause, signature_of
 from flakeboard.domain.hazards.naming import covers, random_names, scratch_folders
-from flakeboard.domain.reading import Failure
+from flakeboard.domain.parsed_reports import Failure
 from tests.support.case_projects import TEN
 from tests.support.cases import FIX
 

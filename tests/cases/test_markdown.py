@@ -4,7 +4,7 @@ from flakeboard.domain.cases import editing
 from flakeboard.domain.cases.markdown import as_markdown
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Env, Origin
-from flakeboard.domain.reading import Failure
+from flakeboard.domain.parsed_reports import Failure
 from tests.support.api import START
 from tests.support.cases import FIX, OFTEN
 

@@ -2,7 +2,7 @@ import pytest
 
 from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.failures.signatures import NO_DETAILS, error_of, shared_reasons, signature_of
-from flakeboard.domain.reading import Failure
+from flakeboard.domain.parsed_reports import Failure
 from tests.support.readings import positions, read, sample
 
 

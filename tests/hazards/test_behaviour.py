@@ -3,7 +3,7 @@ import pytest
 from flakeboard.domain.hazards.behaviour import ObservedAttempt, compare_behaviour
 from flakeboard.domain.hazards.observations import Observation
 from flakeboard.domain.origin import Env
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 
 def attempt(env, assertions=1, outcome=Outcome.PASSED, **did):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from flakeboard.domain.analysis.timeline import lay_out
-from flakeboard.domain.hazards.standing import find_hazards
+from flakeboard.domain.hazards.search import find_hazards
 from flakeboard.domain.history import Attempts, History, Upload
 from flakeboard.domain.origin import Env, Origin
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 TEST = 7

@@ -4,7 +4,7 @@ import pytest
 
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.replay import verify
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.runner.hunt import hunting
 from flakeboard.runner.hunt.archive import LocalStore
 from tests.support.hunting import step

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from flakeboard.domain.errors import NotFoundError
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from tests.support.hunting import AMPLE, PYTEST, step
 
 KILN = Path(__file__).parent.parent / "fixtures" / "kiln"

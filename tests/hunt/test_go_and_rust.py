@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from flakeboard.domain.hunts.choosers import chooser_for, maven_flags
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from tests.support.hunting import step
 from tests.support.requirements import lacking
 

@@ -3,7 +3,7 @@
 import pytest
 
 from flakeboard.domain.errors import InvalidError, NotFoundError
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from tests.support import javascript
 from tests.support.hunting import step
 

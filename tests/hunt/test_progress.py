@@ -1,7 +1,7 @@
 """What a hunt prints while it works."""
 
 from flakeboard.cli.hunt_display import REPEAT_SECONDS, HuntProgress
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from tests.support.hunting import step
 
 

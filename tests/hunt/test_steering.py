@@ -4,7 +4,7 @@ import pytest
 
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.runner.hunt.adapter import CommandError
 from tests.support.hunting import step
 

@@ -5,7 +5,7 @@ import pytest
 
 from flakeboard.domain.cached import drop_cached
 from flakeboard.domain.errors import InvalidError, TooLargeError
-from flakeboard.domain.reading import Limits
+from flakeboard.domain.parsed_reports import Limits
 from tests.support.readings import REPORTS, keys, positions, read, sample, stories, story
 
 EVENTS = (REPORTS / "runners" / "go-test.json").read_bytes()

@@ -1,6 +1,6 @@
 import pytest
 
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from tests.support.readings import REPORTS, case, failed, read, sample, stories, story, suite, suites
 
 RUNNERS = sorted(path.stem for path in (REPORTS / "runners").glob("*.xml"))

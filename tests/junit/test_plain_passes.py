@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from flakeboard.domain.errors import InvalidError, TooLargeError
-from flakeboard.domain.reading import Limits
+from flakeboard.domain.parsed_reports import Limits
 from flakeboard.junit import parser, sources
 from tests.support.readings import REPORTS, case, failed, read, stories, suite, suites
 
@@ -37,14 +37,14 @@ def assert_same_either_way(*reports, **options):
 
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_a_stretch_becomes_one_case_and_its_followers(order, ending):
+def test_a_stretch_becomes_one_case_and_its_batched_passes(order, ending):
     written = suite(passes("abcdeé", order=order, ending=ending), failed("f")).encode()
 
     first, last = parser.Parser(Limits()).parse("report", iter([written])).cases
 
-    assert (first.name, first.followers.names, last.name) == ("a", list("bcdeé"), "f")
-    assert first.followers.classnames == ["shop"] * 5
-    assert first.followers.seconds == [0.25] * 5
+    assert (first.name, first.batched_passes.names, last.name) == ("a", list("bcdeé"), "f")
+    assert first.batched_passes.classnames == ["shop"] * 5
+    assert first.batched_passes.seconds == [0.25] * 5
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_a_fault_after_a_stretch_is_placed_rightly(ending):
     assert "is not well-formed" in refusal
 
 
-def test_followers_count_towards_the_limit_on_cases():
+def test_batched_passes_count_towards_the_limit_on_cases():
     report = suite(passes("abcdefgh"))
 
     assert len(read(report, limits=Limits(cases=8)).tests) == 8

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from flakeboard.domain.errors import InvalidError, TooLargeError
 from flakeboard.domain.failures.signatures import signature_of
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from tests.support.readings import REPORTS, case, failed, keys, read, suite, suites
 
 SEEDED = settings(

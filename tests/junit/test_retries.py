@@ -1,7 +1,7 @@
 import pytest
 
 from flakeboard.domain.failures.signatures import NO_DETAILS, signature_of
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.runners import hidden_retries_advice
 from tests.support.readings import case, failed, positions, read, sample, stories, story, suite
 

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from flakeboard.domain.errors import InvalidError, TooLargeError
-from flakeboard.domain.reading import Limits
+from flakeboard.domain.parsed_reports import Limits
 from flakeboard.junit.reader import read_reports
 from tests.support.readings import case, failed, read, stories, suite
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from tests.support.javascript import VERSIONS, Project
 
 FLAKE = "test('pay', () => { throw new Error('the gateway was not ready') }); test('steady', () => {});"

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from flakeboard.domain.hazards.resources import hazards_of
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from tests.support.checkouts import git, write
 from tests.support.javascript import RUNNERS, VERSIONS, Project
 from tests.support.requirements import lacking

@@ -2,7 +2,7 @@
 
 import pytest
 
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from tests.support.javascript import RUNNERS, VERSIONS, Project
 
 FILE = """

@@ -18,7 +18,9 @@ from tests.support.cases import Triage
 def histories(monkeypatch):
     """The history that each pass of the analysis was given."""
     seen, analyse = queue.Queue(), passes.analyse
-    monkeypatch.setattr(passes, "analyse", lambda history: seen.put(history) or analyse(history))
+    monkeypatch.setattr(
+        passes, "analyse", lambda history, cache: seen.put(history) or analyse(history, cache)
+    )
     return seen
 
 
@@ -47,7 +49,7 @@ def test_many_uploads_and_readers_share_one_pass(api, histories):
 def test_a_crash_in_the_analysis_shows_and_is_retried(api, backend, monkeypatch):
     api.run({"test_pay": "retry"})
     with monkeypatch.context() as patch:
-        patch.setattr(passes, "analyse", lambda history: 1 / 0)
+        patch.setattr(passes, "analyse", lambda *_: 1 / 0)
         answer = api.client.get(f"{api.path}/tests")
 
     assert (answer.status_code, answer.headers["retry-after"]) == (503, "5")

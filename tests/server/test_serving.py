@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 import pytest
 
-from flakeboard.domain.reading import Limits
+from flakeboard.domain.parsed_reports import Limits
 from flakeboard.settings import Settings
 from flakeboard.web.server import is_exposed
 from tests.support.access import PASSWORD, code_in

@@ -4,7 +4,7 @@ import json
 from dataclasses import astuple
 
 from flakeboard.domain.failures.signatures import MASKING_VERSION, signature_of
-from flakeboard.domain.reading import Failure
+from flakeboard.domain.parsed_reports import Failure
 from flakeboard.store.results.failures import select_failures
 from tests.support.failures import real_failures
 from tests.support.readings import REPORTS, read

@@ -17,11 +17,11 @@ from flakeboard.domain.cases.members import CaseFinding, FindingKind, Member
 from flakeboard.domain.failures.signatures import NO_DETAILS
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.hazards.observations import VERSION
-from flakeboard.domain.hazards.standing import with_hazards
+from flakeboard.domain.hazards.search import with_hazards
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts, History, Upload
 from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env, Origin
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.renames.joins import Joins
 from tests.support.api import START
 from tests.support.cases import DIAGNOSIS, FIX, OFTEN

@@ -7,7 +7,7 @@ retries, with coverage, or with pytest's `--tb=short`, `long` and `native`. Fold
 import gzip
 import json
 
-from flakeboard.domain.reading import Failure
+from flakeboard.domain.parsed_reports import Failure
 from tests.support.reports import FIXTURES
 
 

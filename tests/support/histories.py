@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from flakeboard.domain.analysis.project import analyse
-from flakeboard.domain.analysis.verdicts import assess_quiet
+from flakeboard.domain.analysis.verdicts.reasons import assess_quiet
 from flakeboard.domain.history import UNKNOWN_COUNT, Attempts, History, Upload
 from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env, Origin
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 OUTCOMES = {"p": Outcome.PASSED, "f": Outcome.FAILED, "s": Outcome.SKIPPED}
@@ -58,7 +58,7 @@ class Story:
         self.now = START
         self.every = every
         self.defaults = {"env": Env.CI, "branch": "main", **defaults}
-        self.stand_ins = set()
+        self.collection_errors = set()
 
     def run(self, results, *, shard_of=None, marked_outage=None, **facts):
         """`results` maps a name to a `Did`, to its letters, or to a list of either for repeats."""
@@ -85,7 +85,7 @@ class Story:
         return self
 
     def history(self, default_branch=None):
-        return history_of(self.parts, default_branch, self.stand_ins)
+        return history_of(self.parts, default_branch, self.collection_errors)
 
     def analysed(self, default_branch=None):
         return Findings(self.history(default_branch))
@@ -95,7 +95,7 @@ class Story:
         return self.analysed()["subject"]
 
 
-def history_of(parts, default_branch=None, stand_ins=()):
+def history_of(parts, default_branch=None, collection_errors=()):
     """Ids are handed out in order of arrival, as a server would."""
     tests, signatures, runs, uploads, attempts, cached = {}, {}, {}, [], {}, {}
     for number, part in enumerate(parts, start=1):
@@ -128,7 +128,7 @@ def history_of(parts, default_branch=None, stand_ins=()):
         received = START + timedelta(days=40, seconds=number)
         uploads.append(Upload(number, run, part.origin, received, variants, True, part.marked_outage))
     names = {
-        test: TestName("suite", name.rpartition("::")[0] or "module", name, stand_in=name in stand_ins)
+        test: TestName("suite", name.rpartition("::")[0] or "module", name, stand_in=name in collection_errors)
         for name, test in tests.items()
     }
     texts = {key: text for text, key in signatures.items()}

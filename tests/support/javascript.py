@@ -11,7 +11,7 @@ from pathlib import Path
 from flakeboard.client.reports import read_here
 from flakeboard.domain.failures.signatures import signature_of
 from flakeboard.domain.hazards.observations import parse_observation, parse_run_record
-from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.parsed_reports import Outcome, ParsedReports
 from flakeboard.runner.injection import inject
 from flakeboard.runner.javascript.preloading import JavaScriptSteering
 from tests.support.checkouts import checkout
@@ -83,7 +83,7 @@ class Attempt:
         return self.failure and signature_of(self.failure)
 
 
-def attempts_of(reading: Reading):
+def attempts_of(reading: ParsedReports):
     return [
         Attempt(
             reading.tests[test].key,

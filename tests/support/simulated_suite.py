@@ -9,7 +9,7 @@ from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.naming import in_one_piece
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe, file_of
 from flakeboard.domain.hunts.strategy import hunt
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 
 def node(number):

@@ -11,7 +11,7 @@ from flakeboard.domain.hunts.adapter import Step
 from flakeboard.domain.hunts.recipe import ALONE
 from flakeboard.domain.hunts.report import HuntReport
 from flakeboard.domain.hunts.result import Experiment, HuntFinding, Tally
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.runner.hunt.clock import TimeBudget
 
 REPEAT_SECONDS = 8.0  # a result that was shown already is shown again after so long a silence

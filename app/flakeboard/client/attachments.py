@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flakeboard.client.reports import Report, read_here
 from flakeboard.domain.errors import FlakeboardError
-from flakeboard.domain.reading import Limits
+from flakeboard.domain.parsed_reports import Limits
 from flakeboard.junit.decoding import as_utf8
 from flakeboard.junit.sources import Unpacker
 from flakeboard.probe.reporting.attachment_paths import MARKER, locate_files, paths_in

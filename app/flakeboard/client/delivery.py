@@ -11,7 +11,7 @@ from pathlib import Path
 from flakeboard.client.answers import parse_answer
 from flakeboard.client.reports import Report, can_be_read_again, read_here
 from flakeboard.domain.errors import FlakeboardError
-from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.parsed_reports import Outcome, ParsedReports
 from flakeboard.probe.reporting import sending
 from flakeboard.probe.reporting.attachments import Attached, LocalFile, send_attachments
 from flakeboard.probe.reporting.config import ServerConfig, state_folder
@@ -178,16 +178,16 @@ def _refused(problem: str) -> UploadResult:
     return UploadResult(UploadStatus.REFUSED, problem=problem, needs_mending=True)
 
 
-def _own_receipt(reading: Reading) -> UploadReceipt:
-    counts = Counter(reading.outcome)
-    known = [seconds for seconds in reading.seconds if seconds is not None]
+def _own_receipt(parsed: ParsedReports) -> UploadReceipt:
+    counts = Counter(parsed.outcome)
+    known = [seconds for seconds in parsed.seconds if seconds is not None]
     return UploadReceipt(
         id=None,
         duplicate=False,
-        tests=len(reading.tests),
+        tests=len(parsed.tests),
         duration=sum(known) if known else None,
         attempts=AttemptCounts(counts[Outcome.PASSED], counts[Outcome.FAILED], counts[Outcome.SKIPPED]),
-        warnings=list(reading.warnings),
+        warnings=list(parsed.warnings),
         run=None,
         page=None,
     )

@@ -23,7 +23,7 @@ from flakeboard.client.code_hosts.gitlab import ReportWithheldError
 from flakeboard.client.import_progress import ImportProgress
 from flakeboard.client.reports import Report, read_here
 from flakeboard.domain.errors import InvalidError, TooLargeError
-from flakeboard.domain.reading import Limits
+from flakeboard.domain.parsed_reports import Limits
 from flakeboard.junit.go_json import is_go_json
 from flakeboard.junit.sources import CHUNK_BYTES, Unpacker
 from flakeboard.probe.reporting import facts, git, sending
@@ -187,7 +187,7 @@ class Importer:
             return ArtifactOutcome.NO_REPORT
         try:
             reports = self._download(artifact, folder)
-            reading = read_here(reports, strip_repeats=False) if reports else None
+            parsed = read_here(reports, strip_repeats=False) if reports else None
         except OversizedError as error:
             self.warn(f"{artifact.setup} was passed over. {error} To fetch it, raise --max-size.")
             return ArtifactOutcome.TOO_LARGE
@@ -204,12 +204,12 @@ class Importer:
         except (InvalidError, TooLargeError) as error:
             self.warn(f"{artifact.name} of run {run.key} was passed over. {error}")
             return ArtifactOutcome.UNREADABLE
-        if reading is None or not len(reading.tests):
+        if parsed is None or not len(parsed.tests):
             self._empty[artifact.setup] += is_costly
             return ArtifactOutcome.NO_REPORT
         self._empty[artifact.setup] = 0
-        suites = frozenset(suite.digest or None for suite in reading.suites)
-        return _Fetched(artifact, reports, frozenset(reading.tests.keys), suites)
+        suites = frozenset(suite.digest or None for suite in parsed.suites)
+        return _Fetched(artifact, reports, frozenset(parsed.tests.keys), suites)
 
     def _download(self, artifact: Artifact, folder: Path) -> list[Report]:
         if artifact.size > self.selection.most_bytes:

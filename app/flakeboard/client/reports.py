@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from flakeboard.domain.errors import InvalidError
-from flakeboard.domain.reading import Reading
+from flakeboard.domain.parsed_reports import ParsedReports
 from flakeboard.domain.runners import RUNNERS
 from flakeboard.probe.reporting import machine
 
@@ -77,7 +77,7 @@ def size_of(reports: Sequence[Report]) -> int:
     return sum(path.stat().st_size for _, path in reports if os.path.isfile(path))
 
 
-def read_here(reports: Sequence[Report], strip_repeats: bool) -> Reading:
+def read_here(reports: Sequence[Report], strip_repeats: bool) -> ParsedReports:
     """Reads as the server would, and refuses what it would refuse."""
     from flakeboard.junit.reader import read_reports
 

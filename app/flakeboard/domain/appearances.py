@@ -6,7 +6,7 @@ from math import isnan
 
 from flakeboard.domain.findings import Assessment, Mark, Standing
 from flakeboard.domain.history import NO_ID, Attempts, Upload
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 HISTORY_LENGTH = 60
 FAILING_MARKS = (Mark.FAILED, Mark.PASSED_ON_RETRY, Mark.SET_ASIDE)

@@ -1,4 +1,4 @@
-"""Turns a reading's lists into the columns that are stored and analysed."""
+"""Turns the lists of parsed reports into the columns that are stored and analysed."""
 
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
@@ -7,36 +7,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts
-from flakeboard.domain.reading import Failure, Reading
+from flakeboard.domain.parsed_reports import Failure, ParsedReports
 
 _LARGEST_COUNT = np.iinfo(np.int32).max
 
 Value = TypeVar("Value")
 
 
-def inner_variants(reading: Reading) -> list[str]:
-    return sorted(set(reading.variant.values()))
+def inner_variants(parsed: ParsedReports) -> list[str]:
+    return sorted(set(parsed.variant.values()))
 
 
 def attempt_columns(
-    reading: Reading,
+    parsed: ParsedReports,
     test_ids: NDArray[np.int32],
     signatures: Mapping[Failure, int],
     observations: Mapping[str, int],
 ) -> Attempts:
     """`test_ids` runs beside `reading.tests`. The mappings give stored ids."""
-    size = len(reading.test)
+    size = len(parsed.test)
     return Attempts(
-        test=test_ids[np.frombuffer(reading.test, np.intc)],
-        outcome=np.frombuffer(bytes(reading.outcome), np.uint8),
-        seconds=np.array(reading.seconds, np.float32),
-        retry=np.array(reading.retry, np.uint8),
-        signature=_id_column(size, reading.failures, signatures),
-        variant=_id_column(size, reading.variant, _numbered(reading.variant)),
-        assertions=_count_column(size, reading.assertions),
-        output_size=_count_column(size, reading.output_size),
-        worker=_id_column(size, reading.worker, _numbered(reading.worker)),
-        observation=_id_column(size, reading.observed, observations),
+        test=test_ids[np.frombuffer(parsed.test, np.intc)],
+        outcome=np.frombuffer(bytes(parsed.outcome), np.uint8),
+        seconds=np.array(parsed.seconds, np.float32),
+        retry=np.array(parsed.retry, np.uint8),
+        signature=_id_column(size, parsed.failures, signatures),
+        variant=_id_column(size, parsed.variant, _numbered(parsed.variant)),
+        assertions=_count_column(size, parsed.assertions),
+        output_size=_count_column(size, parsed.output_size),
+        worker=_id_column(size, parsed.worker, _numbered(parsed.worker)),
+        observation=_id_column(size, parsed.observed, observations),
     )
 
 

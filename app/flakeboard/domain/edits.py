@@ -27,7 +27,7 @@ class ClashError(ConflictError):
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
+class FormEdit:
     seen: Values  # a field that is not here is taken to have been seen as it is now
     typed: Values
 
@@ -43,9 +43,9 @@ class Edit:
             raise ClashError(clashes)
         return changed
 
-    def rebased(self, current: Values) -> "Edit":
+    def rebased(self, current: Values) -> "FormEdit":
         """As if the form had been loaded just now, and the same changes typed into it."""
-        return Edit({**self.seen, **current}, {**self.typed, **current, **self._changed(current)})
+        return FormEdit({**self.seen, **current}, {**self.typed, **current, **self._changed(current)})
 
     def _changed(self, current: Values) -> dict[str, Any]:
         changed = {}

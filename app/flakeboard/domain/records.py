@@ -9,7 +9,7 @@ from flakeboard.domain.findings import Assessment
 from flakeboard.domain.history import Upload
 from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env
-from flakeboard.domain.reading import Failure
+from flakeboard.domain.parsed_reports import Failure
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 if TYPE_CHECKING:
     from flakeboard.domain.runners.base import Runner
@@ -80,7 +80,7 @@ class Suite:
 
 
 @dataclass(slots=True)
-class Followers:
+class BatchedPasses:
     """Plain passes that come straight after a case which is one too, in its suite, kept as columns."""
 
     classnames: list[str]
@@ -90,7 +90,7 @@ class Followers:
 
 
 @dataclass(slots=True, eq=False)
-class Case:
+class TestCase:
     """A `testcase` element. The last two fields are filled in as the dialect is applied."""
 
     suite: Suite
@@ -99,7 +99,7 @@ class Case:
     file: str | None
     seconds: float | None
     detail: Detail | None = None
-    followers: Followers | None = None
+    batched_passes: BatchedPasses | None = None
     key: str = ""  # empty once the case has been folded into another
     occurrence: int = 1  # among different tests that nothing else tells apart
 
@@ -132,12 +132,12 @@ class Case:
     def failed(self) -> bool:
         return self.outcome is Outcome.FAILED
 
-    def retry_after(self, earlier: "Case") -> None:
+    def retry_after(self, earlier: "TestCase") -> None:
         """Numbers this case as the attempt that follows all of another's."""
         before = earlier.detail or Detail()
         self.detailed().retry = before.retry + max(1 + len(before.retries), before.invocations)
 
-    def absorb(self, piece: "Case") -> None:
+    def absorb(self, piece: "TestCase") -> None:
         """Takes in a further case that describes the same attempt."""
         self.detailed().results = (*self.results, *piece.results)[:_JOINED_RESULTS]
         if piece.seconds is not None:
@@ -159,37 +159,39 @@ class Case:
             self.detail = replace(self.detail, is_shared=False)
         return self.detail
 
-    def follower_cases(self) -> Iterator["Case"]:
+    def follower_cases(self) -> Iterator["TestCase"]:
         """New objects: changing them changes nothing in the report."""
-        if followers := self.followers:
-            keys = followers.keys or [""] * len(followers.names)
-            columns = zip(followers.classnames, followers.names, followers.seconds, keys, strict=True)
+        if batched_passes := self.batched_passes:
+            keys = batched_passes.keys or [""] * len(batched_passes.names)
+            columns = zip(
+                batched_passes.classnames, batched_passes.names, batched_passes.seconds, keys, strict=True
+            )
             for classname, name, seconds, key in columns:
-                yield Case(self.suite, classname, name, self.file, seconds, key=key)
+                yield TestCase(self.suite, classname, name, self.file, seconds, key=key)
 
 
 @dataclass(slots=True, eq=False)
 class Report:
     name: str
     runner: "Runner"
-    cases: list[Case] = field(default_factory=list)  # without their followers, until `spell_out`
+    cases: list[TestCase] = field(default_factory=list)  # without their batched_passes, until `spell_out`
     root_tag: str = ""
     root: dict[str, str] = field(default_factory=dict)  # attributes
     first_suite: dict[str, str] = field(default_factory=dict)  # attributes
     marks: set[str] = field(default_factory=set)  # those of `Runner.marks` that it holds
     seed: str | None = None
     observed: str | None = None
-    flaky_cases: list[Case] = field(default_factory=list)  # with the attribute `flaky`
+    flaky_cases: list[TestCase] = field(default_factory=list)  # with the attribute `flaky`
     has_cut_retries: bool = False
     warnings: list[str] = field(default_factory=list)
 
     @property
-    def first_case(self) -> Case:
+    def first_case(self) -> TestCase:
         """An empty one if there is none."""
-        return self.cases[0] if self.cases else Case(Suite(self), "", "", None, None)
+        return self.cases[0] if self.cases else TestCase(Suite(self), "", "", None, None)
 
-    def by_suite(self) -> dict[Suite, list[Case]]:
-        """Without followers."""
+    def by_suite(self) -> dict[Suite, list[TestCase]]:
+        """Without batched_passes."""
         suites = defaultdict(list)
         for case in self.cases:
             suites[case.suite].append(case)
@@ -198,11 +200,11 @@ class Report:
     def drop(self, suites: Container[Suite]) -> None:
         self.cases = [case for case in self.cases if case.suite not in suites]
 
-    def every_case(self) -> Iterator[Case]:
-        """Followers included, to be looked at only."""
+    def every_case(self) -> Iterator[TestCase]:
+        """BatchedPasses included, to be looked at only."""
         for case in self.cases:
             yield case
-            if case.followers:
+            if case.batched_passes:
                 yield from case.follower_cases()
 
     def spell_out(self) -> None:
@@ -210,6 +212,6 @@ class Report:
         waiting, self.cases = self.cases[::-1], []
         while waiting:
             self.cases.append(case := waiting.pop())
-            if case.followers:
+            if case.batched_passes:
                 self.cases += case.follower_cases()
-                case.followers = None
+                case.batched_passes = None

@@ -1,4 +1,4 @@
-"""Writes settled cases into a reading's columns, one entry for each attempt."""
+"""Writes settled cases into the columns of `ParsedReports`, one entry for each attempt."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,9 +7,9 @@ from functools import cache
 from typing import NamedTuple
 
 from flakeboard.domain.failures.credentials import MASK
-from flakeboard.domain.reading import MAX_RETRY, Failure, Outcome, Reading, ReadSuite, Volatile
-from flakeboard.domain.report import UNRECORDED, Case, Detail, Followers, Report, Result, Suite
-from flakeboard.domain.runners import is_stand_in
+from flakeboard.domain.parsed_reports import MAX_RETRY, Failure, Outcome, ParsedReports, ReadSuite, Volatile
+from flakeboard.domain.report import UNRECORDED, BatchedPasses, Detail, Report, Result, Suite, TestCase
+from flakeboard.domain.runners import is_collection_error
 from flakeboard.domain.wording import label
 from flakeboard.junit.identity import UUID_MASK, namesake_key, volatile_keys
 from flakeboard.junit.sources import past_limit
@@ -29,8 +29,8 @@ class _Attempt(NamedTuple):
 
 
 class Columns:
-    def __init__(self, reading: Reading, shared_keys: set[str], max_attempts: int) -> None:
-        self._reading = reading
+    def __init__(self, parsed: ParsedReports, shared_keys: set[str], max_attempts: int) -> None:
+        self._parsed = parsed
         self._max_attempts = max_attempts
         self._positions: dict[str, int | None] = dict.fromkeys(shared_keys)
         self._literal_keys: Counter[str] = Counter()
@@ -39,11 +39,11 @@ class Columns:
 
     def add(self, report: Report) -> None:
         """Uses up the report's cases, so that a large upload is not held in memory twice."""
-        reading, positions, cases = self._reading, self._positions, report.cases
-        keys, names, places = reading.tests.keys, reading.tests.names, reading.tests.places
+        parsed, positions, cases = self._parsed, self._positions, report.cases
+        keys, names, places = parsed.tests.keys, parsed.tests.names, parsed.tests.places
         passed = Outcome.PASSED
         has_volatile_place = cache(lambda suite, classname: is_volatile(suite) or is_volatile(classname))
-        suite, suite_name, variant, start = None, "", "", len(reading.test)
+        suite, suite_name, variant, start = None, "", "", len(parsed.test)
         cases.reverse()
         while cases:
             case = cases.pop()
@@ -59,45 +59,45 @@ class Columns:
                 test = len(keys)
                 if key in positions:
                     positions[key] = test
-                stand_in = detail is not None and is_stand_in(case)
+                collection_error = detail is not None and is_collection_error(case)
                 keys.append(key)
                 names.append(case.name)
-                place = (suite_name, case.classname, case.file, stand_in, case.occurrence)
+                place = (suite_name, case.classname, case.file, collection_error, case.occurrence)
                 places.append(places[-1] if test and places[-1] == place else place)
                 if (
                     UUID_MASK in key
                     or is_volatile(case.name)
                     or has_volatile_place(suite_name, case.classname)
                 ):
-                    reading.tests.volatile[test] = self._volatile_keys(case)
+                    parsed.tests.volatile[test] = self._volatile_keys(case)
             if not variant and (detail is None or detail.is_plain_pass):
                 if detail:
-                    self._add_measures(len(reading.test), detail)
-                reading.test.append(test)
-                reading.outcome.append(passed)
-                reading.seconds.append(case.seconds)
-                reading.retry.append(0)
+                    self._add_measures(len(parsed.test), detail)
+                parsed.test.append(test)
+                parsed.outcome.append(passed)
+                parsed.seconds.append(case.seconds)
+                parsed.retry.append(0)
             else:
                 self._add_detailed(test, case, variant)
-            if followers := case.followers:
-                varies = may_be_volatile("\n".join(followers.names)) or any(
-                    has_volatile_place(suite_name, classname) for classname in set(followers.classnames)
+            if batched_passes := case.batched_passes:
+                varies = may_be_volatile("\n".join(batched_passes.names)) or any(
+                    has_volatile_place(suite_name, classname) for classname in set(batched_passes.classnames)
                 )
-                if variant or varies or UUID_MASK in "".join(followers.keys):
+                if variant or varies or UUID_MASK in "".join(batched_passes.keys):
                     cases += reversed(list(case.follower_cases()))
                 else:
-                    self._add_followers(followers, suite_name, case.file)
+                    self._add_batched_passes(batched_passes, suite_name, case.file)
         self._end_suite(suite, start)
 
     def _end_suite(self, suite: Suite | None, start: int) -> int:
         """Returns where the next one starts."""
-        reading, end = self._reading, len(self._reading.test)
+        parsed, end = self._parsed, len(self._parsed.test)
         if suite is None:
             return end
         runner, text = suite.report.runner, suite.stamp
         stamp = moment_of(text, zoneless_is_utc=True) if ":" in text else None
         is_host = runner.hostname_is_host and suite.hostname not in _PLACEHOLDER_HOSTS
-        reading.suites.append(
+        parsed.suites.append(
             ReadSuite(
                 positions=range(start, end),
                 digest=suite.digest if stamp else None,
@@ -109,18 +109,18 @@ class Columns:
         )
         return end
 
-    def _add_followers(self, followers: Followers, suite_name: str, file: str | None) -> None:
-        reading, tests, size = self._reading, self._reading.tests, len(followers.keys)
-        places = {name: (suite_name, name, file, False, 1) for name in set(followers.classnames)}
-        reading.test.extend(range(len(tests), len(tests) + size))
-        reading.outcome += [Outcome.PASSED] * size
-        reading.seconds += followers.seconds
-        reading.retry += [0] * size
-        tests.keys += followers.keys
-        tests.names += followers.names
-        tests.places += map(places.__getitem__, followers.classnames)
+    def _add_batched_passes(self, batched_passes: BatchedPasses, suite_name: str, file: str | None) -> None:
+        parsed, tests, size = self._parsed, self._parsed.tests, len(batched_passes.keys)
+        places = {name: (suite_name, name, file, False, 1) for name in set(batched_passes.classnames)}
+        parsed.test.extend(range(len(tests), len(tests) + size))
+        parsed.outcome += [Outcome.PASSED] * size
+        parsed.seconds += batched_passes.seconds
+        parsed.retry += [0] * size
+        tests.keys += batched_passes.keys
+        tests.names += batched_passes.names
+        tests.places += map(places.__getitem__, batched_passes.classnames)
 
-    def _volatile_keys(self, case: Case) -> Volatile:
+    def _volatile_keys(self, case: TestCase) -> Volatile:
         keys = volatile_keys(case)
         if keys.literal == case.key:  # which no other test has
             return keys
@@ -128,35 +128,35 @@ class Columns:
         number = self._literal_keys[keys.literal]
         return keys if number == 1 else keys._replace(literal=namesake_key(keys.literal, number))
 
-    def _add_detailed(self, test: int, case: Case, variant: str) -> None:
-        reading, detail = self._reading, case.detail or Detail()
+    def _add_detailed(self, test: int, case: TestCase, variant: str) -> None:
+        parsed, detail = self._parsed, case.detail or Detail()
         for retry, attempt in enumerate(_attempts_of(case, detail), start=detail.retry):
-            position = len(reading.test)
+            position = len(parsed.test)
             if position >= self._max_attempts:
                 raise past_limit(case.suite.report.name, f"{self._max_attempts:,} cases", "CASES")
-            reading.test.append(test)
-            reading.outcome.append(attempt.outcome)
-            reading.seconds.append(attempt.seconds)
-            reading.retry.append(min(retry, MAX_RETRY))
+            parsed.test.append(test)
+            parsed.outcome.append(attempt.outcome)
+            parsed.seconds.append(attempt.seconds)
+            parsed.retry.append(min(retry, MAX_RETRY))
             case.suite.report.has_cut_retries |= retry > MAX_RETRY
             if attempt.failure:
-                reading.failures[position] = self._shared(attempt.failure)
+                parsed.failures[position] = self._shared(attempt.failure)
                 if not retry:
                     self._first_failures[test, variant] = position
             elif retry and attempt.outcome is Outcome.PASSED and detail.output:
                 self._add_passing_output(self._first_failures.pop((test, variant), None), detail.output)
             if variant:
-                reading.variant[position] = variant
+                parsed.variant[position] = variant
             if attempt.is_main:
                 self._add_measures(position, detail)
 
     def _add_passing_output(self, position: int | None, output: str) -> None:
         """Kept with the failure that the retry followed, to be read beside it."""
-        failure = None if position is None else self._reading.failures[position]
+        failure = None if position is None else self._parsed.failures[position]
         # A secret that the failure gave away is no longer known, and may stand bare in this output.
         if position is not None and failure and MASK not in failure.message + failure.text + failure.output:
             passing = replace(failure, passing_output=cleaned(output)[0])
-            self._reading.failures[position] = self._shared(passing)
+            self._parsed.failures[position] = self._shared(passing)
 
     def _shared(self, failure: Failure) -> Failure:
         """In an outage thousands of tests fail alike, and one copy serves them all."""
@@ -165,18 +165,18 @@ class Columns:
         return self._failures.setdefault(failure, failure)
 
     def _add_measures(self, position: int, detail: Detail) -> None:
-        reading = self._reading
+        parsed = self._parsed
         if detail.assertions is not None:
-            reading.assertions[position] = detail.assertions
+            parsed.assertions[position] = detail.assertions
         if detail.output_size is not None:
-            reading.output_size[position] = detail.output_size
+            parsed.output_size[position] = detail.output_size
         if detail.worker is not None:
-            reading.worker[position] = detail.worker
+            parsed.worker[position] = detail.worker
         if detail.observed is not None:
-            reading.observed[position] = detail.observed
+            parsed.observed[position] = detail.observed
 
 
-def _attempts_of(case: Case, detail: Detail) -> Iterator[_Attempt]:
+def _attempts_of(case: TestCase, detail: Detail) -> Iterator[_Attempt]:
     """In order of time. Reruns follow the failure that caused them, wherever they are written."""
     outcome = case.outcome
     failure = _main_failure(case, detail) if outcome is Outcome.FAILED else None
@@ -189,7 +189,7 @@ def _attempts_of(case: Case, detail: Detail) -> Iterator[_Attempt]:
     yield from map(_failed_attempt, later)
 
 
-def _main_failure(case: Case, detail: Detail) -> Failure:
+def _main_failure(case: TestCase, detail: Detail) -> Failure:
     results = case.failures
     failure = _failure_of(results, detail.output)
     if results and results[0].tag == UNRECORDED:

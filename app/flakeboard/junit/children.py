@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from flakeboard.domain.failures.credentials import mask_credentials
-from flakeboard.domain.reading import MAX_RETRY
-from flakeboard.domain.report import Case, Detail, Report, Result
+from flakeboard.domain.parsed_reports import MAX_RETRY
+from flakeboard.domain.report import Detail, Report, Result, TestCase
 from flakeboard.domain.runners import RUNNERS, any_of
 from flakeboard.domain.wording import label
 from flakeboard.junit.texts import MESSAGE_CHARS, TEXT_CHARS, Excerpt, OutputExcerpt, TextBudget, capped_name
@@ -39,7 +39,7 @@ class Children:
         self._budget = budget
         self._open_result: Result | None = None
 
-    def open(self, tag: str, attributes: dict[str, str], case: Case | None) -> Capture | None:
+    def open(self, tag: str, attributes: dict[str, str], case: TestCase | None) -> Capture | None:
         """Takes in an element. `case` is None for one that belongs to a suite, whose output is not kept."""
         if tag == "property":
             self._read_property(attributes.get("name", ""), attributes.get("value", ""), case)
@@ -59,7 +59,7 @@ class Children:
     def _excerpt(self) -> Excerpt:
         return Excerpt(min(TEXT_CHARS, self._budget.ceiling))
 
-    def _read_property(self, name: str, value: str, case: Case | None) -> None:
+    def _read_property(self, name: str, value: str, case: TestCase | None) -> None:
         """All others are dropped: JVM runners list the whole environment, secrets included."""
         if case is None:
             if name in _MARKS:
@@ -113,7 +113,7 @@ class Children:
             if detail.results or detail.retries:
                 self._budget.charge(text)
 
-    def _keep_observed(self, case: Case | None, excerpt: Excerpt) -> None:
+    def _keep_observed(self, case: TestCase | None, excerpt: Excerpt) -> None:
         if excerpt.size > _OBSERVED_CHARS:
             return  # cut JSON would be unreadable, so the attempt counts as not observed
         written = excerpt.text().strip()
@@ -124,5 +124,5 @@ class Children:
             case.detailed().observed = text
 
 
-def _keep_time(case: Case, excerpt: Excerpt) -> None:
+def _keep_time(case: TestCase, excerpt: Excerpt) -> None:
     case.seconds = seconds_of(excerpt.text())

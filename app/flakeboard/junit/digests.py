@@ -4,8 +4,8 @@ import hashlib
 from array import array
 from collections.abc import Sequence
 
-from flakeboard.domain.reading import DIGEST_BYTES
-from flakeboard.domain.report import Case, Report, Suite
+from flakeboard.domain.parsed_reports import DIGEST_BYTES
+from flakeboard.domain.report import Report, Suite, TestCase
 
 
 def digest_suites(reports: Sequence[Report]) -> None:
@@ -22,7 +22,7 @@ def digest_suites(reports: Sequence[Report]) -> None:
             report.drop(copies)
 
 
-def _digest(suite: Suite, cases: Sequence[Case]) -> bytes:
+def _digest(suite: Suite, cases: Sequence[TestCase]) -> bytes:
     """Digests are stored: after a change here, what is already cached would count once more."""
     texts = [*suite.path, suite.file or "", suite.hostname, suite.stamp, str(suite.seconds)]
     seconds = array("d")
@@ -31,7 +31,7 @@ def _digest(suite: Suite, cases: Sequence[Case]) -> bytes:
             texts += (result.tag for result in (*detail.results, *detail.retries))
         texts.append(case.name)
         seconds.append(case.seconds or 0)
-        if case.followers:
-            texts += case.followers.names
-            seconds.extend(case.followers.seconds)
+        if case.batched_passes:
+            texts += case.batched_passes.names
+            seconds.extend(case.batched_passes.seconds)
     return hashlib.sha256("\0".join(texts).encode() + seconds.tobytes()).digest()[:DIGEST_BYTES]

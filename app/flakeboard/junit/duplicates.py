@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import chain, pairwise
 from typing import TypeVar
 
-from flakeboard.domain.reading import MAX_RETRY, Outcome
-from flakeboard.domain.report import Case, Report, Result, Suite
-from flakeboard.domain.runners import is_stand_in
+from flakeboard.domain.parsed_reports import MAX_RETRY, Outcome
+from flakeboard.domain.report import Report, Result, Suite, TestCase
+from flakeboard.domain.runners import is_collection_error
 from flakeboard.domain.wording import label
 from flakeboard.junit.identity import UUID_MASK, distinguished, namesake_key, without_run_suffix
 from flakeboard.junit.paths import split_checkout
@@ -49,24 +49,27 @@ def settle_duplicates(reports: Sequence[Report], namesakes: NamesakeCounts) -> s
     return {case.key for case in shared}
 
 
-def _keys_differ(cases: Sequence[Case]) -> bool:
-    keys = [[case.key for case in cases], *(case.followers.keys for case in cases if case.followers)]
+def _keys_differ(cases: Sequence[TestCase]) -> bool:
+    keys = [
+        [case.key for case in cases],
+        *(case.batched_passes.keys for case in cases if case.batched_passes),
+    ]
     return len(set(chain.from_iterable(keys))) == sum(map(len, keys))
 
 
-def _grouped(cases: Iterable[Case], key: Callable[[Case], _Key]) -> dict[_Key, list[Case]]:
+def _grouped(cases: Iterable[TestCase], key: Callable[[TestCase], _Key]) -> dict[_Key, list[TestCase]]:
     groups = defaultdict(list)
     for case in cases:
         groups[key(case)].append(case)
     return groups
 
 
-def _repeated(cases: Iterable[Case]) -> list[list[Case]]:
+def _repeated(cases: Iterable[TestCase]) -> list[list[TestCase]]:
     groups = _grouped(cases, lambda case: (case.key, case.suite.variant))
     return [group for (key, _), group in groups.items() if key and len(group) > 1]
 
 
-def _separate_files(group: list[Case]) -> None:
+def _separate_files(group: list[TestCase]) -> None:
     """Two files of one checkout hold different tests, even where the portable parts of their paths agree."""
     places = {file: split_checkout(file) for file in {case.file for case in group} if file}
     if len({checkout for checkout, _ in places.values()}) == 1 and len(set(places.values())) > 1:
@@ -75,7 +78,7 @@ def _separate_files(group: list[Case]) -> None:
                 case.key = distinguished(case.key, places[case.file][1])
 
 
-def _separate_masked(group: list[Case]) -> None:
+def _separate_masked(group: list[TestCase]) -> None:
     """Names that differ only in a masked part, such as an address, are different tests within one run."""
     is_one_report = len({case.suite.report for case in group}) == 1
     has_several_runs = is_one_report and UUID_MASK not in group[0].key and _suites_are_repeats(group)
@@ -86,7 +89,7 @@ def _separate_masked(group: list[Case]) -> None:
                 case.key = distinguished(case.key, f"~{number}")
 
 
-def _join_pieces(group: list[Case]) -> None:
+def _join_pieces(group: list[TestCase]) -> None:
     whole = group[0]
     for before, case in pairwise(group):
         if case.runner.is_piece(case) and case.suite is before.suite and before.failed and case.failed:
@@ -96,7 +99,10 @@ def _join_pieces(group: list[Case]) -> None:
 
 
 def _separate_namesakes(
-    report: Report, groups: list[list[Case]], suites: dict[Suite, list[Case]], earlier: Mapping[str, int]
+    report: Report,
+    groups: list[list[TestCase]],
+    suites: dict[Suite, list[TestCase]],
+    earlier: Mapping[str, int],
 ) -> None:
     """Numbers the different tests that share a key. Only their position tells them apart."""
     ranks = _stable_ranks(groups, suites)
@@ -116,14 +122,14 @@ def _separate_namesakes(
         )
 
 
-def _stable_ranks(groups: list[list[Case]], suites: dict[Suite, list[Case]]) -> dict[Suite, int]:
+def _stable_ranks(groups: list[list[TestCase]], suites: dict[Suite, list[TestCase]]) -> dict[Suite, int]:
     """Files are written as they finish, so suites are ranked by what they hold, not where they stand."""
     involved = dict.fromkeys(case.suite for group in groups for case in group)
     ordered = sorted(involved, key=lambda suite: sorted(case.name for case in suites[suite]))
     return {suite: rank for rank, suite in enumerate(ordered)}
 
 
-def _suites_are_repeats(group: list[Case]) -> bool:
+def _suites_are_repeats(group: list[TestCase]) -> bool:
     """Whether a suite that appears again is the same suite run again, as opposed to a namesake."""
     first = group[0]
     if first.runner.unique_names or first.runner.titled_suites:
@@ -132,12 +138,12 @@ def _suites_are_repeats(group: list[Case]) -> bool:
     return is_a_class or any(case.suite.path != first.suite.path for case in group)
 
 
-def _shows_a_retry(group: list[Case]) -> bool:
+def _shows_a_retry(group: list[TestCase]) -> bool:
     runner = group[0].runner
     return runner.retries_as_cases and any(case.failed or runner.is_retried_skip(case) for case in group[:-1])
 
 
-def _attempts_by_test(cases: list[Case], earlier: int | None) -> list[list[Case]]:
+def _attempts_by_test(cases: list[TestCase], earlier: int | None) -> list[list[TestCase]]:
     """Parts the cases of one name into tests, and marks their retries.
 
     `earlier` is how many tests had the name in earlier runs. Without it the report must show a retry for
@@ -159,10 +165,10 @@ def _attempts_by_test(cases: list[Case], earlier: int | None) -> list[list[Case]
     return tests
 
 
-def _without_retried_skips(cases: list[Case], most: int) -> list[Case]:
+def _without_retried_skips(cases: list[TestCase], most: int) -> list[TestCase]:
     """Each such skip becomes a failed attempt before the case that follows it."""
-    kept: list[Case] = []
-    skips: list[Case] = []
+    kept: list[TestCase] = []
+    skips: list[TestCase] = []
     for case in cases:
         if most > 0 and case is not cases[-1] and case.runner.is_retried_skip(case):
             skips.append(case)
@@ -177,14 +183,14 @@ def _without_retried_skips(cases: list[Case], most: int) -> list[Case]:
     return kept
 
 
-def _as_failure(skip: Case, last: Case) -> Result:
+def _as_failure(skip: TestCase, last: TestCase) -> Result:
     said = skip.results[0] if skip.results[0].message else last.unrecorded_failure()
     return replace(said, tag="flakyFailure", seconds=skip.seconds)
 
 
-def _number(tests: list[list[Case]]) -> list[Case]:
+def _number(tests: list[list[TestCase]]) -> list[TestCase]:
     """Returns a case of each that turned out to be a further test."""
-    further = [cases for cases in tests[1:] if not is_stand_in(cases[0])]
+    further = [cases for cases in tests[1:] if not is_collection_error(cases[0])]
     for occurrence, cases in enumerate(further, start=2):
         for case in cases:
             case.occurrence = occurrence

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from flakeboard.domain.errors import InvalidError, TooLargeError
-from flakeboard.domain.report import Case, Detail, Report, Result, Suite
+from flakeboard.domain.report import Detail, Report, Result, Suite, TestCase
 from flakeboard.domain.runners import go
 from flakeboard.domain.storable import storable
 from flakeboard.domain.wording import label
@@ -32,7 +32,7 @@ class _Package:
     suite: Suite
     output: Excerpt
     running: dict[str, Excerpt] = field(default_factory=dict)
-    cases: list[Case] = field(default_factory=list)
+    cases: list[TestCase] = field(default_factory=list)
 
 
 class GoEvents:
@@ -111,7 +111,7 @@ class GoEvents:
         return self._open[name]
 
     def _end_test(self, package: _Package, test: str, action: str, seconds: float | None) -> None:
-        case = Case(package.suite, package.suite.path[0], test, None, seconds)
+        case = TestCase(package.suite, package.suite.path[0], test, None, seconds)
         output = package.running.pop(test, None)
         if action == "fail":
             case.detail = self._failure(output.text() if output else "")
@@ -128,7 +128,7 @@ class GoEvents:
         if failed and not any(case.failed for case in package.cases):
             built = self._build_output.get(event.get("FailedBuild", ""))
             detail = self._failure((built.text() if built else "") + package.output.text())
-            package.cases.append(Case(package.suite, "", "TestMain", None, None, detail))
+            package.cases.append(TestCase(package.suite, "", "TestMain", None, None, detail))
         if not package.suite.cached:
             # A package that is run again stays one suite, so that its cases can be read as retries.
             suite = self._suites.setdefault(package.suite.path[0], package.suite)

@@ -10,9 +10,9 @@ from functools import lru_cache
 from operator import add
 from sys import intern
 
-from flakeboard.domain.reading import Volatile
-from flakeboard.domain.report import Case, Followers, Report, Suite
-from flakeboard.domain.runners import RUNNERS, any_of, is_stand_in
+from flakeboard.domain.parsed_reports import Volatile
+from flakeboard.domain.report import BatchedPasses, Report, Suite, TestCase
+from flakeboard.domain.runners import RUNNERS, any_of, is_collection_error
 from flakeboard.domain.runners.pytest import PytestNames, without_repeat_suffix
 from flakeboard.junit.paths import portable_path, project_path
 from flakeboard.junit.texts import capped_name
@@ -61,7 +61,7 @@ def assign_keys(report: Report, *, strip_repeats: bool) -> None:
         case.key = namesake_key(case.key, case.occurrence) if case.occurrence > 1 else case.key
 
 
-def _assign_keys(cases: Iterable[Case]) -> None:
+def _assign_keys(cases: Iterable[TestCase]) -> None:
     suite, classname, file = None, "", None
     suites = portable_file = prefix = ""
     is_perl = False
@@ -77,31 +77,33 @@ def _assign_keys(cases: Iterable[Case]) -> None:
             name = _without_uuids(_name_part(case))
         key = prefix + name
         case.key = key if len(key) <= _KEY_CHARS else _shortened(key)
-        if case.followers:
-            keys = _unmasked_keys(case.followers, case.suite, suites, portable_file)
-            case.followers.keys = keys or _keys_one_by_one(case)
+        if case.batched_passes:
+            keys = _unmasked_keys(case.batched_passes, case.suite, suites, portable_file)
+            case.batched_passes.keys = keys or _keys_one_by_one(case)
 
 
-def _unmasked_keys(followers: Followers, suite: Suite, suites: str, portable_file: str) -> list[str] | None:
+def _unmasked_keys(
+    batched_passes: BatchedPasses, suite: Suite, suites: str, portable_file: str
+) -> list[str] | None:
     """Their keys, made for all at once. None if some name needs more than joining to its prefix."""
-    classnames = set(followers.classnames)
-    if _may_be_unstable(" ".join(followers.names)) or any(
+    classnames = set(batched_passes.classnames)
+    if _may_be_unstable(" ".join(batched_passes.names)) or any(
         name.endswith(_PERL_ENDINGS) for name in (*classnames, *suite.path[-1:])
     ):
         return None
     prefixes = {
         name: _prefix(suites, _stable_container(name, suite.report), portable_file) for name in classnames
     }
-    keys = list(map(add, map(prefixes.__getitem__, followers.classnames), followers.names))
+    keys = list(map(add, map(prefixes.__getitem__, batched_passes.classnames), batched_passes.names))
     return keys if max(map(len, keys)) <= _KEY_CHARS else None
 
 
-def _keys_one_by_one(first: Case) -> list[str]:
+def _keys_one_by_one(first: TestCase) -> list[str]:
     _assign_keys(cases := list(first.follower_cases()))
     return [case.key for case in cases]
 
 
-def volatile_keys(case: Case) -> Volatile:
+def volatile_keys(case: TestCase) -> Volatile:
     """Tests that share the pattern are told apart by their literal keys, or else by position."""
     place, name = (_suites_part(case.suite), _class_part(case), _file_part(case)), _name_part(case)
     literal = _shortened(_joined(*place, name)) if UUID_MASK in case.key else case.key
@@ -131,19 +133,19 @@ def _suites_part(suite: Suite) -> str:
     return "\x1d".join(_stable_container(without_run_suffix(name), suite.report) for name in path)
 
 
-def _class_part(case: Case) -> str:
+def _class_part(case: TestCase) -> str:
     return _stable_container(case.classname, case.suite.report)
 
 
-def _file_part(case: Case) -> str:
+def _file_part(case: TestCase) -> str:
     return portable_path(case.file) if case.file and case.runner.file_in_key else ""
 
 
-def _name_part(case: Case) -> str:
+def _name_part(case: TestCase) -> str:
     name = case.runner.stable_name(case.name)
     if _is_perl(case) and not isinstance(case.runner, PytestNames):
         name = _PERL_POSITION.sub("", name)
-    if _SOURCE_PATH.fullmatch(name) and is_stand_in(case):
+    if _SOURCE_PATH.fullmatch(name) and is_collection_error(case):
         return portable_path(name)
     return _stable_container(name, case.suite.report) if name == case.classname else _stable_text(name)
 
@@ -192,7 +194,7 @@ def _shortened(key: str) -> str:
     return capped_name(key, _KEY_CHARS) + (UUID_MASK if UUID_MASK in key else "")
 
 
-def _is_perl(case: Case) -> bool:
+def _is_perl(case: TestCase) -> bool:
     return case.classname.endswith(_PERL_ENDINGS) or "".join(case.suite.path[-1:]).endswith(_PERL_ENDINGS)
 
 

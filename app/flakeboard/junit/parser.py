@@ -5,8 +5,8 @@ from itertools import chain
 from xml.parsers import expat
 
 from flakeboard.domain.errors import TooLargeError
-from flakeboard.domain.reading import Limits
-from flakeboard.domain.report import SUITE_ERROR, Case, Detail, Report, Result, Suite
+from flakeboard.domain.parsed_reports import Limits
+from flakeboard.domain.report import SUITE_ERROR, Detail, Report, Result, Suite, TestCase
 from flakeboard.domain.runners import RUNNERS, UNKNOWN, any_of, recognise
 from flakeboard.junit import refusals
 from flakeboard.junit.children import RETRY_TAGS, Capture, Children
@@ -65,18 +65,18 @@ class _Document:
         self._max_depth = upload.limits.depth
         self._children = Children(self.report, upload.budget)
         self._suite = Suite(self.report)
-        self._case: Case | None = None
+        self._case: TestCase | None = None
         self._capture: Capture | None = None
         # For each open element, what to do when it ends, or just the case that is then current.
-        self._closers: list[Callable[[], None] | Case | None] = []
+        self._closers: list[Callable[[], None] | TestCase | None] = []
         self._shared: dict[str, str] = {}
         self._times: dict[str, float | None] = {}
         self._spec_file: str | None = None
-        self._ambiguous_times: list[tuple[Case, float, float]] = []
+        self._ambiguous_times: list[tuple[TestCase, float, float]] = []
         self._has_decimal_comma = False
         self._last_detail = Detail()
         self._retries = 0
-        self._followers = 0
+        self._batched_passes = 0
         self._expat = expat.ParserCreate("utf-8")
 
     def read(self, chunks: Iterator[bytes]) -> None:
@@ -89,7 +89,7 @@ class _Document:
         parser.CommentHandler = self._comment
         parser.EntityDeclHandler = self._refuse_entity
         try:
-            feed(parser, self.report.name, clean_xml(chunks), self._without_followers)
+            feed(parser, self.report.name, clean_xml(chunks), self._without_batched_passes)
         except expat.ExpatError as error:
             raise refusals.ill_formed(self.report.name, error, has_root=bool(self.report.root_tag)) from error
         finally:
@@ -97,7 +97,7 @@ class _Document:
         self._settle_ambiguous_times()
         self.report.runner = recognise(self.report)
 
-    def _without_followers(self, chunk: bytes) -> Iterator[bytes]:
+    def _without_batched_passes(self, chunk: bytes) -> Iterator[bytes]:
         """If the parser reads the first case of a stretch as a case, the others can only be its siblings."""
         cases, end = self.report.cases, 0
         for stretch in stretches(chunk):
@@ -107,8 +107,8 @@ class _Document:
             if len(cases) != known + 1 or cases[-1].detail or self._case or self._capture:
                 yield stretch.rest
                 break  # the parser would scan an open comment anew for each further piece
-            cases[-1].followers = followers = stretch.followers(self._shared)
-            self._followers += len(followers.names)
+            cases[-1].batched_passes = batched_passes = stretch.batched_passes(self._shared)
+            self._batched_passes += len(batched_passes.names)
             yield stretch.blanked_rest()
         yield chunk[end:]
 
@@ -135,7 +135,7 @@ class _Document:
         get, suite = attributes.get, self._suite
         name = get("name") or get("id", "")
         classname, time = get("classname", ""), get("time", "")
-        case = Case(
+        case = TestCase(
             suite,
             self._shared.get(classname) or self._share(classname),
             name if len(name) <= SHORT_CHARS else self._long_name(name),
@@ -152,7 +152,7 @@ class _Document:
 
     def _end(self, tag: str) -> None:
         close = self._closers.pop()
-        if close is None or isinstance(close, Case):
+        if close is None or isinstance(close, TestCase):
             if tag == "testcase" and (case := self._case) and case.detail:
                 # In an outage thousands of tests fail alike, and one copy serves them all.
                 if case.detail == self._last_detail:
@@ -163,7 +163,7 @@ class _Document:
         else:
             close()
 
-    def _read_rare_attributes(self, case: Case, attributes: dict[str, str]) -> None:
+    def _read_rare_attributes(self, case: TestCase, attributes: dict[str, str]) -> None:
         get = attributes.get
         if file := get("file"):
             case.file = self._shared.get(file) or self._share(file)
@@ -184,7 +184,7 @@ class _Document:
 
     @property
     def size(self) -> int:
-        return len(self.report.cases) + self._followers + self._retries
+        return len(self.report.cases) + self._batched_passes + self._retries
 
     def _share(self, text: str) -> str:
         """One copy of a name that many cases repeat."""
@@ -220,10 +220,10 @@ class _Document:
 
         return close
 
-    def _open_child(self, tag: str, attributes: dict[str, str]) -> Callable[[], None] | Case | None:
+    def _open_child(self, tag: str, attributes: dict[str, str]) -> Callable[[], None] | TestCase | None:
         case = self._case
         if case is None and tag in ("error", "failure"):
-            case = Case(self._suite, "", SUITE_ERROR, None, None, Detail())
+            case = TestCase(self._suite, "", SUITE_ERROR, None, None, Detail())
             self.report.cases.append(case)
         elif tag in RETRY_TAGS:
             self._retries += 1
@@ -240,7 +240,7 @@ class _Document:
 
         return close
 
-    def _read_time(self, case: Case, text: str) -> None:
+    def _read_time(self, case: TestCase, text: str) -> None:
         with_point, with_comma = seconds_readings(text)
         if with_point is not None and with_comma is not None:
             self._ambiguous_times.append((case, with_point, with_comma))
@@ -269,7 +269,7 @@ class _Document:
             self.report.marks.update(filter(text.startswith, _MARKS))
         elif _ERROR_COMMENT.match(text):
             detail = Detail(results=(Result("error", message=capped_name(text.strip())),))
-            self.report.cases.append(Case(self._suite, "", SUITE_ERROR, None, None, detail))
+            self.report.cases.append(TestCase(self._suite, "", SUITE_ERROR, None, None, detail))
 
     def _refuse_entity(self, *_declaration: object) -> None:
         raise refusals.entity_declaration(self.report.name)

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from flakeboard.domain.report import Followers
+from flakeboard.domain.report import BatchedPasses
 from flakeboard.junit.texts import SHORT_CHARS
 
-_FEWEST_FOLLOWERS = 4  # fewer are read as quickly one by one
+_SMALLEST_BATCH = 4  # fewer are read as quickly one by one
 
 # Printable characters but `"`, `&` and `<`. The document is valid UTF-8 by now.
 _TEXT = rb"[ !#-%%'-;=-\xff]{1,%d}+" % SHORT_CHARS
@@ -32,12 +32,12 @@ class Stretch:
     end: int
     order: tuple[bytes, ...]  # of the attributes
 
-    def followers(self, shared: dict[str, str]) -> Followers:
+    def batched_passes(self, shared: dict[str, str]) -> BatchedPasses:
         """`shared` holds one copy of each class name."""
         pieces = self.rest.decode().split('"')
         columns = {name: pieces[2 * place + 1 :: _PIECES_OF_A_CASE] for place, name in enumerate(self.order)}
         classnames = list(map(shared.setdefault, columns[b"classname"], columns[b"classname"]))
-        return Followers(classnames, columns[b"name"], list(map(_seconds, columns[b"time"])))
+        return BatchedPasses(classnames, columns[b"name"], list(map(_seconds, columns[b"time"])))
 
     def blanked_rest(self) -> bytes:
         """What the parser gets in its place, so that errors further on name the right line and column."""
@@ -62,4 +62,4 @@ def _stretch_pattern(order: tuple[bytes, ...]) -> re.Pattern[bytes]:
     space = rb"[ \t\n]*+(?:\r\n[ \t\n]*+)*+"
     attributes = b"".join(b' %s="%s"' % (name, _VALUES[name]) for name in order)
     case = rb"<testcase%s ?(?:/>|>%s</testcase>)" % (attributes, space)
-    return re.compile(rb"(%s)((?:%s%s){%d,}+)" % (case, space, case, _FEWEST_FOLLOWERS))
+    return re.compile(rb"(%s)((?:%s%s){%d,}+)" % (case, space, case, _SMALLEST_BATCH))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
 from flakeboard.domain.errors import InvalidError
-from flakeboard.domain.reading import MAX_RETRY, Limits, Reading
+from flakeboard.domain.parsed_reports import MAX_RETRY, Limits, ParsedReports
 from flakeboard.domain.report import Report
 from flakeboard.domain.runners import RUNNERS, tools_behind
 from flakeboard.domain.wording import label
@@ -31,20 +31,20 @@ def read_reports(
     *,
     strip_repeats: bool = False,
     namesakes: NamesakeCounts = lambda keys: {},
-) -> Reading:
+) -> ParsedReports:
     """Reads every source, or refuses them all with an `InvalidError` or a `TooLargeError`.
 
     A source is a name for messages and a seekable file of XML, gzip, zip or tar. `strip_repeats` reads
     pytest-repeat's `test[2-3]` as a repeat of `test`; it is optional because parameters can look the same.
     """
-    reading = Reading()
-    reports = _parse_all(sources, limits, reading)
-    warnings = [*reading.warnings, *_missing_cases(reports)]
+    parsed = ParsedReports()
+    reports = _parse_all(sources, limits, parsed)
+    warnings = [*parsed.warnings, *_missing_cases(reports)]
     attempts = attempt_files(reports)
     digest_suites(reports)
     for runner in RUNNERS:
         runner.prepare_upload(reports)
-    _describe_run(reports, reading)
+    _describe_run(reports, parsed)
     for report in reports:
         report.runner.prepare(report)
         assign_keys(report, strip_repeats=strip_repeats)
@@ -52,23 +52,25 @@ def read_reports(
     if shared_keys and len(reports) > 1:
         reports = link_retries(reports, attempts)
         warn_of_disagreeing_reports(reports, shared_keys)
-    columns = Columns(reading, shared_keys, limits.cases)
+    columns = Columns(parsed, shared_keys, limits.cases)
     for number, report in enumerate(reports, start=1):
-        start = len(reading.test)
+        start = len(parsed.test)
         columns.add(report)
-        if reading.in_order and len(reports) > 1:
-            _keep_processes_apart(reading, start, number)
+        if parsed.in_order and len(reports) > 1:
+            _keep_processes_apart(parsed, start, number)
         warnings += report.warnings
         if report.has_cut_retries:
             warnings.append(
                 f"{report.name} retries a test more than {MAX_RETRY} times. Later retries are left out "
                 "or are not numbered. To measure a rate, repeat the test instead of retrying it."
             )
-    reading.warnings = _abridged(warnings)
-    return reading
+    parsed.warnings = _abridged(warnings)
+    return parsed
 
 
-def _parse_all(sources: Iterable[tuple[str, BinaryIO]], limits: Limits, reading: Reading) -> list[Report]:
+def _parse_all(
+    sources: Iterable[tuple[str, BinaryIO]], limits: Limits, parsed: ParsedReports
+) -> list[Report]:
     """The distinct reports, by time stamp and then by content, so that wrapping cannot reorder them."""
     unpacker, parser = Unpacker(limits), Parser(limits)
     reports: dict[bytes, Report] = {}
@@ -79,11 +81,11 @@ def _parse_all(sources: Iterable[tuple[str, BinaryIO]], limits: Limits, reading:
             report = parser.parse(name, _hashed(chunks, content))
         except CompanionError as error:
             companions.append(error)
-            reading.warnings.append(f"{name} is not JUnit XML and was passed over.")
+            parsed.warnings.append(f"{name} is not JUnit XML and was passed over.")
             continue
-        reading.files += 1
-        if reading.files <= _FILES_NAMED and (path := [part for part in unpacker.path if part != UNNAMED]):
-            reading.file_names.append("/".join(path))
+        parsed.files += 1
+        if parsed.files <= _FILES_NAMED and (path := [part for part in unpacker.path if part != UNNAMED]):
+            parsed.file_names.append("/".join(path))
         reports.setdefault(content.digest(), report)
     if not reports:
         where = label(", ".join(unpacker.names)) or "the upload"
@@ -94,10 +96,10 @@ def _parse_all(sources: Iterable[tuple[str, BinaryIO]], limits: Limits, reading:
                 f"There is no report in {where}. Send JUnit XML files; in an archive, name them *.xml."
             )
         )
-    reading.digest = hashlib.sha256(b"".join(sorted(reports))).hexdigest()
-    reading.warnings += unpacker.warnings
+    parsed.digest = hashlib.sha256(b"".join(sorted(reports))).hexdigest()
+    parsed.warnings += unpacker.warnings
     if parser.budget.is_strained:
-        reading.warnings.append("There is so much failure text that later failures keep less of theirs.")
+        parsed.warnings.append("There is so much failure text that later failures keep less of theirs.")
     return [
         reports[digest] for digest in sorted(reports, key=lambda digest: (_stamp(reports[digest]), digest))
     ]
@@ -123,16 +125,16 @@ def _missing_cases(reports: Sequence[Report]) -> Iterator[str]:
             yield f"{report.name} lists no test cases{claim}. Check that the runner found and ran the tests."
 
 
-def _describe_run(reports: Sequence[Report], reading: Reading) -> None:
+def _describe_run(reports: Sequence[Report], parsed: ParsedReports) -> None:
     seeds = (
         report.first_suite.get("seed") or report.root.get("random_seed") or report.seed for report in reports
     )
-    reading.producers = tuple(
+    parsed.producers = tuple(
         sorted({report.runner.name for report in reports if report.cases} | tools_behind(reports))
     )
-    reading.seed = next((label(seed) for seed in seeds if seed), None)
-    reading.probe = next((report.observed for report in reports if report.observed), None)
-    reading.in_order = all(map(_ran_in_order, reports))
+    parsed.seed = next((label(seed) for seed in seeds if seed), None)
+    parsed.probe = next((report.observed for report in reports if report.observed), None)
+    parsed.in_order = all(map(_ran_in_order, reports))
 
 
 def _ran_in_order(report: Report) -> bool:
@@ -146,16 +148,16 @@ def _ran_in_order(report: Report) -> bool:
         return True
     # Tests that took longer in sum than their suite did ran side by side, as under xdist.
     total = sum(case.seconds or 0 for case in report.cases)
-    total += sum(sum(case.followers.seconds) for case in report.cases if case.followers)
+    total += sum(sum(case.batched_passes.seconds) for case in report.cases if case.batched_passes)
     return total <= first.seconds * _ROUNDING_ALLOWANCE
 
 
-def _keep_processes_apart(reading: Reading, start: int, report_number: int) -> None:
+def _keep_processes_apart(parsed: ParsedReports, start: int, report_number: int) -> None:
     """Each report is a process of its own, so its first test did not run after the previous one's last."""
     workers: dict[str, str] = {}
-    for position in range(start, len(reading.test)):
-        worker = reading.worker.get(position, "")
-        reading.worker[position] = workers.setdefault(worker, f"{report_number}/{worker}".rstrip("/"))
+    for position in range(start, len(parsed.test)):
+        worker = parsed.worker.get(position, "")
+        parsed.worker[position] = workers.setdefault(worker, f"{report_number}/{worker}".rstrip("/"))
 
 
 def _abridged(warnings: list[str]) -> list[str]:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from flakeboard.domain.reading import Outcome
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.parsed_reports import Outcome
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners import RUNNERS
 from flakeboard.junit.values import moment_of
 
@@ -50,15 +50,15 @@ def _in_order_of_time(reports: Sequence[Report]) -> list[Report]:
     return sorted(reports, key=lambda report: (_time_of(report) if is_stamped else 0, -len(report.cases)))
 
 
-def _last_cases(report: Report) -> dict[_Test, Case]:
+def _last_cases(report: Report) -> dict[_Test, TestCase]:
     return {_test(case): case for case in report.cases if case.key}
 
 
-def _test(case: Case) -> _Test:
+def _test(case: TestCase) -> _Test:
     return case.key, case.suite.variant
 
 
-def _retried_report(report: Report, last: dict[_Test, Case]) -> Report | None:
+def _retried_report(report: Report, last: dict[_Test, TestCase]) -> Report | None:
     """Another platform's report holds the same tests as the first. A rerun leaves out those that passed."""
     ran = [case for case in report.cases if case.key and case.outcome is not Outcome.SKIPPED]
     if not ran or any(_test(case) not in last for case in ran):
@@ -95,7 +95,7 @@ def _time_of(report: Report) -> float:
     return moment.timestamp() if moment else 0
 
 
-def _continue(report: Report, last: dict[_Test, Case]) -> None:
+def _continue(report: Report, last: dict[_Test, TestCase]) -> None:
     for case in report.cases:
         before = last.get(_test(case))
         if case.key and case.outcome is not Outcome.SKIPPED:

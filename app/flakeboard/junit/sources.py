@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import IO, BinaryIO, cast
 
 from flakeboard.domain.errors import InvalidError, TooLargeError
-from flakeboard.domain.reading import Limits
+from flakeboard.domain.parsed_reports import Limits
 from flakeboard.domain.wording import label
 from flakeboard.junit.go_json import is_go_json
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from flakeboard.client.gate import Blocker
 from flakeboard.client.reports import Report
 from flakeboard.domain.hazards.observations import RunRecord
-from flakeboard.domain.reading import Reading
+from flakeboard.domain.parsed_reports import ParsedReports
 from flakeboard.domain.runners import named, pytest, started_by
 from flakeboard.domain.runners.base import Coverage
 from flakeboard.probe.reporting import git
@@ -87,10 +87,10 @@ def _has_threshold(step: CommandStep) -> bool:
     return any(re.search(sign.threshold, text) and re.search(sign.measuring, text) for text, sign in texts)
 
 
-def of_reading(reading: Reading, environ: Mapping[str, str], folder: Path) -> str | None:
+def of_reading(parsed: ParsedReports, environ: Mapping[str, str], folder: Path) -> str | None:
     """What a runner's report is known to leave out."""
     package = package_json(folder)
-    found = (runner.blocker(reading, environ, package) for runner in named(reading.producers))
+    found = (runner.blocker(parsed, environ, package) for runner in named(parsed.producers))
     return next(filter(None, found), None)
 
 

@@ -17,7 +17,7 @@ from flakeboard.client.reports import Report, ReportWatch, read_here, runtime_of
 from flakeboard.domain.cached import drop_cached
 from flakeboard.domain.errors import FlakeboardError
 from flakeboard.domain.hazards.observations import RunRecord, parse_run_record
-from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.parsed_reports import Outcome, ParsedReports
 from flakeboard.domain.runners import RUNNERS, cache_advice, started_by, without_caches
 from flakeboard.probe.observer.startup import BLOCKER, EXCUSED, QUESTION, REFUSED
 from flakeboard.probe.reporting import facts, machine
@@ -50,14 +50,14 @@ class UploadPart:
     """What goes into one upload. A command such as tox gives one for each runtime."""
 
     reports: list[Report]
-    reading: Reading
+    parsed: ParsedReports
     parameters: dict[str, str]
     sessions: Sequence[RunRecord | None] = ()  # where the probe wrote the reports
     excused: bool = False  # its session ended as if these failures had passed
 
     @property
     def has_failures(self) -> bool:
-        return Outcome.FAILED in self.reading.outcome
+        return Outcome.FAILED in self.parsed.outcome
 
 
 class ExecutionHooks(Protocol):
@@ -181,7 +181,7 @@ def _answer(
     report, uploaded = question.with_suffix(".xml"), {}
     with contextlib.suppress(FlakeboardError, OSError):  # it is read again at the end, and reported then
         (part,) = _from_probe(plan, [report], parameters)
-        if part.reading.outcome.count(Outcome.FAILED) >= int(question.read_bytes()):
+        if part.parsed.outcome.count(Outcome.FAILED) >= int(question.read_bytes()):
             uploaded[report] = part
             if caller.excuses(part):
                 question.rename(report.with_suffix(EXCUSED))
@@ -206,31 +206,31 @@ def _blocker(
         return None
     steps = steps_of(plan.command, Path.cwd())
     found = blockers.of_command(
-        steps, files.reading.producers, probed=any(part.sessions for part in execution.parts)
+        steps, files.parsed.producers, probed=any(part.sessions for part in execution.parts)
     )
-    why = _left_out(files.reading, steps[-1], environ)
+    why = _left_out(files.parsed, steps[-1], environ)
     return found or (Blocker(why) if why else None)
 
 
-def _left_out(reading: Reading, runner: CommandStep, environ: Mapping[str, str]) -> str | None:
-    unwatched = blockers.of_settings(reading.producers, runner.folder, runner.words)
-    return unwatched or blockers.of_reading(reading, environ, runner.folder)
+def _left_out(parsed: ParsedReports, runner: CommandStep, environ: Mapping[str, str]) -> str | None:
+    unwatched = blockers.of_settings(parsed.producers, runner.folder, runner.words)
+    return unwatched or blockers.of_reading(parsed, environ, runner.folder)
 
 
 def _from_probe(
     plan: ExecutionPlan, sessions: Sequence[Path], parameters: Mapping[str, str]
 ) -> Iterator[UploadPart]:
-    by_runtime: dict[str | None, list[tuple[Report, Reading]]] = defaultdict(list)
+    by_runtime: dict[str | None, list[tuple[Report, ParsedReports]]] = defaultdict(list)
     for number, path in enumerate(sessions, start=1):
         report = (f"{path.name.partition('-')[0]}-{number}.xml", path)
-        reading = read_here([report], plan.strip_repeats)
-        record = parse_run_record(reading.probe)
-        by_runtime[record.runtime if record else None].append((report, reading))
+        parsed = read_here([report], plan.strip_repeats)
+        record = parse_run_record(parsed.probe)
+        by_runtime[record.runtime if record else None].append((report, parsed))
     for runtime, read in by_runtime.items():
         reports = [report for report, _ in read]
-        reading = read[0][1] if len(read) == 1 else read_here(reports, plan.strip_repeats)
+        parsed = read[0][1] if len(read) == 1 else read_here(reports, plan.strip_repeats)
         records = [parse_run_record(each.probe) for _, each in read]
-        yield UploadPart(reports, reading, {**facts.of_machine(runtime), **parameters}, records)
+        yield UploadPart(reports, parsed, {**facts.of_machine(runtime), **parameters}, records)
 
 
 def _from_files(
@@ -240,7 +240,7 @@ def _from_files(
     parameters: Mapping[str, str],
 ) -> list[UploadPart]:
     # The runner's own report would count each test a second time.
-    known = {test.key for part in from_probe for test in part.reading.tests}
+    known = {test.key for part in from_probe for test in part.parsed.tests}
     if known:
         keys = ({test.key for test in read_here([report], plan.strip_repeats).tests} for report in reports)
         reports = [report for report, its in zip(reports, keys, strict=True) if known.isdisjoint(its)]
@@ -258,7 +258,7 @@ def _up_to_date(plan: ExecutionPlan, watch: ReportWatch, parameters: Mapping[str
     reports = [report for report in watch.untouched() if _has_passed(report)]
     parts = _from_files(plan, reports, (), {**parameters, "cached": "true"})
     for part in parts:
-        drop_cached(part.reading, everything=True)
+        drop_cached(part.parsed, everything=True)
     return parts
 
 

@@ -12,7 +12,7 @@ from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.hunts.recipe import file_of
 from flakeboard.domain.hunts.repeats import Novelty, RepeatedTest
 from flakeboard.domain.names import TestName
-from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.parsed_reports import Outcome, ParsedReports
 from flakeboard.probe.observer.readback import attempts_in
 from flakeboard.probe.reporting import git
 from flakeboard.runner.execution import UploadPart
@@ -39,9 +39,9 @@ class RepeatSelection:
 
 @dataclass(frozen=True)
 class UploadedTests:
-    """One upload of the run. `typed` is what a hunt calls each of the reading's tests."""
+    """One upload of the run. `typed` is what a hunt calls each parsed test."""
 
-    reading: Reading
+    parsed: ParsedReports
     typed: Sequence[str]
     upload: int | None
 
@@ -53,7 +53,7 @@ def typed_names(part: UploadPart) -> list[str]:
         for attempt in attempts_in(path):
             by_names[attempt.classname, attempt.name][attempt.nodeid] = None
     typed = []
-    for test in part.reading.tests:
+    for test in part.parsed.tests:
         unused = by_names[test.names.classname, test.names.name]  # namesakes come in the same order in both
         typed.append(next(iter(unused), test.names.as_typed))
         if len(unused) > 1:
@@ -92,7 +92,7 @@ def select(
     changed: ChangedFiles | None,
 ) -> None:
     """With no word from the server, a test is new if its file did not hold its name before."""
-    reading = tested.reading
+    parsed = tested.parsed
     new, known = (set(map(_key, its)) for its in ((said.new, said.known_flaky) if said else ((), ())))
     holding = cache(changed.holding) if changed else lambda _: None
 
@@ -114,26 +114,26 @@ def select(
         return Novelty.UNKNOWN if text and (not names.node_id or names.family[-1] in text) else Novelty.NEW
 
     chosen = {}
-    for index, (identity, typed) in enumerate(zip(reading.tests, tested.typed, strict=True)):
+    for index, (identity, typed) in enumerate(zip(parsed.tests, tested.typed, strict=True)):
         names = identity.names
         if not names.is_collection_error and (kind := novelty(names, typed)):
             if _key(names) in known:
                 selection.known_flaky[typed] = None
             else:
                 chosen[index] = typed, kind
-    for position, (index, outcome) in enumerate(zip(reading.test, reading.outcome, strict=True)):
+    for position, (index, outcome) in enumerate(zip(parsed.test, parsed.outcome, strict=True)):
         if index in chosen and outcome is not Outcome.SKIPPED:
             name, kind = chosen[index]
-            _note(selection.tests.setdefault(name, RepeatedTest(name, kind)), reading, position)
+            _note(selection.tests.setdefault(name, RepeatedTest(name, kind)), parsed, position)
 
 
-def _note(test: RepeatedTest, reading: Reading, position: int) -> None:
-    test.seconds = max(test.seconds, reading.seconds[position] or 0)
-    if reading.outcome[position] is Outcome.FAILED:
-        test.failure_in_suite = message_of(reading.failures[position])
+def _note(test: RepeatedTest, parsed: ParsedReports, position: int) -> None:
+    test.seconds = max(test.seconds, parsed.seconds[position] or 0)
+    if parsed.outcome[position] is Outcome.FAILED:
+        test.failure_in_suite = message_of(parsed.failures[position])
     else:
         test.passed_in_suite = True
-        test.checks_nothing = test.novelty is Novelty.NEW and reading.assertions.get(position) == 0
+        test.checks_nothing = test.novelty is Novelty.NEW and parsed.assertions.get(position) == 0
 
 
 def _key(test: TestName | TestReference) -> tuple[str, str, str]:

@@ -7,7 +7,7 @@ from flakeboard.domain.findings import HazardKind
 from flakeboard.domain.hazards.observations import parse_observation, parse_run_record
 from flakeboard.domain.hazards.resources import hazards_of
 from flakeboard.domain.names import TestName
-from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.parsed_reports import Outcome, ParsedReports
 
 
 @dataclass
@@ -32,10 +32,10 @@ class LocalResults:
         self.variants: set[str] = set()
         self._records: dict[tuple[str, str, str], LocalTestResult] = {}
 
-    def add(self, reading: Reading, variant: str, code: str, seed: str | None) -> None:
+    def add(self, parsed: ParsedReports, variant: str, code: str, seed: str | None) -> None:
         self.variants.add(variant)
-        for position, (index, outcome) in enumerate(zip(reading.test, reading.outcome, strict=True)):
-            test, inner = reading.tests[index], reading.variant.get(position)
+        for position, (index, outcome) in enumerate(zip(parsed.test, parsed.outcome, strict=True)):
+            test, inner = parsed.tests[index], parsed.variant.get(position)
             if inner:
                 self.variants.add(inner)
             key = (test.key, f"{variant} {inner}", code)
@@ -43,10 +43,10 @@ class LocalResults:
                 key, LocalTestResult(test.names, inner or variant)
             )
             record.attempts[outcome] += 1
-            record.passed_on_retry += outcome is Outcome.PASSED and reading.retry[position] > 0
+            record.passed_on_retry += outcome is Outcome.PASSED and parsed.retry[position] > 0
             if outcome is Outcome.FAILED:
                 record.failing_seed = record.failing_seed or seed
-        self._add_observations(reading)
+        self._add_observations(parsed)
 
     def flaky(self) -> list[LocalTestResult]:
         """Those that both passed and failed, the most often failed first."""
@@ -60,15 +60,15 @@ class LocalResults:
             r for r in self._records.values() if r.attempts[Outcome.FAILED] and not r.attempts[Outcome.PASSED]
         ]
 
-    def _add_observations(self, reading: Reading) -> None:
+    def _add_observations(self, parsed: ParsedReports) -> None:
         positions = defaultdict(list)
-        for position, text in reading.observed.items():
+        for position, text in parsed.observed.items():
             positions[text].append(position)
-        run = parse_run_record(reading.probe)
+        run = parse_run_record(parsed.probe)
         self.unseen.update(dict.fromkeys(run.unseen if run else ()))
         for text, its in positions.items():
             if observation := parse_observation(text):
                 self.unseen.update(dict.fromkeys(observation.unseen))
-                tests = [reading.tests[reading.test[position]] for position in its]
+                tests = [parsed.tests[parsed.test[position]] for position in its]
                 for hazard in hazards_of(observation):
                     self.hazards[hazard.kind, hazard.summary].update({test.key: test.names for test in tests})

@@ -5,8 +5,8 @@ from math import isnan
 
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts, Integers, Upload, distinct_ids
 from flakeboard.domain.names import TestName
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.projects import Project
-from flakeboard.domain.reading import Outcome
 from flakeboard.domain.records import AssessedTest
 from flakeboard.services.backend import Backend
 from flakeboard.services.tests import list_tests

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from flakeboard.domain import runners
 from flakeboard.domain.cached import Cached
 from flakeboard.domain.history import NO_ID, Attempts
-from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.parsed_reports import Outcome, ParsedReports
 from flakeboard.junit.identity import namesake_key
 from flakeboard.services.backend import Backend
 from flakeboard.services.id_cache import MOST_REMEMBERED
@@ -29,10 +29,10 @@ _PACKS_AT_ONCE = 25
 
 
 def ids_of_tests(
-    tx: Transaction, source: NameSource, reading: Reading, cached: Cached, known: Mapping[str, int]
+    tx: Transaction, source: NameSource, parsed: ParsedReports, cached: Cached, known: Mapping[str, int]
 ) -> tuple[NDArray[np.int32], dict[str, int]]:
-    """The id of each of the reading's tests, and those of them that are worth remembering."""
-    tests, project_id = reading.tests, source.project_id
+    """The id of each parsed test, and those of them that are worth remembering."""
+    tests, project_id = parsed.tests, source.project_id
     ids = np.fromiter(map(known.get, tests.keys, repeat(NO_ID)), np.int32, len(tests))
     learned: dict[str, int] = {}
 
@@ -48,7 +48,7 @@ def ids_of_tests(
     # All are looked up before any is added: Postgres has no statistics of new rows, and would read them all.
     for places in without_ids():
         learn(places, identities.find_tests(tx, project_id, [tests.keys[place] for place in places]))
-    for runner in runners.named(reading.producers):
+    for runner in runners.named(parsed.producers):
         for places in without_ids() if runner.renames_stored_tests else ():
             names = {tests.keys[place]: tests.names_at(place) for place in places}
             learn(places, identities.adopt_tests(tx, project_id, names, runner.names_now))

@@ -5,7 +5,7 @@ merge, and the probe's report is not the file that the job kept.
 """
 
 from flakeboard.domain.origin import Origin
-from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.parsed_reports import Outcome, ParsedReports
 from flakeboard.domain.records import StoredUpload
 from flakeboard.services.backend import Backend
 from flakeboard.store.batches import batches
@@ -19,7 +19,7 @@ def run_keys(backend: Backend, project_name: str) -> list[str]:
 
 
 def find_counterpart(
-    tx: Transaction, project_id: int, origin: Origin, reading: Reading
+    tx: Transaction, project_id: int, origin: Origin, parsed: ParsedReports
 ) -> StoredUpload | None:
     """The live upload that holds an imported one's results, or the other way round."""
     if origin.run is None:
@@ -29,11 +29,11 @@ def find_counterpart(
     if not candidates:
         return None
     ids: dict[str, int] = {}
-    for keys in batches(reading.tests.keys):
+    for keys in batches(parsed.tests.keys):
         ids |= identities.find_tests(tx, project_id, keys)
     tests = set(ids.values())
-    outcomes = zip(reading.test, reading.outcome, strict=True)
-    failures = sorted(ids.get(reading.tests.keys[at], 0) for at, its in outcomes if its == Outcome.FAILED)
+    outcomes = zip(parsed.test, parsed.outcome, strict=True)
+    failures = sorted(ids.get(parsed.tests.keys[at], 0) for at, its in outcomes if its == Outcome.FAILED)
     held: set[int] = set()
     alike = None
     for upload_id, attempts in uploads.load_attempts(tx, candidates):
@@ -43,7 +43,7 @@ def find_counterpart(
             if origin.imported or failed_there == failures:
                 alike = candidates[upload_id]
     # A gate judges the upload that is named, so a live one is dropped only for one with the same failures.
-    return alike if 2 * len(held) > len(reading.tests) else None
+    return alike if 2 * len(held) > len(parsed.tests) else None
 
 
 def _is_same_attempt(one: Origin, other: Origin) -> bool:

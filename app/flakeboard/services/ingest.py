@@ -19,8 +19,8 @@ from flakeboard.domain.columns import attempt_columns, inner_variants
 from flakeboard.domain.failures.signatures import signature_of
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.parameters import MAX_TEXT, fingerprint, run_key
+from flakeboard.domain.parsed_reports import Failure, Identities, Limits, Outcome, ParsedReports
 from flakeboard.domain.projects import Project, check_project_name
-from flakeboard.domain.reading import Failure, Identities, Limits, Outcome, Reading
 from flakeboard.domain.records import Contents, Counts, StoredUpload
 from flakeboard.domain.window import is_misdated
 from flakeboard.domain.wording import describe_origin, plural
@@ -55,7 +55,7 @@ class Ingested:
 class _Arrival:
     """An upload that has been read, with all that can be worked out before taking the project's lock."""
 
-    reading: Reading
+    parsed: ParsedReports
     given: Origin
     fingerprint: bytes
     signatures: Mapping[Failure, str]
@@ -67,7 +67,7 @@ class _Arrival:
 
 @dataclass(frozen=True, slots=True)
 class _Results:
-    """What an arrival adds to its project. Its reading has lost the cached results by now."""
+    """What an arrival adds to its project. Its reports have lost the cached results by now."""
 
     origin: Origin
     at: datetime
@@ -140,18 +140,18 @@ def _ingest(
     warnings: Sequence[str],
 ) -> Ingested:
     namesakes = partial(count_namesakes, backend, project_name)
-    reading = read_reports(
+    parsed = read_reports(
         _opened(files), limits_of(backend.settings), strip_repeats=strip_repeats, namesakes=namesakes
     )
     arrival = _Arrival(
-        reading,
+        parsed,
         origin,
-        fingerprint(reading.digest, origin),
-        signatures={failure: signature_of(failure) for failure in dict.fromkeys(reading.failures.values())},
+        fingerprint(parsed.digest, origin),
+        signatures={failure: signature_of(failure) for failure in dict.fromkeys(parsed.failures.values())},
         received_at=backend.now(),
         ended_at=ended_at,
         is_cached=is_cached,
-        warnings=(*warnings, *reading.warnings),
+        warnings=(*warnings, *parsed.warnings),
     )
     if dry_run:
         with backend.database.read() as tx:
@@ -165,11 +165,11 @@ def _ingest(
         if earlier := _find_earlier(tx, project, arrival):
             return Ingested(earlier.contents, True, earlier.upload.id, earlier.upload.run)
         results = _new_results(tx, project, arrival)
-        occasion = NameSource(project.id, results.at, reading.digest, origin.commit, _job(results.origin))
+        occasion = NameSource(project.id, results.at, parsed.digest, origin.commit, _job(results.origin))
         test_ids, learned = ids_of_tests(
-            tx, occasion, reading, results.cached, backend.test_ids.known(project)
+            tx, occasion, parsed, results.cached, backend.test_ids.known(project)
         )
-        reading.tests = Identities()  # most of a large upload's memory, and packing needs some
+        parsed.tests = Identities()  # most of a large upload's memory, and packing needs some
         stored = _store(tx, project, arrival, results, test_ids)
         projects.mark_stale(tx, project.id)
     backend.test_ids.remember(project, learned)
@@ -178,7 +178,7 @@ def _ingest(
 
 def _find_earlier(tx: Transaction, project: Project, arrival: _Arrival) -> StoredUpload | None:
     same = uploads.find_by_fingerprint(tx, project.id, arrival.fingerprint)
-    return same or find_counterpart(tx, project.id, arrival.given, arrival.reading)
+    return same or find_counterpart(tx, project.id, arrival.given, arrival.parsed)
 
 
 def limits_of(settings: Settings) -> Limits:
@@ -192,9 +192,9 @@ def limits_of(settings: Settings) -> Limits:
 
 
 def _new_results(tx: Transaction, project: Project | None, arrival: _Arrival) -> _Results:
-    reading, given, now = arrival.reading, arrival.given, arrival.received_at
-    seen = cached.seen_suites(tx, project.id, reading.suites) if project else {}
-    restored = drop_cached(reading, seen, everything=arrival.is_cached)
+    parsed, given, now = arrival.parsed, arrival.given, arrival.received_at
+    seen = cached.seen_suites(tx, project.id, parsed.suites) if project else {}
+    restored = drop_cached(parsed, seen, everything=arrival.is_cached)
     warnings = list(arrival.warnings)
     if project:
         warnings += () if arrival.is_cached else _already_stored(tx, project, arrival, set(seen.values()))
@@ -204,50 +204,50 @@ def _new_results(tx: Transaction, project: Project | None, arrival: _Arrival) ->
             f"The cached results hold {plural(restored.failed, 'failed test')}. A cached failure does not "
             "count again, and the gate does not excuse it."
         )
-    started_at = given.started_at or reading.started_at or arrival.ended_at
+    started_at = given.started_at or parsed.started_at or arrival.ended_at
     misdated = started_at is not None and is_misdated(started_at, now)
     if misdated:
         warnings.append(
             f"The run is dated {started_at:%Y-%m-%d}, in the future, so it is ordered by its arrival. "
             "Check that machine's clock."
         )
-    host = given.host or reading.host
+    host = given.host or parsed.host
     origin = replace(
         given,
         started_at=None if misdated else started_at,
         host=host and host[:MAX_TEXT],
-        seed=given.seed or (reading.seed and reading.seed[:MAX_TEXT]),
+        seed=given.seed or (parsed.seed and parsed.seed[:MAX_TEXT]),
     )
     # A clock that is a little ahead must not move the window either.
     at = min(origin.started_at or now, now)
     if project:
         warnings += _too_old(tx, project, origin, at)
-    is_timed = any(seconds is not None for seconds in reading.seconds)
+    is_timed = any(seconds is not None for seconds in parsed.seconds)
     contents = Contents(
-        tests=len(reading.tests),
-        attempts=Counts(*(reading.outcome.count(outcome) for outcome in Outcome)),
-        seconds=round(sum(filter(None, reading.seconds), 0.0), 6) if is_timed else None,
-        files=reading.files,
-        file_names=tuple(reading.file_names),
-        producers=reading.producers,
+        tests=len(parsed.tests),
+        attempts=Counts(*(parsed.outcome.count(outcome) for outcome in Outcome)),
+        seconds=round(sum(filter(None, parsed.seconds), 0.0), 6) if is_timed else None,
+        files=parsed.files,
+        file_names=tuple(parsed.file_names),
+        producers=parsed.producers,
         warnings=tuple(warnings),
         cached=len(restored.tests),
         cached_failures=restored.failed,
     )
     # Old files that are sent again must not push their own first upload out of the window.
-    moves_window = not misdated and bool(reading.test or not restored.tests)
+    moves_window = not misdated and bool(parsed.test or not restored.tests)
     return _Results(origin, at, moves_window, contents, restored)
 
 
 def _already_stored(tx: Transaction, project: Project, arrival: _Arrival, holders: set[int]) -> Iterator[str]:
     """A person who sends files again with another side or commit means to correct the first upload."""
-    reading = arrival.reading
-    if not reading.test and len(holders) == 1:
+    parsed = arrival.parsed
+    if not parsed.test and len(holders) == 1:
         earlier = uploads.get_upload(tx, project.id, holders.pop()).upload
         effect = "so they do not count again"
-    elif holders or not any(reading.seconds):  # without durations, real runs often write the same bytes
+    elif holders or not any(parsed.seconds):  # without durations, real runs often write the same bytes
         return
-    elif same_files := cached.first_with_content(tx, project.id, reading):
+    elif same_files := cached.first_with_content(tx, project.id, parsed):
         earlier = uploads.get_upload(tx, project.id, same_files).upload
         effect = "but they hold no time stamp to prove it, so they count again unless this run is deleted"
         if _SIDE_AND_CODE(earlier.origin) == _SIDE_AND_CODE(arrival.given):
@@ -281,16 +281,16 @@ def _job(origin: Origin) -> bytes | None:
 def _store(
     tx: Transaction, project: Project, arrival: _Arrival, results: _Results, test_ids: NDArray[np.int32]
 ) -> Ingested:
-    reading, origin, project_id = arrival.reading, results.origin, project.id
+    parsed, origin, project_id = arrival.parsed, results.origin, project.id
     signature_ids = texts.intern_signatures(
-        tx, project_id, map(arrival.signatures.__getitem__, reading.failures.values())
+        tx, project_id, map(arrival.signatures.__getitem__, parsed.failures.values())
     )
-    observation_ids = texts.intern_observations(tx, project_id, reading.observed.values())
+    observation_ids = texts.intern_observations(tx, project_id, parsed.observed.values())
     attempts = attempt_columns(
-        reading,
+        parsed,
         test_ids,
         signatures={
-            failure: signature_ids[arrival.signatures[failure]] for failure in reading.failures.values()
+            failure: signature_ids[arrival.signatures[failure]] for failure in parsed.failures.values()
         },
         observations=observation_ids,
     )
@@ -314,10 +314,10 @@ def _store(
         contents=contents,
         attempts=attempts,
         cached=test_ids[list(results.cached.tests)],
-        inner_variants=inner_variants(reading),
-        in_order=reading.in_order,
-        probe=reading.probe,
+        inner_variants=inner_variants(parsed),
+        in_order=parsed.in_order,
+        probe=parsed.probe,
     )
-    cached.add_digests(tx, project_id, upload_id, reading)
-    failures.add_failures(tx, project_id, upload_id, attempts, reading.failures)
+    cached.add_digests(tx, project_id, upload_id, parsed)
+    failures.add_failures(tx, project_id, upload_id, attempts, parsed.failures)
     return Ingested(contents, False, upload_id, run_id)

@@ -10,10 +10,10 @@ from flakeboard.domain.errors import TooLargeError
 from flakeboard.domain.findings import Standing
 from flakeboard.domain.history import Attempts, Upload
 from flakeboard.domain.hunts.repeats import MOST_FLAKES, NewFlake
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import current
 from flakeboard.domain.quarantine.this_change import kind_of_change
-from flakeboard.domain.reading import Outcome
 from flakeboard.domain.records import Test
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.services.backend import Backend

@@ -9,9 +9,9 @@ from flakeboard.domain.cases.verification.ancestry import CommitGraph
 from flakeboard.domain.failures.credentials import mask_together
 from flakeboard.domain.failures.remasking import Remasked, remasked_case, remasked_quarantine
 from flakeboard.domain.failures.signatures import signature_of
+from flakeboard.domain.parsed_reports import Failure, Outcome
 from flakeboard.domain.quarantine.record import Quarantine, Signature
 from flakeboard.domain.quarantine.terms import uploads_of_the_flake
-from flakeboard.domain.reading import Failure, Outcome
 from flakeboard.domain.retention import cited_signatures
 from flakeboard.store import analyses, assessments, projects
 from flakeboard.store.database import Transaction

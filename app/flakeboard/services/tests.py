@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flakeboard.domain.analysis.result import Tallies
-from flakeboard.domain.analysis.verdicts import assess_quiet
+from flakeboard.domain.analysis.verdicts.reasons import assess_quiet
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import AssessedTest, Counts, FailedAttempt, Finding, Test

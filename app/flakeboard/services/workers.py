@@ -64,9 +64,8 @@ class WorkerPool(Generic[State]):
             if self._is_closed:
                 raise UnavailableError("The server is stopping. Try again shortly.")
             self._idle = [each for each in self._idle if each.process.is_alive()] or [_Worker(self._set_up)]
-            worker = max(
-                self._idle, key=lambda each: each.topics.get(topic, 0)
-            )  # else the one idle for longest
+            # The one that had this topic last, or else the one that has been idle for longest.
+            worker = max(self._idle, key=lambda each: each.topics.get(topic, 0))
             self._idle.remove(worker)
             self._busy.add(worker)
             worker.topics[topic] = next(self._jobs)

@@ -12,7 +12,7 @@ from flakeboard.client.api import FINDINGS_SECONDS, GATE_SECONDS, Client
 from flakeboard.client.delivery import UploadResult, UploadStatus
 from flakeboard.client.gate import Blocker, Exit, Policy, RoundResult, decide
 from flakeboard.domain.names import TestName
-from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.parsed_reports import Outcome, ParsedReports
 from flakeboard.probe.reporting.transport import ServerError
 from flakeboard.wire.pull_requests import explain
 from flakeboard.wire.quarantines import Judgement
@@ -50,10 +50,10 @@ class Round:
         producers = frozenset(self.producers)
         return RoundResult(self.code, judgements, self.blocker, producers, self.retried, self.excused_inside)
 
-    def note(self, reading: Reading) -> None:
-        if Outcome.FAILED in reading.outcome and not reading.probe:
-            self.producers.update(reading.producers)
-        attempts = zip(reading.test, reading.outcome, reading.retry, strict=True)
+    def note(self, parsed: ParsedReports) -> None:
+        if Outcome.FAILED in parsed.outcome and not parsed.probe:
+            self.producers.update(parsed.producers)
+        attempts = zip(parsed.test, parsed.outcome, parsed.retry, strict=True)
         self.retried += len(
             {test for test, outcome, retry in attempts if retry and outcome == Outcome.PASSED}
         )

@@ -18,7 +18,7 @@ from flakeboard.domain.hunts import repeats
 from flakeboard.domain.hunts.adapter import OutOfTimeError, Step
 from flakeboard.domain.hunts.evidence import rate_ruled_out
 from flakeboard.domain.hunts.repeats import MOST_FLAKES, NewFlake, Novelty, RepeatedTest, RepeatResult
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.probe.reporting.transport import ServerError
 from flakeboard.runner import new_tests
 from flakeboard.runner.execution import ExecutionPlan
@@ -103,7 +103,7 @@ class NewTestRepeater:
         chosen = " and ".join(count(number, noun) for noun, number in counts.items() if number)
         self._terminal.say("Repeats", f"{chosen}, {count(self.options.times, 'time')} each")
         # Of the whole run: whichever test comes first in a repeat pays for the shared fixtures.
-        slowest = max(seconds or 0 for each in results for seconds in each.reading.seconds)
+        slowest = max(seconds or 0 for each in results for seconds in each.parsed.seconds)
         clock = TimeBudget(self.options.budget)
         job = HuntJob(
             "",

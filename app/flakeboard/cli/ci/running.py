@@ -17,7 +17,7 @@ from flakeboard.client.delivery import UploadResult, UploadSender
 from flakeboard.client.gate import Policy
 from flakeboard.domain.cached import drop_cached
 from flakeboard.domain.findings import HazardKind
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.runners import cache_advice
 from flakeboard.probe.reporting.config import ServerConfig
 from flakeboard.runner.execution import CommandExecution, ExecutionPlan, UploadPart, execute
@@ -108,7 +108,7 @@ class RunSession:
                 self._report(label, execution)
             if cancelled_by := execution.cancelled_by or self.stopped_by:
                 return cancelled_by
-            if not any(len(part.reading.test) for part in execution.parts) and self._cache_is_undefeated:
+            if not any(len(part.parsed.test) for part in execution.parts) and self._cache_is_undefeated:
                 break
         return None
 
@@ -155,7 +155,7 @@ class RunSession:
             merged = self._origin(part)
             self._leave_out_cached(part)
             code = merged.get("tree") or merged.get("commit", "")
-            self._tally.add(part.reading, part.parameters["variant"], code, part.parameters.get("seed"))
+            self._tally.add(part.parsed, part.parameters["variant"], code, part.parameters.get("seed"))
             if not self._uploads.deliveries:
                 self._uploads.announce(self._series.facts, merged)
             named = f"{label} on {merged['variant']}" if len(execution.parts) > 1 else label
@@ -164,23 +164,23 @@ class RunSession:
             else:
                 self._uploads.deliver(named, part.reports, merged)
             self._rounds[-1].add(self._uploads.deliveries[-1], part.excused if part.sessions else None)
-            self._rounds[-1].note(part.reading)
+            self._rounds[-1].note(part.parsed)
             if self._repeating:
                 receipt = self._uploads.deliveries[-1].receipt
                 self._results.append(
-                    UploadedTests(part.reading, typed_names(part), receipt.id if receipt else None)
+                    UploadedTests(part.parsed, typed_names(part), receipt.id if receipt else None)
                 )
 
     def _leave_out_cached(self, part: UploadPart) -> None:
         if self._runs == 1:
             return
-        if drop_cached(part.reading, self._suites_seen).tests or "cached" in part.parameters:
+        if drop_cached(part.parsed, self._suites_seen).tests or "cached" in part.parameters:
             self._cache_is_undefeated = True
             self._uploads.warn(
                 "--repeat cannot defeat this command's cache: results were restored and not run, so they "
-                f"do not count. {cache_advice(part.reading.producers)}"
+                f"do not count. {cache_advice(part.parsed.producers)}"
             )
-        self._suites_seen.update(suite.digest for suite in part.reading.suites if suite.digest)
+        self._suites_seen.update(suite.digest for suite in part.parsed.suites if suite.digest)
 
     def _sum_up(self, wait_for_findings: bool) -> None:
         show_outcomes(self._terminal, self._tally, self._codes)

@@ -71,7 +71,7 @@ class UploadReporter:
     ) -> None:
         receipt = delivery.receipt
         word, colour = _OUTCOMES[delivery.status]
-        self._terminal.say(word, f"{label}: {_reading(receipt, len(reports))}" if receipt else label, colour)
+        self._terminal.say(word, f"{label}: {_summary(receipt, len(reports))}" if receipt else label, colour)
         for warning in receipt.warnings if receipt else ():
             self.warn(warning)
         self._tell_of_attachments(delivery.attached)
@@ -220,7 +220,7 @@ def _filled(forms: Mapping[str, str], parameters: Mapping[str, str]) -> list[str
     return [form.format(parameters[name]) for name, form in forms.items() if name in parameters]
 
 
-def _reading(receipt: UploadReceipt, files: int) -> str:
+def _summary(receipt: UploadReceipt, files: int) -> str:
     attempts = asdict(receipt.attempts)
     total = sum(attempts.values())
     phrases = [count(receipt.tests, "test") + (f" in {files:,} files" if files > 1 else "")]

@@ -146,13 +146,13 @@ def _read(tested: "Round", reports: "list[Report]", strip_repeats: bool) -> None
             "a report from a pipe cannot be checked for what it leaves out. Write it to a file"
         )
         return
-    reading = read_here(reports, strip_repeats)
-    tested.note(reading)
+    parsed = read_here(reports, strip_repeats)
+    tested.note(parsed)
     why = (
         blockers.of_age(reports, Path.cwd())
-        or blockers.of_sessions([parse_run_record(reading.probe)] if reading.probe else [])
-        or blockers.of_reading(reading, os.environ, Path.cwd())
-        or blockers.of_settings(reading.producers, Path.cwd())
+        or blockers.of_sessions([parse_run_record(parsed.probe)] if parsed.probe else [])
+        or blockers.of_reading(parsed, os.environ, Path.cwd())
+        or blockers.of_settings(parsed.producers, Path.cwd())
     )
     tested.blocker = Blocker(why) if why else None
 

@@ -88,10 +88,10 @@ def changes(*columns: Ints | Flags) -> Flags:
     return changed
 
 
-def streaks(flags: Flags, lane: Ints) -> tuple[Ints, Ints]:
-    """The start and the stop of each unbroken run of flagged rows. None crosses from one lane to the next."""
+def streaks(flags: Flags, group: Ints) -> tuple[Ints, Ints]:
+    """The start and the stop of each unbroken run of flagged rows. None crosses into the next group."""
     rows = rows_where(flags)
-    begins = changes(rows - np.arange(len(rows)), lane[rows])
+    begins = changes(rows - np.arange(len(rows)), group[rows])
     ends = np.concatenate([begins[1:], begins[:1]])
     return rows[begins], rows[ends] + 1
 

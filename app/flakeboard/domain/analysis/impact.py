@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, changes, count, rows_where, unique
-from flakeboard.domain.analysis.default_branch import is_queued
-from flakeboard.domain.analysis.judgement import COUNTED, Judgement
+from flakeboard.domain.analysis.lineage import is_queued
 from flakeboard.domain.analysis.result import Day
 from flakeboard.domain.analysis.thresholds import DAY, HOUR
 from flakeboard.domain.analysis.timeline import Timeline
-from flakeboard.domain.analysis.verdicts import longest_streak
+from flakeboard.domain.analysis.verdicts.judgement import COUNTED, JudgedHistory
+from flakeboard.domain.analysis.verdicts.reasons import longest_streak
 from flakeboard.domain.findings import Assessment, ByRun, CountedRuns, Impact, Verdict
 
 # Weights in the score, against 1 for an ordinary CI run turned red.
@@ -44,12 +44,12 @@ class Blame:
     lately: float  # its recent rate against that of the whole window
 
 
-def blame(judgement: Judgement, assessment: Assessment) -> Blame:
-    trail, series = judgement.trail, judgement.trail.series
-    counted = judgement.trail_standing == COUNTED
-    answers = trail.failed & counted
-    for episode in judgement.ongoing:
-        answers[episode.rows] = True
+def blame(judgement: JudgedHistory, assessment: Assessment) -> Blame:
+    history, series = judgement.history, judgement.history.series
+    counted = judgement.history_standing == COUNTED
+    answers = history.failed & counted
+    for streak in judgement.ongoing:
+        answers[streak.rows] = True
     # It answers for its flakes even if it has stopped flaking since.
     flaky = judgement.proof is not None and assessment.verdict != Verdict.BROKEN
     recent, rate = assessment.recent_rate, assessment.flake_rate
@@ -60,9 +60,9 @@ def blame(judgement: Judgement, assessment: Assessment) -> Blame:
         seconds=series.seconds[answers],
         seconds_failing=series.seconds_failing[answers],
         flaky=flaky,
-        red_anyway=trail.upload[trail.red & ~(answers & flaky)],
-        red_for_real=trail.upload[trail.red & ~counted],
-        streak=trail.upload[longest_streak(judgement).rows if assessment.breakage else slice(0)],
+        red_anyway=history.upload[history.red & ~(answers & flaky)],
+        red_for_real=history.upload[history.red & ~counted],
+        streak=history.upload[longest_streak(judgement).rows if assessment.breakage else slice(0)],
         lately=recent.value / rate.value if flaky and recent and rate else 1.0,
     )
 

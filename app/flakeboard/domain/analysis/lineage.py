@@ -1,4 +1,4 @@
-"""What code each upload tested, and how that code stands to the default branch."""
+"""What code each upload tested, which branch is the default one, and how the two are related."""
 
 import re
 from collections import Counter
@@ -9,15 +9,50 @@ from itertools import repeat
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import NONE, Flags, Floats, Ints, any_in_group, changes, numbered
-from flakeboard.domain.analysis.default_branch import is_proposal, is_queued
-from flakeboard.domain.analysis.thresholds import MANY_RERUNS
+from flakeboard.domain.analysis.thresholds import MANY_RERUNS, OCCASIONS
 from flakeboard.domain.history import Upload
-from flakeboard.domain.origin import Env, Origin
+from flakeboard.domain.origin import Env, Origin, Trigger
 
+USUAL_NAMES = frozenset({"main", "master", "trunk", "develop", "development", "dev", "default"})
 # The line of work that an upload belongs to.
 TRUNK, QUEUE, BRANCH, DIRTY = range(4)
 
 _QUEUED_PULL_REQUEST = re.compile(r"^gh-readonly-queue/.*/pr-(\d{1,18})-")
+
+
+def is_proposal(origin: Origin) -> bool:
+    """Whether it tested a change that was not merged yet. A fork's branch may be called `main` too."""
+    if origin.trigger is not None:
+        return origin.trigger in (Trigger.PULL_REQUEST, Trigger.MERGE_QUEUE)
+    return origin.pull_request is not None or is_queued(origin)
+
+
+def is_queued(origin: Origin) -> bool:
+    return origin.trigger == Trigger.MERGE_QUEUE or (origin.branch or "").startswith("gh-readonly-queue/")
+
+
+def default_branch(setting: str | None, uploads: Sequence[Upload]) -> str | None:
+    """The setting, or what an upload last said, or the busiest branch, a usual name coming first."""
+    said = (upload.origin.default_branch for upload in reversed(uploads))
+    if known := setting or next(filter(None, said), None):
+        return known
+    runs = {
+        (upload.origin.branch, upload.origin.env, upload.run)
+        for upload in uploads
+        if not is_proposal(upload.origin)
+    }
+    busy = Counter((branch or "", env) for branch, env, _ in runs)
+    # Where CI used to name no branch, the first that is named may be anybody's work.
+    least = OCCASIONS if busy["", Env.CI] else 1
+    return max(
+        (
+            branch
+            for branch, _ in busy
+            if branch in USUAL_NAMES or (branch and busy[branch, Env.CI] + busy[branch, Env.LOCAL] >= least)
+        ),
+        key=lambda branch: (branch in USUAL_NAMES, busy[branch, Env.CI], busy[branch, Env.LOCAL], branch),
+        default=None,
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +65,7 @@ class Lineage:
     line: Ints
     unsure: Flags  # taken for the default branch for want of facts, though it may be work in progress
     unnamed: Flags  # from before CI began to name its branches
-    adrift: Flags  # a local run that names no commit, beside a CI that is more surely up to date
+    unknown_commit: Flags  # a local run that names no commit, beside a CI that is more surely up to date
     position: Ints  # of the code along the default branch, or NONE
     base: Ints  # the position of the newest code of the default branch that it is known to hold, or NONE
     branch: Ints  # equal for one piece of unmerged work
@@ -57,7 +92,7 @@ def trace(different: Sequence[Upload], stands_for: Ints, at: Floats, default: st
     last_code = dict(zip(branch.tolist(), code.tolist(), strict=True))
     merged = {number for origin in origins if origin.merged_pull_requests for number in _merged(origin)}
     in_ci = np.array([origin.env == Env.CI for origin in origins], np.bool_)
-    adrift = ~in_ci & np.array([origin.commit is None for origin in origins], np.bool_) & in_ci.any()
+    unknown_commit = ~in_ci & np.array([origin.commit is None for origin in origins], np.bool_) & in_ci.any()
     base = np.where(position != NONE, position, np.maximum(checked_out, _bases(origins, line, commits)))
     worked_on = _is_worked_on(origins)
     unnamed = _before_any([origin.env == Env.CI and bool(origin.branch) for origin in origins])
@@ -71,11 +106,11 @@ def trace(different: Sequence[Upload], stands_for: Ints, at: Floats, default: st
         line=line[stands_for],
         unsure=((line == TRUNK) & silent & worked_on)[stands_for],
         unnamed=unnamed[stands_for],
-        adrift=adrift[stands_for],
+        unknown_commit=unknown_commit[stands_for],
         position=position[stands_for],
-        base=np.where(adrift, NONE, base)[stands_for],
+        base=np.where(unknown_commit, NONE, base)[stands_for],
         branch=branch[stands_for],
-        branch_start=np.where(adrift[stands_for], own_at, branch_start[stands_for]),
+        branch_start=np.where(unknown_commit[stands_for], own_at, branch_start[stands_for]),
         tip=(code == np.array([last_code[number] for number in branch.tolist()], np.intp))[stands_for],
         merged=np.array([origin.pull_request in merged for origin in origins], np.bool_)[stands_for],
         change=_changes(origins, queued)[stands_for],

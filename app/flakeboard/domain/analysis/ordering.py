@@ -9,18 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from flakeboard.domain.history import History, Upload
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 _Place = tuple[datetime, int, int, tuple[str, ...]]
 
 
-class _Run(NamedTuple):
+class _RunUploads(NamedTuple):
     place: _Place
     in_order: list[Upload]
     as_given: list[Upload]
 
 
-def in_order(history: History, known: dict[int, _Run]) -> list[Upload]:
+def in_order(history: History, known: dict[int, _RunUploads]) -> list[Upload]:
     """Runs from oldest to newest, each with its uploads side by side.
 
     Ids rise with arrival, so they order only what has no date. Ties between dated runs go by what
@@ -34,7 +34,7 @@ def in_order(history: History, known: dict[int, _Run]) -> list[Upload]:
     for run, given in runs.items():
         if run not in known or known[run].as_given != given:
             ordered = sorted(given, key=_place_in_run)
-            known[run] = _Run(_place(ordered[0]), ordered, given)
+            known[run] = _RunUploads(_place(ordered[0]), ordered, given)
 
     place = attrgetter("place")
     by_place = sorted(map(known.__getitem__, sorted(runs)), key=place)

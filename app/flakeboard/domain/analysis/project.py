@@ -11,23 +11,23 @@ from functools import partial
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Ints, distinct
-from flakeboard.domain.analysis.assessment import assess, executions_of, is_stand_in
-from flakeboard.domain.analysis.bystanders import assess_bystanders
 from flakeboard.domain.analysis.cache import AnalysisCache
 from flakeboard.domain.analysis.clues.sample import sample_of
 from flakeboard.domain.analysis.clues.search import find_clues
 from flakeboard.domain.analysis.divergence.search import DivergenceSearch
 from flakeboard.domain.analysis.divergence.sides import advice, take_sides
 from flakeboard.domain.analysis.impact import Blame, blame, weigh
-from flakeboard.domain.analysis.judgement import judge
-from flakeboard.domain.analysis.outages import describe_outage, find_outages
-from flakeboard.domain.analysis.pace import Pace, measure_pace
+from flakeboard.domain.analysis.outages.search import describe_outage, find_outages
 from flakeboard.domain.analysis.result import Analysis, Day, Execution, Overview, Tallies
+from flakeboard.domain.analysis.run_speed import RunSpeed, measure_run_speed
 from flakeboard.domain.analysis.series import Series, each_series
-from flakeboard.domain.analysis.stopped import Attendance, find_stopped
 from flakeboard.domain.analysis.summaries import FAILED, PASSED, SKIPPED
 from flakeboard.domain.analysis.timeline import CACHED, Timeline, lay_out
-from flakeboard.domain.analysis.verdicts import assess_quiet
+from flakeboard.domain.analysis.verdicts.assessment import assess, executions_of, is_collection_error
+from flakeboard.domain.analysis.verdicts.judgement import judge
+from flakeboard.domain.analysis.verdicts.outage_only import assess_outage_only
+from flakeboard.domain.analysis.verdicts.reasons import assess_quiet
+from flakeboard.domain.analysis.verdicts.stopped import StopDetector, find_stopped
 from flakeboard.domain.findings import Assessment, Verdict
 from flakeboard.domain.history import History
 
@@ -35,8 +35,8 @@ from flakeboard.domain.history import History
 def analyse(history: History, cache: AnalysisCache | None = None) -> Analysis:
     timeline = lay_out(history, cache)
     outage = find_outages(timeline)
-    pace = measure_pace(timeline, outage)
-    assessments, days = _assess_all(timeline, outage, pace)
+    run_speed = measure_run_speed(timeline, outage)
+    assessments, days = _assess_all(timeline, outage, run_speed)
     held = np.flatnonzero(timeline.counts.any(axis=(1, 2))).astype(np.int32)
     return Analysis(
         timeline=timeline,
@@ -53,41 +53,43 @@ def analyse(history: History, cache: AnalysisCache | None = None) -> Analysis:
             divergence_advice=advice(timeline),
         ),
         executions=partial(_executions, timeline, outage),
-        slowdown=np.exp(pace.load),
+        slowdown=np.exp(run_speed.load),
     )
 
 
 def _assess_all(
-    timeline: Timeline, outage: Flags, pace: Pace
+    timeline: Timeline, outage: Flags, run_speed: RunSpeed
 ) -> tuple[dict[int, Assessment], tuple[Day, ...]]:
-    sides = take_sides(timeline, outage, pace)
+    sides = take_sides(timeline, outage, run_speed)
     search = DivergenceSearch(sides) if sides else None
     failed = _failed_outside(timeline, outage)
     examined = failed | (search.nominated if search else False)
     timeline.history.fetch_names(timeline.tests[examined].tolist())
-    attendance, cached = Attendance(timeline), timeline.cached_rows(timeline.tests[examined])
+    stops, cached = StopDetector(timeline), timeline.cached_rows(timeline.tests[examined])
 
     assessments: dict[int, Assessment] = {}
     blames: dict[int, Blame] = {}
     alike: dict[Hashable, int] = {}
     samples = {}
     for test, series in each_series(timeline, timeline.tests[examined]):
-        story = _story(timeline, test, series, cached[test])
-        if story in alike:
-            assessments[test], blames[test] = _retold(assessments[alike[story]], blames[alike[story]], series)
+        outcome = _single_failure(timeline, test, series, cached[test])
+        if outcome in alike:
+            assessments[test], blames[test] = _copied(
+                assessments[alike[outcome]], blames[alike[outcome]], series
+            )
             continue
-        if story:
-            alike[story] = test
-        judgement = judge(timeline, outage, series, attendance.stopped_variants(series, cached[test]))
-        assessments[test] = assess(test, judgement, attendance, cached[test])
+        if outcome:
+            alike[outcome] = test
+        judgement = judge(timeline, outage, series, stops.stopped_variants(series, cached[test]))
+        assessments[test] = assess(test, judgement, stops, cached[test])
         blames[test] = blame(judgement, assessments[test])
         if assessments[test].verdict == Verdict.FLAKY:
             samples[test] = sample_of(test, judgement)
-        if search and not is_stand_in(timeline, test):
+        if search and not is_collection_error(timeline, test):
             search.examine(test, judgement, cached[test])
 
     impacts, counted, days = weigh(timeline, outage, blames)
-    clues = find_clues(timeline, pace, samples)
+    clues = find_clues(timeline, run_speed, samples)
     divergences = search.discoveries() if search else {}
     assessments = {
         test: replace(
@@ -100,21 +102,21 @@ def _assess_all(
         for test, each in assessments.items()
         if each.failures or test in divergences
     }
-    bystanders = np.flatnonzero(timeline.counts[timeline.tests, :, FAILED].any(axis=1) & ~examined)
-    assessments |= assess_bystanders(timeline, outage, bystanders)
-    return assessments | _stopped_quietly(timeline, attendance, assessments, ~failed), days
+    outage_only = np.flatnonzero(timeline.counts[timeline.tests, :, FAILED].any(axis=1) & ~examined)
+    assessments |= assess_outage_only(timeline, outage, outage_only)
+    return assessments | _stopped_quietly(timeline, stops, assessments, ~failed), days
 
 
-def _story(timeline: Timeline, test: int, series: Series, cached: Ints) -> Hashable | None:
+def _single_failure(timeline: Timeline, test: int, series: Series, cached: Ints) -> Hashable | None:
     """Equal for tests whose one and only execution failed alike. A first run may hold 100,000 of them."""
     if len(series) > 1 or len(cached) or not series.failed[0]:
         return None
     columns = series.upload, series.variant, series.first, series.last, series.passed, series.retries
-    return is_stand_in(timeline, test), *(column.item() for column in columns)
+    return is_collection_error(timeline, test), *(column.item() for column in columns)
 
 
-def _retold(assessment: Assessment, cost: Blame, series: Series) -> tuple[Assessment, Blame]:
-    """For another test with the same story."""
+def _copied(assessment: Assessment, cost: Blame, series: Series) -> tuple[Assessment, Blame]:
+    """For another test with the same outcome."""
     failure, answered = replace(assessment.failures[0], signature=series.signature.item()), len(cost.upload)
     return (
         replace(assessment, failures=(failure,)),
@@ -123,15 +125,15 @@ def _retold(assessment: Assessment, cost: Blame, series: Series) -> tuple[Assess
 
 
 def _stopped_quietly(
-    timeline: Timeline, attendance: Attendance, assessed: dict[int, Assessment], quiet: Flags
+    timeline: Timeline, stops: StopDetector, assessed: dict[int, Assessment], quiet: Flags
 ) -> dict[int, Assessment]:
     """A test can drop out of the suite without ever failing, and then it guards nothing."""
     stopped = {}
     ever_executed = timeline.counts[timeline.tests][:, :, [PASSED, FAILED]].any(axis=(1, 2))
-    last_runs = find_stopped(timeline, attendance, np.flatnonzero(quiet & ever_executed))
+    last_runs = find_stopped(timeline, stops, np.flatnonzero(quiet & ever_executed))
     timeline.history.fetch_names(last_runs)
     for test, last_run_at in last_runs.items():
-        if not is_stand_in(timeline, test):
+        if not is_collection_error(timeline, test):
             counts = timeline.counts[test].sum(axis=0).tolist()
             assessment = assessed.get(test) or assess_quiet(counts[PASSED], counts[SKIPPED])
             stopped[test] = replace(assessment, stopped_running=True, last_run_at=last_run_at)

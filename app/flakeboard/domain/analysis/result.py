@@ -11,7 +11,7 @@ from flakeboard.domain.analysis.arrays import Floats
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.findings import Assessment, ByRun, Standing
 from flakeboard.domain.history import Upload
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 
 # Never changed, but not frozen: a case asks for thousands, and freezing triples the cost.

@@ -17,7 +17,7 @@ from flakeboard.domain.analysis.cache import AnalysisCache, Rows
 from flakeboard.domain.history import NO_ID, Attempts, Upload, distinct_ids
 from flakeboard.domain.origin import Env
 from flakeboard.domain.parameters import CORRECTABLE
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 # Plain numbers, which numpy compares far quicker than members of an enum.
 PASSED, FAILED, SKIPPED = map(int, (Outcome.PASSED, Outcome.FAILED, Outcome.SKIPPED))

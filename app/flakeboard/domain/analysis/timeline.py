@@ -18,8 +18,7 @@ from flakeboard.domain.analysis.arrays import (
     unique,
 )
 from flakeboard.domain.analysis.cache import Amounts, AnalysisCache, Batch, Rows, Spans, Totals
-from flakeboard.domain.analysis.default_branch import default_branch
-from flakeboard.domain.analysis.lineage import Lineage, trace
+from flakeboard.domain.analysis.lineage import Lineage, default_branch, trace
 from flakeboard.domain.analysis.ordering import in_order
 from flakeboard.domain.analysis.summaries import (
     FAILED,
@@ -68,7 +67,7 @@ class Timeline:
     variant_set: Ints  # for each upload, into `variant_numbers`
     variant_numbers: Sequence[Ints]  # from an upload's inner variants into `variants`
 
-    mute: Sequence[int]  # the signatures of failures that said nothing, and so are like no other
+    empty_signatures: Sequence[int]  # the signatures of failures that said nothing, and so are like no other
     reason: Ints  # from a signature to the one that stands for all with its reason, for comparing tests
 
     tests: Ints  # the ids of those with an attempt, ascending
@@ -155,8 +154,8 @@ def lay_out(history: History, cache: AnalysisCache | None = None) -> Timeline:
     place = np.where(local, host - NONE + 1, CI_PLACE)
     peers = renumbered(combined(place, facts["variant"]))
     variants, variant_set, variant_numbers = _variants(uploads, facts["all_variants"])
-    telling = rows_where(facts["new_code"])
-    different = [uploads[row] for row in telling.tolist()]
+    long_enough = rows_where(facts["new_code"])
+    different = [uploads[row] for row in long_enough.tolist()]
     default = default_branch(history.default_branch, different)
     failures = list_failures(contents)
 
@@ -193,7 +192,7 @@ def lay_out(history: History, cache: AnalysisCache | None = None) -> Timeline:
         variants=variants,
         variant_set=variant_set,
         variant_numbers=variant_numbers,
-        mute=[NO_ID, *(key for key, text in history.signatures.items() if text == NO_DETAILS)],
+        empty_signatures=[NO_ID, *(key for key, text in history.signatures.items() if text == NO_DETAILS)],
         reason=_reasons(history, failures),
         tests=tests,
         slot=slot,

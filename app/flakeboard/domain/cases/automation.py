@@ -46,7 +46,7 @@ from flakeboard.domain.cases.verification.observations import (
 from flakeboard.domain.cases.verification.progress import verify_fix
 from flakeboard.domain.findings import Share, Verdict
 from flakeboard.domain.hazards.resources import matches
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.significance import chance_of_so_few
 from flakeboard.domain.wording import plural
 

@@ -7,7 +7,7 @@ from datetime import UTC
 from flakeboard.domain.cases.case import Case, Event, EventKind, Resolution
 from flakeboard.domain.cases.fields import FIELDS
 from flakeboard.domain.history import Upload
-from flakeboard.domain.reading import Failure
+from flakeboard.domain.parsed_reports import Failure
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#@$]|(?<!\w)_|_(?!\w)")
 _BACKTICKS = re.compile(r"`+")

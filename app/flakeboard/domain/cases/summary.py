@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from flakeboard.domain.analysis.thresholds import OCCASIONS, TWICE
-from flakeboard.domain.analysis.verdicts import NO_RECORDED_FIX
+from flakeboard.domain.analysis.verdicts.reasons import NO_RECORDED_FIX
 from flakeboard.domain.cases.case import Authorship, Case, CaseSummary, Change, EventKind, Fold, Stage, noted
 from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.cases.members import FindingKind, Member, findings_of, source_of

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from flakeboard.domain.failures.formats import ErrorSection, FailureFormat
-from flakeboard.domain.reading import Failure
+from flakeboard.domain.parsed_reports import Failure
 from flakeboard.domain.runners import RUNNERS
 
 _LINES = 3

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping
 
 from flakeboard.domain.failures.masking import has_error_code, has_masks, masked, without_masks
 from flakeboard.domain.failures.parsing import Error, Frame, any_of, errors_in, shortened
-from flakeboard.domain.reading import Failure
+from flakeboard.domain.parsed_reports import Failure
 
 MASKING_VERSION = 2  # raise it with any change that alters a signature: see docs/architecture.md
 

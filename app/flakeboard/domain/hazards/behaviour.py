@@ -8,7 +8,7 @@ from statistics import median_low
 
 from flakeboard.domain.hazards.observations import Observation
 from flakeboard.domain.origin import Env
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 # An act differs between two sides when its shares of their attempts differ by more than this.
 # Any less, and a file could be said both to exist and to be missing on one side.

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from flakeboard.domain.hunts.recipe import EnvironmentChange, Recipe
 from flakeboard.domain.hunts.result import Experiment
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 
 class OutOfTimeError(Exception):

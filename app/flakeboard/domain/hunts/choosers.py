@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from flakeboard.domain.hunts.recipe import file_of
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 MAVEN_REPORTS = "**/target/surefire-reports/*.xml"
 

@@ -8,7 +8,7 @@ from flakeboard.domain.hunts.evidence import CONFIDENCE, rate_ruled_out
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import ALONE, Recipe
 from flakeboard.domain.hunts.result import Conclusion, Culprits, Experiment, HuntFinding, Tally
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 
 def polluted(runner: ExperimentRunner, culprits: Culprits) -> Conclusion:

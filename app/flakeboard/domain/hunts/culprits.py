@@ -14,7 +14,7 @@ from flakeboard.domain.hunts.experiment_runner import ExperimentRunner, opposite
 from flakeboard.domain.hunts.orders import Orders
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe, file_of
 from flakeboard.domain.hunts.result import Culprits, Experiment
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 CLEAN_HOME = Recipe(environment=(EnvironmentChange.CLEAN_HOME,))
 LASTING_STREAK = 5  # controls in a row that must end the new way before lasting state is believed

@@ -7,7 +7,7 @@ from flakeboard.domain.hunts.adapter import CollectedSuite, OutOfTimeError, Runn
 from flakeboard.domain.hunts.evidence import ACQUITTING_ODDS, CONVICTING_ODDS, PairedRuns
 from flakeboard.domain.hunts.recipe import ALONE, Recipe
 from flakeboard.domain.hunts.result import Experiment, Tally
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.significance import chance_of_so_few
 
 # A comparison is put aside after so many pairs in a row without a hit. Each hit raises that limit, and

@@ -9,7 +9,7 @@ from flakeboard.domain.hunts.adapter import CollectedSuite, Step, Trial
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 # Shares of the budget that one process may take. A sweep gets most, because it names its suspect outright.
 SWEEP_SHARE = 1 / 3

@@ -11,7 +11,7 @@ from flakeboard.domain.hunts.orders import Orders
 from flakeboard.domain.hunts.result import Culprits, Experiment, Pollution, Victim
 from flakeboard.domain.hunts.suite_check import SuiteCheck
 from flakeboard.domain.hunts.victims import VictimSearch
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 # A run that failed is made again until its cause is found, but no more than so many may stay unexplained.
 MOST_UNEXPLAINED = 3

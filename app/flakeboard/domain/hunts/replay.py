@@ -11,7 +11,7 @@ from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Experiment, Tally
 from flakeboard.domain.hunts.suite_check import SuiteCheck
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 
 @dataclass

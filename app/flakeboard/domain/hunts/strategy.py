@@ -12,7 +12,7 @@ from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.orders import Orders
 from flakeboard.domain.hunts.recipe import ALONE, LARGEST_HASH_SEED, EnvironmentChange, Recipe
 from flakeboard.domain.hunts.result import Conclusion, Experiment
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 UNDER_LOAD = Recipe(load=True)
 

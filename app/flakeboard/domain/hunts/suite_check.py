@@ -9,7 +9,7 @@ from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.orders import had_their_turn, nearest_first, next_turn, sweep_order
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 # The share of the time left that may go to repeating the test. A slow one first follows every few others.
 REPEAT_SHARE = 1 / 4

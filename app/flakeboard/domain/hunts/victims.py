@@ -8,7 +8,7 @@ from flakeboard.domain.hunts.evidence import CONVICTING_ODDS, PairedRuns
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
 from flakeboard.domain.hunts.recipe import Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment, Pollution, Tally, Victim
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 SCAN_SHARE = 1 / 2  # of the time left, so that what a scan finds can still be confirmed
 

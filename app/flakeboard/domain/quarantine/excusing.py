@@ -7,8 +7,8 @@ from enum import StrEnum
 from math import exp, lgamma, log
 from sys import float_info
 
-from flakeboard.domain.analysis.streaks import Odds
 from flakeboard.domain.analysis.thresholds import IMPLAUSIBLE, PERSISTENT_FAILURES, TWICE, UNLIKELY
+from flakeboard.domain.analysis.verdicts.streaks import StreakOdds
 from flakeboard.domain.failures.signatures import NO_DETAILS
 from flakeboard.domain.findings import Assessment, Breakage, Standing, Verdict
 from flakeboard.domain.quarantine.record import Ground, Quarantine, Signature
@@ -37,16 +37,16 @@ class Streak:
         return sum(len(outcome.signatures) for outcome in self.outcomes)
 
 
-def odds_of_retries(earlier: Sequence[UploadOutcome]) -> Odds | None:
+def odds_of_retries(earlier: Sequence[UploadOutcome]) -> StreakOdds | None:
     """How a test's retries went on good code, if they have failed with it in more than one run."""
     retried = [each for outcome in earlier for each in outcome.tries if each.signatures]
     if sum(len(each.signatures) > 1 for each in retried) < TWICE:
         return None
     failures = sum(len(each.signatures) - 1 for each in retried)
-    return Odds(failures, failures + sum(each.passed for each in retried))
+    return StreakOdds(failures, failures + sum(each.passed for each in retried))
 
 
-def chance_of_so_many(failures: int, runs: int, rate: Odds) -> float:
+def chance_of_so_many(failures: int, runs: int, rate: StreakOdds) -> float:
     """At most the chance that a flake which has failed once fails that many of those runs, in any order."""
     if failures <= 1 or failures <= runs * rate.rate:
         return 1.0
@@ -54,7 +54,7 @@ def chance_of_so_many(failures: int, runs: int, rate: Odds) -> float:
     return exp(min(0.0, orders + log(rate.of_further(failures - 1) or float_info.min)))
 
 
-def chance_of(streak: Streak, rate: Odds, retries: Odds | None) -> float:
+def chance_of(streak: Streak, rate: StreakOdds, retries: StreakOdds | None) -> float:
     """That a flake which has failed once goes on to fail all the rest."""
     independent = rate.of_further(streak.attempts - 1)
     if retries is None:
@@ -84,7 +84,7 @@ class FailingTest:
     is_collection_error: bool = False
     in_outage: bool = False
     streak: Streak = field(default=Streak(()))  # begins with `outcome`; empty if that has a pass
-    retries: Odds | None = None
+    retries: StreakOdds | None = None
 
     @property
     def standing(self) -> Standing | None:
@@ -195,7 +195,10 @@ def _too_often_on_this_change(failing: FailingTest) -> tuple[Ground, str] | None
     if change.kind is None or record is None:
         return None
     recent = _recent_rate_without(failing, change.uploads)
-    rates = [Odds(*record), *([recent] if recent.failures else [])]  # it may have got worse everywhere lately
+    rates = [
+        StreakOdds(*record),
+        *([recent] if recent.failures else []),
+    ]  # it may have got worse everywhere lately
     if any(chance_of_so_many(change.failures_alike, change.runs, rate) >= IMPLAUSIBLE for rate in rates):
         return None
     return Ground.STREAK, (
@@ -204,20 +207,20 @@ def _too_often_on_this_change(failing: FailingTest) -> tuple[Ground, str] | None
     )
 
 
-def _recent_rate_without(failing: FailingTest, uploads: Collection[int]) -> Odds:
+def _recent_rate_without(failing: FailingTest, uploads: Collection[int]) -> StreakOdds:
     """Its latest runs in this variant. Leaves out the failures being judged, which would raise it."""
     assessment = failing.assessment
     here = (each.recent for each in assessment.variants if each.variant == failing.variant)
     rate = next(here, assessment.recent_rate or assessment.flake_rate)
     if rate is None:
-        return Odds()
+        return StreakOdds()
     own = sum(
         failure.upload in uploads and failure.variant == failing.variant
         for failure in failing.assessment.failures
         if failure.standing is Standing.COUNTED
     )
     own = min(own, rate.failures)
-    return Odds(rate.failures - own, rate.runs - own)
+    return StreakOdds(rate.failures - own, rate.runs - own)
 
 
 def group_of(failing: FailingTest, decision: GateDecision) -> Group:

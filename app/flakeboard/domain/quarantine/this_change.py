@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from flakeboard.domain.analysis.default_branch import is_proposal
+from flakeboard.domain.analysis.lineage import is_proposal
 from flakeboard.domain.findings import Assessment, Breakage, JudgedFailure, Standing
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Origin

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flakeboard.domain.history import NO_ID, Attempts, Upload
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 
 @dataclass(frozen=True, slots=True)

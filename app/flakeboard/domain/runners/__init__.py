@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from importlib import import_module
 from pathlib import PurePath
 
-from flakeboard.domain.report import SUITE_ERROR, Case, Report
+from flakeboard.domain.report import SUITE_ERROR, Report, TestCase
 from flakeboard.domain.runners.base import Match, Runner
 
 
@@ -27,12 +27,12 @@ def any_of(patterns: Iterable[str]) -> re.Pattern[str]:
 
 
 _BY_NAME = {runner.name: runner for runner in RUNNERS}
-_STAND_IN_NAME = any_of(runner.stand_in_name for runner in RUNNERS)
-_STAND_IN_CLASS = any_of(runner.stand_in_class for runner in RUNNERS)
+_COLLECTION_ERROR_NAME = any_of(runner.collection_error_name for runner in RUNNERS)
+_COLLECTION_ERROR_CLASS = any_of(runner.collection_error_class for runner in RUNNERS)
 
 
 def named(names: Iterable[str]) -> list[Runner]:
-    """The runners behind `Reading.producers`."""
+    """The runners behind `ParsedReports.producers`."""
     return [_BY_NAME.get(name, UNKNOWN) for name in sorted(set(names))]
 
 
@@ -59,17 +59,17 @@ def _program(word: str) -> str:
     return PurePath(word).name.removesuffix(".exe").removesuffix(".bat").removesuffix(".cmd")
 
 
-def is_stand_in(case: Case) -> bool:
+def is_collection_error(case: TestCase) -> bool:
     """Whether the case stands for tests that never ran, because they could not be loaded or set up."""
     if case.detail and case.detail.retries and not case.results:  # a set-up that passed on retry
-        return bool(_STAND_IN_NAME.search(case.name))
+        return bool(_COLLECTION_ERROR_NAME.search(case.name))
     if not case.results:
         return False
     if case.name == SUITE_ERROR and case.failures:
         return True
-    if (known := case.runner.is_stand_in(case)) is not None:
+    if (known := case.runner.is_collection_error(case)) is not None:
         return known
-    is_named_so = _STAND_IN_NAME.search(case.name) or _STAND_IN_CLASS.search(case.classname)
+    is_named_so = _COLLECTION_ERROR_NAME.search(case.name) or _COLLECTION_ERROR_CLASS.search(case.classname)
     return bool(case.failures and is_named_so)
 
 

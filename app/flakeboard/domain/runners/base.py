@@ -8,8 +8,8 @@ from itertools import dropwhile, pairwise
 
 from flakeboard.domain.failures.formats import FailureFormat
 from flakeboard.domain.names import TestName
-from flakeboard.domain.reading import Reading
-from flakeboard.domain.report import Case, Report, Suite
+from flakeboard.domain.parsed_reports import ParsedReports
+from flakeboard.domain.report import Report, Suite, TestCase
 
 SCRIPT_FILE = re.compile(r"\.[cm]?[jt]sx?$")
 
@@ -82,8 +82,8 @@ class Runner:
     namesake_advice = "Give them different names."
 
     # Regular expressions that are tried on every report, since a runner is not always recognised.
-    stand_in_name = ""  # of a failed case that stands for tests which could not be loaded or set up
-    stand_in_class = ""
+    collection_error_name = ""  # of a failed case that stands for tests which could not be loaded or set up
+    collection_error_class = ""
     harmless_failure = ""  # the type of a `failure` that is written for a test which passed
     run_suffix = ""  # of a suite's name, which changes from one run to the next
     error_comment = ""  # a comment that reports an error
@@ -115,7 +115,7 @@ class Runner:
             return Match.NAME
         return self.match_habits(report, report.first_case) if report.cases else Match.NONE
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return Match.NONE
 
     def prepare_upload(self, reports: Sequence[Report]) -> None:
@@ -139,19 +139,19 @@ class Runner:
         """For a runner with `renames_stored_tests`: what one that release 0.1.0 stored is called now."""
         return None
 
-    def is_stand_in(self, case: Case) -> bool | None:
-        """Asked of a case with results. None leaves it to `stand_in_name` and `stand_in_class`."""
+    def is_collection_error(self, case: TestCase) -> bool | None:
+        """Asked of a case with results. None leaves it to the two `collection_error_` patterns."""
         return None
 
-    def is_piece(self, case: Case) -> bool:
+    def is_piece(self, case: TestCase) -> bool:
         """Whether a failed case that follows a failed one of the same name describes the same attempt."""
         return False
 
-    def is_one_test(self, cases: Sequence[Case]) -> bool:
+    def is_one_test(self, cases: Sequence[TestCase]) -> bool:
         """Whether cases of one name are attempts of one test, as far as their report alone shows."""
         return False
 
-    def is_retried_skip(self, case: Case) -> bool:
+    def is_retried_skip(self, case: TestCase) -> bool:
         """Whether a skip that another case of its name follows may be a failed attempt."""
         return False
 
@@ -159,7 +159,7 @@ class Runner:
         """Lists of the reports that it wrote for its attempts at the same tests, in order."""
         return []
 
-    def mark_retries(self, suite: Sequence[Case], repeated: Sequence[list[Case]]) -> None:
+    def mark_retries(self, suite: Sequence[TestCase], repeated: Sequence[list[TestCase]]) -> None:
         """`repeated` has the cases of each test that occurs more than once in the suite."""
 
     def exit_codes(self, failed: int) -> set[int]:
@@ -167,7 +167,7 @@ class Runner:
         return {1}
 
     def blocker(
-        self, reading: Reading, environ: Mapping[str, str], package: Mapping[str, object]
+        self, parsed: ParsedReports, environ: Mapping[str, str], package: Mapping[str, object]
     ) -> str | None:
         """Why its reports may leave out a failure. `package` is what package.json holds."""
         return None
@@ -185,5 +185,5 @@ def by_habit(holds: bool) -> Match:
     return Match.HABIT if holds else Match.NONE
 
 
-def is_named_after_script(case: Case) -> bool:
+def is_named_after_script(case: TestCase) -> bool:
     return case.suite.path == (case.classname,) and bool(SCRIPT_FILE.search(case.classname or case.name))

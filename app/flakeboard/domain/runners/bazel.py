@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from flakeboard.domain.report import SUITE_ERROR, Case, Report
+from flakeboard.domain.report import SUITE_ERROR, Report, TestCase
 from flakeboard.domain.runners.base import Cache, Runner
 
 # Failed attempts lie beside the last, which is test.xml. A name ends with its archive's, if it came in one.
@@ -53,6 +53,6 @@ def _completed(files: list[Report]) -> list[Report]:
             case.name = SUITE_ERROR
             if last.cases and last.cases[-1].name != SUITE_ERROR:
                 last.cases.append(
-                    Case(replace(case.suite, report=last), case.classname, SUITE_ERROR, None, None)
+                    TestCase(replace(case.suite, report=last), case.classname, SUITE_ERROR, None, None)
                 )
     return files

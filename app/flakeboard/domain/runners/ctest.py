@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 
 _NO_EXECUTABLE = "Unable to find executable"
@@ -18,7 +18,7 @@ class CTest(Runner):
         "`--output-junit` file instead, and upload both together."
     )
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return by_habit(
             report.root_tag == "testsuite" and "disabled" in report.root and first.classname == first.name
         )

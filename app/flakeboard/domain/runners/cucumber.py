@@ -1,6 +1,6 @@
 """Cucumber, and others that run scenarios."""
 
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 
 
@@ -17,7 +17,7 @@ class Cucumber(Runner):
         "upload each re-run of the job."
     )
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return by_habit(report.first_suite.get("name") in ("Cucumber", "cucumber-js"))
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from flakeboard.domain.reading import Outcome
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.parsed_reports import Outcome
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 
 
@@ -12,7 +12,7 @@ class Flank(Runner):
     name, title = "flank", "Flank"
     retries_as_cases = True
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return by_habit("flakes" in report.first_suite)
 
     def prepare_upload(self, reports: Sequence[Report]) -> None:

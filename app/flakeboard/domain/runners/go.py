@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from flakeboard.domain.failures.formats import ErrorSection, FailureFormat
-from flakeboard.domain.report import Case, Report, Suite
+from flakeboard.domain.report import Report, Suite, TestCase
 from flakeboard.domain.runners.base import Cache, Runner
 
 JSON = "json"  # in place of a root tag
@@ -55,7 +55,7 @@ class Go(Runner):
     failure_format = _FAILURE_FORMAT
     marks = ("go.version",)
     unique_names = True
-    stand_in_name = r"^\[(?:build|setup) failed\]$"
+    collection_error_name = r"^\[(?:build|setup) failed\]$"
     parametrised = (r"((?:Test|Benchmark|Example|Fuzz)\w*)/.*",)
     crash = "^panic: |^fatal error: "
     programs, tools = ("gotestsum",), ("go",)
@@ -81,10 +81,10 @@ class Go(Runner):
     def prepare(self, report: Report) -> None:
         _explain_parents(report)
 
-    def is_stand_in(self, case: Case) -> bool | None:
+    def is_collection_error(self, case: TestCase) -> bool | None:
         return True if case.failures and case.name in ("TestMain", "Failure") else None
 
-    def mark_retries(self, suite: Sequence[Case], repeated: Sequence[list[Case]]) -> None:
+    def mark_retries(self, suite: Sequence[TestCase], repeated: Sequence[list[TestCase]]) -> None:
         """`--rerun-fails` stops at a test's first pass, whereas `-count` runs every test again regardless."""
         stops_at_a_pass = [all(case.failed for case in cases[:-1]) for cases in repeated]
         if sum(map(len, repeated)) == len(suite) and not all(stops_at_a_pass):
@@ -133,7 +133,7 @@ def _explain_parents(report: Report) -> None:
     """A parent with nothing of its own to say shows its subtest's failure, so that the two are one cause."""
     failed = [case for case in report.cases if case.detail and case.failures]
     silent = [case for case in failed if _ONLY_PROGRESS.fullmatch(case.results[0].text)]
-    leaves: dict[tuple[Suite, str], Case] = {}
+    leaves: dict[tuple[Suite, str], TestCase] = {}
     for case in sorted(set(failed) - set(silent), key=lambda case: (case.name, case.results[0].text)):
         parent = case.name
         while parent := parent.rpartition("/")[0]:

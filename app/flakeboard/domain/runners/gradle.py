@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise, takewhile
 
-from flakeboard.domain.reading import Outcome, Reading
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.parsed_reports import Outcome, ParsedReports
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Cache, Match, task_after_tests
 from flakeboard.domain.runners.testng import RunsTestNG
 
@@ -21,7 +21,7 @@ _OPTIONS_WITH_VALUE = (
 
 class Gradle(RunsTestNG):
     name, title = "gradle", "Gradle"
-    stand_in_name = "^(?:initializationError|classMethod|executionError)$"
+    collection_error_name = "^(?:initializationError|classMethod|executionError)$"
     parametrised = (r"(.+?) \[[^\[]*#\d+\]",)  # Spock
     tools = ("gradle", "gradlew")
     cache = Cache(
@@ -29,7 +29,7 @@ class Gradle(RunsTestNG):
     )
     setup = "`build/test-results/` holds them"
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return Match.HINT if list(report.root) == _HEADER else Match.NONE
 
     def skipped_work(self, command: Sequence[str]) -> str | None:
@@ -52,20 +52,22 @@ class Gradle(RunsTestNG):
             case.outcome is not Outcome.SKIPPED and case.classname == failures[0].classname for case in later
         ):
             last = failures[-1]
-            report.cases.insert(len(failures), Case(last.suite, last.classname, last.name, last.file, None))
+            report.cases.insert(
+                len(failures), TestCase(last.suite, last.classname, last.name, last.file, None)
+            )
 
-    def is_one_test(self, cases: Sequence[Case]) -> bool:
+    def is_one_test(self, cases: Sequence[TestCase]) -> bool:
         is_retried = all(case.failed for case in cases[:-1]) and self.is_method(cases[0].name)
         return is_retried or super().is_one_test(cases)
 
     def blocker(
-        self, reading: Reading, environ: Mapping[str, str], package: Mapping[str, object]
+        self, parsed: ParsedReports, environ: Mapping[str, str], package: Mapping[str, object]
     ) -> str | None:
-        attempts = zip(reading.test, reading.outcome, reading.seconds, strict=True)
+        attempts = zip(parsed.test, parsed.outcome, parsed.seconds, strict=True)
         untimed_passes = (
             test for test, outcome, seconds in attempts if (outcome, seconds) == (Outcome.PASSED, None)
         )
-        if any(reading.tests.names[test] in _SET_UP for test in untimed_passes):
+        if any(parsed.tests.names[test] in _SET_UP for test in untimed_passes):
             return "a class's set-up failed, and the report does not say for sure that a retry passed"
         return None
 
@@ -76,7 +78,7 @@ class Gradle(RunsTestNG):
 RUNNER = Gradle()
 
 
-def _is_failed_set_up(case: Case) -> bool:
+def _is_failed_set_up(case: TestCase) -> bool:
     return (
         case.name in _SET_UP and case.failed and not any(_ONE_METHOD.search(one.text) for one in case.results)
     )

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from flakeboard.domain.failures.formats import FailureFormat
-from flakeboard.domain.reading import Reading
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.parsed_reports import ParsedReports
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Coverage, Match, Runner, by_habit
 
 # Without it, jest-junit says nothing of a test file that does not compile or load.
@@ -33,8 +33,8 @@ class Jest(Runner):
     routes_as_titles = True
     writes_utc = True
     namesake_advice = "Give them different titles, and set JEST_JUNIT_ADD_FILE_ATTRIBUTE=true."
-    stand_in_name = f"^{_LOAD_FAILURE}|Test execution failure: could be caused by test hooks"
-    stand_in_class = f"^{_LOAD_FAILURE}"
+    collection_error_name = f"^{_LOAD_FAILURE}|Test execution failure: could be caused by test hooks"
+    collection_error_class = f"^{_LOAD_FAILURE}"
     crash = "[Jj]est worker (?:encountered|process)"
     programs, tools = ("jest",), ("react-scripts",)
     report_variables = ((SUITE_ERRORS, "true"),)
@@ -54,15 +54,15 @@ class Jest(Runner):
         "others, add a `junitTestCaseProperties.js` that returns `{ invocations: testCase.invocations }`."
     )
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return by_habit(list(report.first_suite) == _HEADER)
 
-    def is_piece(self, case: Case) -> bool:
+    def is_piece(self, case: TestCase) -> bool:
         """A file that does not load is written twice, as an error and as a failure."""
         return case.classname.startswith(_LOAD_FAILURE) or case.name.startswith(_LOAD_FAILURE)
 
     def blocker(
-        self, reading: Reading, environ: Mapping[str, str], package: Mapping[str, object]
+        self, parsed: ParsedReports, environ: Mapping[str, str], package: Mapping[str, object]
     ) -> str | None:
         options = package.get("jest-junit")
         configured = options.get("reportTestSuiteErrors") if isinstance(options, dict) else None

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from flakeboard.domain.names import TestName
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 
 _BROWSER = re.compile(r"[A-Za-z][A-Za-z /-]* \d[\d.]* \([^()]*\)")  # `Firefox 133.0 (Mac OS 10.15)`
@@ -18,7 +18,7 @@ class Karma(Runner):
     programs, tools = ("karma",), ("ng",)
     setup = "`--reporters junit`, with karma-junit-reporter"
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         browser = "".join(first.suite.path[-1:])
         return by_habit(bool(_BROWSER.fullmatch(browser)) and first.classname.startswith(_prefix(browser)))
 

@@ -1,7 +1,7 @@
 """Mocha, and Cypress, which reports through it."""
 
 from flakeboard.domain.failures.formats import FailureFormat
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 
 _FAILURE_FORMAT = FailureFormat(
@@ -18,7 +18,7 @@ class Mocha(Runner):
     routes_as_titles = True
     writes_in_order = True
     writes_utc = True
-    stand_in_name = r'"(?:before|after) (?:each|all)" hook'
+    collection_error_name = r'"(?:before|after) (?:each|all)" hook'
     programs = ("mocha", "cypress")
     setup = (
         "`--reporter xunit --reporter-option output=junit.xml`. For Cypress, `--reporter junit "
@@ -29,7 +29,7 @@ class Mocha(Runner):
         "`retries` to 0, and upload each re-run of the job."
     )
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return by_habit(report.first_suite.get("name") == "Root Suite")
 
     def exit_codes(self, failed: int) -> set[int]:

@@ -1,7 +1,7 @@
 """cargo-nextest."""
 
 from flakeboard.domain.failures.formats import FailureFormat
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 
 _FAILURE_FORMAT = FailureFormat(
@@ -32,7 +32,7 @@ class Nextest(Runner):
         "The report lands in `target/nextest/ci/`"
     )
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return by_habit("uuid" in report.root)
 
     def exit_codes(self, failed: int) -> set[int]:

@@ -3,7 +3,7 @@
 import re
 
 from flakeboard.domain.failures.formats import FailureFormat, parts_from
-from flakeboard.domain.report import SUITE_ERROR, Case, Report
+from flakeboard.domain.report import SUITE_ERROR, Report, TestCase
 from flakeboard.domain.runners.base import (
     Coverage,
     Match,
@@ -33,13 +33,13 @@ class Node(Runner):
     usual_command = "npm test"
     setup = "`--test --test-reporter=junit --test-reporter-destination=junit.xml`"
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return Match.HINT if all(case.classname == "test" for case in report.every_case()) else Match.NONE
 
     def stable_name(self, name: str) -> str:
         return name.replace("&quot;", '"')
 
-    def is_stand_in(self, case: Case) -> bool:
+    def is_collection_error(self, case: TestCase) -> bool:
         return bool(case.failures and (case.name == SUITE_ERROR or _SCRIPT_PATH.fullmatch(case.name)))
 
 

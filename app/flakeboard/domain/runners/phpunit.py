@@ -1,7 +1,7 @@
 """PHPUnit, and Pest, which is built on it."""
 
 from flakeboard.domain.failures.formats import FailureFormat
-from flakeboard.domain.report import Case, Report, Suite
+from flakeboard.domain.report import Report, Suite, TestCase
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 
 _FAILURE_FORMAT = FailureFormat(
@@ -25,7 +25,7 @@ class PhpUnit(Runner):
     programs = ("phpunit", "pest")
     setup = "`--log-junit junit.xml`"
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return by_habit("assertions" in report.first_suite and (first.file or "").endswith((".php", ".phpt")))
 
     def suite_path(self, suite: Suite) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Playwright Test."""
 
 from flakeboard.domain.failures.formats import FailureFormat, parts_from
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Match, Runner, by_habit, is_named_after_script
 
 # Its excerpt of the source goes unused: a retry is reported without one, and must have the same signature.
@@ -37,7 +37,7 @@ class Playwright(Runner):
         "`includeRetries: true`, which needs version 1.59."
     )
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         root = report.root
         return by_habit(
             root.get("id") == root.get("name") == "" or ("id" in root and is_named_after_script(first))

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from flakeboard.domain.failures.formats import CHAINED, ErrorSection, FailureFormat
 from flakeboard.domain.names import without_xdist_group
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 from flakeboard.domain.wording import label
 
@@ -66,7 +66,7 @@ class PytestNames(Runner):
     def stable_name(self, name: str) -> str:
         return _TEMPORARY_FOLDER.sub("pytest-of", without_xdist_group(name))
 
-    def is_stand_in(self, case: Case) -> bool:
+    def is_collection_error(self, case: TestCase) -> bool:
         return case.results[0].message in _STAND_INS
 
 
@@ -84,14 +84,14 @@ class Pytest(PytestNames):
         "never says why a retried attempt failed. `flakeboard run -- pytest` records every attempt."
     )
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         if first.suite.path[-1:] == ("pytest",):
             return Match.HABIT
         return by_habit(
             list(report.first_suite) == _HEADER and bool(_MODULE.search(first.classname or first.name))
         )
 
-    def mark_retries(self, suite: Sequence[Case], repeated: Sequence[list[Case]]) -> None:
+    def mark_retries(self, suite: Sequence[TestCase], repeated: Sequence[list[TestCase]]) -> None:
         _find_reruns(suite, repeated)
 
 
@@ -114,7 +114,7 @@ class _Childless(Enum):
     UNSURE = auto()
 
 
-def _find_reruns(cases_of_suite: Sequence[Case], repeated: Sequence[list[Case]]) -> None:
+def _find_reruns(cases_of_suite: Sequence[TestCase], repeated: Sequence[list[TestCase]]) -> None:
     suite = cases_of_suite[0].suite
     joined = [_join_teardown_errors(cases) for cases in repeated]
     tests = [cases for cases in joined if len(cases) > 1]
@@ -134,7 +134,7 @@ def _find_reruns(cases_of_suite: Sequence[Case], repeated: Sequence[list[Case]])
         )
 
 
-def _join_teardown_errors(cases: list[Case]) -> list[Case]:
+def _join_teardown_errors(cases: list[TestCase]) -> list[TestCase]:
     """A failure followed by an error in teardown is one attempt, written as two cases."""
     kept = cases[:1]
     for before, case in pairwise(cases):
@@ -145,16 +145,16 @@ def _join_teardown_errors(cases: list[Case]) -> list[Case]:
     return kept
 
 
-def _failed_on_teardown(case: Case) -> bool:
+def _failed_on_teardown(case: TestCase) -> bool:
     message = case.results[0].message if case.results else ""
     return message.startswith(("failed on teardown", "test teardown failure"))
 
 
-def _failed_in_body(case: Case) -> bool:
+def _failed_in_body(case: TestCase) -> bool:
     return any(result.tag == "failure" for result in case.results)
 
 
-def _meaning_of_childless(suite: list[Case], tests: list[list[Case]], childless: int) -> _Childless:
+def _meaning_of_childless(suite: list[TestCase], tests: list[list[TestCase]], childless: int) -> _Childless:
     """The suite's total leaves reruns out, but counts subtests, so only a total that is too low is proof."""
     declared = suite[0].suite.declared_tests
     if declared is None:
@@ -169,8 +169,8 @@ def _meaning_of_childless(suite: list[Case], tests: list[list[Case]], childless:
     return _Childless.PASS if uncounted == 0 and has_real_repeats else _Childless.UNSURE
 
 
-def _mark_reruns(cases: list[Case], *, also_before_a_pass: bool) -> None:
-    waiting: list[Case] = []
+def _mark_reruns(cases: list[TestCase], *, also_before_a_pass: bool) -> None:
+    waiting: list[TestCase] = []
     for case in cases:
         if not case.results and case is not cases[-1]:
             waiting.append(case)
@@ -183,7 +183,7 @@ def _mark_reruns(cases: list[Case], *, also_before_a_pass: bool) -> None:
         waiting = []
 
 
-def _mark_failed(attempt: Case, last: Case) -> None:
+def _mark_failed(attempt: TestCase, last: TestCase) -> None:
     attempt.detailed().results = (last.unrecorded_failure(),)
     if attempt.seconds is not None and attempt.seconds < _UNTIMED_SECONDS:
         attempt.seconds = None

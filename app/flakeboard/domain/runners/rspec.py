@@ -1,7 +1,7 @@
 """RSpec, through rspec_junit_formatter."""
 
 from flakeboard.domain.failures.formats import FailureFormat
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 
 _FAILURE_FORMAT = FailureFormat(frames=(r"^ *Failure/Error: +(?P<source>.+)",))
@@ -14,7 +14,7 @@ class RSpec(Runner):
     programs = ("rspec",)
     setup = "`--format RspecJunitFormatter --out junit.xml`"
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         # parallel_tests appends the number of the process.
         return by_habit(report.first_suite.get("name", "").rstrip("0123456789") == "rspec")
 

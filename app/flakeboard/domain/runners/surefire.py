@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from flakeboard.domain.failures.formats import FailureFormat
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Match, by_habit, task_after_tests
 from flakeboard.domain.runners.testng import RunsTestNG
 
@@ -28,14 +28,14 @@ class Surefire(RunsTestNG):
     name, title = "surefire", "Maven"
     failure_format = _FAILURE_FORMAT
     runtime, runtime_sign = "java", b"surefire"
-    stand_in_name = "^$"
+    collection_error_name = "^$"
     parametrised = (r"([\w.$<>]+)\(.*\)",)  # JUnit 5, and .NET too
     crash = "forked VM terminated"
     tools = ("mvn", "mvnw")
     usual_command = "mvn test"
     setup = "`target/surefire-reports/` holds them"
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return by_habit(any("surefire" in value for value in report.root.values()))
 
     def skipped_work(self, command: Sequence[str]) -> str | None:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from flakeboard.domain.reading import Outcome
-from flakeboard.domain.report import Case
+from flakeboard.domain.parsed_reports import Outcome
+from flakeboard.domain.report import TestCase
 from flakeboard.domain.runners.base import Runner
 
 # Two tests of one class can share a display name, such as `[1] plain` or `empty`, but not a method's.
@@ -18,7 +18,7 @@ _SKIPS_ON_PURPOSE = ("SkipException", "TestAbortedException", "AssumptionViolate
 class RunsTestNG(Runner):
     retries_as_cases = True
 
-    def is_retried_skip(self, case: Case) -> bool:
+    def is_retried_skip(self, case: TestCase) -> bool:
         if not case.results or case.outcome is not Outcome.SKIPPED:
             return False
         kind = case.results[0].type
@@ -27,7 +27,7 @@ class RunsTestNG(Runner):
     def is_method(self, name: str) -> bool:
         return bool(_METHOD.fullmatch(name))
 
-    def is_one_test(self, cases: Sequence[Case]) -> bool:
+    def is_one_test(self, cases: Sequence[TestCase]) -> bool:
         return all(map(self.is_retried_skip, cases[:-1])) and cases[-1].outcome is not Outcome.SKIPPED
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from flakeboard.domain.failures.formats import CHAINED, ErrorSection, FailureFormat
-from flakeboard.domain.report import Case, Report, Suite
+from flakeboard.domain.report import Report, Suite, TestCase
 from flakeboard.domain.runners.base import Match, Runner
 
 _SUBTEST = re.compile(r"(test\w*) (?:\(\w+=.*\)|\[.*\](?: \(\w+=.*\))?|\(<subtest>\))", re.DOTALL)
@@ -41,14 +41,14 @@ class Unittest(Runner):
     name = title = "unittest"
     failure_format = _FAILURE_FORMAT
     run_suffix = r"-20\d{12}$"
-    stand_in_name = r"^(?:setUp|tearDown)(?:Class|Module)\b"
+    collection_error_name = r"^(?:setUp|tearDown)(?:Class|Module)\b"
     # A module that did not import, and a fixture's name as nose2 splits it.
-    stand_in_class = r"^unittest\.loader\._FailedTest$|^(?:setUp|tearDown)(?:Class|Module) \("
+    collection_error_class = r"^unittest\.loader\._FailedTest$|^(?:setUp|tearDown)(?:Class|Module) \("
     parametrised = (r"(test\w*) [(\[].*[)\]]",)
     programs, tools = ("xmlrunner",), ("manage.py",)
     setup = "`python -m xmlrunner --output-file junit.xml`, with unittest-xml-reporting"
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return Match.HINT if any(case.detail and _parent_of(case) for case in report.cases) else Match.NONE
 
     def prepare(self, report: Report) -> None:
@@ -63,7 +63,7 @@ def _fold_subtests(report: Report) -> None:
     parents = {case: name for case in report.cases if case.detail and (name := _parent_of(case))}
     report.spell_out()
     names = set(parents.values())
-    whole: dict[tuple[Suite, str, str], Case] = {
+    whole: dict[tuple[Suite, str, str], TestCase] = {
         (case.suite, case.classname, case.name): case for case in report.cases if case.name in names
     }
     folded = set()
@@ -80,6 +80,6 @@ def _fold_subtests(report: Report) -> None:
     report.cases = [case for case in report.cases if case not in folded]
 
 
-def _parent_of(case: Case) -> str | None:
+def _parent_of(case: TestCase) -> str | None:
     match = _SUBTEST.fullmatch(case.name)
     return match[1] if match and any(_TRACEBACK.search(each.text) for each in case.failures) else None

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from flakeboard.domain.failures.formats import FailureFormat
-from flakeboard.domain.reading import Outcome, Reading
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.parsed_reports import Outcome, ParsedReports
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Coverage, Match, Runner, is_named_after_script
 
 _FAILURE_FORMAT = FailureFormat(
@@ -33,17 +33,17 @@ class Vitest(Runner):
         "`retry: 0`, and upload each re-run of the job."
     )
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return Match.HINT if "hostname" in report.first_suite and is_named_after_script(first) else Match.NONE
 
-    def is_stand_in(self, case: Case) -> bool:
+    def is_collection_error(self, case: TestCase) -> bool:
         return bool(case.failures) and case.classname in (case.name, "vitest unhandled errors")
 
     def blocker(
-        self, reading: Reading, environ: Mapping[str, str], package: Mapping[str, object]
+        self, parsed: ParsedReports, environ: Mapping[str, str], package: Mapping[str, object]
     ) -> str | None:
-        attempts = zip(reading.outcome, reading.seconds, strict=True)
-        if reading.producers == (self.name,) and (Outcome.PASSED, 0) in attempts:
+        attempts = zip(parsed.outcome, parsed.seconds, strict=True)
+        if parsed.producers == (self.name,) and (Outcome.PASSED, 0) in attempts:
             return "Vitest wrote a test as passed in no time at all, as it does when a worker dies"
         return None
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from flakeboard.domain.names import TestName
-from flakeboard.domain.report import Case, Report
+from flakeboard.domain.report import Report, TestCase
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 
 _BROWSER = re.compile(
@@ -18,7 +18,7 @@ class WebdriverIO(Runner):
     programs = ("wdio",)
     setup = '`reporters: [["junit", { outputDir: "results" }]]`, with @wdio/junit-reporter'
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         return by_habit(bool(_BROWSER.match(first.classname)))
 
     def prepare(self, report: Report) -> None:

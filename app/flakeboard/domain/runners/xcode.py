@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from flakeboard.domain.failures.formats import FailureFormat
-from flakeboard.domain.report import Case, Report, Suite
+from flakeboard.domain.report import Report, Suite, TestCase
 from flakeboard.domain.runners.base import Match, Runner, by_habit
 
 _FAILURE_FORMAT = FailureFormat(
@@ -20,7 +20,7 @@ class Xcode(Runner):
     retries_as_cases = True
     setup = "pipe `xcodebuild test` into `xcbeautify --report junit`"
 
-    def match_habits(self, report: Report, first: Case) -> Match:
+    def match_habits(self, report: Report, first: TestCase) -> Match:
         name = report.root.get("name", "")
         return by_habit(
             name.endswith(".xctest") or name.startswith("xcresult") or name in ("Selected tests", "All tests")
@@ -35,14 +35,14 @@ class Xcode(Runner):
         for suite, counts in times.items():
             suite.is_repeated = len(counts) > 1 and len(set(counts.values())) == 1
 
-    def is_one_test(self, cases: Sequence[Case]) -> bool:
+    def is_one_test(self, cases: Sequence[TestCase]) -> bool:
         """After `-retry-tests-on-failure`, or `-test-iterations`, which repeats every test alike.
 
         A UI test that runs once for each configuration also repeats its name, and those are different tests.
         """
         return all(case.failed for case in cases[:-1]) or cases[0].suite.is_repeated
 
-    def is_piece(self, case: Case) -> bool:
+    def is_piece(self, case: TestCase) -> bool:
         """There is a case, with no time, for each failed assertion."""
         return case.seconds is None
 

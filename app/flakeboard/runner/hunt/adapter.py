@@ -10,7 +10,7 @@ from flakeboard.domain.hunts.adapter import CollectedSuite, Step, Trial
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, Recipe
 from flakeboard.domain.hunts.result import Conclusion, Victim
 from flakeboard.domain.names import TestName
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.runner.hunt.clock import TimeBudget
 from flakeboard.runner.hunt.environments import available_changes
 from flakeboard.runner.hunt.servers import ServerWatch

@@ -15,7 +15,7 @@ from flakeboard.domain.hunts.choosers import Chooser, Results
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.result import Conclusion, Experiment
 from flakeboard.domain.names import TestName
-from flakeboard.domain.reading import Failure, Outcome
+from flakeboard.domain.parsed_reports import Failure, Outcome
 from flakeboard.runner.hunt.adapter import CommandError, ExplainedTrial, HuntJob, ListingAdapter
 from flakeboard.runner.hunt.collection import no_such_test, several_tests
 from flakeboard.runner.hunt.launcher import Ended, launch

@@ -16,7 +16,7 @@ from flakeboard.domain.hunts.choosers import MAVEN_REPORTS, maven_flags
 from flakeboard.domain.hunts.naming import is_called
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.hunts.result import Conclusion
-from flakeboard.domain.reading import Outcome, Reading
+from flakeboard.domain.parsed_reports import Outcome, ParsedReports
 from flakeboard.domain.wording import plural
 from flakeboard.runner.hunt.adapter import ExplainedTrial, HuntJob, ProcessAdapter
 from flakeboard.runner.hunt.collection import no_such_test
@@ -109,24 +109,24 @@ class CommandAdapter(ProcessAdapter):
         if not reports:
             return None, f"the command wrote no report at {' '.join(self.job.reports)}"
         try:
-            reading = read_here(reports, strip_repeats=False)
+            parsed = read_here(reports, strip_repeats=False)
         except InvalidError as error:
             return None, str(error)
-        listed, digests = self._attempts(reading), [suite.digest for suite in reading.suites if suite.digest]
-        drop_cached(reading, self._suites_seen)
+        listed, digests = self._attempts(parsed), [suite.digest for suite in parsed.suites if suite.digest]
+        drop_cached(parsed, self._suites_seen)
         self._suites_seen.update(digests)
-        attempts = self._attempts(reading)
+        attempts = self._attempts(parsed)
         if listed and not attempts:
-            raise _RestoredError(runners.cache_advice(reading.producers))
-        if failed := [attempt for attempt in attempts if reading.outcome[attempt] is Outcome.FAILED]:
-            return Outcome.FAILED, message_of(reading.failures[failed[0]])
-        if any(reading.outcome[attempt] is Outcome.PASSED for attempt in attempts):
+            raise _RestoredError(runners.cache_advice(parsed.producers))
+        if failed := [attempt for attempt in attempts if parsed.outcome[attempt] is Outcome.FAILED]:
+            return Outcome.FAILED, message_of(parsed.failures[failed[0]])
+        if any(parsed.outcome[attempt] is Outcome.PASSED for attempt in attempts):
             return Outcome.PASSED, ""
         return (Outcome.SKIPPED, "says the report") if attempts else (None, "it is not in the report")
 
-    def _attempts(self, reading: Reading) -> list[int]:
+    def _attempts(self, parsed: ParsedReports) -> list[int]:
         wanted = self.job.test
-        names = [identity.names for identity in reading.tests]
+        names = [identity.names for identity in parsed.tests]
         own = {place for place, test in enumerate(names) if is_called(test, wanted)}
         full = sorted({f"{test.classname}::{test.name}" for test in (names[at] for at in own)})
         if len(full) > 1:
@@ -134,14 +134,14 @@ class CommandAdapter(ProcessAdapter):
         if own:
             ran = {
                 test
-                for test, ended in zip(reading.test, reading.outcome, strict=True)
+                for test, ended in zip(parsed.test, parsed.outcome, strict=True)
                 if ended is not Outcome.SKIPPED
             }
             self._others = max(self._others or 0, len(ran - own))
             self.names = names[min(own)]
         elif self.names is None:
             raise NotFoundError(no_such_test(wanted, [test.name for test in names]))
-        return [attempt for attempt, test in enumerate(reading.test) if test in own]
+        return [attempt for attempt, test in enumerate(parsed.test) if test in own]
 
 
 def _starts_a_runner(command: Sequence[str]) -> bool:

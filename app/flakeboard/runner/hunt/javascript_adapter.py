@@ -11,7 +11,7 @@ from flakeboard.domain.hunts.adapter import CollectedSuite, Step, Trial
 from flakeboard.domain.hunts.naming import above, in_one_piece, tests_called
 from flakeboard.domain.hunts.recipe import ALONE, EnvironmentChange, file_of
 from flakeboard.domain.hunts.result import Experiment
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.runners.base import SCRIPT_FILE
 from flakeboard.runner.hunt.adapter import HANG_SHARE, CommandError, ExplainedTrial, HuntJob
 from flakeboard.runner.hunt.collection import no_such_test, several_tests

@@ -11,7 +11,7 @@ from flakeboard.domain import runners
 from flakeboard.domain.failures.parsing import message_of
 from flakeboard.domain.hunts.recipe import Recipe
 from flakeboard.domain.names import TestName
-from flakeboard.domain.reading import Failure, Outcome
+from flakeboard.domain.parsed_reports import Failure, Outcome
 from flakeboard.runner.hunt.adapter import HuntJob
 from flakeboard.runner.hunt.launcher import launch
 from flakeboard.runner.injection import Injection, inject

@@ -7,7 +7,7 @@ from dataclasses import replace
 from flakeboard.domain.hunts.adapter import OutOfTimeError, Step, Trial
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.result import Experiment
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.runner.hunt.adapter import ExplainedTrial, HuntJob
 from flakeboard.runner.hunt.collection import Collection, names_pytest
 from flakeboard.runner.hunt.launcher import Ended

@@ -8,7 +8,7 @@ from flakeboard.domain.hunts.adapter import Step
 from flakeboard.domain.hunts.recipe import ALONE, Recipe, file_of
 from flakeboard.domain.hunts.repeats import RepeatAttempt, RepeatedTest
 from flakeboard.domain.hunts.result import Experiment, Tally, Victim
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.runner.hunt.adapter import HuntJob, ProcessAdapter
 from flakeboard.runner.hunt.hunting import open_adapter
 

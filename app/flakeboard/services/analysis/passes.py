@@ -12,14 +12,14 @@ from flakeboard import __version__
 from flakeboard.domain.analysis.arrays import Ints
 from flakeboard.domain.analysis.project import analyse
 from flakeboard.domain.analysis.result import Tallies
-from flakeboard.domain.analysis.verdicts import assess_quiet
+from flakeboard.domain.analysis.verdicts.reasons import assess_quiet
 from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.cases.grouping import resources_worked_on
 from flakeboard.domain.errors import FlakeboardError, UnavailableError
 from flakeboard.domain.findings import Assessment, Verdict
-from flakeboard.domain.hazards.standing import with_hazards
+from flakeboard.domain.hazards.search import with_hazards
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.projects import Project
-from flakeboard.domain.reading import Outcome
 from flakeboard.domain.records import Finding
 from flakeboard.domain.renames.turnover import suggest_renames
 from flakeboard.domain.retention import cited_signatures

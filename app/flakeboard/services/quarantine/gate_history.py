@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 
 from flakeboard.domain.analysis.result import Overview
-from flakeboard.domain.analysis.streaks import Odds
+from flakeboard.domain.analysis.verdicts.streaks import StreakOdds
 from flakeboard.domain.findings import Assessment, Standing
 from flakeboard.domain.history import Attempts, Upload
 from flakeboard.domain.pull_requests import is_later_run
@@ -126,7 +126,7 @@ class GateHistory:
         unmerged = not self.is_merged(self.upload)
         return {place: Streak(tuple(its), unmerged and place in unended) for place, its in found.items()}
 
-    def retries(self, test: int, assessment: Assessment, streak: Streak) -> Odds | None:
+    def retries(self, test: int, assessment: Assessment, streak: Streak) -> StreakOdds | None:
         if streak.attempts == streak.tries:
             return None
         began = streak.outcomes[-1].upload

@@ -9,8 +9,8 @@ from flakeboard.domain.hazards.behaviour import Behaviour, ObservedAttempt, comp
 from flakeboard.domain.hazards.observations import parse_observation, parse_run_record
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT
 from flakeboard.domain.origin import Env
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.projects import Project
-from flakeboard.domain.reading import Outcome
 from flakeboard.services.backend import Backend
 from flakeboard.store import assessments
 from flakeboard.store.batches import batches

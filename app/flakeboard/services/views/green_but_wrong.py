@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from flakeboard.domain.cases.members import FindingKind, Member
 from flakeboard.domain.findings import Divergence, DivergenceKind, Hazard, HazardKind
 from flakeboard.domain.hazards.observations import parse_run_record
-from flakeboard.domain.hazards.standing import gravity
+from flakeboard.domain.hazards.search import gravity
 from flakeboard.domain.origin import Env
 from flakeboard.domain.projects import Project
 from flakeboard.domain.records import Test

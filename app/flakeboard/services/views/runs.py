@@ -9,8 +9,8 @@ from flakeboard.domain.analysis.result import Outage, Overview
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.history import NO_ID, Upload
 from flakeboard.domain.names import TestName
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.projects import Project
-from flakeboard.domain.reading import Outcome
 from flakeboard.domain.records import Run, Test
 from flakeboard.services.backend import Backend
 from flakeboard.services.views.failure_groups import FailureGroup, group_failures, with_tests

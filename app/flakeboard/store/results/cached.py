@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import insert, select
 
-from flakeboard.domain.reading import DIGEST_BYTES, Reading, ReadSuite
+from flakeboard.domain.parsed_reports import DIGEST_BYTES, ParsedReports, ReadSuite
 from flakeboard.domain.renames.joins import Joins
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction
@@ -18,15 +18,15 @@ from flakeboard.store.tables.uploads import packs, report_digests
 _CONTENT_BYTES = 16
 
 
-def add_digests(tx: Transaction, project_id: int, upload_id: int, reading: Reading) -> None:
-    stamps = [suite.stamp for suite in reading.suites if suite.stamp]
+def add_digests(tx: Transaction, project_id: int, upload_id: int, parsed: ParsedReports) -> None:
+    stamps = [suite.stamp for suite in parsed.suites if suite.stamp]
     row = {
         "upload_id": upload_id,
         "project_id": project_id,
-        "content": _content(reading),
+        "content": _content(parsed),
         "first_stamp": min(stamps, default=None),
         "last_stamp": max(stamps, default=None),
-        "suites": b"".join(suite.digest for suite in reading.suites if suite.digest),
+        "suites": b"".join(suite.digest for suite in parsed.suites if suite.digest),
     }
     tx.execute(insert(report_digests), row)
 
@@ -53,15 +53,15 @@ def seen_suites(tx: Transaction, project_id: int, suites: Sequence[ReadSuite]) -
     return seen
 
 
-def first_with_content(tx: Transaction, project_id: int, reading: Reading) -> int | None:
+def first_with_content(tx: Transaction, project_id: int, parsed: ParsedReports) -> int | None:
     """The first upload of the very same files."""
-    same = report_digests.c.project_id == project_id, report_digests.c.content == _content(reading)
+    same = report_digests.c.project_id == project_id, report_digests.c.content == _content(parsed)
     query = select(report_digests.c.upload_id).where(*same).order_by(report_digests.c.upload_id).limit(1)
     return tx.scalars(query).first()
 
 
-def _content(reading: Reading) -> bytes:
-    return bytes.fromhex(reading.digest)[:_CONTENT_BYTES]
+def _content(parsed: ParsedReports) -> bytes:
+    return bytes.fromhex(parsed.digest)[:_CONTENT_BYTES]
 
 
 def load_cached(tx: Transaction, upload_ids: Iterable[int], joins: Joins) -> dict[int, NDArray[np.int32]]:

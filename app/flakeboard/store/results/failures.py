@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import ColumnElement, func, select
 
 from flakeboard.domain.history import Attempts
-from flakeboard.domain.reading import Failure
+from flakeboard.domain.parsed_reports import Failure
 from flakeboard.domain.records import FailedAttempt
 from flakeboard.store.batches import batches
 from flakeboard.store.bulk import insert_rows

@@ -1,4 +1,4 @@
-"""Gives each test of a reading its id, and adds the tests that are new."""
+"""Gives each parsed test its id, and adds the tests that are new."""
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime

@@ -8,8 +8,8 @@ import numpy as np
 from sqlalchemy import bindparam, select, update
 
 from flakeboard.domain.failures.signatures import MASKING_VERSION
+from flakeboard.domain.parsed_reports import Failure
 from flakeboard.domain.quarantine.record import Signature
-from flakeboard.domain.reading import Failure
 from flakeboard.domain.records import FailedAttempt
 from flakeboard.store.batches import batches
 from flakeboard.store.database import Transaction

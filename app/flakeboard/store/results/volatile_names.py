@@ -13,7 +13,7 @@ from typing import Any
 
 from sqlalchemy import Row, select, update
 
-from flakeboard.domain.reading import Identities, Identity, Volatile
+from flakeboard.domain.parsed_reports import Identities, Identity, Volatile
 from flakeboard.store.batches import batches
 from flakeboard.store.bulk import insert_rows, is_among
 from flakeboard.store.database import Transaction

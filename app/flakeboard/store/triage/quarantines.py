@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, false, func, insert, select, update
 
-from flakeboard.domain.analysis.default_branch import is_proposal
+from flakeboard.domain.analysis.lineage import is_proposal
 from flakeboard.domain.history import Upload
 from flakeboard.domain.quarantine.record import Ending, Ground, Quarantine, Ruling, Signature
 from flakeboard.store.batches import batches

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from flakeboard.domain.access.callers import Need
 from flakeboard.domain.alerts.alert import Topic
 from flakeboard.domain.alerts.destinations import Destination, Format
-from flakeboard.domain.edits import ClashError, Edit, Values
+from flakeboard.domain.edits import ClashError, FormEdit, Values
 from flakeboard.domain.errors import FlakeboardError, InvalidError
 from flakeboard.domain.owners.ownership import NOBODY
 from flakeboard.services.alerts.destinations import LONGEST_NAME, Choices, Destinations
@@ -69,7 +69,7 @@ def destination_page(request: Request, managed: ManagedDestinations, destination
 def change_destination(
     request: Request, managed: ManagedDestinations, destination_id: Id, form: Filled, seen: Seen
 ) -> Response:
-    edit = Edit(seen, form.model_dump())
+    edit = FormEdit(seen, form.model_dump())
     try:
         with managed.backend.editing(managed.project):
             current = _values(managed.get(destination_id))

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Form, Query, Request, Response
 
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.hazards.resources import DEFAULT_ALLOWED, matches
-from flakeboard.domain.hazards.standing import sightings_of
+from flakeboard.domain.hazards.search import where_seen
 from flakeboard.domain.parameters import MAX_NUMBER
 from flakeboard.domain.projects import Project
 from flakeboard.services import allowed_resources
@@ -38,7 +38,7 @@ def _page(
         found=found,
         behaviours={test.id: behaviour_of(backend, project, test.id) for test, _ in explained},
         resources=[each for each in found.resources if not matches(each.resource, patterns)],
-        where_seen=sightings_of,
+        where_seen=where_seen,
         page=page,
         size=RESOURCES_PER_PAGE,
         allowed=allowed,

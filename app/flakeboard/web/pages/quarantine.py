@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from flakeboard.domain.cases.fields import FieldError
-from flakeboard.domain.edits import Clash, ClashError, Edit, Values, same
+from flakeboard.domain.edits import Clash, ClashError, FormEdit, Values, same
 from flakeboard.domain.errors import ConflictError, InvalidError
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.record import USUAL_TERM, Quarantine
@@ -260,7 +260,7 @@ def _save(
         raise InvalidError("This form cannot be read. Load the page again.") from None
     if not seen:
         typed.excuse = typed.excuse or shown.excuse
-    edit = Edit(shown.model_dump(), typed.model_dump())
+    edit = FormEdit(shown.model_dump(), typed.model_dump())
     # If the quarantine has ended, `amend` says so.
     current = (now.shown if now.shown.quarantines else shown).model_dump()
     try:

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from flakeboard.domain.access.callers import Need
-from flakeboard.domain.edits import ClashError, Edit
+from flakeboard.domain.edits import ClashError, FormEdit
 from flakeboard.domain.errors import FlakeboardError, InvalidError
 from flakeboard.domain.findings import Standing
 from flakeboard.domain.origin import Env
@@ -139,7 +139,7 @@ def rule_on_outage(
 def correction_page(request: Request, backend: UsesBackend, project: NamedProject, upload_id: Id) -> Response:
     current = _correctable(backend, project, upload_id)
     return _correction_form(
-        request, backend, project, upload_id, Edit(current, current | {"whole_run": True})
+        request, backend, project, upload_id, FormEdit(current, current | {"whole_run": True})
     )
 
 
@@ -153,7 +153,7 @@ def correct(
     seen: Seen,
 ) -> Response:
     run = get_run(backend, project, get_upload(backend, project, upload_id).upload.run)
-    edit = Edit(seen, form.model_dump())
+    edit = FormEdit(seen, form.model_dump())
     try:
         with backend.editing(project):
             current = _correctable(backend, project, upload_id)
@@ -178,7 +178,7 @@ def _correction_form(
     backend: UsesBackend,
     project: NamedProject,
     upload_id: int,
-    edit: Edit,
+    edit: FormEdit,
     refusal: FlakeboardError | None = None,
 ) -> Response:
     run = get_run(backend, project, get_upload(backend, project, upload_id).upload.run)

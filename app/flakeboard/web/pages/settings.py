@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 
 from flakeboard.domain.access.callers import Caller, Need
-from flakeboard.domain.edits import ClashError, Edit, Values
+from flakeboard.domain.edits import ClashError, FormEdit, Values
 from flakeboard.domain.errors import FlakeboardError, InvalidError
 from flakeboard.domain.projects import MAX_WINDOW_DAYS, Project
 from flakeboard.domain.retention import MAX_RETENTION_DAYS, check_retention
@@ -30,7 +30,7 @@ router = APIRouter(prefix=PROJECT_PAGES)
 @router.get("/settings")
 def settings_page(request: Request, backend: UsesBackend, project: NamedProject) -> Response:
     current = _values(project)
-    return _page(request, backend, project, Edit(current, current))
+    return _page(request, backend, project, FormEdit(current, current))
 
 
 @router.post("/settings")
@@ -46,7 +46,7 @@ def save_settings(
 ) -> Response:
     """One form holds every panel, so that either Save saves them all."""
     typed = {"default_branch": default_branch, "window_days": window_days}
-    edit = Edit(seen, typed if retention_days is None else typed | {"retention_days": retention_days})
+    edit = FormEdit(seen, typed if retention_days is None else typed | {"retention_days": retention_days})
     try:
         with backend.editing(project):
             project = get_project(backend, project.name)
@@ -83,7 +83,11 @@ def _days(changes: Values, name: str) -> int | None:
 
 
 def _page(
-    request: Request, backend: Backend, project: Project, edit: Edit, refusal: FlakeboardError | None = None
+    request: Request,
+    backend: Backend,
+    project: Project,
+    edit: FormEdit,
+    refusal: FlakeboardError | None = None,
 ) -> Response:
     return render(
         request,

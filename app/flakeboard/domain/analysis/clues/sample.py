@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Ints, changes, combined, count, rows_where
-from flakeboard.domain.analysis.judgement import Judgement
 from flakeboard.domain.analysis.timeline import Timeline
+from flakeboard.domain.analysis.verdicts.judgement import JudgedHistory
 from flakeboard.domain.findings import ClueKind, RunCondition
 from flakeboard.domain.statistics import Table, excess_p
 
@@ -56,22 +56,22 @@ class Lead:
     run_condition: RunCondition | None = None
 
 
-def sample_of(test: int, judgement: Judgement) -> Sample:
-    trail = judgement.trail
+def sample_of(test: int, judgement: JudgedHistory) -> Sample:
+    history = judgement.history
     # Passes from before it began, or after it was fixed, would speak for whatever was usual then.
     period = judgement.period
     rows = period.start + rows_where(judgement.sample[period.start : period.stop])
-    if not (is_new := changes(trail.run[rows], trail.variant[rows])).all():
+    if not (is_new := changes(history.run[rows], history.variant[rows])).all():
         occasion = np.cumsum(is_new)
-        order = np.lexsort((~trail.failed[rows], occasion))  # a failure stands for its repeats
+        order = np.lexsort((~history.failed[rows], occasion))  # a failure stands for its repeats
         rows = rows[order[changes(occasion[order])]]
     # A side on which the test never fails can only make a difference between the sides look like a clue.
-    failing_sides = set(trail.local[rows[trail.failed[rows]]].tolist())
+    failing_sides = set(history.local[rows[history.failed[rows]]].tolist())
     if len(failing_sides) == 1:
-        rows = rows[trail.local[rows] == failing_sides.pop()]
-    columns = trail.upload, trail.variant, trail.series.start
+        rows = rows[history.local[rows] == failing_sides.pop()]
+    columns = history.upload, history.variant, history.series.start
     upload, variant, start = (column[rows].astype(np.int32) for column in columns)
-    return Sample(trail.timeline, test, upload, variant, start, trail.failed[rows])
+    return Sample(history.timeline, test, upload, variant, start, history.failed[rows])
 
 
 def counts(failed: Flags, within: Flags, outside: Flags) -> Table:
@@ -92,5 +92,5 @@ def chance(failed: Flags, lead: Lead, held: Sequence[Ints | Flags] = ()) -> floa
     stratum = combined(*lead.like_with_like, *held)
     masks = failed & lead.within, lead.within, failed & lead.outside, lead.outside
     tables = np.array([np.bincount(stratum[mask], minlength=stratum.max() + 1) for mask in masks]).T
-    telling = (tables[:, 1] > 0) & (tables[:, 3] > 0) & (tables[:, 0] + tables[:, 2] > 0)
-    return min(1.0, lead.tried * excess_p(sorted(map(tuple, tables[telling].tolist()))))
+    long_enough = (tables[:, 1] > 0) & (tables[:, 3] > 0) & (tables[:, 0] + tables[:, 2] > 0)
+    return min(1.0, lead.tried * excess_p(sorted(map(tuple, tables[long_enough].tolist()))))

@@ -13,7 +13,7 @@ from flakeboard.domain.analysis.clues.sample import LEAST_FAILURES, Lead, Sample
 from flakeboard.domain.analysis.clues.sticky import comes_in_streaks, sticky
 from flakeboard.domain.analysis.clues.time_of_day import clocks, time_of_day
 from flakeboard.domain.analysis.clues.together import Companions
-from flakeboard.domain.analysis.pace import Pace
+from flakeboard.domain.analysis.run_speed import RunSpeed
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.findings import Clue, ClueKind
 from flakeboard.domain.statistics import discovery_cutoff, share
@@ -23,12 +23,14 @@ from flakeboard.domain.wording import of_runs
 FALSE_DISCOVERIES = 0.02
 
 
-def find_clues(timeline: Timeline, pace: Pace, samples: Mapping[int, Sample]) -> dict[int, tuple[Clue, ...]]:
+def find_clues(
+    timeline: Timeline, run_speed: RunSpeed, samples: Mapping[int, Sample]
+) -> dict[int, tuple[Clue, ...]]:
     """Best first."""
     samples = {test: sample for test, sample in samples.items() if count(sample.failed) >= LEAST_FAILURES}
     if not samples:
         return {}
-    slowdown = np.exp(pace.load)
+    slowdown = np.exp(run_speed.load)
     busy, ordered = timeline.facts["load"].copy(), timeline.facts["in_order"].copy()
     hours, companions = clocks(timeline), Companions(samples)
 

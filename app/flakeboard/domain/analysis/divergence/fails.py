@@ -7,10 +7,10 @@ import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, any_in_group, changes, count
 from flakeboard.domain.analysis.divergence.contrast import Pair, contrast
-from flakeboard.domain.analysis.judgement import ALWAYS_FAILS_HERE, REGRESSION, Judgement
-from flakeboard.domain.analysis.same_code import may_be_edits
 from flakeboard.domain.analysis.thresholds import DAY
-from flakeboard.domain.analysis.trail import Trail
+from flakeboard.domain.analysis.verdicts.flake_evidence import may_be_edits
+from flakeboard.domain.analysis.verdicts.history import TestHistory
+from flakeboard.domain.analysis.verdicts.judgement import ALWAYS_FAILS_HERE, REGRESSION, JudgedHistory
 from flakeboard.domain.findings import Divergence, DivergenceKind
 from flakeboard.domain.origin import Env
 
@@ -22,43 +22,43 @@ SLACK = DAY
 FEW_CLEAN_RUNS = 40
 
 
-def fails(judgement: Judgement) -> list[Divergence]:
-    trail, standing = judgement.trail, judgement.trail_standing
+def fails(judgement: JudgedHistory) -> list[Divergence]:
+    history, standing = judgement.history, judgement.history_standing
     eligible = judgement.sample.copy()
     if (ended := judgement.period.ended) is not None:
         eligible[: ended + 1] = False
     eligible |= standing == ALWAYS_FAILS_HERE
     # Broken on one side alone is a difference between the sides. Broken on both is not.
     if (regressed := standing == REGRESSION).any():
-        for side in (trail.local, ~trail.local):
-            eligible = eligible | (side & regressed & any_in_group(trail.code, trail.passed & ~side))
+        for side in (history.local, ~history.local):
+            eligible = eligible | (side & regressed & any_in_group(history.code, history.passed & ~side))
     if judgement.proof is None:
-        eligible = eligible & ~(may_be_edits(trail) & trail.local & (standing != ALWAYS_FAILS_HERE))
-    comparable = _while_both_ran(trail) & changes(trail.run, trail.variant)
+        eligible = eligible & ~(may_be_edits(history) & history.local & (standing != ALWAYS_FAILS_HERE))
+    comparable = _while_both_ran(history) & changes(history.run, history.variant)
     eligible = eligible & comparable
-    rule = partial(_rule, trail.failed)
-    found = contrast(trail.timeline, trail.upload, eligible, rule)
-    unfinished = comparable & trail.local & ~judgement.sample & (standing != REGRESSION)
-    if count(eligible & trail.local) >= FEW_CLEAN_RUNS or not unfinished.any():
+    rule = partial(_rule, history.failed)
+    found = contrast(history.timeline, history.upload, eligible, rule)
+    unfinished = comparable & history.local & ~judgement.sample & (standing != REGRESSION)
+    if count(eligible & history.local) >= FEW_CLEAN_RUNS or not unfinished.any():
         return found
     # Work in progress can only add failures, so it is safe for showing that CI fails more.
     of_ci = [
         replace(each, summary=f"{each.summary} The local runs include work in progress.")
-        for each in contrast(trail.timeline, trail.upload, eligible | unfinished, rule)
+        for each in contrast(history.timeline, history.upload, eligible | unfinished, rule)
         if each.side == Env.CI
     ]
     return of_ci or found
 
 
-def _while_both_ran(trail: Trail) -> Flags:
-    moment = trail.timeline.lineage.moment[trail.upload]
-    sides = np.sort(moment[trail.local]), np.sort(moment[~trail.local])
+def _while_both_ran(history: TestHistory) -> Flags:
+    moment = history.timeline.lineage.moment[history.upload]
+    sides = np.sort(moment[history.local]), np.sort(moment[~history.local])
     if not all(map(len, sides)):
-        return np.zeros(len(trail), np.bool_)
+        return np.zeros(len(history), np.bool_)
     start, stop = max(side[0] for side in sides) - SLACK, min(side[-1] for side in sides) + SLACK
     covered: Flags = (start <= moment) & (moment <= stop)
     if not covered.all():
-        covered |= any_in_group(trail.code, trail.local) & any_in_group(trail.code, ~trail.local)
+        covered |= any_in_group(history.code, history.local) & any_in_group(history.code, ~history.local)
     return covered
 
 

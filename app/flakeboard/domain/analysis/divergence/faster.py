@@ -9,7 +9,7 @@ import numpy as np
 from flakeboard.domain.analysis.arrays import Flags, Floats, changes, median
 from flakeboard.domain.analysis.divergence.contrast import Pair, contrast_lately
 from flakeboard.domain.analysis.divergence.sides import Sides
-from flakeboard.domain.analysis.pace import SHORTEST
+from flakeboard.domain.analysis.run_speed import SHORTEST
 from flakeboard.domain.analysis.series import Series
 from flakeboard.domain.findings import Divergence, DivergenceKind
 from flakeboard.domain.wording import duration
@@ -38,12 +38,14 @@ class _Times:
 
 
 def faster(sides: Sides, series: Series) -> list[Divergence]:
-    timeline, pace, upload = sides.timeline, sides.pace, series.upload
+    timeline, run_speed, upload = sides.timeline, sides.run_speed, series.upload
     seconds = series.seconds.astype(np.float64)
     clock = np.log(np.maximum(seconds, _resolution(sides, series)))
-    slowness = np.where(np.isnan(pace.slowness[upload]), pace.machine[upload], pace.slowness[upload])
+    slowness = np.where(
+        np.isnan(run_speed.slowness[upload]), run_speed.machine[upload], run_speed.slowness[upload]
+    )
     # In a local run of a few tests, the first one pays for the set-up that a whole suite spreads thin.
-    slow = clock - np.nan_to_num(slowness) > pace.usual[timeline.slot[series.test]]
+    slow = clock - np.nan_to_num(slowness) > run_speed.usual[timeline.slot[series.test]]
     pays = timeline.local[upload] & ~sides.whole[upload] & (series.start == 0) & slow
     eligible = series.passed & (seconds >= 0) & sides.timed[upload] & ~pays
     eligible &= changes(timeline.run[upload], series.variant)

@@ -13,7 +13,7 @@ from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, distinct, uni
 from flakeboard.domain.analysis.cache import Batch
 from flakeboard.domain.analysis.divergence.faster import LEAST_SECONDS
 from flakeboard.domain.analysis.divergence.sides import AMPLE_RUNS, LEAST_RUNS, Sides
-from flakeboard.domain.analysis.pace import log_seconds
+from flakeboard.domain.analysis.run_speed import log_seconds
 from flakeboard.domain.analysis.summaries import PASSED, SKIPPED
 from flakeboard.domain.analysis.timeline import CACHED, Timeline
 from flakeboard.domain.findings import DivergenceKind
@@ -63,7 +63,7 @@ def screen(sides: Sides) -> Nominees:
             DivergenceKind.SKIPPED: int(skipped.sum()),
             DivergenceKind.MISSING: int(missing.sum()),
             DivergenceKind.FASTER: int(
-                (on_both & (faster | (sides.pace.usual >= math.log(LEAST_SECONDS)))).sum()
+                (on_both & (faster | (sides.run_speed.usual >= math.log(LEAST_SECONDS)))).sum()
             ),
             DivergenceKind.HOLLOW: int(hollow.sum()),
         },
@@ -87,16 +87,16 @@ def _present(timeline: Timeline, uploads: Flags) -> Flags:
 
 def _differs_in_time(sides: Sides, rows: Ints) -> Flags:
     passes, logs, slowness = np.zeros((3, len(sides.timeline.tests)))
-    machine = np.nan_to_num(sides.pace.machine)
+    machine = np.nan_to_num(sides.run_speed.machine)
     for batch in sides.timeline.attempts.batches(rows):
         timed, seconds = log_seconds(batch)
         slots = sides.timeline.slot.take(batch.test[timed])
         np.add.at(passes, slots, 1.0)
         np.add.at(logs, slots, seconds)
         np.add.at(slowness, slots, batch.spread(machine)[timed])
-    clock = logs / np.maximum(passes, 1) - sides.pace.usual
+    clock = logs / np.maximum(passes, 1) - sides.run_speed.usual
     adjusted = clock - slowness / np.maximum(passes, 1)
-    slower = sides.pace.usual + np.maximum(clock, 0)
+    slower = sides.run_speed.usual + np.maximum(clock, 0)
     same_way = (np.abs(adjusted) >= ADJUSTED_GAP) & (clock * np.sign(adjusted) >= CLOCK_GAP)
     stark = same_way | (np.abs(clock) >= 2 * ADJUSTED_GAP)
     differs: Flags = (passes >= LEAST_RUNS) & stark & (slower >= math.log(LEAST_SECONDS / 2))

@@ -14,8 +14,8 @@ from flakeboard.domain.analysis.divergence.missing import missing
 from flakeboard.domain.analysis.divergence.screen import screen
 from flakeboard.domain.analysis.divergence.sides import Sides
 from flakeboard.domain.analysis.divergence.skipped import skipped
-from flakeboard.domain.analysis.judgement import WORK_IN_PROGRESS, Judgement
 from flakeboard.domain.analysis.series import Series
+from flakeboard.domain.analysis.verdicts.judgement import WORK_IN_PROGRESS, JudgedHistory
 from flakeboard.domain.findings import Divergence, DivergenceKind
 from flakeboard.domain.statistics import discovery_cutoff
 
@@ -46,9 +46,12 @@ class DivergenceSearch:
         """By slot, the tests to examine even if they never failed."""
         return np.asarray(np.any(list(self._nominees.by_kind.values()), axis=0))
 
-    def examine(self, test: int, judgement: Judgement, cached: Ints) -> None:
+    def examine(self, test: int, judgement: JudgedHistory, cached: Ints) -> None:
         found = []
-        if count(judgement.trail.failed & (judgement.trail_standing != WORK_IN_PROGRESS)) >= LEAST_FAILURES:
+        if (
+            count(judgement.history.failed & (judgement.history_standing != WORK_IN_PROGRESS))
+            >= LEAST_FAILURES
+        ):
             self._compared[DivergenceKind.FAILS] += 1
             found += fails(judgement)
         rules: dict[DivergenceKind, Callable[[Sides, Series], list[Divergence]]] = {

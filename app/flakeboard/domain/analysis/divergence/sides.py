@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, any_in_group, distinct
-from flakeboard.domain.analysis.pace import Pace
+from flakeboard.domain.analysis.run_speed import RunSpeed
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.wording import plural
 
@@ -21,13 +21,13 @@ LARGE_RUN = 0.9
 @dataclass(frozen=True, slots=True)
 class Sides:
     timeline: Timeline
-    pace: Pace
+    run_speed: RunSpeed
     sound: Flags  # by upload: no outage
     timed: Flags  # by upload: sound, and its report has durations
     whole: Flags  # by upload: it belongs to a sound run of the whole suite that executed something
 
 
-def take_sides(timeline: Timeline, outage: Flags, pace: Pace) -> Sides | None:
+def take_sides(timeline: Timeline, outage: Flags, run_speed: RunSpeed) -> Sides | None:
     """None if there is nothing to compare."""
     if min(_runs(timeline)) < LEAST_RUNS:
         return None
@@ -36,7 +36,7 @@ def take_sides(timeline: Timeline, outage: Flags, pace: Pace) -> Sides | None:
     large = np.quantile(job_size[firsts[~timeline.local[firsts]]], LARGE_RUN)
     whole = (job_size >= WHOLE_SUITE * large) & ~np.isin(timeline.run, timeline.run[outage])
     whole &= any_in_group(timeline.job, _ran(timeline))
-    return Sides(timeline, pace, ~outage, ~outage & (timeline.seconds > 0), whole)
+    return Sides(timeline, run_speed, ~outage, ~outage & (timeline.seconds > 0), whole)
 
 
 def advice(timeline: Timeline) -> str | None:

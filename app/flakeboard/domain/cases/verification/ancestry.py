@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from flakeboard.domain.analysis.default_branch import is_proposal, is_queued
+from flakeboard.domain.analysis.lineage import is_proposal, is_queued
 from flakeboard.domain.cases.verification.proof import FixLocation
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Env, Origin

@@ -15,7 +15,7 @@ from flakeboard.domain.findings import ClueKind, DivergenceKind, RunCondition, S
 from flakeboard.domain.hazards.resources import matches
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Env
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 # A pass counts in a run with this share of the failing runs' tests: suites vary, but one file is too few.
 MIN_SUITE_SHARE = 0.25

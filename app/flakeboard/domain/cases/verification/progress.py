@@ -37,7 +37,7 @@ from flakeboard.domain.cases.verification.proof import (
     Uncounted,
     Verification,
 )
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.runners import cache_advice
 from flakeboard.domain.wording import WHERE, plural
 

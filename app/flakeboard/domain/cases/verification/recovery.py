@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from flakeboard.domain.analysis.rates import flake_rate
 from flakeboard.domain.analysis.result import Execution
+from flakeboard.domain.analysis.verdicts.rates import flake_rate
 from flakeboard.domain.cases.case import Case
 from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.cases.members import FAILURES, Member
@@ -17,7 +17,7 @@ from flakeboard.domain.cases.verification.ancestry import Fix
 from flakeboard.domain.cases.verification.progress import fix_name
 from flakeboard.domain.cases.verification.proof import Check, Verification
 from flakeboard.domain.findings import Assessment, DivergenceKind, Standing, Verdict
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.wording import plural, times
 
 

@@ -11,7 +11,7 @@ from flakeboard.domain.cases.case import Case, Stage
 from flakeboard.domain.cases.editing import evidence_for, missing_evidence
 from flakeboard.domain.cases.fields import FIELDS, FieldError, alternatives_to
 from flakeboard.domain.cases.merging import merge_warnings
-from flakeboard.domain.edits import ClashError, Edit, Values
+from flakeboard.domain.edits import ClashError, FormEdit, Values
 from flakeboard.domain.errors import FlakeboardError, NotFoundError
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.parameters import MAX_NUMBER
@@ -130,9 +130,9 @@ class CaseForm:
     def saw(self, case: Case, name: str) -> str:
         return str(self.seen.get(f"{name}:{case.id}", self.seen.get(name, stored_text(case, name))))
 
-    def edit_of(self, case: Case, typed: Mapping[str, str]) -> tuple[Edit, Values]:
+    def edit_of(self, case: Case, typed: Mapping[str, str]) -> tuple[FormEdit, Values]:
         """The edit, and what the case holds now."""
-        edit = Edit({name: self.saw(case, name) for name in typed}, typed)
+        edit = FormEdit({name: self.saw(case, name) for name in typed}, typed)
         return edit, {name: stored_text(case, name) for name in typed}
 
     @cached_property

@@ -16,7 +16,7 @@ from flakeboard.domain.analysis.thresholds import (
 from flakeboard.domain.analysis.timeline import Timeline
 
 
-class Attendance:
+class StopDetector:
     """Tests that ran in the same uploads get the same answer, so each is worked out once."""
 
     def __init__(self, timeline: Timeline) -> None:
@@ -87,7 +87,7 @@ def _misses_runs(timeline: Timeline, present: Ints, among: Flags) -> bool:
     return bool(missed >= MISSED_RUNS and missed > FAR_MORE * np.diff(places).max(initial=1))
 
 
-def find_stopped(timeline: Timeline, attendance: Attendance, slots: Ints) -> dict[int, datetime]:
+def find_stopped(timeline: Timeline, stops: StopDetector, slots: Ints) -> dict[int, datetime]:
     """Those of these tests that have stopped running, each with when it last ran."""
     absent = np.zeros(len(timeline.slot), np.bool_)
     absent[timeline.tests[slots]] = True
@@ -110,6 +110,6 @@ def find_stopped(timeline: Timeline, attendance: Attendance, slots: Ints) -> dic
     last_runs: dict[tuple[int, int], datetime | None] = {}  # tests that ran alike share their arrays
     for test, rows in executed.items():
         if (key := (id(rows), id(cached[test]))) not in last_runs:
-            has_stopped = attendance.has_stopped(unique(np.append(rows, cached[test])))
+            has_stopped = stops.has_stopped(unique(np.append(rows, cached[test])))
             last_runs[key] = timeline.uploads[rows[-1]].at if has_stopped else None
     return {test: at for test, rows in executed.items() if (at := last_runs[id(rows), id(cached[test])])}

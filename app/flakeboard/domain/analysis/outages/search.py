@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import NONE, Flags, count, distinct
-from flakeboard.domain.analysis.clusters import Victims, outside_clusters, victims_of
 from flakeboard.domain.analysis.lineage import TRUNK
-from flakeboard.domain.analysis.mass_failures import find_mass_failures
-from flakeboard.domain.analysis.narrow_outages import find_narrow_outages
+from flakeboard.domain.analysis.outages.clusters import Victims, outside_clusters, victims_of
+from flakeboard.domain.analysis.outages.mass_failures import find_mass_failures
+from flakeboard.domain.analysis.outages.narrow import find_narrow_outages
 from flakeboard.domain.analysis.result import Outage
 from flakeboard.domain.analysis.summaries import FAILED, PASSED, SKIPPED
 from flakeboard.domain.analysis.thresholds import INCIDENT_SECONDS, MASS_TESTS, NEARLY_ALL, SEVERAL_COMMITS
@@ -36,8 +36,8 @@ def describe_outage(timeline: Timeline, row: int) -> Outage:
     failing = failing[np.unique(attempts.test[failing], return_index=True)[1]]
     tests = distinct(attempts.test[attempts.outcome != SKIPPED])
     signatures = Counter([] if attempts.signature is None else attempts.signature[failing].tolist())
-    for mute in timeline.mute:
-        del signatures[mute]
+    for empty_signatures in timeline.empty_signatures:
+        del signatures[empty_signatures]
     texts = timeline.history.signatures
     commonest = min(signatures, key=lambda key: (-signatures[key], texts.get(key, "")), default=None)
     summary = f"{len(failing):,} of {plural(tests, 'test')} failed"

@@ -54,13 +54,15 @@ def _widespread(timeline: Timeline, massive: Flags) -> dict[int, list[_Burst]]:
     """For each signature that ever failed enough tests at once, its failures by job, oldest first."""
     failures = timeline.failures
     # Whoever re-runs one commit dozens of times is looking for just such rare failures.
-    telling = (~massive & ~timeline.lineage.much_rerun)[failures.upload]
+    long_enough = (~massive & ~timeline.lineage.much_rerun)[failures.upload]
     reasons = timeline.reason[failures.signature]
     signatures, tests, rows = (
-        column[telling].astype(np.intp) for column in (reasons, failures.test, failures.upload)
+        column[long_enough].astype(np.intp) for column in (reasons, failures.test, failures.upload)
     )
     pairs, sizes = np.unique(signatures * len(timeline) + timeline.job[rows], return_counts=True)
-    chosen = np.isin(signatures, np.setdiff1d(pairs[sizes >= NARROW_PLACES] // len(timeline), timeline.mute))
+    chosen = np.isin(
+        signatures, np.setdiff1d(pairs[sizes >= NARROW_PLACES] // len(timeline), timeline.empty_signatures)
+    )
     timeline.history.fetch_names(unique(tests[chosen]).tolist())
     found: dict[int, dict[int, _Burst]] = defaultdict(lambda: defaultdict(dict))
     columns = signatures, timeline.job[rows], tests, rows
@@ -129,11 +131,11 @@ def _not_the_codes_doing(timeline: Timeline, incidents: list[_Incident], signatu
 
 
 def _is_cleared(timeline: Timeline, incident: _Incident) -> bool:
-    cell = timeline.lineage.code * len(timeline) + timeline.peers
+    code_in_environment = timeline.lineage.code * len(timeline) + timeline.peers
     victims = np.array(sorted(incident.victims))
     cleared = np.zeros(len(victims), np.bool_)
-    for key in unique(cell[incident.uploads]):
-        some = [timeline.attempts[row] for row in np.flatnonzero(cell == key).tolist()]
+    for key in unique(code_in_environment[incident.uploads]):
+        some = [timeline.attempts[row] for row in np.flatnonzero(code_in_environment == key).tolist()]
         failed, passed = (
             np.isin(victims, np.concatenate([each.test[each.outcome == outcome] for each in some]))
             for outcome in (FAILED, PASSED)

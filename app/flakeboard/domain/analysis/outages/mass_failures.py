@@ -123,15 +123,15 @@ def _upload_counts(timeline: Timeline, row: int, rate: Floats) -> _Counts:
     attempts = timeline.attempts[row]
     slots = timeline.slot.take(attempts.test)
     # A test that mostly fails is expected to, and is left out on both sides.
-    telling: Flags = (rate[slots] <= MOST) & (attempts.outcome != SKIPPED)
-    places = np.flatnonzero(telling & (attempts.outcome == FAILED))
+    long_enough: Flags = (rate[slots] <= MOST) & (attempts.outcome != SKIPPED)
+    places = np.flatnonzero(long_enough & (attempts.outcome == FAILED))
     failed, firsts = np.unique(slots[places], return_index=True)
     signatures = (
         np.full(len(failed), NO_ID) if attempts.signature is None else attempts.signature[places[firsts]]
     )
-    executed = np.flatnonzero(np.bincount(slots[telling]))
-    said = timeline.reason[signatures[~np.isin(signatures, timeline.mute)]]
-    return _Counts(failed, said, executed, float(np.minimum(rate[slots[telling]], 1).sum()))
+    executed = np.flatnonzero(np.bincount(slots[long_enough]))
+    said = timeline.reason[signatures[~np.isin(signatures, timeline.empty_signatures)]]
+    return _Counts(failed, said, executed, float(np.minimum(rate[slots[long_enough]], 1).sum()))
 
 
 def _joined(shards: list[_Counts]) -> _Counts:

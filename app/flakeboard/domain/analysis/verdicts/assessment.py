@@ -1,56 +1,66 @@
-"""Everything that can be said of a test from its own executions."""
+"""Everything that can be said of a test from its own executions, and its latest ones as a strip of marks."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import Ints, count, rows_where
-from flakeboard.domain.analysis.judgement import STANDINGS, Judgement
-from flakeboard.domain.analysis.rates import flake_rate, onset_of, recent_rates, trend
+from flakeboard.domain.analysis.arrays import Flags, Ints, count, rows_where
 from flakeboard.domain.analysis.result import Execution
-from flakeboard.domain.analysis.stopped import Attendance
-from flakeboard.domain.analysis.strips import STRIP_LENGTH, mark_all
 from flakeboard.domain.analysis.summaries import FAILED, PASSED
 from flakeboard.domain.analysis.thresholds import FAR_MORE
 from flakeboard.domain.analysis.timeline import Timeline
-from flakeboard.domain.analysis.verdicts import no_longer_run_on, verdict_of, verdict_of_stand_in
-from flakeboard.domain.findings import Assessment, JudgedFailure, VariantRate, Verdict
+from flakeboard.domain.analysis.verdicts.judgement import OUTAGE, STANDINGS, WORK_IN_PROGRESS, JudgedHistory
+from flakeboard.domain.analysis.verdicts.rates import flake_rate, onset_of, recent_rates, trend
+from flakeboard.domain.analysis.verdicts.reasons import (
+    no_longer_run_on,
+    verdict_of,
+    verdict_of_collection_error,
+)
+from flakeboard.domain.analysis.verdicts.stopped import StopDetector
+from flakeboard.domain.findings import Assessment, JudgedFailure, Mark, VariantRate, Verdict
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 
 FAILURES_KEPT = 300
+STRIP_LENGTH = 30
+_LETTERS = np.array(
+    [ord(mark) for mark in (Mark.SKIPPED, Mark.PASSED, Mark.FAILED, Mark.PASSED_ON_RETRY)], np.uint8
+)
+_IS_SET_ASIDE = np.isin(np.arange(len(STANDINGS)), (OUTAGE, WORK_IN_PROGRESS))
 
 
-def is_stand_in(timeline: Timeline, test: int) -> bool:
+def is_collection_error(timeline: Timeline, test: int) -> bool:
     names = timeline.history.names.get(test)
-    return names is not None and names.stand_in
+    return names is not None and names.is_collection_error
 
 
-def assess(test: int, judgement: Judgement, attendance: Attendance, cached: Ints) -> Assessment:
-    series, trail, sample = judgement.series, judgement.trail, judgement.sample
-    timeline = trail.timeline
+def assess(test: int, judgement: JudgedHistory, stops: StopDetector, cached: Ints) -> Assessment:
+    series, history, sample = judgement.series, judgement.history, judgement.sample
+    timeline = history.timeline
     # Some runners report a package's set-up when it passes too, and then it is a test like any other.
-    stand_in = is_stand_in(timeline, test) and len(trail) > 0 and not series.passed.any()
+    collection_error = is_collection_error(timeline, test) and len(history) > 0 and not series.passed.any()
     onset = onset_of(judgement)
     verdict, reason, breakage = (
-        verdict_of_stand_in(judgement) if stand_in else verdict_of(judgement, onset, cached=len(cached) > 0)
+        verdict_of_collection_error(judgement)
+        if collection_error
+        else verdict_of(judgement, onset, cached=len(cached) > 0)
     )
     executed = series.upload[series.failed | series.passed]
     failures = rows_where(series.failed)[-FAILURES_KEPT:]
-    rate = flake_rate(count(trail.failed & sample), count(sample), len(executed) - count(sample))
+    rate = flake_rate(count(history.failed & sample), count(sample), len(executed) - count(sample))
     local = timeline.local[series.upload]
     in_ci, locally = rows_where(~local)[-STRIP_LENGTH:], rows_where(local)[-STRIP_LENGTH:]
     recent = np.concatenate([in_ci, locally])
     marks = mark_all(series.failed[recent], series.passed[recent], judgement.standing[recent])
-    recent_rate, variants = (None, ()) if stand_in else recent_rates(judgement)
-    stopped_running = not stand_in and attendance.has_stopped(np.sort(np.append(executed, cached)))
+    recent_rate, variants = (None, ()) if collection_error else recent_rates(judgement)
+    stopped_running = not collection_error and stops.has_stopped(np.sort(np.append(executed, cached)))
 
     columns = series.upload, series.variant, series.signature, judgement.standing
     return Assessment(
         verdict=verdict,
         reason=reason,
-        flake_rate=None if stand_in else rate,
-        trend=() if stand_in else trend(trail.at[sample], trail.failed[sample]),
+        flake_rate=None if collection_error else rate,
+        trend=() if collection_error else trend(history.at[sample], history.failed[sample]),
         breakage=breakage,
         failures=tuple(
             JudgedFailure(
@@ -68,7 +78,7 @@ def assess(test: int, judgement: Judgement, attendance: Attendance, cached: Ints
         recent_rate=recent_rate,
         variants=variants,
         worst_variant=_far_worse(variants),
-        stopped_variants=() if stand_in or stopped_running else no_longer_run_on(judgement),
+        stopped_variants=() if collection_error or stopped_running else no_longer_run_on(judgement),
         onset=onset,
         stopped_flaking=verdict is Verdict.STABLE and judgement.period.ended is not None,
     )
@@ -80,8 +90,8 @@ def _far_worse(variants: Sequence[VariantRate]) -> VariantRate | None:
     return None
 
 
-def executions_of(judgement: Judgement) -> list[Execution]:
-    series, timeline = judgement.series, judgement.trail.timeline
+def executions_of(judgement: JudgedHistory) -> list[Execution]:
+    series, timeline = judgement.series, judgement.history.timeline
     outcomes = tuple(Outcome)
     executions = []
     columns = series.upload, series.variant, series.first, series.last, series.seconds, series.assertions
@@ -118,3 +128,19 @@ def _signatures(attempts: Attempts, start: int, retries: int) -> tuple[int, ...]
     return (
         (NO_ID,) * len(failed) if attempts.signature is None else tuple(attempts.signature[failed].tolist())
     )
+
+
+def marks(executions: Sequence[Execution]) -> str:
+    """The marks of the latest executions, oldest first. Give it those of one env: mixing hides streaks."""
+    latest = executions[-STRIP_LENGTH:]
+    return mark_all(
+        np.array([Outcome.FAILED in (each.first, each.last) for each in latest], np.bool_),
+        np.array([Outcome.PASSED in (each.first, each.last) for each in latest], np.bool_),
+        np.array([STANDINGS.index(each.standing) for each in latest], np.intp),
+    )
+
+
+def mark_all(failed: Flags, passed: Flags, standing: Ints) -> str:
+    letters = _LETTERS[2 * failed + passed]
+    letters[failed & _IS_SET_ASIDE[standing]] = ord(Mark.SET_ASIDE)
+    return letters.tobytes().decode()

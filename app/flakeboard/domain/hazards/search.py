@@ -11,14 +11,14 @@ import numpy as np
 from flakeboard.domain.analysis.arrays import NONE
 from flakeboard.domain.analysis.result import Analysis
 from flakeboard.domain.analysis.timeline import Timeline
-from flakeboard.domain.analysis.verdicts import assess_quiet
+from flakeboard.domain.analysis.verdicts.reasons import assess_quiet
 from flakeboard.domain.findings import Assessment, Hazard, HazardKind
 from flakeboard.domain.hazards.naming import random_names, scratch_folders
 from flakeboard.domain.hazards.observations import parse_observation
 from flakeboard.domain.hazards.resources import hazards_of
 from flakeboard.domain.history import Attempts, Integers, Upload
 from flakeboard.domain.origin import Env
-from flakeboard.domain.reading import Outcome
+from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.wording import WHERE
 
 # A machine that has not run a test for this long no longer speaks for it, nor does a deleted test.
@@ -43,7 +43,7 @@ _Place = tuple[Env, str | None, str | None]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class _Run:
+class _ObservedRun:
     """One test's observed attempts in one upload. Tests that did the same share the object."""
 
     upload: Upload
@@ -51,17 +51,17 @@ class _Run:
     passed: bool
 
 
-_Story = tuple[tuple[_Run, ...], ...]  # a test's latest runs in each place, newest first
+_RecentRuns = tuple[tuple[_ObservedRun, ...], ...]  # a test's latest runs in each place, newest first
 
 
-def has_ceased(sightings: Sequence[bool]) -> bool:
-    """Whether a hazard has been absent for longer than its own rhythm explains. The newest run comes first.
+def has_ceased(seen: Sequence[bool]) -> bool:
+    """Whether a hazard has been absent for longer than its own rate explains. The newest run comes first.
 
     What a test did every time is cleared by one run without it, and what it did one time in eight by 23.
     """
-    silence = sightings.index(True)
-    span = len(sightings) - silence - sightings[::-1].index(True)  # from the first sighting to the last
-    rate = (sum(sightings) - 1) / (span - 1) if span > 1 else 1
+    silence = seen.index(True)
+    span = len(seen) - silence - seen[::-1].index(True)  # from the first run that showed it to the last
+    rate = (sum(seen) - 1) / (span - 1) if span > 1 else 1
     return (1 - rate) ** silence < CHANCE_OF_SILENCE
 
 
@@ -70,7 +70,7 @@ def gravity(kind: HazardKind) -> int:
     return _GRAVEST_FIRST.index(kind)
 
 
-def sightings_of(hazard: Hazard) -> str:
+def where_seen(hazard: Hazard) -> str:
     """The last sentence of its summary, for showing where its kind and resource go without saying."""
     return hazard.summary[hazard.summary.rfind(_SEEN_IN) :]
 
@@ -94,13 +94,13 @@ def find_hazards(
     """
     shown = _hazards_by_record(timeline, allowed)
     suspects = _runs_of_suspects(timeline, shown, allowed) if any(shown.values()) else {}
-    stories = {test: tuple(map(tuple, places.values())) for test, places in suspects.items()}
-    # A fixture that every test uses gives thousands of them one story, which is judged once.
-    steady = {story: _without_random_names(story, worked_on) for story in set(stories.values())}
-    runs = {run for story in steady.values() for runs in story for run in runs}
+    recent_by_test = {test: tuple(map(tuple, places.values())) for test, places in suspects.items()}
+    # A fixture that every test uses gives thousands of them the same runs, which are judged once.
+    steady = {recent: _without_random_names(recent, worked_on) for recent in set(recent_by_test.values())}
+    runs = {run for recent in steady.values() for runs in recent for run in runs}
     folders = scratch_folders({path for run in runs for path in _written(run, worked_on)})
-    found = {story: _standing(_renamed(named, folders)) for story, named in steady.items()}
-    return {test: hazards for test, story in stories.items() if (hazards := found[story])}
+    found = {recent: _current(_renamed(named, folders)) for recent, named in steady.items()}
+    return {test: hazards for test, recent in recent_by_test.items() if (hazards := found[recent])}
 
 
 def _hazards_by_record(timeline: Timeline, allowed: Sequence[str]) -> dict[int, _Shown]:
@@ -116,7 +116,7 @@ def _hazards_by_record(timeline: Timeline, allowed: Sequence[str]) -> dict[int, 
 
 def _runs_of_suspects(
     timeline: Timeline, shown: Mapping[int, _Shown], allowed: Sequence[str]
-) -> dict[int, dict[_Place, list[_Run]]]:
+) -> dict[int, dict[_Place, list[_ObservedRun]]]:
     """The latest runs in each place, newest first, of every test that has lately shown a hazard."""
     hazardous = {record for record, hazards in shown.items() if hazards}
     records = timeline.contents["observations"]
@@ -134,7 +134,7 @@ def _runs_of_suspects(
     observed = observed[at.max(initial=0) - at <= RECENT.total_seconds()]
     suspects = np.unique(np.frombuffer(b"".join(set(suspects_in[observed].tolist())), np.int32))
 
-    runs: dict[int, dict[_Place, list[_Run]]] = defaultdict(lambda: defaultdict(list))
+    runs: dict[int, dict[_Place, list[_ObservedRun]]] = defaultdict(lambda: defaultdict(list))
     wanted_in: dict[_Place, set[int]] = {}
     for row in observed.tolist():
         upload = timeline.uploads[row]
@@ -156,32 +156,34 @@ def _records(attempts: Attempts) -> Integers:
 
 def _runs_in(
     upload: Upload, attempts: Attempts, wanted: set[int], shown: Mapping[int, _Shown]
-) -> Iterator[tuple[int, _Run]]:
+) -> Iterator[tuple[int, _ObservedRun]]:
     rows = np.isin(attempts.test, list(wanted), kind="table")
     columns = (attempts.test, attempts.outcome, _records(attempts))
-    run_of = cache(lambda observation, outcome: _Run(upload, shown[observation], outcome == Outcome.PASSED))
-    runs: dict[int, _Run] = {}
+    run_of = cache(
+        lambda observation, outcome: _ObservedRun(upload, shown[observation], outcome == Outcome.PASSED)
+    )
+    runs: dict[int, _ObservedRun] = {}
     for test, outcome, observation in zip(*(column[rows].tolist() for column in columns), strict=True):
         if observation in shown:
             run = run_of(observation, outcome)
             if earlier := runs.get(test):
-                run = _Run(upload, {**earlier.shown, **run.shown}, earlier.passed or run.passed)
+                run = _ObservedRun(upload, {**earlier.shown, **run.shown}, earlier.passed or run.passed)
             runs[test] = run
     yield from runs.items()
 
 
-def _written(run: _Run, but_for: Collection[str]) -> list[str]:
+def _written(run: _ObservedRun, but_for: Collection[str]) -> list[str]:
     return [path for kind, path in run.shown if kind is HazardKind.WRITES_LIVE_STATE and path not in but_for]
 
 
-def _without_random_names(story: _Story, worked_on: Collection[str]) -> _Story:
-    return _renamed(story, random_names([_written(run, worked_on) for runs in story for run in runs]))
+def _without_random_names(recent: _RecentRuns, worked_on: Collection[str]) -> _RecentRuns:
+    return _renamed(recent, random_names([_written(run, worked_on) for runs in recent for run in runs]))
 
 
-def _renamed(story: _Story, names: Mapping[str, str]) -> _Story:
+def _renamed(recent: _RecentRuns, names: Mapping[str, str]) -> _RecentRuns:
     """A hazard's summary still gives a file that was written."""
 
-    def renamed(run: _Run) -> _Run:
+    def renamed(run: _ObservedRun) -> _ObservedRun:
         hazards = (
             replace(each, resource=names[each.resource])
             if each.kind is HazardKind.WRITES_LIVE_STATE and each.resource in names
@@ -190,10 +192,10 @@ def _renamed(story: _Story, names: Mapping[str, str]) -> _Story:
         )
         return replace(run, shown={(each.kind, each.resource): each for each in hazards})
 
-    return tuple(tuple(map(renamed, runs)) for runs in story) if names else story
+    return tuple(tuple(map(renamed, runs)) for runs in recent) if names else recent
 
 
-def _standing(places: _Story) -> tuple[Hazard, ...]:
+def _current(places: _RecentRuns) -> tuple[Hazard, ...]:
     every = sorted((run for runs in places for run in runs), key=lambda run: (run.upload.at, run.upload.id))
     latest = {key: hazard for run in every for key, hazard in run.shown.items()}
     standing = [
@@ -202,13 +204,13 @@ def _standing(places: _Story) -> tuple[Hazard, ...]:
     return tuple(sorted(standing, key=lambda hazard: (gravity(hazard.kind), hazard.resource)))
 
 
-def _stands(key: _Key, runs: Sequence[_Run]) -> bool:
+def _stands(key: _Key, runs: Sequence[_ObservedRun]) -> bool:
     # A test that failed or was skipped may not have got that far, so only a pass can show that it stopped.
-    sightings = [key in run.shown for run in runs if run.passed or key in run.shown]
-    return any(sightings) and not has_ceased(sightings)
+    seen = [key in run.shown for run in runs if run.passed or key in run.shown]
+    return any(seen) and not has_ceased(seen)
 
 
-def _with_evidence(hazard: Hazard, runs: Sequence[_Run]) -> Hazard:
+def _with_evidence(hazard: Hazard, runs: Sequence[_ObservedRun]) -> Hazard:
     showing = [run.upload for run in runs if (hazard.kind, hazard.resource) in run.shown]
     counts: list[str] = []
     for env, where in WHERE.items():

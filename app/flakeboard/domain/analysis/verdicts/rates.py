@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, any_in_group, count, rows_where
-from flakeboard.domain.analysis.judgement import Judgement
-from flakeboard.domain.analysis.periods import Period
-from flakeboard.domain.analysis.streaks import Odds, weights
-from flakeboard.domain.analysis.strips import STRIP_LENGTH
 from flakeboard.domain.analysis.thresholds import DAY, PRIOR_RATE, UNLIKELY
+from flakeboard.domain.analysis.verdicts.assessment import STRIP_LENGTH
+from flakeboard.domain.analysis.verdicts.judgement import JudgedHistory
+from flakeboard.domain.analysis.verdicts.periods import Period
+from flakeboard.domain.analysis.verdicts.streaks import StreakOdds, weights
 from flakeboard.domain.findings import FlakeRate, Onset, RecentRate, TrendPoint, VariantRate
 from flakeboard.domain.statistics import share, wilson
 
@@ -25,13 +25,13 @@ def flake_rate(failures: int, runs: int, set_aside: int) -> FlakeRate | None:
     return FlakeRate(failures / runs, *wilson(failures, runs), failures, runs, set_aside)
 
 
-def recent_rates(judgement: Judgement) -> tuple[RecentRate | None, tuple[VariantRate, ...]]:
+def recent_rates(judgement: JudgedHistory) -> tuple[RecentRate | None, tuple[VariantRate, ...]]:
     """Of the test as a whole, and in each variant that still runs it, worst first."""
-    trail = judgement.trail
-    if not (judgement.sample & trail.failed).any():
+    history = judgement.history
+    if not (judgement.sample & history.failed).any():
         return None, ()
     rows = rows_where(judgement.sample)
-    variant, failed = trail.variant[rows], trail.failed[rows]
+    variant, failed = history.variant[rows], history.failed[rows]
     runs, failures = np.bincount(variant), np.bincount(variant, failed)
     variants = rows_where(runs > 0).tolist()
     running = [each for each in variants if each not in judgement.stopped_variants]
@@ -45,7 +45,7 @@ def recent_rates(judgement: Judgement) -> tuple[RecentRate | None, tuple[Variant
     overall = _recent(sums.sum(axis=0), PRIOR_RATE)
     own = [_recent(each, overall.value) for each in sums] if len(sums) > 1 else [overall]
     rates = [
-        VariantRate(trail.timeline.variants[each], recent, int(failures[each]), int(runs[each]))
+        VariantRate(history.timeline.variants[each], recent, int(failures[each]), int(runs[each]))
         for each, recent in zip(running, own, strict=False)
     ]
     return overall, tuple(sorted(rates, key=lambda each: -each.recent.value))
@@ -76,26 +76,26 @@ def _runs_back(variant: Ints) -> Ints:
     return back
 
 
-def onset_of(judgement: Judgement) -> Onset | None:
-    trail, row = judgement.trail, judgement.period.onset
+def onset_of(judgement: JudgedHistory) -> Onset | None:
+    history, row = judgement.history, judgement.period.onset
     if row is None or judgement.period.ended is not None:
         return None
     rows = rows_where(judgement.sample)
     before, since = rows[rows < row], rows[rows >= row]
-    earlier, later = (share(count(trail.failed[some]), len(some)) for some in (before, since))
+    earlier, later = (share(count(history.failed[some]), len(some)) for some in (before, since))
     # A flake does not fail at its first chance, so it may be older than the last few passes.
-    lucky = math.ceil(math.log(UNLIKELY) / math.log1p(-Odds(later.count, later.runs).rate))
-    good, bad = before[:-lucky], since[trail.failed[since]]
+    lucky = math.ceil(math.log(UNLIKELY) / math.log1p(-StreakOdds(later.count, later.runs).rate))
+    good, bad = before[:-lucky], since[history.failed[since]]
 
     def commit(some: Ints, which: int) -> str | None:
-        landed = some[trail.on_trunk[some]]
+        landed = some[history.on_trunk[some]]
         if not len(landed):
             return None
-        ordered = landed[trail.position[landed].argsort(kind="stable")]
-        return trail.timeline.uploads[int(trail.upload[ordered[which]])].origin.commit
+        ordered = landed[history.position[landed].argsort(kind="stable")]
+        return history.timeline.uploads[int(history.upload[ordered[which]])].origin.commit
 
     last_good, first_bad = commit(good, -1), commit(bad, 0)
-    at = trail.timeline.uploads[trail.upload[row]].at
+    at = history.timeline.uploads[history.upload[row]].at
     return Onset(at, None if last_good == first_bad else last_good, first_bad, earlier, later)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Ints, unique
-from flakeboard.domain.analysis.mass_failures import MassFailure
+from flakeboard.domain.analysis.outages.mass_failures import MassFailure
 from flakeboard.domain.analysis.thresholds import (
     AGREEMENT,
     ANY_SHARE,

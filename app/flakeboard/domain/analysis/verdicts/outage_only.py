@@ -7,13 +7,12 @@ from itertools import starmap
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Ints, distinct
-from flakeboard.domain.analysis.assessment import FAILURES_KEPT
-from flakeboard.domain.analysis.judgement import OUTAGE
-from flakeboard.domain.analysis.rates import flake_rate
 from flakeboard.domain.analysis.series import ATTEMPTS_AT_ONCE, Pick, gather, picks_of
-from flakeboard.domain.analysis.strips import STRIP_LENGTH, mark_all
 from flakeboard.domain.analysis.summaries import PASSED
 from flakeboard.domain.analysis.timeline import CACHED, Timeline
+from flakeboard.domain.analysis.verdicts.assessment import FAILURES_KEPT, STRIP_LENGTH, mark_all
+from flakeboard.domain.analysis.verdicts.judgement import OUTAGE
+from flakeboard.domain.analysis.verdicts.rates import flake_rate
 from flakeboard.domain.findings import Assessment, FlakeRate, JudgedFailure, Standing, Verdict
 from flakeboard.domain.wording import times
 
@@ -21,7 +20,7 @@ _Strip = tuple[str, int]  # its marks, and the latest upload in it that executed
 _BLANK = ("", 0)
 
 
-def assess_bystanders(timeline: Timeline, outage: Flags, slots: Ints) -> dict[int, Assessment]:
+def assess_outage_only(timeline: Timeline, outage: Flags, slots: Ints) -> dict[int, Assessment]:
     at_once = ATTEMPTS_AT_ONCE // (STRIP_LENGTH + distinct(timeline.run[outage])) + 1
     assessments: dict[int, Assessment] = {}
     for start in range(0, len(slots), at_once):

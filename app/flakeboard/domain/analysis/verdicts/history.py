@@ -12,7 +12,7 @@ from flakeboard.domain.analysis.timeline import Timeline
 _SHARED = 64  # more than the shards of a run
 
 
-class Trail:
+class TestHistory:
     """A test's series without its skips and without outages, oldest first. No column is ever written to."""
 
     upload: Ints
@@ -28,8 +28,8 @@ class Trail:
     position: Ints
     branch: Ints
     on_trunk: Flags
-    lane: Ints  # equal for one variant, in CI or on one machine, where the same code should do the same
-    cell: Ints  # equal for the same code in one lane
+    environment: Ints  # one variant, in CI or on one machine: there the same code should do the same
+    code_in_environment: Ints  # equal for the same code in one environment
 
     def __init__(self, timeline: Timeline, series: Series) -> None:
         self.timeline = timeline
@@ -50,15 +50,15 @@ class Trail:
         return len(self.upload)
 
     @cached_property
-    def cell_passed(self) -> Flags:
-        return any_in_group(self.cell, self.passed)
+    def passed_in_environment(self) -> Flags:
+        return any_in_group(self.code_in_environment, self.passed)
 
     @cached_property
     def passed_since(self) -> Flags:
-        """Whether the same code passed in its lane in this run or a later one."""
-        latest = np.full(self.cell.max(initial=0) + 1, NONE)
-        latest[self.cell[self.passed]] = self.run[self.passed]  # the last one stays
-        passed: Flags = latest[self.cell] >= self.run
+        """Whether the same code passed in its environment in this run or a later one."""
+        latest = np.full(self.code_in_environment.max(initial=0) + 1, NONE)
+        latest[self.code_in_environment[self.passed]] = self.run[self.passed]  # the last one stays
+        passed: Flags = latest[self.code_in_environment] >= self.run
         return passed
 
     @cached_property
@@ -74,6 +74,10 @@ def _columns(timeline: Timeline, upload: Ints, variant: Ints) -> dict[str, Ints 
         name: getattr(timeline.lineage, name)[upload]
         for name in ("unsure", "code", "line", "position", "branch")
     }
-    lane = combined(facts["place"], variant)
-    derived = {"on_trunk": facts["line"] == TRUNK, "lane": lane, "cell": combined(facts["code"], lane)}
+    environment = combined(facts["place"], variant)
+    derived = {
+        "on_trunk": facts["line"] == TRUNK,
+        "environment": environment,
+        "code_in_environment": combined(facts["code"], environment),
+    }
     return facts | derived | {"upload": upload, "variant": variant}

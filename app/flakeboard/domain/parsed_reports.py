@@ -63,8 +63,8 @@ class Identities:
         return map(self.__getitem__, range(len(self)))
 
     def names_at(self, position: int) -> TestName:
-        suite, classname, file, stand_in, occurrence = self.places[position]
-        return TestName(suite, classname, self.names[position], file, stand_in, occurrence)
+        suite, classname, file, collection_error, occurrence = self.places[position]
+        return TestName(suite, classname, self.names[position], file, collection_error, occurrence)
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +97,7 @@ class ReadSuite:
 
 
 @dataclass(slots=True)
-class Reading:
+class ParsedReports:
     """Attempts as columns, in the order of execution as far as the reports show it.
 
     `test`, `outcome`, `seconds` and `retry` have one entry for each attempt. The dictionaries are keyed by

@@ -19,7 +19,7 @@ _ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, slots=True)
-class Pace:
+class RunSpeed:
     """All are natural logarithms, and NaN where unknown."""
 
     usual: Floats  # by slot: the test's mean seconds, in CI if it passes there
@@ -38,18 +38,18 @@ def log_seconds(batch: Batch) -> tuple[Flags, Floats]:
     return timed, np.log(np.maximum(batch.seconds[timed], SHORTEST), dtype=np.float64)
 
 
-def measure_pace(timeline: Timeline, outage: Flags) -> Pace:
+def measure_run_speed(timeline: Timeline, outage: Flags) -> RunSpeed:
     timed = ~outage & (timeline.seconds > 0)
     in_ci, locally = (_means(timeline, timed, local=side) for side in (False, True))
     usual = np.where(np.isnan(in_ci), locally, in_ci)
-    telling = np.full(len(timeline.slot), np.nan, np.float32)
-    telling[timeline.tests] = np.where(usual >= math.log(TIMED_SECONDS), np.exp(usual), np.nan)
+    long_enough = np.full(len(timeline.slot), np.nan, np.float32)
+    long_enough[timeline.tests] = np.where(usual >= math.log(TIMED_SECONDS), np.exp(usual), np.nan)
 
     slowness = np.full(len(timeline), np.nan)
     for start in range(0, len(timeline), _ROWS_AT_ONCE):
         tests, seconds = timed_passes(timeline.contents[start : start + _ROWS_AT_ONCE])
         slowness[start : start + len(tests)] = np.log(
-            _medians(np.maximum(seconds, SHORTEST) / telling[tests])
+            _medians(np.maximum(seconds, SHORTEST) / long_enough[tests])
         )
     slowness[~timed] = np.nan
 
@@ -57,7 +57,7 @@ def measure_pace(timeline: Timeline, outage: Flags) -> Pace:
     for peers in unique(timeline.peers[~np.isnan(slowness)]):
         rows = timeline.peers == peers
         machine[rows] = median(slowness[rows & ~np.isnan(slowness)])
-    return Pace(usual, slowness, machine)
+    return RunSpeed(usual, slowness, machine)
 
 
 def _medians(table: Floats) -> Floats:
