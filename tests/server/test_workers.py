@@ -166,7 +166,7 @@ def test_workers_outlive_a_signal_to_the_group_but_not_a_killed_server(server):
     workers = workers_of(server.process)
     for worker in workers:
         worker.send_signal(signal.SIGTERM)
-    server.project().run({"test_pay": "pass"})
+    server.project().run({"test_pay": "retry"})
     server.project().tests()
     assert [has_ended(worker) for worker in workers] == [False, False]
     children = psutil.Process(server.process.pid).children()

@@ -128,7 +128,9 @@ def history_of(parts, default_branch=None, collection_errors=()):
         received = START + timedelta(days=40, seconds=number)
         uploads.append(Upload(number, run, part.origin, received, variants, True, part.marked_outage))
     names = {
-        test: TestName("suite", name.rpartition("::")[0] or "module", name, stand_in=name in collection_errors)
+        test: TestName(
+            "suite", name.rpartition("::")[0] or "module", name, stand_in=name in collection_errors
+        )
         for name, test in tests.items()
     }
     texts = {key: text for text, key in signatures.items()}

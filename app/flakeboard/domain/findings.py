@@ -66,6 +66,9 @@ class Standing(StrEnum):
     ALWAYS_FAILS_HERE = "always_fails_here"  # a variant or a machine on which it never passes
 
 
+STRIP_LENGTH = 30
+
+
 class Mark(StrEnum):
     """One execution in a strip of history."""
 

@@ -17,12 +17,11 @@ from flakeboard.domain.analysis.verdicts.reasons import (
     verdict_of_collection_error,
 )
 from flakeboard.domain.analysis.verdicts.stopped import StopDetector
-from flakeboard.domain.findings import Assessment, JudgedFailure, Mark, VariantRate, Verdict
+from flakeboard.domain.findings import STRIP_LENGTH, Assessment, JudgedFailure, Mark, VariantRate, Verdict
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts
 from flakeboard.domain.parsed_reports import Outcome
 
 FAILURES_KEPT = 300
-STRIP_LENGTH = 30
 _LETTERS = np.array(
     [ord(mark) for mark in (Mark.SKIPPED, Mark.PASSED, Mark.FAILED, Mark.PASSED_ON_RETRY)], np.uint8
 )

@@ -10,10 +10,10 @@ from flakeboard.domain.analysis.arrays import Flags, Ints, distinct
 from flakeboard.domain.analysis.series import ATTEMPTS_AT_ONCE, Pick, gather, picks_of
 from flakeboard.domain.analysis.summaries import PASSED
 from flakeboard.domain.analysis.timeline import CACHED, Timeline
-from flakeboard.domain.analysis.verdicts.assessment import FAILURES_KEPT, STRIP_LENGTH, mark_all
+from flakeboard.domain.analysis.verdicts.assessment import FAILURES_KEPT, mark_all
 from flakeboard.domain.analysis.verdicts.judgement import OUTAGE
 from flakeboard.domain.analysis.verdicts.rates import flake_rate
-from flakeboard.domain.findings import Assessment, FlakeRate, JudgedFailure, Standing, Verdict
+from flakeboard.domain.findings import STRIP_LENGTH, Assessment, FlakeRate, JudgedFailure, Standing, Verdict
 from flakeboard.domain.wording import times
 
 _Strip = tuple[str, int]  # its marks, and the latest upload in it that executed the test

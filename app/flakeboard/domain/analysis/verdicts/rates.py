@@ -8,11 +8,10 @@ import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, any_in_group, count, rows_where
 from flakeboard.domain.analysis.thresholds import DAY, PRIOR_RATE, UNLIKELY
-from flakeboard.domain.analysis.verdicts.assessment import STRIP_LENGTH
 from flakeboard.domain.analysis.verdicts.judgement import JudgedHistory
 from flakeboard.domain.analysis.verdicts.periods import Period
 from flakeboard.domain.analysis.verdicts.streaks import StreakOdds, weights
-from flakeboard.domain.findings import FlakeRate, Onset, RecentRate, TrendPoint, VariantRate
+from flakeboard.domain.findings import STRIP_LENGTH, FlakeRate, Onset, RecentRate, TrendPoint, VariantRate
 from flakeboard.domain.statistics import share, wilson
 
 # A point is one UTC day, or as many as keep a long window within this number of points.
