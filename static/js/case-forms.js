@@ -27,7 +27,7 @@ async function ask(address, body) {
     if (response.ok && response.headers.get("Content-Type")?.includes("json")) return { done: await response.json() };
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     const form = page.querySelector(".case-form");
-    if (!form) toast(page.querySelector("#error .soft")?.textContent ?? `The server answered ${response.status}. Try again.`);
+    if (!form) toast(page.querySelector("#error-page .soft")?.textContent ?? `The server answered ${response.status}. Try again.`);
     return { form };
   } catch {
     toast("The server did not answer. Check the connection and try again.");

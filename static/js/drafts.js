@@ -85,7 +85,7 @@ addEventListener("submit", ({ target: form, defaultPrevented }) => {
 });
 
 // The page after a form says how it went. After an error, or none at all, the draft is all that is left of it.
-const failed = document.querySelector("#error, [data-refusal], [aria-invalid]") || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+const failed = document.querySelector("#error-page, [data-refusal], [aria-invalid]") || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
 if (!failed) sessionStorage.removeItem(sessionStorage.getItem(SENT));
 sessionStorage.removeItem(SENT);
 

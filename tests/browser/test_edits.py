@@ -150,7 +150,7 @@ def twice(page, button):
     with page.expect_navigation():
         page.get_by_role("button", name=button).click()
     page.unroute("**")
-    expect(page.locator("#error")).to_have_count(0)
+    expect(page.locator("#error-page")).to_have_count(0)
     return dropped[0]
 
 
