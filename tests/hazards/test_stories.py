@@ -1,5 +1,6 @@
 """The kiln suite, really run under the probe: each story is found, and gone after its fix."""
 
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from tests.support.databases import sqlite_only
 from tests.support.probing import Workspace
 
 pytestmark = sqlite_only
+TIME_STAMP = re.compile(rb' timestamp="[^"]*"')
 
 
 @pytest.fixture
@@ -98,9 +100,9 @@ def test_a_hollow_test(api, kiln):
         in_ci = report_of(kiln, "tests/test_supervisor.py", fix=fix)
         rig(kiln, "lock")
         locally = report_of(kiln, "tests/test_supervisor.py", fix=fix)
-        for _ in range(times):
-            api.run(in_ci)
-            api.run(locally, env="local")
+        for _ in range(times):  # without the time stamps, by which a repeated report is known
+            api.run(TIME_STAMP.sub(b"", in_ci))
+            api.run(TIME_STAMP.sub(b"", locally), env="local")
         return [
             test for test in api.tests().values() if any(d["kind"] == "hollow" for d in test["divergences"])
         ]

@@ -103,7 +103,9 @@ def test_the_server_outlives_a_restart_of_postgres(tmp_path):
 
 @sqlite_only
 @pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="only Linux limits a running process")
-def test_a_full_disk_refuses_uploads_and_shows_until_there_is_room_again(server):
+def test_a_full_disk_refuses_uploads_and_shows_until_there_is_room_again(unforked_server):
+    server = unforked_server
+
     def limit_files(processes, size):
         for process in processes:
             process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))

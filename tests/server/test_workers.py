@@ -143,7 +143,8 @@ def test_a_reader_hears_that_its_project_was_deleted(api, backend, monkeypatch):
 
 
 @postgres_only
-def test_a_worker_killed_in_mid_pass_is_replaced_and_nothing_counts_twice(server, backend):
+def test_a_worker_killed_in_mid_pass_is_replaced_and_nothing_counts_twice(unforked_server, backend):
+    server = unforked_server
     api = server.project()
     with ThreadPoolExecutor() as pool, ExitStack() as holding_the_project:
         with backend.database.exclusively(Lock.ANALYSIS, 1):
@@ -160,7 +161,8 @@ def test_a_worker_killed_in_mid_pass_is_replaced_and_nothing_counts_twice(server
 
 
 @sqlite_only
-def test_workers_outlive_a_signal_to_the_group_but_not_a_killed_server(server):
+def test_workers_outlive_a_signal_to_the_group_but_not_a_killed_server(unforked_server):
+    server = unforked_server
     server.project().run({"test_pay": "pass"})
     server.project().tests()
     workers = workers_of(server.process)

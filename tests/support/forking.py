@@ -1,7 +1,7 @@
 """Real `flakeboard` processes that start at once, as forks of one that has imported everything.
 
 A new interpreter takes half a second for a command, and four for a server and its templates. Tests of
-starting up, of what is imported, and of signals and terminals give `FLAKEBOARD` to `subprocess` instead.
+starting up, of what is imported, of workers, and of signals and terminals start `FLAKEBOARD` instead.
 """
 
 import multiprocessing
@@ -16,6 +16,7 @@ from contextlib import chdir, suppress
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from pathlib import Path
+from types import SimpleNamespace
 
 FLAKEBOARD = [sys.executable, "-m", "flakeboard"]
 _PRELOADED = "tests.support.preloaded"
@@ -77,6 +78,18 @@ def run_flakeboard(arguments, *, cwd, env, typed="", timeout=120):
         return subprocess.CompletedProcess(arguments, process.returncode, *(each.result() for each in output))
 
 
+class _Worker(_CONTEXT.Process):
+    """A forked server's worker. It comes from the fork server too, and logs where its server does."""
+
+    def start(self):
+        with Connection(os.dup(2)) as self._log:
+            super().start()
+
+    def run(self):
+        os.dup2(self._log.fileno(), 2)
+        super().run()
+
+
 def _run(arguments, cwd, env, streams):
     from flakeboard.cli import main
 
@@ -91,4 +104,6 @@ def _run(arguments, cwd, env, streams):
     time.tzset()
     tempfile.tempdir = None
     sys.argv = ["flakeboard", *arguments]
+    forkserver._forkserver.ensure_running = lambda: None  # it is this process's parent
+    multiprocessing.get_context = lambda method: SimpleNamespace(Pipe=_CONTEXT.Pipe, Process=_Worker)
     main(prog_name="flakeboard")

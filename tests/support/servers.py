@@ -15,7 +15,7 @@ from flakeboard.services.backend import Backend, open_backend
 from flakeboard.settings import Settings
 from flakeboard.web.app import create_app
 from tests.support.api import ProjectApi
-from tests.support.forking import Forked
+from tests.support.forking import FLAKEBOARD, Forked
 
 _routes = []
 
@@ -118,4 +118,11 @@ def serving(folder, command="serve", program=None, **variables):
 @pytest.fixture
 def server(database_url, tmp_path):
     with serving(tmp_path, FLAKEBOARD_DATABASE_URL=database_url) as started:
+        yield started
+
+
+@pytest.fixture
+def unforked_server(database_url, tmp_path):
+    """Started as a user starts it, so that its workers are its own children."""
+    with serving(tmp_path, program=FLAKEBOARD, FLAKEBOARD_DATABASE_URL=database_url) as started:
         yield started
