@@ -17,6 +17,7 @@ import psycopg
 from benchmarks.scale.filling import NAME
 from benchmarks.scale.simulation import Project
 from tests.support.cases import DIAGNOSIS
+from tests.support.forking import FLAKEBOARD
 from tests.support.servers import Server, serving
 
 COMMAND = str(Path(sysconfig.get_path("scripts"), "flakeboard"))
@@ -121,7 +122,7 @@ class Site:
 def running_site(database_url: str) -> Iterator[Site]:
     with (
         TemporaryDirectory(prefix="flakeboard-bench-") as folder,
-        serving(Path(folder), FLAKEBOARD_DATABASE_URL=database_url) as server,
+        serving(Path(folder), program=FLAKEBOARD, FLAKEBOARD_DATABASE_URL=database_url) as server,
     ):
         server.client.timeout = LONGEST_REQUEST_SECONDS
         server.client.get("/healthz").raise_for_status()
