@@ -18,8 +18,10 @@ from flakeboard.domain.errors import FlakeboardError
 from flakeboard.domain.hazards.search import with_hazards
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.domain.renames.turnover import suggest_renames
+from flakeboard.services.analysis import loading
 from flakeboard.services.analysis.loading import KeptHistories
 from flakeboard.services.analysis.passes import catch_up
+from flakeboard.services.backups import back_up, restore
 from flakeboard.services.ingest import ingest
 from flakeboard.services.projects import change_settings, get_project
 from flakeboard.services.removal import delete_run
@@ -29,7 +31,7 @@ from flakeboard.store import analyses, assessments
 from flakeboard.store.results import tests
 from flakeboard.store.triage import cases
 from tests.analysis.test_invariance import DID, FACTS, busy_month
-from tests.support.histories import START, Did, Story, history_of, in_shards, sha
+from tests.support.histories import START, Did, Story, history_of, in_shards, sha, steady
 from tests.support.reports import report
 
 RECORDS = {1: '{"v":1}', 2: '{"v":1,"written":["~/state"]}', 3: '{"v":1,"leaked":["$TZ"]}'}
@@ -187,20 +189,25 @@ def test_whatever_happens_to_a_project_is_stored_as_by_a_full_pass(backend, seed
         sent.append(ingest(backend, "shop", origin, [("junit.xml", body)]))
 
     upload(0)
-    project = get_project(backend, "shop")
+    project, backup = get_project(backend, "shop"), BytesIO()
     edits = [
         lambda: mark_outage(backend, project, rng.choice(sent).upload, rng.choice([True, False, None])),
         lambda: delete_run(backend, project, rng.choice(sent).run),
         lambda: correct_uploads(backend, project, {rng.choice(sent).upload: {"env": "local"}}),
         lambda: join_tests(backend, project, old=rng.randint(1, 12), new=rng.randint(1, 14)),
         lambda: change_settings(backend, project, window_days=rng.choice([3, 5, 30])),
+        lambda: restore(backend.settings, BytesIO(backup.getvalue()), replace=True),  # so ids are used again
     ]
     for step in range(1, 36):
         for _ in range(rng.randint(1, 3)):
             upload(step if rng.random() < 0.8 else rng.randrange(step))
+        if step == 12:
+            back_up(backend.settings, backup)
         if step % 3 == 0:
             with contextlib.suppress(FlakeboardError):  # it may name what is gone
-                edits[step // 3 % len(edits)]()
+                edits[(step // 3 - 1) % len(edits)]()
+            for _ in range(15 if step == 18 else 0):  # more than the restore took away
+                upload(step)
         catch_up(backend, project)
         incremental = stored(backend)
 
@@ -209,3 +216,32 @@ def test_whatever_happens_to_a_project_is_stored_as_by_a_full_pass(backend, seed
         catch_up(replace(backend, histories=KeptHistories()), project)
 
         assert stored(backend) == incremental
+
+
+def test_a_ruling_or_a_deletion_does_not_make_a_pass_read_the_older_uploads_again(api, backend, monkeypatch):
+    sent = [api.run({"test_pay": "retry" if n % 5 == 0 else "pass"}) for n in range(20)]
+    api.tests()
+    project, read = get_project(backend, "shop"), []
+    monkeypatch.setattr(loading, "unpack_lean", read.append)
+
+    mark_outage(backend, project, sent[-5]["id"], True)
+    delete_run(backend, project, sent[-1]["run"])
+
+    assert (api.tests()["test_pay"]["flake_rate"]["failures"], api.get()["ci_runs"], read) == (3, 19, [])
+
+
+def test_a_first_failure_opens_only_the_shards_that_hold_its_test():
+    story = Story()
+    for run in range(50):
+        for shard in range(8):
+            failing = {"shard_3_0": "f"} if (run, shard) == (49, 3) else {}
+            story.run(steady(20, prefix=f"shard_{shard}") | failing, shard_of=run, commit=run)
+    whole, cache = story.history(), AnalysisCache()
+    attempts = Watched(whole.attempts)
+    analyse(replace(whole, uploads=whole.uploads[:-8], attempts=attempts), cache)
+    attempts.read.clear()
+
+    (assessment,) = analyse(replace(whole, attempts=attempts), cache).assessments.values()
+
+    assert assessment.recent_ci == "p" * 29 + "f"
+    assert len(attempts.read) < len(whole.uploads) / 2

@@ -159,5 +159,5 @@ def test_tests_that_ran_once_are_judged_together_as_each_would_be_alone(once, fa
     together = told(story.parts)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("flakeboard.domain.analysis.project._story", lambda *_: None)
+        patch.setattr("flakeboard.domain.analysis.project._single_failure", lambda *_: None)
         assert told(story.parts) == together

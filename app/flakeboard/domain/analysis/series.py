@@ -106,10 +106,9 @@ def _carried(series: Series, cache: AnalysisCache) -> Series:
 
 def _parts(timeline: Timeline, tests: Ints, start: int) -> Iterator[tuple[int, Series]]:
     """Their series from that row on, some whole runs at a time."""
-    rows = timeline.rows_holding(tests)
     picks: list[Pick] = []
     size = 0
-    for pick in picks_of(timeline, tests, rows[rows >= start]):
+    for pick in picks_of(timeline, tests, timeline.rows_holding(tests, start)):
         if size >= ATTEMPTS_AT_ONCE and timeline.run[pick.row] != timeline.run[picks[-1].row]:
             yield from gather(timeline, picks).by_test()
             picks, size = [], 0

@@ -1,6 +1,6 @@
 """What is read off each upload once, so that later passes need not open it again."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from datetime import UTC
 from functools import lru_cache, partial
@@ -12,7 +12,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from flakeboard.domain.analysis.arrays import NONE, Floats, Ints, count, rows_where, unique
+from flakeboard.domain.analysis.arrays import NONE, Flags, Floats, Ints, count, rows_where, unique
 from flakeboard.domain.analysis.cache import AnalysisCache, Rows
 from flakeboard.domain.history import NO_ID, Attempts, Upload, distinct_ids
 from flakeboard.domain.origin import Env
@@ -32,6 +32,7 @@ _CODE = attrgetter(
     *("env", "commit", "head_commit", "tree", "dirty", "ancestors", "merged_pull_requests", "imported"),
     *("branch", "default_branch", "trigger", "pull_request", "run"),
 )
+_MOST_BYTES_A_TEST = 2
 _PLACES = 1 << 32  # more than any upload has
 
 _FACTS = np.dtype(
@@ -63,6 +64,7 @@ _CONTENTS = np.dtype(
         ("has_assertions", np.bool_),
         ("observations", object),  # a frozenset of their ids
         ("failures", object),  # bytes: the test, signature and place of each, in 12 bytes
+        ("test_bits", object),  # bytes: see `may_hold`
         ("timed", object),  # bytes: a sample of its passes
     ]
 )
@@ -101,6 +103,17 @@ def timed_passes(contents: NDArray[Any]) -> tuple[Ints, Floats]:
     """The tests and the seconds of a sample of each upload's passes. Spare places hold NO_ID and NaN."""
     packed = np.frombuffer(b"".join(contents["timed"].tolist()), np.int32).reshape(-1, 2, TIMED_TESTS)
     return packed[:, 0], packed[:, 1].view(np.float32)
+
+
+def may_hold(contents: NDArray[Any], rows: Ints, tests: Ints) -> Flags:
+    """False for uploads that surely hold none of these tests, which spares opening the other shards."""
+
+    @lru_cache(maxsize=4096)
+    def answer(packed: bytes) -> bool:
+        places = tests % (8 * len(packed))
+        return bool((np.frombuffer(packed, np.uint8)[places >> 3] & (128 >> (places & 7))).any())
+
+    return np.fromiter(map(answer, contents["test_bits"][rows].tolist()), np.bool_, len(rows))
 
 
 def _address(upload: Ints, place: Ints) -> Ints:
@@ -147,6 +160,7 @@ def _contents(cache: AnalysisCache, rows: range) -> Iterator[tuple[object, ...]]
                 attempts.assertions is not None,
                 _shared(frozenset(distinct_ids(attempts.observation))),
                 _failures(attempts),
+                _shared(_test_bits(attempts)),
                 _timed(attempts),
             )
 
@@ -160,8 +174,16 @@ def _suites(rows: Rows, run: dict[int, Attempts]) -> dict[str | None, Ints]:
 
 
 @lru_cache(maxsize=256)
-def _shared(ids: frozenset[int]) -> frozenset[int]:
-    return ids
+def _shared(value: Hashable) -> Hashable:
+    return value
+
+
+def _test_bits(attempts: Attempts) -> bytes:
+    """A Bloom filter with one hash. It is exact for a shard with a sixteenth of the suite or more."""
+    size = min(int(attempts.test.max(initial=0)) // 8, _MOST_BYTES_A_TEST * len(attempts)) + 1
+    bits = np.zeros(8 * size, np.bool_)
+    bits[attempts.test % len(bits)] = True
+    return np.packbits(bits).tobytes()
 
 
 def _failures(attempts: Attempts) -> bytes:

@@ -26,6 +26,7 @@ from flakeboard.domain.analysis.summaries import (
     SKIPPED,
     Failures,
     list_failures,
+    may_hold,
     upload_contents,
     upload_facts,
 )
@@ -94,14 +95,15 @@ class Timeline:
         """Unlike its number, the same in every pass."""
         return _place_name(self.local[row], self.host[row], self.uploads[row])
 
-    def rows_holding(self, tests: Ints) -> Ints:
-        """All that may: on each side, from the first upload with any of these tests to the last."""
+    def rows_holding(self, tests: Ints, start: int = 0) -> Ints:
+        """All from `start` on that may hold an attempt of these tests."""
         may = np.zeros(len(self), np.bool_)
         for side, spans in zip((~self.local, self.local), self.spans, strict=True):
             if len(held := tests[spans.last[tests] != NONE]):
                 rows = slice(spans.first[held].min(), spans.last[held].max() + 1)
                 may[rows] |= side[rows]
-        return rows_where(may)
+        candidates = start + rows_where(may[start:])
+        return candidates[may_hold(self.contents, candidates, tests)]
 
     def recurring(self, tests: Ints) -> Flags:
         """Whether more than one run holds each. Some suites make up names each time."""
@@ -154,8 +156,7 @@ def lay_out(history: History, cache: AnalysisCache | None = None) -> Timeline:
     place = np.where(local, host - NONE + 1, CI_PLACE)
     peers = renumbered(combined(place, facts["variant"]))
     variants, variant_set, variant_numbers = _variants(uploads, facts["all_variants"])
-    long_enough = rows_where(facts["new_code"])
-    different = [uploads[row] for row in long_enough.tolist()]
+    different = [uploads[row] for row in rows_where(facts["new_code"]).tolist()]
     default = default_branch(history.default_branch, different)
     failures = list_failures(contents)
 

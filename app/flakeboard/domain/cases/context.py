@@ -30,7 +30,7 @@ class FlakyFailures:
     """The uploads in which a test failed on good code."""
 
     uploads: set[int]
-    by_reason: Mapping[int, set[int]]  # only only those with details
+    by_reason: Mapping[int, set[int]]  # only those with details
 
 
 class CaseContext:

@@ -77,6 +77,9 @@ class _Texts:
         self._texts: dict[int, str] = {}
         self.uploads: Counter[int] = Counter()  # how many hold each
 
+    def are_unchanged(self, tx: Transaction) -> bool:
+        return self._look_up(tx, self._texts).items() <= self._texts.items()
+
     def read(self, tx: Transaction) -> dict[int, str]:
         self.uploads = +self.uploads
         new = self._look_up(tx, self.uploads.keys() - self._texts.keys())
@@ -87,7 +90,8 @@ class _Texts:
 class KeptHistory:
     """One project's window as of the last pass. It is only a cache: an empty one loads everything.
 
-    It notices new uploads by itself. Whatever changes or deletes a stored one starts a new generation.
+    It notices new uploads by itself. Whatever changes or deletes a stored one starts a new generation,
+    and then the facts of all uploads are read again.
     """
 
     def __init__(self, project: Project, joins: Joins) -> None:
@@ -101,8 +105,21 @@ class KeptHistory:
         self._cached: dict[int, NDArray[np.int32]] = {}
         self._signatures, self._observations = _Texts(texts.signature_texts), _Texts(texts.observation_texts)
 
-    def is_of(self, project: Project, joins: Joins) -> bool:
-        return (project.generation, joins.successors) == (self._generation, self._packs.joins.successors)
+    def is_usable(self, tx: Transaction, project: Project, joins: Joins) -> bool:
+        """Whether each id still means what it did. Only a join, a restore or new masking changes that."""
+        if joins.successors != self._packs.joins.successors:
+            return False
+        if project.generation == self._generation:
+            return True
+        held = self._packs.packed
+        is_same = {key: pack == held[key] for key, pack in uploads.load_packs(tx, held)}  # some may be gone
+        restored = cached.load_cached(tx, is_same, joins)
+        return (
+            all(is_same.values())
+            and all(np.array_equal(restored.get(key, ()), self._cached.get(key, ())) for key in is_same)
+            and self._signatures.are_unchanged(tx)
+            and self._observations.are_unchanged(tx)
+        )
 
     @property
     def bytes_held(self) -> int:
@@ -133,16 +150,21 @@ class KeptHistory:
 
     def _find_uploads(self, tx: Transaction, project: Project) -> Window | None:
         end = runs.window_end(tx, project.id)
-        if end is None:
-            return None
-        start = end - timedelta(days=project.window_days)
-        after = self._newest_upload if self._start and self._start <= start else 0
-        self._start, self._newest_upload = start, uploads.newest_upload_id(tx, project.id)
+        start = end and end - timedelta(days=project.window_days)
+        has_not_widened = start and self._start and self._start <= start
+        after = self._newest_upload if has_not_widened and project.generation == self._generation else 0
+        before = self._uploads
+        self._generation, self._start = project.generation, start
+        self._newest_upload = uploads.newest_upload_id(tx, project.id)
         if not after:
             self._uploads, self._sizes = {}, {}
+        if start is None or end is None:
+            return None
         # A new shard may move the start of its run, so the run's other uploads come again too.
         for upload, size in uploads.sized_uploads_since(tx, project.id, start, after):
-            self._uploads[upload.id], self._sizes[upload.id] = upload, size
+            # The analysis may hold an equal one already.
+            self._uploads[upload.id] = before[upload.id] if before.get(upload.id) == upload else upload
+            self._sizes[upload.id] = size
         for gone in [key for key, upload in self._uploads.items() if _run_at(upload) < start]:
             del self._uploads[gone], self._sizes[gone]
         return Window(start, end)
@@ -178,7 +200,7 @@ class KeptHistories:
     def take(self, tx: Transaction, project: Project) -> KeptHistory:
         kept, _ = self._by_project.pop(project.id, (None, 0))
         joins = tests.joins(tx, project.id)
-        return kept if kept and kept.is_of(project, joins) else KeptHistory(project, joins)
+        return kept if kept and kept.is_usable(tx, project, joins) else KeptHistory(project, joins)
 
     def put_back(self, project: Project, kept: KeptHistory) -> None:
         kept.cache.end_pass()

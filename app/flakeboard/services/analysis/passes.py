@@ -114,6 +114,7 @@ def _analyse(backend: Backend, project_id: int) -> None:
         # Meanwhile ids may have changed their meaning or, on SQLite, another process may have got further.
         latest = projects.get_project(tx, project.id)
         if latest.generation != project.generation or latest.analysed_version >= project.data_version:
+            backend.histories.put_back(project, kept)
             return
         analyses.save_analysis(tx, project.id, analysis, renames, window, now)
         read_names_in(tx, history)

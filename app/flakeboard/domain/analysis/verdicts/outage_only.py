@@ -83,20 +83,29 @@ def _summed_up(passed: int, failed: int, set_aside: int) -> tuple[Verdict, str, 
 
 
 def _strips(timeline: Timeline, slots: Ints, *, local: bool) -> dict[int, _Strip]:
-    """Each test's strip on one side."""
-    series = gather(timeline, reversed(list(_latest_picks(timeline, slots, local=local))))
+    """Each test's strip on one side. That of a test which has not run lately is kept from pass to pass."""
+    cache, tests = timeline.cache, timeline.tests[slots]
+    before, kept = cache.tables(("strips", local))
+    lasts = timeline.spans[local].last
+    for test in before.keys() & tests.tolist():
+        (marks, executed), first, last = before[test]
+        if first >= cache.dropped and last - cache.dropped == lasts[test] < cache.unchanged:
+            kept[test] = (marks, max(executed - cache.dropped, 0)), first - cache.dropped, lasts[test]
+
+    picks = _latest_picks(timeline, tests[np.isin(tests, list(kept), invert=True)], local=local)
+    series = gather(timeline, reversed(list(picks)))
     letters = mark_all(series.failed, series.passed, np.full(len(series), OUTAGE))
     spans = list(series.spans())
-    executed = np.where(series.failed | series.passed, series.upload, 0)
-    latest = np.maximum.reduceat(executed, np.array([rows.start for _, rows in spans], np.intp)).tolist()
-    return {
-        test: (letters[rows][-STRIP_LENGTH:], row) for (test, rows), row in zip(spans, latest, strict=True)
-    }
+    starts = np.array([rows.start for _, rows in spans], np.intp)
+    latest = np.maximum.reduceat(np.where(series.failed | series.passed, series.upload, 0), starts).tolist()
+    firsts = np.minimum.reduceat(series.upload, starts).tolist()
+    for (test, rows), executed, first in zip(spans, latest, firsts, strict=True):
+        kept[test] = (letters[rows][-STRIP_LENGTH:], executed), first, lasts[test]
+    return {test: kept[test][0] for test in kept.keys() & tests.tolist()}
 
 
-def _latest_picks(timeline: Timeline, slots: Ints, *, local: bool) -> Iterator[Pick]:
+def _latest_picks(timeline: Timeline, tests: Ints, *, local: bool) -> Iterator[Pick]:
     room = np.zeros(len(timeline.slot), np.intp)
-    tests = timeline.tests[slots]
     room[tests] = np.minimum(timeline.counts[tests, int(local), :CACHED].sum(axis=1), STRIP_LENGTH)
     rows, spans = np.flatnonzero(timeline.local == local), timeline.spans[local]
     unfilled = tests[room[tests] > 0]

@@ -111,11 +111,14 @@ def baseline_of(
 
 def extended(baseline: Baseline, before: Sequence[FindingObservation], context: CaseContext) -> Baseline:
     """A stored baseline whose runs have left the window, plus the runs that followed it."""
+    if (until := baseline.until) is None:
+        return baseline
+    runs = {each.execution.upload.run for each in before if each.execution.upload.at > until}
+    recent = (each for each in before if each.execution.upload.run in runs)
     later = [
         trial
-        for trial in _trials(before, baseline.conditions.suite, context)
-        if baseline.until is not None
-        and trial.at > baseline.until
+        for trial in _trials(recent, baseline.conditions.suite, context)
+        if trial.at > until
         and baseline.conditions.include(trial.place.env, trial.place.variant or "", trial.host)
     ]
     if not later:
