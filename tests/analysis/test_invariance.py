@@ -161,3 +161,18 @@ def test_tests_that_ran_once_are_judged_together_as_each_would_be_alone(once, fa
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("flakeboard.domain.analysis.project._single_failure", lambda *_: None)
         assert told(story.parts) == together
+
+
+@quick
+@given(RUNS)
+def test_tests_with_equal_histories_are_judged_together_as_each_would_be_alone(runs):
+    story = Story()
+    for results, facts in runs:
+        alike = {name: replace(did, message=did.message or "failed") for name, did in results.items()}
+        twins = {f"{name} again": replace(did, seconds=7) for name, did in alike.items()}
+        story.run(alike | twins, **facts)
+    together = told(story.parts)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("flakeboard.domain.analysis.project.EXECUTIONS_REMEMBERED", 0)
+        assert told(story.parts) == together

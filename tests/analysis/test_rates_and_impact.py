@@ -3,7 +3,6 @@ from datetime import timedelta
 import pytest
 
 from flakeboard.domain.analysis.project import analyse
-from flakeboard.domain.analysis.verdicts.assessment import marks
 from flakeboard.domain.history import History
 from flakeboard.domain.origin import Env
 from tests.support.histories import START, Did, Story
@@ -154,7 +153,14 @@ def test_strips_keep_the_sides_apart_and_agree_with_the_executions():
     findings = story.analysed()
     subject, executions = findings["subject"], findings.executions("subject")
     assert (subject.recent_ci, subject.recent_local) == ("p" * 26 + "rsfp", "xp")
-    assert (marks(executions[:-2]), marks(executions[-2:])) == (subject.recent_ci, subject.recent_local)
+    assert [(each.first.name, each.last.name, each.standing) for each in executions[-6:]] == [
+        ("FAILED", "PASSED", "counted"),
+        ("SKIPPED", "SKIPPED", "counted"),
+        ("FAILED", "FAILED", "counted"),
+        ("PASSED", "PASSED", "counted"),
+        ("FAILED", "FAILED", "work_in_progress"),
+        ("PASSED", "PASSED", "work_in_progress"),
+    ]
 
 
 def test_an_execution_gathers_its_retries():

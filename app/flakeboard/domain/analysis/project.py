@@ -6,7 +6,7 @@ screen picks out, are then looked at one by one.
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -24,19 +24,25 @@ from flakeboard.domain.analysis.series import Series, each_series
 from flakeboard.domain.analysis.summaries import FAILED, PASSED, SKIPPED
 from flakeboard.domain.analysis.timeline import CACHED, Timeline, lay_out
 from flakeboard.domain.analysis.verdicts.assessment import assess, executions_of, is_collection_error
-from flakeboard.domain.analysis.verdicts.judgement import judge
+from flakeboard.domain.analysis.verdicts.judgement import JudgedHistory, judge
 from flakeboard.domain.analysis.verdicts.outage_only import assess_outage_only
 from flakeboard.domain.analysis.verdicts.reasons import assess_quiet
 from flakeboard.domain.analysis.verdicts.stopped import StopDetector, find_stopped
 from flakeboard.domain.findings import Assessment, Verdict
 from flakeboard.domain.history import History
 
+# Bounds the judged histories that a pass holds for comparison to about 40 MB.
+EXECUTIONS_REMEMBERED = 500_000
+_ROOM_OF_A_TEST = 100  # in executions
+_OUTCOMES = attrgetter("upload", "variant", "first", "last", "failed", "passed", "retries", "signature")
+
 
 def analyse(history: History, cache: AnalysisCache | None = None) -> Analysis:
     timeline = lay_out(history, cache)
     outage = find_outages(timeline)
     run_speed = measure_run_speed(timeline, outage)
-    assessments, days = _assess_all(timeline, outage, run_speed)
+    assessor = _Assessor(timeline, outage)
+    assessments, days = _assess_all(timeline, outage, run_speed, assessor)
     held = np.flatnonzero(timeline.counts.any(axis=(1, 2))).astype(np.int32)
     return Analysis(
         timeline=timeline,
@@ -52,20 +58,54 @@ def analyse(history: History, cache: AnalysisCache | None = None) -> Analysis:
             days=days,
             divergence_advice=advice(timeline),
         ),
-        executions=partial(_executions, timeline, outage),
+        executions=assessor.executions,
         slowdown=np.exp(run_speed.load),
     )
 
 
+class _Assessor:
+    """Tests that fail together may be thousands, so equal histories are judged once."""
+
+    def __init__(self, timeline: Timeline, outage: Flags) -> None:
+        self._timeline, self._outage = timeline, outage
+        self.stops = StopDetector(timeline)
+        self._known: dict[Hashable, tuple[JudgedHistory, Assessment]] = {}
+        self._room = EXECUTIONS_REMEMBERED
+        self._standings: dict[int, Ints] = {}
+
+    def assess(self, test: int, series: Series, cached: Ints) -> tuple[JudgedHistory, Assessment]:
+        columns = cached, *_OUTCOMES(series)
+        key = is_collection_error(self._timeline, test), *(column.tobytes() for column in columns)
+        if known := self._known.get(key):
+            judged, assessment = known[0].of(series), known[1]
+        else:
+            judged = judge(self._timeline, self._outage, series, self.stops.stopped_variants(series, cached))
+            assessment = assess(test, judged, self.stops, cached)
+            if (room := self._room - len(series) - _ROOM_OF_A_TEST) >= 0:
+                self._known[key], self._room = (judged, assessment), room
+        self._standings[test] = judged.standing.astype(np.int8)
+        return judged, assessment
+
+    def executions(self, tests: Iterable[int]) -> dict[int, list[Execution]]:
+        timeline = self._timeline
+        found: dict[int, list[Execution]] = {test: [] for test in tests}
+        ran = np.array([test for test in found if timeline.has_attempts(test)], np.intp)
+        for test, series in each_series(timeline, ran):
+            if (standings := self._standings.get(test)) is None:
+                standings = judge(timeline, self._outage, series).standing
+            found[test] = executions_of(timeline, series, standings)
+        return found
+
+
 def _assess_all(
-    timeline: Timeline, outage: Flags, run_speed: RunSpeed
+    timeline: Timeline, outage: Flags, run_speed: RunSpeed, assessor: _Assessor
 ) -> tuple[dict[int, Assessment], tuple[Day, ...]]:
     sides = take_sides(timeline, outage, run_speed)
     search = DivergenceSearch(sides) if sides else None
     failed = _failed_outside(timeline, outage)
     examined = failed | (search.nominated if search else False)
     timeline.history.fetch_names(timeline.tests[examined].tolist())
-    stops, cached = StopDetector(timeline), timeline.cached_rows(timeline.tests[examined])
+    cached = timeline.cached_rows(timeline.tests[examined])
 
     assessments: dict[int, Assessment] = {}
     blames: dict[int, Blame] = {}
@@ -80,8 +120,7 @@ def _assess_all(
             continue
         if outcome:
             alike[outcome] = test
-        judgement = judge(timeline, outage, series, stops.stopped_variants(series, cached[test]))
-        assessments[test] = assess(test, judgement, stops, cached[test])
+        judgement, assessments[test] = assessor.assess(test, series, cached[test])
         blames[test] = blame(judgement, assessments[test])
         if assessments[test].verdict == Verdict.FLAKY:
             samples[test] = sample_of(test, judgement)
@@ -104,7 +143,7 @@ def _assess_all(
     }
     outage_only = np.flatnonzero(timeline.counts[timeline.tests, :, FAILED].any(axis=1) & ~examined)
     assessments |= assess_outage_only(timeline, outage, outage_only)
-    return assessments | _stopped_quietly(timeline, stops, assessments, ~failed), days
+    return assessments | _stopped_quietly(timeline, assessor.stops, assessments, ~failed), days
 
 
 def _single_failure(timeline: Timeline, test: int, series: Series, cached: Ints) -> Hashable | None:
@@ -116,7 +155,7 @@ def _single_failure(timeline: Timeline, test: int, series: Series, cached: Ints)
 
 
 def _copied(assessment: Assessment, cost: Blame, series: Series) -> tuple[Assessment, Blame]:
-    """For another test with the same outcome."""
+    """For another test with the same single failure."""
     failure, answered = replace(assessment.failures[0], signature=series.signature.item()), len(cost.upload)
     return (
         replace(assessment, failures=(failure,)),
@@ -146,11 +185,3 @@ def _failed_outside(timeline: Timeline, outage: Flags) -> Flags:
     failed = np.zeros(len(timeline.tests), np.bool_)
     failed[timeline.slot[failures.test[~outage[failures.upload]]]] = True
     return failed
-
-
-def _executions(timeline: Timeline, outage: Flags, tests: Iterable[int]) -> dict[int, list[Execution]]:
-    found: dict[int, list[Execution]] = {test: [] for test in tests}
-    ran = np.array([test for test in found if timeline.has_attempts(test)], np.intp)
-    return found | {
-        test: executions_of(judge(timeline, outage, each)) for test, each in each_series(timeline, ran)
-    }

@@ -6,6 +6,7 @@ import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Ints, count, rows_where
 from flakeboard.domain.analysis.result import Execution
+from flakeboard.domain.analysis.series import Series
 from flakeboard.domain.analysis.summaries import FAILED, PASSED
 from flakeboard.domain.analysis.thresholds import FAR_MORE
 from flakeboard.domain.analysis.timeline import Timeline
@@ -89,12 +90,11 @@ def _far_worse(variants: Sequence[VariantRate]) -> VariantRate | None:
     return None
 
 
-def executions_of(judgement: JudgedHistory) -> list[Execution]:
-    series, timeline = judgement.series, judgement.history.timeline
+def executions_of(timeline: Timeline, series: Series, standings: Ints) -> list[Execution]:
     outcomes = tuple(Outcome)
     executions = []
     columns = series.upload, series.variant, series.first, series.last, series.seconds, series.assertions
-    rows = zip(*(column.tolist() for column in (*columns, series.failed, judgement.standing)), strict=True)
+    rows = zip(*(column.tolist() for column in (*columns, series.failed, standings)), strict=True)
     for number, (row, variant, first, last, seconds, assertions, failed, standing) in enumerate(rows):
         signatures: tuple[int, ...] = ()
         if failed and series.retries[number] > (last == PASSED):  # several attempts may have failed
@@ -126,16 +126,6 @@ def _signatures(attempts: Attempts, start: int, retries: int) -> tuple[int, ...]
     failed = places[attempts.outcome[places] == FAILED]
     return (
         (NO_ID,) * len(failed) if attempts.signature is None else tuple(attempts.signature[failed].tolist())
-    )
-
-
-def marks(executions: Sequence[Execution]) -> str:
-    """The marks of the latest executions, oldest first. Give it those of one env: mixing hides streaks."""
-    latest = executions[-STRIP_LENGTH:]
-    return mark_all(
-        np.array([Outcome.FAILED in (each.first, each.last) for each in latest], np.bool_),
-        np.array([Outcome.PASSED in (each.first, each.last) for each in latest], np.bool_),
-        np.array([STANDINGS.index(each.standing) for each in latest], np.intp),
     )
 
 

@@ -1,6 +1,6 @@
 """What each of a test's executions says about it, and what they prove together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
@@ -65,6 +65,11 @@ class JudgedHistory:
     stopped_variants: frozenset[int]
     from_outside: Flags  # rows of the history in breakages that began with no change of code
     brought: Flags  # rows of the history on an unmerged change that seems to have brought a flake
+
+    def of(self, series: Series) -> "JudgedHistory":
+        """For another test whose executions had the same outcomes."""
+        speaks = (series.failed | series.passed) & (self.standing != OUTAGE)
+        return replace(self, series=series, history=TestHistory(self.history.timeline, series[speaks]))
 
 
 def judge(
