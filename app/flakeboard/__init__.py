@@ -1,3 +1,3 @@
 """Flakeboard: self-hosted triage for flaky tests."""
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"

@@ -20,7 +20,7 @@ from flakeboard.settings import Settings
 from flakeboard.store.tables import whole_schema
 from flakeboard.web.app import create_app
 from tests.support.access import Team
-from tests.support.alerts import Shop, open_inbox
+from tests.support.alerts import ALERTS, Shop, open_inbox
 from tests.support.api import ProjectApi
 from tests.support.attachments import PNG, attach
 from tests.support.cases import DIAGNOSIS, FIX, Triage
@@ -137,7 +137,8 @@ def _fill(backend, app, inbox):
     shop.run({})
     shop.wait(hours=1)
     put_codeowners(api, "tests/ @shop/platform").raise_for_status()
-    shop.add().raise_for_status()
+    form = {"name": "CI", "format": "webhook", "url": f"{inbox.url}/hook", "topics": ALERTS}
+    shop.post("", once="remembered", **form).raise_for_status()
     _work_on_a_case(shop)
     assert shop.messages()
 
@@ -154,9 +155,14 @@ def _fill(backend, app, inbox):
     attach(api, {"shot.png": PNG}, started_at=shop.now.isoformat())
     allowed = {"pattern": "localhost:5432", "reason": "Started by CI"}
     api.client.post(f"{api.path}/allowed-resources", json=allowed).raise_for_status()
-    tests = shop.run({"test_steady_renamed": "pass", "test_ship": "retry"})  # and an alert that waits
+    new_flake = {"test": "test_tax", "summary": "Failed 2 of 20.", "failure": "KeyError", "command": "pytest"}
+    api.client.put(f"{api.path}/uploads/{upload}/new-flakes", json={"items": [new_flake]}).raise_for_status()
+    api.client.post(f"{api.path}/pull-requests/12/comment-lock").raise_for_status()
+    tests = shop.run({"test_steady_renamed": "pass"})
     renamed, old = tests["test_steady_renamed"]["id"], tests["test_steady"]["id"]
     api.client.put(f"{api.path}/tests/{renamed}/earlier-names/{old}").raise_for_status()
+
+    shop.run({"test_ship": "retry"}, module="shipping")  # an alert that waits
 
     team = Team(backend, app)
     backend.now = lambda: RELEASED_AT
