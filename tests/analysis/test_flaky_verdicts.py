@@ -224,3 +224,11 @@ def test_a_new_way_of_flaking_on_one_pull_request_is_no_part_of_a_known_flake():
 def test_a_pull_request_that_makes_a_rare_flake_far_worse_answers_for_that_itself(letters, failures):
     subject = on_pull_request(Story().series(["fp", *"p" * 40]), 9, letters).subject
     assert (subject.verdict, subject.flake_rate.failures) == ("flaky", failures)
+
+
+def test_a_reason_says_so_if_it_counts_more_runs_than_there_were():
+    story = Story()
+    for outcome in ("p", "fp", "p"):
+        story.run({"subject": [Did(outcome, variant="linux"), Did(variant="windows")]})
+
+    assert story.subject.reason.startswith("Failed 1 of 6 runs in CI, counting each variant.")

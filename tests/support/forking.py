@@ -34,10 +34,11 @@ class Forked:
             os.dup2(stderr.fileno(), far_error, inheritable=False)
         self.stdin, self.stdout, self.stderr = open(near_in, "w"), open(near_out), open(near_error)  # noqa: SIM115
         streams = [Connection(end) for end in (far_in, far_out, far_error)]  # which can be handed to a fork
-        self._process = _CONTEXT.Process(target=_run, args=(arguments, cwd, dict(env), streams))
         with _starting:
             with chdir(Path(__file__).parents[2]):  # where a new fork server finds the tests
                 forkserver.ensure_running()
+            key = vars(forkserver._forkserver).get("_forkserver_authkey")  # from Python 3.14
+            self._process = _CONTEXT.Process(target=_run, args=(arguments, cwd, dict(env), streams, key))
             self._process.start()
         for stream in streams:
             stream.close()
@@ -90,7 +91,7 @@ class _Worker(_CONTEXT.Process):
         super().run()
 
 
-def _run(arguments, cwd, env, streams):
+def _run(arguments, cwd, env, streams, fork_server_key):
     from flakeboard.cli import main
 
     for number, stream in enumerate(streams):
@@ -105,5 +106,6 @@ def _run(arguments, cwd, env, streams):
     tempfile.tempdir = None
     sys.argv = ["flakeboard", *arguments]
     forkserver._forkserver.ensure_running = lambda: None  # it is this process's parent
+    forkserver._forkserver._forkserver_authkey = fork_server_key
     multiprocessing.get_context = lambda method: SimpleNamespace(Pipe=_CONTEXT.Pipe, Process=_Worker)
     main(prog_name="flakeboard")

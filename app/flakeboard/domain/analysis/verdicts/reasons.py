@@ -4,7 +4,7 @@ from datetime import UTC
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Flags, count, distinct, is_any_of, rows_where
+from flakeboard.domain.analysis.arrays import NONE, Flags, combined, count, distinct, is_any_of, rows_where
 from flakeboard.domain.analysis.lineage import TRUNK
 from flakeboard.domain.analysis.thresholds import NEARLY_ALL
 from flakeboard.domain.analysis.verdicts.history import TestHistory
@@ -147,10 +147,13 @@ def _counts(history: TestHistory, sample: Flags) -> str:
     runs, failures = count(sample), count(sample & history.failed)
     local = sample & history.local
     local_runs, local_failures = count(local), count(local & history.failed)
+    # Or a matrix would seem to have run the test more often than the project has runs.
+    is_matrix = distinct(combined(history.run, history.variant)[sample]) > distinct(history.run[sample])
+    matrix = ", counting each variant" if is_matrix else ""
     if local_runs in (0, runs):
-        return f"Failed {of_runs(failures, runs)} {'locally' if local_runs == runs else 'in CI'}."
+        return f"Failed {of_runs(failures, runs)} {'locally' if local_runs == runs else 'in CI'}{matrix}."
     in_ci = of_runs(failures - local_failures, runs - local_runs)
-    return f"Failed {in_ci} in CI, {local_failures:,} of {local_runs:,} locally."
+    return f"Failed {in_ci} in CI, {local_failures:,} of {local_runs:,} locally{matrix}."
 
 
 def _since(onset: Onset) -> str:
