@@ -25,8 +25,8 @@ class Reported(NamedTuple):
 
 
 def attempts_in(path: Path) -> Iterator[Reported]:
-    with suppress(ElementTree.ParseError):  # killed in the middle of a write
-        for _, case in ElementTree.iterparse(path):
+    with path.open("rb") as file, suppress(ElementTree.ParseError):  # killed in the middle of a write
+        for _, case in ElementTree.iterparse(file):
             if nodeid := case.get("nodeid"):
                 yield Reported(
                     nodeid, case.get("classname", ""), case.get("name", ""), case.findtext("observed")
