@@ -59,11 +59,11 @@ def test_no_page_is_wider_than_a_phone(page, addresses):
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], address
 
 
-def test_a_long_name_loses_its_start_and_keeps_its_end(page, addresses):
+def test_a_long_name_wraps_and_shows_whole(page, addresses):
     visit(page, next(address for address in addresses if address.endswith("/tests")))
     line = page.locator(".test-name .cut-start").first
 
     shown, whole = line.bounding_box(), line.locator("bdi").bounding_box()
 
-    assert whole["x"] < shown["x"]
-    assert whole["x"] + whole["width"] == pytest.approx(shown["x"] + shown["width"], abs=1)
+    assert line.locator("bdi").evaluate("name => name.getClientRects().length") > 1
+    assert shown["x"] <= whole["x"] < whole["x"] + whole["width"] <= shown["x"] + shown["width"] + 1
