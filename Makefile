@@ -5,7 +5,7 @@ NPM := npm install --no-package-lock --no-audit --no-fund --prefix
 NEWEST := $(CURDIR)/tests/javascript/newest
 NODE_BIN := tests/javascript/node_modules/.bin
 BIOME := $(NODE_BIN)/biome check --config-path tests/javascript --error-on-warnings app/flakeboard/probe/javascript
-QUICK := tests/analysis tests/domain tests/junit
+QUICK := tests/analysis tests/domain tests/junit --ignore tests/analysis/test_incremental.py
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: demo serve test quick bench accuracy lint format javascript check-action check-wheel cli-reference constraints
