@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.scale.filling import copy_to_postgres, fill
 from benchmarks.scale.flakebox import Flakebox, running_flakebox
-from benchmarks.scale.simulation import Project, WideProject
+from benchmarks.scale.simulation import FoldedProject, Project, WideProject
 from benchmarks.scale.site import Site, Upload, running_site, uploads_of
 from tests.support.databases import Postgres
 
@@ -56,6 +56,12 @@ class Histories:
         key = (self.scaled(flakes, 2),)
         if key not in self._built:
             self._build(key, WideProject(flakes=key[0]), FEWEST_RUNS, claims=0)
+        return self._built[key]
+
+    def folded(self, flakes: int) -> History:
+        key = self.scaled(flakes, 2), FoldedProject.RUNS
+        if key not in self._built:
+            self._build(key, FoldedProject(flakes=key[0]), FoldedProject.RUNS, claims=0)
         return self._built[key]
 
     @cached_property

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 from statistics import median
+from typing import NamedTuple
 
 from benchmarks.scale.site import Site, Upload
 
@@ -11,10 +12,23 @@ PAGE_SAMPLES = 3
 TABLES = ("/board", "/tests", "/runs")
 
 
-def verdict_seconds(site: Site, runs: Sequence[Sequence[Upload]]) -> tuple[float, float]:
-    """A run's last upload plus fresh verdicts: for the first run since the start, and the others' median."""
-    first, *later = ([site.upload(shard) for shard in run][-1] + site.fresh_verdicts() for run in runs)
-    return first, median(later)
+class Waits(NamedTuple):
+    """From the start of a run's last upload."""
+
+    first: float  # until fresh verdicts, for the first run since the server started
+    gate: float  # until the gate's answer: the median of the other runs
+    verdicts: float  # likewise
+
+
+def verdict_seconds(site: Site, runs: Sequence[Sequence[Upload]]) -> Waits:
+    def waits(run: Sequence[Upload]) -> tuple[float, float]:
+        for shard in run[:-1]:
+            site.upload(shard)
+        gate = site.gate(run[-1])
+        return gate, gate + site.fresh_verdicts()
+
+    (_, first), *later = map(waits, runs)
+    return Waits(first, *map(median, zip(*later, strict=True)))
 
 
 def page_seconds(site: Site) -> tuple[float, float]:

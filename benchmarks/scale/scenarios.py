@@ -12,7 +12,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.scale.histories import Histories, History
-from benchmarks.scale.measuring import page_seconds, table_seconds, verdict_seconds, while_sending
+from benchmarks.scale.measuring import (
+    PAGE_SAMPLES,
+    page_seconds,
+    table_seconds,
+    verdict_seconds,
+    while_sending,
+)
 from benchmarks.scale.simulation import Project, as_report
 from benchmarks.scale.site import COMMAND, Site, Upload, uploads_of
 from benchmarks.scale.table import Figure, milliseconds
@@ -20,7 +26,7 @@ from benchmarks.scale.yardsticks import parse_seconds, start_seconds
 
 RUNS = 6  # the first after a start, and one of each kind that a commit has
 MOST_MEGABYTES = 500
-_CASE = '<testcase classname="tests.generated.test_table" name="test_row_of_the_table[{:06}]" time="0.001"'
+_CASE = '<testcase classname="tests.generated.test_table" name="test_row_of_the_table[{:06}]" time="0.{:03}"'
 _PASSES, _FAILS = " />", '><failure message="assert 1 == 2" /></testcase>'
 _COLD = "… first after a start"
 
@@ -61,18 +67,19 @@ def growth(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
     """10,000 tests, 1,000 runs"""
     short, long, large = histories.usual(100), histories.usual(1000), histories.usual(100, tests=100_000)
     with new_site(short) as site:
-        _, base = verdict_seconds(site, short.next_runs(2 * RUNS - 1))
+        base = verdict_seconds(site, short.next_runs(2 * RUNS - 1)).verdicts
     with new_site(long) as site:
-        cold, warm = verdict_seconds(site, long.next_runs(2 * RUNS - 1))
+        cold, gate, warm = verdict_seconds(site, long.next_runs(2 * RUNS - 1))
         yield Figure("Verdicts", warm, " s", at_most=3)
         yield Figure("… against 100 runs", warm / base, "×", at_most=1.5)
         yield Figure(_COLD, cold, " s")
+        yield Figure("Gate", gate, " s")
         yield from _page_figures(site)
         results = (long.runs + 2 * RUNS - 1) * long.project.tests
         yield Figure("Disk a result", site.bytes_on_disk() / results, " B", at_most=15)
         yield Figure("Memory", site.peak_megabytes(), " MB", MOST_MEGABYTES)
     with new_site(large) as site:
-        _, tenfold = verdict_seconds(site, large.next_runs(RUNS))
+        tenfold = verdict_seconds(site, large.next_runs(RUNS)).verdicts
     yield Figure("Verdicts at 100 runs, tenfold tests", tenfold / base, "×", at_most=10)
 
 
@@ -101,9 +108,10 @@ def shards(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
     """The same, in 16 shards"""
     history = histories.usual(1000, shards=16)
     with new_site(history) as site:
-        cold, warm = verdict_seconds(site, history.next_runs(RUNS))
+        cold, gate, warm = verdict_seconds(site, history.next_runs(RUNS))
         yield Figure("Verdicts", warm, " s", at_most=0.5)
         yield Figure(_COLD, cold, " s")
+        yield Figure("Gate", gate, " s")
         yield from _page_figures(site)
 
 
@@ -111,12 +119,13 @@ def monorepo(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
     """12,000 tests, 8 shards, 300 runs daily for 30 days"""
     history = histories.usual(9000, tests=12_000, shards=8, runs_a_day=300)
     with new_site(history) as site:
-        cold, warm = verdict_seconds(site, history.next_runs(RUNS))
+        cold, gate, warm = verdict_seconds(site, history.next_runs(RUNS))
         project = site.read("")
         days = (project["ci_runs"] + project["local_runs"]) / history.project.runs_a_day
         yield Figure("Days analysed", days, "", at_least=30)
         yield Figure("Verdicts", warm, " s", at_most=2)
         yield Figure(_COLD, cold, " s")
+        yield Figure("Gate", gate, " s")
         yield from _page_figures(site)
         yield Figure("Memory", site.peak_megabytes(), " MB", at_most=1000)
 
@@ -129,6 +138,15 @@ def wide(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
     yield Figure("Verdicts afterwards", later, " s", at_most=10)
 
 
+def folded(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
+    """5,000 folded cases"""
+    history = histories.folded(5000)
+    with new_site(history) as site:
+        site.read(f"/cases/{len(history.project.flakes) * 9 // 10}")  # or they were not opened one by one
+        yield Figure("Verdicts", verdict_seconds(site, history.next_runs(RUNS)).verdicts, " s", at_most=3)
+        yield milliseconds("Board", median(site.page("/board") for _ in range(PAGE_SAMPLES)), 300)
+
+
 def red(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
     """A first run of 100,000 failures"""
     with new_site(None) as site:
@@ -138,13 +156,15 @@ def red(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
 
 def huge(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
     """A million new tests in 100 MB"""
-    fitting = (100_000_000 - len(as_report(""))) // len(_CASE.format(0) + _PASSES)
+    fitting = (100_000_000 - len(as_report(""))) // len(_CASE.format(0, 0) + _PASSES)
     with new_site(None) as site:
         yield Figure("Upload", site.upload(_tiny_cases(histories.scaled(fitting), _PASSES)), " s")
         yield Figure("Memory", site.peak_megabytes(), " MB", MOST_MEGABYTES)
 
 
-SCENARIOS = {each.__name__: each for each in (upload, growth, busy, shards, monorepo, wide, red, huge)}
+SCENARIOS = {
+    each.__name__: each for each in (upload, growth, busy, shards, monorepo, wide, folded, red, huge)
+}
 
 
 def _claim(history: History, new_site: NewSite) -> tuple[float, float]:
@@ -157,11 +177,13 @@ def _claim(history: History, new_site: NewSite) -> tuple[float, float]:
             raise RuntimeError(f"The case has only {len(case['tests'])} of {len(project.flakes)} tests.")
         claim = site.claim(case["id"], project.fix(project.flakes, history.runs + 1)) + site.fresh_verdicts()
         with_the_fix = [uploads_of(project, history.runs + 5 + more) for more in range(3)]
-        return claim, verdict_seconds(site, with_the_fix)[1]
+        return claim, verdict_seconds(site, with_the_fix).verdicts
 
 
 def _tiny_cases(number: int, ending: str) -> Upload:
-    return Upload({"env": "ci"}, as_report("".join(_CASE.format(row) + ending for row in range(number))))
+    return Upload(
+        {"env": "ci"}, as_report("".join(_CASE.format(row, row % 1000) + ending for row in range(number)))
+    )
 
 
 def _page_figures(site: Site) -> Iterator[Figure]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
@@ -200,6 +200,24 @@ class WideProject(Project):
 
     def _flaking(self, run: int, random: np.random.Generator) -> NDArray[np.int64]:
         return self.flakes[run % self.RUNS_BETWEEN_FAILURES :: self.RUNS_BETWEEN_FAILURES]
+
+
+class FoldedProject(Project):
+    """Each flake fails once, and gets a case that the board folds away."""
+
+    RUNS = 300
+
+    def __init__(self, *, flakes: int) -> None:
+        super().__init__(tests=2 * flakes + 100, flakes=flakes)
+
+    def _flaking(self, run: int, random: np.random.Generator) -> NDArray[np.int64]:
+        commit, place = divmod(run, RUNS_A_COMMIT)
+        step = self.RUNS // RUNS_A_COMMIT
+        return self.flakes[commit::step] if place == 0 and run < self.RUNS else self.flakes[:0]
+
+    def run(self, number: int) -> Iterator[Shard]:
+        for shard in super().run(number):  # an error in common would put them in one case
+            yield replace(shard, errors=dict.fromkeys(shard.errors, (UNRECORDED, 0)))
 
 
 def as_report(cases: str, attributes: str = "") -> bytes:

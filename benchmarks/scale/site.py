@@ -56,9 +56,15 @@ class Site:
 
     def job(self, upload: Upload) -> float:
         """The requests of `flakeboard upload`, which sends a report and then asks what is new."""
+        return self._send_and_ask(upload, "GET", "/findings/new?complete=false&since_upload={}")
+
+    def gate(self, upload: Upload) -> float:
+        return self._send_and_ask(upload, "POST", "/uploads/{}/judgement")
+
+    def _send_and_ask(self, upload: Upload, method: str, path: str) -> float:
         start = time.perf_counter()
         stored = self._request(201, "POST", "/uploads", params=upload.parameters, content=upload.report)
-        self._request(200, "GET", f"/findings/new?since_upload={stored.json()['id']}")
+        self._request(200, method, path.format(stored.json()["id"]))
         return time.perf_counter() - start
 
     def run_command(self, upload: Upload) -> None:
@@ -91,12 +97,14 @@ class Site:
         return self._request(200, "GET", path).json()
 
     def peak_megabytes(self) -> float:
-        """The sum of the peaks of the server and its workers, so at least what they ever held at once."""
+        """The sum of the peaks of the server and its workers. A page that several share counts once."""
         server = psutil.Process(self.server.process.pid)
-        statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in (server, *server.children(True)))
-        return (
-            sum(int(size) for each in statuses for size in re.findall(r"VmHWM:\s*(\d+)", each)) * 1024 / 1e6
-        )
+        total = 0
+        for each in (server, *server.children(recursive=True)):
+            [peak] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{each.pid}/status").read_text())
+            now = each.memory_full_info()
+            total += int(peak) * 1024 - (now.rss - now.pss)
+        return total / 1e6
 
     def bytes_on_disk(self) -> int:
         if self.database_url.startswith("sqlite"):

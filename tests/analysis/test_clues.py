@@ -199,3 +199,28 @@ def test_long_streaks_that_merely_overlap_do_not_fail_together(lag, clues):
     for n in range(200):
         story.run({"one": "pf"[50 <= n < 80], "other": "pf"[50 <= n - lag < 80]})
     assert len(story.analysed().clues()) == clues
+
+
+def test_each_of_hundreds_that_fail_together_counts_its_companions_and_names_the_first():
+    story, names = Story(commit="a"), [f"t{number:03}" for number in range(230)]
+    for n in range(40):
+        story.run(dict.fromkeys(names, "fp" if n % 5 == 0 else "p"), marked_outage=False)
+    findings = story.analysed()
+
+    (clue,) = findings["t001"].clues
+    assert "in which t000 failed" in clue.summary
+    assert clue.summary.endswith("likewise with t002, t003 and 226 more.")
+    assert findings.names(clue.tests) == [names[0], *names[2:201]]
+
+
+@pytest.mark.parametrize(("lookalikes", "found"), [(9, True), (10, False)])
+def test_no_polluter_is_sought_once_ten_tests_with_the_same_failures_have_none(lookalikes, found):
+    rng, story = random.Random(1), Story(commit="a")
+    for _ in range(40):
+        names = ["victim", "polluter", *steady(60)]
+        rng.shuffle(names)
+        outcome = "fp" if names.index("polluter") < names.index("victim") else "p"
+        first = {f"lookalike_{number}": outcome for number in range(lookalikes)}
+        story.run(first | dict.fromkeys(names, "p") | {"victim": outcome}, marked_outage=False)
+
+    assert (("victim", "order") in story.analysed().clues()) == found

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from flakeboard.domain.analysis.cache import AnalysisCache
 from flakeboard.domain.analysis.project import analyse
 from flakeboard.domain.errors import FlakeboardError
-from flakeboard.domain.hazards.search import with_hazards
+from flakeboard.domain.hazards.search import find_hazards, with_hazards
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.domain.renames.turnover import suggest_renames
 from flakeboard.services.analysis import loading
@@ -46,7 +46,8 @@ def probed(history, rng):
 
 
 def everything(history, cache):
-    analysis = with_hazards(analyse(history, cache), (), ())
+    analysis = analyse(history, cache)
+    analysis = with_hazards(analysis, find_hazards(analysis.timeline, ()))
     tallies = analysis.tallies
     found = (
         analysis.assessments,

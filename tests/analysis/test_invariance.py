@@ -159,7 +159,7 @@ def test_tests_that_ran_once_are_judged_together_as_each_would_be_alone(once, fa
     together = told(story.parts)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("flakeboard.domain.analysis.project._single_failure", lambda *_: None)
+        patch.setattr("flakeboard.domain.analysis.assessor.EXECUTIONS_REMEMBERED", 0)
         assert told(story.parts) == together
 
 
@@ -174,5 +174,5 @@ def test_tests_with_equal_histories_are_judged_together_as_each_would_be_alone(r
     together = told(story.parts)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("flakeboard.domain.analysis.project.EXECUTIONS_REMEMBERED", 0)
+        patch.setattr("flakeboard.domain.analysis.assessor.EXECUTIONS_REMEMBERED", 0)
         assert told(story.parts) == together

@@ -6,7 +6,7 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
-from multiprocessing.context import SpawnProcess
+from multiprocessing.process import BaseProcess
 from queue import Queue
 
 import psutil
@@ -38,7 +38,7 @@ def has_ended(process):
 
 
 def test_a_pool_reuses_its_process_explains_a_bug_and_replaces_one_that_dies():
-    with closing(WorkerPool(os.getpid)) as pool:
+    with closing(WorkerPool(os.getpid, 1)) as pool:
         first = pool.call(int, topic="shop")
         assert os.getpid() != first == pool.call(int, topic="mail")
         with pytest.raises(RuntimeError, match=r"(?s)Traceback.*TypeError"):
@@ -53,9 +53,9 @@ def test_a_process_that_cannot_start_is_explained(monkeypatch):
     def refuse(_):
         raise OSError(errno.ENOMEM, "Cannot allocate memory")
 
-    monkeypatch.setattr(SpawnProcess, "start", refuse)
+    monkeypatch.setattr(BaseProcess, "start", refuse)
     with pytest.raises(UnavailableError, match="could be started: Cannot allocate memory"):
-        WorkerPool(os.getpid)
+        WorkerPool(os.getpid, 1)
 
 
 @sqlite_only
@@ -171,7 +171,7 @@ def test_workers_outlive_a_signal_to_the_group_but_not_a_killed_server(unforked_
     server.project().run({"test_pay": "retry"})
     server.project().tests()
     assert [has_ended(worker) for worker in workers] == [False, False]
-    children = psutil.Process(server.process.pid).children()
+    children = psutil.Process(server.process.pid).children(recursive=True)
 
     server.process.kill()
 
@@ -213,3 +213,27 @@ def test_it_works_behind_pgbouncer_in_transaction_mode(postgres, tmp_path):
         assert list(pool.map(send_and_read, range(24))) == [3] * 24
         assert Triage(server.project()).flake()["stage"] == "detected"
     assert server.log.read_text() == ""
+
+
+def slow_pid(pid):
+    sum(range(5_000_000))
+    return pid
+
+
+def test_a_project_that_is_costly_to_load_keeps_its_process_to_itself():
+    with closing(WorkerPool(os.getpid, 2)) as pool:
+        large = pool.call(slow_pid, topic="large")
+        small = {pool.call(int, topic=topic) for topic in ("shop", "mail", "shop", "docs")}
+
+        assert (len(small), large in small, pool.call(int, topic="large")) == (1, False, large)
+
+
+@sqlite_only
+def test_workers_start_where_the_temporary_folder_is_too_deep_for_a_socket(database_url, tmp_path):
+    (deep := tmp_path / ("x" * 110)).mkdir()
+    with serving(
+        tmp_path, program=FLAKEBOARD, FLAKEBOARD_DATABASE_URL=database_url, TMPDIR=str(deep)
+    ) as server:
+        server.project().run({"test_pay": "retry"})
+
+        assert server.project().tests()["test_pay"]["verdict"] == "flaky"

@@ -17,7 +17,7 @@ from flakeboard.domain.cases.members import CaseFinding, FindingKind, Member
 from flakeboard.domain.failures.signatures import NO_DETAILS
 from flakeboard.domain.findings import Cause
 from flakeboard.domain.hazards.observations import VERSION
-from flakeboard.domain.hazards.search import with_hazards
+from flakeboard.domain.hazards.search import find_hazards, with_hazards
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts, History, Upload
 from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env, Origin
@@ -118,7 +118,9 @@ class SimulatedProject:
             self.successors,
             observations={number: text for text, number in self.observations.items()},
         )
-        analysis = with_hazards(analyse(history), self.allowed, resources_worked_on(self.stored.values()))
+        analysis = analyse(history)
+        worked_on = resources_worked_on(self.stored.values())
+        analysis = with_hazards(analysis, find_hazards(analysis.timeline, self.allowed, worked_on))
         return CaseContext(history, analysis, self.now, self.allowed)
 
     def keep_up(self):

@@ -18,6 +18,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from types import SimpleNamespace
 
+import flakeboard.services.workers  # noqa: F401 - first, since it chooses a preload of its own
+
 FLAKEBOARD = [sys.executable, "-m", "flakeboard"]
 _PRELOADED = "tests.support.preloaded"
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -107,5 +109,5 @@ def _run(arguments, cwd, env, streams, fork_server_key):
     sys.argv = ["flakeboard", *arguments]
     forkserver._forkserver.ensure_running = lambda: None  # it is this process's parent
     forkserver._forkserver._forkserver_authkey = fork_server_key
-    multiprocessing.get_context = lambda method: SimpleNamespace(Pipe=_CONTEXT.Pipe, Process=_Worker)
+    multiprocessing.get_context = lambda method: SimpleNamespace(Process=_Worker)
     main(prog_name="flakeboard")

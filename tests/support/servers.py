@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import httpx2
 import psutil
@@ -72,11 +72,8 @@ def until(condition):
 
 
 def workers_of(process):
-    def is_worker(child):
-        with suppress(psutil.NoSuchProcess):
-            return "--multiprocessing-fork" in child.cmdline()
-
-    return list(filter(is_worker, psutil.Process(process.pid).children()))
+    """They are the children of its fork server."""
+    return [each for child in psutil.Process(process.pid).children() for each in child.children()]
 
 
 class Server:

@@ -39,7 +39,7 @@ class Client:
 
     def new_findings(self, since_upload: int) -> NewFindings | None:
         """None if the server does not say in time."""
-        query = {"since_upload": str(since_upload)}
+        query = {"since_upload": str(since_upload), "complete": "false"}
         try:
             answer = self.request("GET", "/findings/new", query=query, timeout=FINDINGS_SECONDS)
             return parse_answer(NewFindings, answer)

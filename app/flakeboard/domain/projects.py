@@ -22,10 +22,17 @@ class Project:
     data_version: int  # rises with every change that the analysis has to see
     analysed_version: int
     analysis_error: str | None
+    early_version: int = 0  # that of the latest early verdicts, which hold for the uploads after this one:
+    early_after_upload: int = 0
 
     @property
     def stale(self) -> bool:
         return self.analysed_version < self.data_version
+
+    def has_analysed(self, version: int, upload: int | None = None) -> bool:
+        """With `upload`, it is enough that the gate can judge that one."""
+        is_early = upload is not None and upload > self.early_after_upload and self.early_version >= version
+        return is_early or self.analysed_version >= version
 
 
 def check_project_name(name: str) -> None:

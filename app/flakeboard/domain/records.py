@@ -1,11 +1,12 @@
 """Stored things, as pages and the API show them."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
 from flakeboard.domain.attachments import Attachment
-from flakeboard.domain.findings import Assessment
+from flakeboard.domain.findings import Assessment, Verdict
 from flakeboard.domain.history import Upload
 from flakeboard.domain.names import TestName
 from flakeboard.domain.origin import Env
@@ -114,3 +115,18 @@ class Finding:
     kind: str
     side: str  # of a divergence; otherwise empty
     summary: str
+
+    @property
+    def key(self) -> tuple[int, str, str]:
+        return self.test, self.kind, self.side
+
+
+def findings_in(assessed: Mapping[int, Assessment]) -> Iterator[Finding]:
+    for test, assessment in assessed.items():
+        if assessment.verdict in (Verdict.FLAKY, Verdict.BROKEN):
+            yield Finding(test, assessment.verdict.value, "", assessment.reason)
+        for divergence in assessment.divergences:
+            yield Finding(test, divergence.kind.value, divergence.side.value, divergence.summary)
+        # The first hazard of a kind speaks for the others.
+        for hazard in {hazard.kind: hazard for hazard in reversed(assessment.hazards)}.values():
+            yield Finding(test, hazard.kind.value, "", hazard.summary)

@@ -38,7 +38,7 @@ class Backend:
     disk_full_at: float | None = None  # monotonic; None again once an upload is stored
     # A server has both. A command that works on the database does the work in its own process.
     workers: "WorkerPool[Backend] | None" = None
-    when_analysed: Callable[[Project], Future[Project]] | None = None
+    when_analysed: Callable[[Project, int | None], Future[Project]] | None = None
 
     def in_worker(self, job: Callable[["Backend"], Result], *, topic: Hashable) -> Result:
         return self.workers.call(job, topic=topic) if self.workers else job(self)

@@ -4,20 +4,31 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from itertools import count
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from flakeboard.domain.errors import FlakeboardError, UnavailableError
 
 # At the default of 700, collections look through a large upload again and again. At far more than this,
 # the cycles that SQLAlchemy leaves behind each batch of rows pile up.
 OBJECTS_BETWEEN_COLLECTIONS = 20_000
+
+# On a busy machine, the web process gets the processor before its workers do.
+NICENESS = 5
+
+# A fork of a clean process is ready at once, where a new interpreter takes seconds. A fork of the server
+# would copy the locks that other threads hold. The fork server needs a socket in the temporary folder.
+_START_METHODS = ("forkserver", "spawn") if sys.platform == "linux" else ("spawn",)
+if "forkserver" in _START_METHODS:
+    multiprocessing.set_forkserver_preload(["flakeboard.services.worker_preload"])
 
 State = TypeVar("State")
 Result = TypeVar("Result")
@@ -28,16 +39,15 @@ class WorkerDiedError(UnavailableError):
 
 
 class WorkerPool(Generic[State]):
-    """Starts a process whenever all are busy, so callers limit how many jobs run at once.
+    """Up to `size` processes, and more whenever all are busy, so callers limit how many jobs run at once.
 
     Each process calls `set_up` once, and gives its result to every job. Both are sent by pickling.
     """
 
-    def __init__(self, set_up: Callable[[], State]) -> None:
-        self._set_up = set_up
+    def __init__(self, set_up: Callable[[], State], size: int) -> None:
+        self._set_up, self._size = set_up, size
         self._lock = threading.Lock()
         self._is_closed = False
-        self._jobs = count(1)
         self._idle = [_Worker(set_up)]  # one is ready for the first job
         self._busy: set[_Worker] = set()
 
@@ -45,7 +55,7 @@ class WorkerPool(Generic[State]):
         """Jobs of one topic go to the same process while it is free, to reuse its caches."""
         worker = self._take(topic)
         try:
-            return worker.call(job)
+            return worker.call(job, topic)
         finally:
             with self._lock:
                 self._busy.remove(worker)
@@ -63,32 +73,42 @@ class WorkerPool(Generic[State]):
         with self._lock:
             if self._is_closed:
                 raise UnavailableError("The server is stopping. Try again shortly.")
-            self._idle = [each for each in self._idle if each.process.is_alive()] or [_Worker(self._set_up)]
-            # The one that had this topic last, or else the one that has been idle for longest.
-            worker = max(self._idle, key=lambda each: each.topics.get(topic, 0))
-            self._idle.remove(worker)
+            self._idle = [each for each in self._idle if each.process.is_alive()]
+            worker = max(self._idle, key=lambda each: each.suitability(topic), default=None)
+            has_room = len(self._idle) + len(self._busy) < self._size
+            if worker is None or (has_room and worker.suitability(topic) < 0):
+                worker = _Worker(self._set_up)
+            else:
+                self._idle.remove(worker)
             self._busy.add(worker)
-            worker.topics[topic] = next(self._jobs)
             return worker
 
 
 class _Worker:
     def __init__(self, set_up: Callable[[], object]) -> None:
-        context = multiprocessing.get_context("spawn")  # a fork would copy the locks that other threads hold
-        self.topics: dict[Hashable, int] = {}  # each with the number of its latest job here
-        try:
-            self._pipe, far_end = context.Pipe()
-            self.process = context.Process(target=_work, args=(far_end, set_up))
-            with far_end:
-                self.process.start()
-        except OSError as error:  # which an upload would take for a full disk
-            raise UnavailableError(f"No worker process could be started: {error.strerror}.") from error
+        self._slowest: dict[Hashable, float] = {}  # by topic: about what it costs to fill its caches
+        for method in _START_METHODS:
+            try:
+                self._pipe, far_end = multiprocessing.Pipe()
+                context: Any = multiprocessing.get_context(method)
+                self.process: BaseProcess = context.Process(target=_work, args=(far_end, set_up))
+                with far_end:
+                    self.process.start()
+                return
+            except OSError as error:  # which an upload would take for a full disk
+                cause = error.strerror or error
+        raise UnavailableError(f"No worker process could be started: {cause}.")
 
-    def call(self, job: Callable[[State], Result]) -> Result:
+    def suitability(self, topic: Hashable) -> float:
+        """What the topic saves here, less what another would lose by finding this process taken."""
+        others = (seconds for other, seconds in self._slowest.items() if other != topic)
+        return self._slowest.get(topic, 0) - max(others, default=0)
+
+    def call(self, job: Callable[[State], Result], topic: Hashable) -> Result:
         result: Result
         try:
             self._pipe.send(job)
-            result, error = self._pipe.recv()
+            result, error, seconds = self._pipe.recv()
         except (EOFError, OSError):
             self.process.kill()
             self.process.join()
@@ -96,6 +116,7 @@ class _Worker:
                 f"A worker process died (exit code {self.process.exitcode}), perhaps for lack of memory. "
                 "Nothing is lost; try again shortly."
             ) from None
+        self._slowest[topic] = max(seconds, self._slowest.get(topic, 0))
         if error:
             raise error
         return result
@@ -105,6 +126,8 @@ def _work(pipe: Connection, set_up: Callable[[], object]) -> None:
     # Ctrl-C and systemd signal the whole group, but requests under way still need their workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.nice(NICENESS)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(OSError):  # Linux, short of memory, then kills a worker and not the server
         Path("/proc/self/oom_score_adj").write_text("500")
@@ -113,7 +136,8 @@ def _work(pipe: Connection, set_up: Callable[[], object]) -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     with suppress(EOFError, ConnectionError):
         while True:
-            pipe.send(_outcome(pipe.recv(), state))
+            job, began = pipe.recv(), time.process_time()
+            pipe.send((*_outcome(job, state), time.process_time() - began))
 
 
 def _outcome(job: Callable[[object], object], state: object) -> tuple[object, Exception | None]:

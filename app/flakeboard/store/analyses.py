@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
-from sqlalchemy import Row, delete, insert, select
+from sqlalchemy import Row, delete, insert, select, update
 
 from flakeboard.domain.analysis.result import Analysis, Overview, Tallies
+from flakeboard.domain.quarantine.early_verdicts import EarlyVerdicts
 from flakeboard.domain.renames.matching import Rename
 from flakeboard.domain.window import Window
 from flakeboard.store.database import Transaction
@@ -17,6 +18,7 @@ from flakeboard.store.tables.analyses import analyses
 
 _AS_JSON = TypeAdapter(Overview)
 _RENAMES_AS_JSON = TypeAdapter(list[Rename])
+_EARLY_AS_JSON = TypeAdapter(EarlyVerdicts)
 _LAST = select(*analyses.c["project_id", "finished_at", "window_start", "window_end", "capped", "overview"])
 _COUNTS = [f"{env}_{outcome}" for env in ("ci", "local") for outcome in ("passed", "failed", "skipped")]
 
@@ -51,6 +53,19 @@ def save_analysis(
             tallies=pack_columns(columns | {"cached": analysis.tallies.cached}),
         )
     )
+
+
+def save_early_verdicts(tx: Transaction, project_id: int, early: EarlyVerdicts) -> None:
+    """They last until the next analysis is saved."""
+    body = _EARLY_AS_JSON.dump_json(early, exclude_defaults=True).decode()
+    tx.execute(update(analyses).where(analyses.c.project_id == project_id).values(early_verdicts=body))
+
+
+def early_verdicts(tx: Transaction, project_id: int, upload_id: int) -> EarlyVerdicts | None:
+    """If there are any that hold for this upload."""
+    stored = tx.scalar(select(analyses.c.early_verdicts).where(analyses.c.project_id == project_id))
+    early = _EARLY_AS_JSON.validate_json(stored) if stored else None
+    return early if early and upload_id > early.after_upload else None
 
 
 def last_analysis(tx: Transaction, project_id: int) -> LastAnalysis:

@@ -21,8 +21,8 @@ _ONE = (
 def save_findings(
     tx: Transaction, project_id: int, latest: Iterable[Finding], newest_upload: int, now: datetime
 ) -> None:
-    before = {(f.test, f.kind, f.side): f for f in list_findings(tx, project_id)}
-    after = {(f.test, f.kind, f.side): f for f in latest}
+    before = {f.key: f for f in list_findings(tx, project_id)}
+    after = {f.key: f for f in latest}
     if gone := [_which(finding) for key, finding in before.items() if key not in after]:
         tx.execute(delete(findings).where(_ONE), gone)
     if reworded := [

@@ -108,6 +108,10 @@ def mark_analysed(tx: Transaction, project_id: int, version: int, release: str) 
     _update(tx, project_id, analysed_version=version, analysed_by=release, analysis_error=None)
 
 
+def mark_early_verdicts(tx: Transaction, project_id: int, version: int, after_upload: int) -> None:
+    _update(tx, project_id, early_version=version, early_after_upload=after_upload)
+
+
 def mark_analysis_failed(tx: Transaction, project_id: int, error: str) -> None:
     _update(tx, project_id, analysis_error=error)
 

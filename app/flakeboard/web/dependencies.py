@@ -33,12 +33,17 @@ def _project(request: Request, backend: UsesBackend, project: str) -> Project:
 NamedProject = Annotated[Project, Depends(_project)]
 
 
-async def _analysed_project(backend: UsesBackend, project: NamedProject) -> Project:
-    if not project.stale:
+async def analysed(backend: Backend, project: Project, upload: int | None = None) -> Project:
+    """With `upload`, it waits only until the gate can judge that one."""
+    if project.has_analysed(project.data_version, upload):
         return project
     if backend.when_analysed:  # holding no thread, so that any number can wait without stalling others
-        return await wrap_future(backend.when_analysed(project))
+        return await wrap_future(backend.when_analysed(project, upload))
     return await to_thread.run_sync(catch_up, backend, project)
+
+
+async def _analysed_project(backend: UsesBackend, project: NamedProject) -> Project:
+    return await analysed(backend, project)
 
 
 # For API reads, which reflect every acknowledged write.
@@ -61,6 +66,14 @@ async def _actor(caller: Calling) -> str | None:
 Actor = Annotated[str | None, Depends(_actor)]
 
 Id = Annotated[int, Path(ge=1, le=MAX_NUMBER)]
+
+
+async def _judged_project(backend: UsesBackend, project: NamedProject, upload_id: Id) -> Project:
+    return await analysed(backend, project, upload_id)
+
+
+# For the gate, which waits for no clue, divergence or rename.
+JudgedProject = Annotated[Project, Depends(_judged_project)]
 
 
 async def _destinations(backend: UsesBackend, project: NamedProject, actor: Actor) -> Destinations:

@@ -113,7 +113,7 @@ class VerdictAlerts:
             members = [member for member in case.members if member.finding.kind.about_failures]
             # Flaky in another way, since the fix for an earlier case.
             afresh = case.opened_at == self.context.now and any(member.other_signatures for member in members)
-            known = [] if afresh else [member.test for member in members if member.test in self.known_flaky]
+            known = set() if afresh else {each.test for each in members if each.test in self.known_flaky}
             new = [m.test for m in members if m.test not in known and self._has_just(m.test, Verdict.FLAKY)]
             unaware = set(owners_among(new, self.owners)) - set(owners_among(known, self.owners))
             if new and (unaware or not known):
@@ -125,8 +125,12 @@ class VerdictAlerts:
         for test, said in self._with(Verdict.BROKEN):
             if self._is_another_breakage(test, said) and self._has_just(test, Verdict.BROKEN):
                 groups[said.breakage and said.breakage.first_bad, self.owners.get(test)].append(test)
+        cases_of = defaultdict(list)
+        for case in (each for each in cases if groups and each.stage is not Stage.CLOSED):
+            for test in (held := set(case.tests)):
+                cases_of[test].append((case.id, held))
         for tests in groups.values():
-            holders = (c.id for c in cases if c.stage is not Stage.CLOSED and set(tests) <= set(c.tests))
+            holders = (case_id for case_id, held in cases_of[tests[0]] if held.issuperset(tests))
             yield self._alert(Topic.BROKEN, tests, next(holders, None))
 
     def _with(self, verdict: Verdict) -> Iterator[tuple[int, Assessment]]:

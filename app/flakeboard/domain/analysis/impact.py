@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, changes, count, rows_where, unique
 from flakeboard.domain.analysis.lineage import is_queued
 from flakeboard.domain.analysis.result import Day
+from flakeboard.domain.analysis.series import Series
 from flakeboard.domain.analysis.thresholds import DAY, HOUR
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.analysis.verdicts.judgement import COUNTED, JudgedHistory
@@ -32,16 +35,25 @@ _NONE = ByRun()
 class Blame:
     """The failures that a test answers for."""
 
+    rows: Ints  # of its series
     upload: Ints
     red: Flags  # no retry saved it
     retries: Ints
-    seconds: Floats  # of the last attempt
-    seconds_failing: Floats
     flaky: bool
     red_anyway: Ints  # the uploads that it turned red other than by flaking
     red_for_real: Ints  # those of them in which it was broken, or the code was
     streak: Ints  # the uploads of its breakage
     lately: float  # its recent rate against that of the whole window
+
+
+class Charge:
+    """The blame, which tests may share, with one test's own durations."""
+
+    __slots__ = ("blame", "seconds", "seconds_failing")
+
+    def __init__(self, blame: Blame, series: Series) -> None:
+        self.blame = blame
+        self.seconds, self.seconds_failing = series.seconds[blame.rows], series.seconds_failing[blame.rows]
 
 
 def blame(judgement: JudgedHistory, assessment: Assessment) -> Blame:
@@ -54,11 +66,10 @@ def blame(judgement: JudgedHistory, assessment: Assessment) -> Blame:
     flaky = judgement.proof is not None and assessment.verdict != Verdict.BROKEN
     recent, rate = assessment.recent_rate, assessment.flake_rate
     return Blame(
+        rows=judgement.history_rows[answers],
         upload=series.upload[answers],
         red=~series.passed[answers],
         retries=series.retries[answers],
-        seconds=series.seconds[answers],
-        seconds_failing=series.seconds_failing[answers],
         flaky=flaky,
         red_anyway=history.upload[history.red & ~(answers & flaky)],
         red_for_real=history.upload[history.red & ~counted],
@@ -68,7 +79,7 @@ def blame(judgement: JudgedHistory, assessment: Assessment) -> Blame:
 
 
 def weigh(
-    timeline: Timeline, outage: Flags, blames: Mapping[int, Blame]
+    timeline: Timeline, outage: Flags, charges: Mapping[int, Charge]
 ) -> tuple[dict[int, Impact], dict[int, CountedRuns], tuple[Day, ...]]:
     """Each test's impact with the runs behind it, and the project's cost by day."""
     firsts = np.unique(timeline.run, return_index=True)[1]
@@ -76,10 +87,10 @@ def weigh(
     in_ci = ~timeline.local[firsts]
     queued = np.array([is_queued(timeline.uploads[row].origin) for row in firsts], np.bool_)
 
-    def joined(name: str, dtype: type[np.generic]) -> NDArray[Any]:
-        return np.concatenate(
-            [np.zeros(0, dtype), *(getattr(each, name) for each in blames.values())], dtype=dtype
-        )
+    blames = {test: charge.blame for test, charge in charges.items()}
+
+    def joined(name: str, dtype: type[np.generic], of: Mapping[int, object] = blames) -> NDArray[Any]:
+        return np.concatenate([np.zeros(0, dtype), *map(attrgetter(name), of.values())], dtype=dtype)
 
     # From here on there is a row for each failure that some test answers for.
     owner = np.arange(len(blames)).repeat([len(each.upload) for each in blames.values()])
@@ -90,8 +101,8 @@ def weigh(
     )
     flaky = np.array([each.flaky for each in blames.values()], np.bool_)[owner]
     broken = np.array([len(each.streak) > 0 for each in blames.values()], np.bool_)[owner]
-    seconds_red = np.nan_to_num(joined("seconds", np.float64)) * red
-    seconds_retried = np.maximum(joined("seconds_failing", np.float64) - seconds_red, 0)
+    seconds_red = np.nan_to_num(joined("seconds", np.float64, charges)) * red
+    seconds_retried = np.maximum(joined("seconds_failing", np.float64, charges) - seconds_red, 0)
     first_red = np.zeros(len(run), np.bool_)  # of its test in its run
     first_red[rows_where(red)[changes(owner[red], run[red])]] = True
 
@@ -120,16 +131,17 @@ def weigh(
     totals = (np.bincount(owner, each, len(blames)).tolist() for each in (retries, spent, score))
     lists = (_split(owner, len(blames), run_ids[run], each) for each in (turned, retries, spent))
     impacts, counted = {}, {}
+    impact, counted_runs = cache(Impact), cache(CountedRuns)  # equal ones are one object
     for (test, each), retried, seconds, points, *own in zip(blames.items(), *totals, *lists, strict=True):
         streak = (
             _by_run(run_ids[timeline.run[each.streak]], np.ones(len(each.streak)))
             if len(each.streak)
             else _NONE
         )
-        impacts[test] = Impact(
+        impacts[test] = impact(
             len(own[0].runs), int(retried), round(seconds, 3), round(points * each.lately, 4)
         )
-        counted[test] = CountedRuns(own[0].runs, own[1], own[2], streak)
+        counted[test] = counted_runs(own[0].runs, own[1], own[2], streak)
 
     day = (timeline.at[firsts] // DAY).astype(np.intp)
     days = []
@@ -161,5 +173,6 @@ def _split(owner: Ints, owners: int, runs: Ints, amounts: Floats | Ints | Flags)
     """For each owner, without the runs that add nothing. A run is listed for each of its executions."""
     adds = amounts > 0
     ids, values = tuple(runs[adds].tolist()), tuple(amounts[adds].astype(np.float64).round(6).tolist())
+    by_run = cache(ByRun)
     for start, stop in pairwise(owner[adds].searchsorted(np.arange(owners + 1)).tolist()):
-        yield ByRun(ids[start:stop], values[start:stop]) if start < stop else _NONE
+        yield by_run(ids[start:stop], values[start:stop]) if start < stop else _NONE

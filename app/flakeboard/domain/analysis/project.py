@@ -4,163 +4,120 @@ Whatever concerns every test is done on whole columns. Only the tests that faile
 screen picks out, are then looked at one by one.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterator
 from dataclasses import replace
-from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Ints, distinct
+from flakeboard.domain.analysis.assessor import Assessor, Judged
 from flakeboard.domain.analysis.cache import AnalysisCache
-from flakeboard.domain.analysis.clues.sample import sample_of
+from flakeboard.domain.analysis.clues.sample import LEAST_FAILURES, sample_of
 from flakeboard.domain.analysis.clues.search import find_clues
 from flakeboard.domain.analysis.divergence.search import DivergenceSearch
 from flakeboard.domain.analysis.divergence.sides import advice, take_sides
-from flakeboard.domain.analysis.impact import Blame, blame, weigh
+from flakeboard.domain.analysis.impact import Charge, weigh
 from flakeboard.domain.analysis.outages.search import describe_outage, find_outages
-from flakeboard.domain.analysis.result import Analysis, Day, Execution, Overview, Tallies
-from flakeboard.domain.analysis.run_speed import RunSpeed, measure_run_speed
+from flakeboard.domain.analysis.result import Analysis, Day, Overview, Tallies
+from flakeboard.domain.analysis.run_speed import measure_run_speed
 from flakeboard.domain.analysis.series import Series, each_series
 from flakeboard.domain.analysis.summaries import FAILED, PASSED, SKIPPED
 from flakeboard.domain.analysis.timeline import CACHED, Timeline, lay_out
-from flakeboard.domain.analysis.verdicts.assessment import assess, executions_of, is_collection_error
-from flakeboard.domain.analysis.verdicts.judgement import JudgedHistory, judge
+from flakeboard.domain.analysis.verdicts.assessment import is_collection_error
 from flakeboard.domain.analysis.verdicts.outage_only import assess_outage_only
 from flakeboard.domain.analysis.verdicts.reasons import assess_quiet
 from flakeboard.domain.analysis.verdicts.stopped import StopDetector, find_stopped
-from flakeboard.domain.findings import Assessment, Verdict
+from flakeboard.domain.findings import Assessment, Divergence, DivergenceKind, Verdict
 from flakeboard.domain.history import History
-
-# Bounds the judged histories that a pass holds for comparison to about 40 MB.
-EXECUTIONS_REMEMBERED = 500_000
-_ROOM_OF_A_TEST = 100  # in executions
-_OUTCOMES = attrgetter("upload", "variant", "first", "last", "failed", "passed", "retries", "signature")
 
 
 def analyse(history: History, cache: AnalysisCache | None = None) -> Analysis:
-    timeline = lay_out(history, cache)
-    outage = find_outages(timeline)
-    run_speed = measure_run_speed(timeline, outage)
-    assessor = _Assessor(timeline, outage)
-    assessments, days = _assess_all(timeline, outage, run_speed, assessor)
-    held = np.flatnonzero(timeline.counts.any(axis=(1, 2))).astype(np.int32)
-    return Analysis(
-        timeline=timeline,
-        assessments=assessments,
-        tallies=Tallies(
-            held, timeline.counts[held, :, :CACHED], timeline.counts[held, :, CACHED].sum(axis=1) > 0
-        ),
-        overview=Overview(
-            ci_runs=distinct(timeline.run[~timeline.local]),
-            local_runs=distinct(timeline.run[timeline.local]),
-            default_branch=timeline.default_branch,
-            outages=tuple(describe_outage(timeline, row) for row in np.flatnonzero(outage).tolist()),
-            days=days,
-            divergence_advice=advice(timeline),
-        ),
-        executions=assessor.executions,
-        slowdown=np.exp(run_speed.load),
-    )
+    return AnalysisPass(history, cache).finish()
 
 
-class _Assessor:
-    """Tests that fail together may be thousands, so equal histories are judged once."""
+class AnalysisPass:
+    """The verdicts of a few tests, and the hollow passes, can be had long before it is finished."""
 
-    def __init__(self, timeline: Timeline, outage: Flags) -> None:
-        self._timeline, self._outage = timeline, outage
-        self.stops = StopDetector(timeline)
-        self._known: dict[Hashable, tuple[JudgedHistory, Assessment]] = {}
-        self._room = EXECUTIONS_REMEMBERED
-        self._standings: dict[int, Ints] = {}
+    def __init__(self, history: History, cache: AnalysisCache | None = None) -> None:
+        self.timeline = timeline = lay_out(history, cache)
+        self._outage = outage = find_outages(timeline)
+        self._failed = _failed_outside(timeline, outage)
+        self._assessor = Assessor(timeline, outage)
+        self._run_speed = measure_run_speed(timeline, outage)
+        sides = take_sides(timeline, outage, self._run_speed)
+        self._search = DivergenceSearch(sides) if sides else None
+        self.outages = tuple(describe_outage(timeline, row) for row in np.flatnonzero(outage).tolist())
 
-    def assess(self, test: int, series: Series, cached: Ints) -> tuple[JudgedHistory, Assessment]:
-        columns = cached, *_OUTCOMES(series)
-        key = is_collection_error(self._timeline, test), *(column.tobytes() for column in columns)
-        if known := self._known.get(key):
-            judged, assessment = known[0].of(series), known[1]
-        else:
-            judged = judge(self._timeline, self._outage, series, self.stops.stopped_variants(series, cached))
-            assessment = assess(test, judged, self.stops, cached)
-            if (room := self._room - len(series) - _ROOM_OF_A_TEST) >= 0:
-                self._known[key], self._room = (judged, assessment), room
-        self._standings[test] = judged.standing.astype(np.int8)
-        return judged, assessment
+    def verdicts(self, tests: Ints) -> dict[int, Assessment]:
+        """Of tests that have failed, without their impact, clues and divergences."""
+        slots = self.timeline.slot[tests]
+        judged = self._each_judged(tests[self._failed[slots]])
+        found = {test: assessment for test, _, _, _, assessment in judged}
+        return found | assess_outage_only(self.timeline, self._outage, slots[~self._failed[slots]])
 
-    def executions(self, tests: Iterable[int]) -> dict[int, list[Execution]]:
-        timeline = self._timeline
-        found: dict[int, list[Execution]] = {test: [] for test in tests}
-        ran = np.array([test for test in found if timeline.has_attempts(test)], np.intp)
-        for test, series in each_series(timeline, ran):
-            if (standings := self._standings.get(test)) is None:
-                standings = judge(timeline, self._outage, series).standing
-            found[test] = executions_of(timeline, series, standings)
-        return found
+    def hollow_passes(self) -> dict[int, tuple[Divergence, ...]]:
+        return self._search.discoveries([DivergenceKind.HOLLOW]) if self._search else {}
 
-
-def _assess_all(
-    timeline: Timeline, outage: Flags, run_speed: RunSpeed, assessor: _Assessor
-) -> tuple[dict[int, Assessment], tuple[Day, ...]]:
-    sides = take_sides(timeline, outage, run_speed)
-    search = DivergenceSearch(sides) if sides else None
-    failed = _failed_outside(timeline, outage)
-    examined = failed | (search.nominated if search else False)
-    timeline.history.fetch_names(timeline.tests[examined].tolist())
-    cached = timeline.cached_rows(timeline.tests[examined])
-
-    assessments: dict[int, Assessment] = {}
-    blames: dict[int, Blame] = {}
-    alike: dict[Hashable, int] = {}
-    samples = {}
-    for test, series in each_series(timeline, timeline.tests[examined]):
-        outcome = _single_failure(timeline, test, series, cached[test])
-        if outcome in alike:
-            assessments[test], blames[test] = _copied(
-                assessments[alike[outcome]], blames[alike[outcome]], series
-            )
-            continue
-        if outcome:
-            alike[outcome] = test
-        judgement, assessments[test] = assessor.assess(test, series, cached[test])
-        blames[test] = blame(judgement, assessments[test])
-        if assessments[test].verdict == Verdict.FLAKY:
-            samples[test] = sample_of(test, judgement)
-        if search and not is_collection_error(timeline, test):
-            search.examine(test, judgement, cached[test])
-
-    impacts, counted, days = weigh(timeline, outage, blames)
-    clues = find_clues(timeline, run_speed, samples)
-    divergences = search.discoveries() if search else {}
-    assessments = {
-        test: replace(
-            each,
-            impact=impacts[test],
-            counted=counted[test],
-            clues=clues.get(test, ()),
-            divergences=divergences.get(test, ()),
+    def finish(self) -> Analysis:
+        timeline = self.timeline
+        assessments, days = self._assess_all()
+        held = np.flatnonzero(timeline.counts.any(axis=(1, 2))).astype(np.int32)
+        return Analysis(
+            timeline=timeline,
+            assessments=assessments,
+            tallies=Tallies(
+                held, timeline.counts[held, :, :CACHED], timeline.counts[held, :, CACHED].sum(axis=1) > 0
+            ),
+            overview=Overview(
+                ci_runs=distinct(timeline.run[~timeline.local]),
+                local_runs=distinct(timeline.run[timeline.local]),
+                default_branch=timeline.default_branch,
+                outages=self.outages,
+                days=days,
+                divergence_advice=advice(timeline),
+            ),
+            executions=self._assessor.executions,
+            slowdown=np.exp(self._run_speed.load),
         )
-        for test, each in assessments.items()
-        if each.failures or test in divergences
-    }
-    outage_only = np.flatnonzero(timeline.counts[timeline.tests, :, FAILED].any(axis=1) & ~examined)
-    assessments |= assess_outage_only(timeline, outage, outage_only)
-    return assessments | _stopped_quietly(timeline, assessor.stops, assessments, ~failed), days
 
+    def _each_judged(self, tests: Ints) -> Iterator[tuple[int, Series, Ints, Judged, Assessment]]:
+        self.timeline.history.fetch_names(tests.tolist())
+        cached = self.timeline.cached_rows(tests)
+        for test, series in each_series(self.timeline, tests):
+            yield test, series, cached[test], *self._assessor.assess(test, series, cached[test])
 
-def _single_failure(timeline: Timeline, test: int, series: Series, cached: Ints) -> Hashable | None:
-    """Equal for tests whose one and only execution failed alike. A first run may hold 100,000 of them."""
-    if len(series) > 1 or len(cached) or not series.failed[0]:
-        return None
-    columns = series.upload, series.variant, series.first, series.last, series.passed, series.retries
-    return is_collection_error(timeline, test), *(column.item() for column in columns)
+    def _assess_all(self) -> tuple[dict[int, Assessment], tuple[Day, ...]]:
+        timeline, search = self.timeline, self._search
+        examined = self._failed | (search.nominated if search else False)
+        verdicts, charges, samples = {}, {}, {}
+        for test, series, cached, judged, assessment in self._each_judged(timeline.tests[examined]):
+            verdicts[test], charges[test] = assessment, Charge(judged.blame, series)
+            if assessment.verdict == Verdict.FLAKY and len(assessment.failures) >= LEAST_FAILURES:
+                samples[test] = sample_of(test, judged.judgement, series)
+            if search and not is_collection_error(timeline, test):
+                search.examine(test, judged, series, cached)
 
-
-def _copied(assessment: Assessment, cost: Blame, series: Series) -> tuple[Assessment, Blame]:
-    """For another test with the same single failure."""
-    failure, answered = replace(assessment.failures[0], signature=series.signature.item()), len(cost.upload)
-    return (
-        replace(assessment, failures=(failure,)),
-        replace(cost, seconds=series.seconds[:answered], seconds_failing=series.seconds_failing[:answered]),
-    )
+        impacts, counted, days = weigh(timeline, self._outage, charges)
+        clues = find_clues(timeline, self._run_speed, samples)
+        divergences = search.discoveries() if search else {}
+        assessments: dict[int, Assessment] = {}
+        joined: dict[tuple[int, ...], Assessment] = {}  # tests that share all the parts share the whole
+        for test, each in verdicts.items():
+            if each.failures or test in divergences:
+                parts: dict[str, Any] = {
+                    "impact": impacts[test],
+                    "counted": counted[test],
+                    "clues": clues.get(test, ()),
+                    "divergences": divergences.get(test, ()),
+                }
+                if (key := (id(each), *map(id, parts.values()))) not in joined:
+                    joined[key] = replace(each, **parts)
+                assessments[test] = joined[key]
+        outage_only = np.flatnonzero(timeline.counts[timeline.tests, :, FAILED].any(axis=1) & ~examined)
+        assessments |= assess_outage_only(timeline, self._outage, outage_only)
+        stopped = _stopped_quietly(timeline, self._assessor.stops, assessments, ~self._failed)
+        return assessments | stopped, days
 
 
 def _stopped_quietly(

@@ -75,12 +75,11 @@ def where_seen(hazard: Hazard) -> str:
     return hazard.summary[hazard.summary.rfind(_SEEN_IN) :]
 
 
-def with_hazards(analysis: Analysis, allowed: Sequence[str], worked_on: Collection[str]) -> Analysis:
+def with_hazards(analysis: Analysis, found: Mapping[int, tuple[Hazard, ...]]) -> Analysis:
     def assessment(test: int) -> Assessment:
         passed, _failed, skipped, _cached = analysis.timeline.counts[test].sum(axis=0).tolist()
         return analysis.assessments.get(test) or assess_quiet(passed=passed, skipped=skipped)
 
-    found = find_hazards(analysis.timeline, allowed, worked_on)
     hazardous = {test: replace(assessment(test), hazards=each) for test, each in found.items()}
     return replace(analysis, assessments={**analysis.assessments, **hazardous})
 

@@ -1,6 +1,6 @@
 """Loads the history that the analysis reads, and keeps it so that the next pass loads only what is new."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -98,7 +98,7 @@ class KeptHistory:
         self.cache = AnalysisCache()
         self._generation = project.generation
         self._start: datetime | None = None
-        self._newest_upload = 0
+        self._newest_uploads = deque([0], maxlen=3)  # at each of the last passes
         self._uploads: dict[int, Upload] = {}  # in the window, before any cap
         self._sizes: dict[int, int] = {}
         self._packs = _Packs(joins)
@@ -120,6 +120,11 @@ class KeptHistory:
             and self._signatures.are_unchanged(tx)
             and self._observations.are_unchanged(tx)
         )
+
+    @property
+    def recent_after(self) -> int:
+        """Jobs may still be waiting for the uploads of this pass and the one before. 0 in a first pass."""
+        return next(filter(None, list(self._newest_uploads)[:-1]), 0)
 
     @property
     def bytes_held(self) -> int:
@@ -152,10 +157,10 @@ class KeptHistory:
         end = runs.window_end(tx, project.id)
         start = end and end - timedelta(days=project.window_days)
         has_not_widened = start and self._start and self._start <= start
-        after = self._newest_upload if has_not_widened and project.generation == self._generation else 0
+        after = self._newest_uploads[-1] if has_not_widened and project.generation == self._generation else 0
         before = self._uploads
         self._generation, self._start = project.generation, start
-        self._newest_upload = uploads.newest_upload_id(tx, project.id)
+        self._newest_uploads.append(uploads.newest_upload_id(tx, project.id))
         if not after:
             self._uploads, self._sizes = {}, {}
         if start is None or end is None:

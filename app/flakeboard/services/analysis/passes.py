@@ -2,7 +2,7 @@
 
 import gc
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,17 +10,19 @@ import numpy as np
 
 from flakeboard import __version__
 from flakeboard.domain.analysis.arrays import Ints
-from flakeboard.domain.analysis.project import analyse
+from flakeboard.domain.analysis.project import AnalysisPass
 from flakeboard.domain.analysis.result import Tallies
 from flakeboard.domain.analysis.verdicts.reasons import assess_quiet
+from flakeboard.domain.cases.case import Case
 from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.cases.grouping import resources_worked_on
 from flakeboard.domain.errors import FlakeboardError, UnavailableError
-from flakeboard.domain.findings import Assessment, Verdict
-from flakeboard.domain.hazards.search import with_hazards
+from flakeboard.domain.findings import Assessment, Hazard, Verdict
+from flakeboard.domain.hazards.search import find_hazards, with_hazards
 from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.projects import Project
-from flakeboard.domain.records import Finding
+from flakeboard.domain.quarantine.early_verdicts import early_verdicts
+from flakeboard.domain.records import findings_in
 from flakeboard.domain.renames.turnover import suggest_renames
 from flakeboard.domain.retention import cited_signatures
 from flakeboard.services.analysis.loading import HistoryReplacedError, read_names_in
@@ -29,9 +31,12 @@ from flakeboard.services.cases.automation import plan_cases, read_cases, save_pl
 from flakeboard.services.owners import assign_owners
 from flakeboard.services.quarantine.edits import end_finished_quarantines
 from flakeboard.store import analyses, assessments, findings, projects
-from flakeboard.store.database import Lock
+from flakeboard.store.database import Lock, Transaction
 from flakeboard.store.results import texts, uploads
 from flakeboard.store.triage import allowed_resources
+
+# With fewer attempts in the window, a whole pass is so quick that early verdicts would save nothing.
+EARLY_FROM_ATTEMPTS = 500_000
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +51,7 @@ def catch_up(backend: Backend, project: Project) -> Project:
     if not project.stale:
         return project
     if backend.when_analysed:
-        return backend.when_analysed(project).result()
+        return backend.when_analysed(project, None).result()
     with backend.database.exclusively(Lock.ANALYSIS, project.id):
         while True:
             latest = _reload(backend, project)
@@ -103,17 +108,17 @@ def _analyse(backend: Backend, project_id: int) -> None:
         cited = texts.signature_texts(tx, cited_signatures(stored.unmerged.values()))
         newest_upload = uploads.newest_upload_id(tx, project.id)
     assign_owners(backend, project)
-    analysis = with_hazards(
-        analyse(history, kept.cache), allowed, resources_worked_on(stored.unmerged.values())
-    )
+    begun = AnalysisPass(history, kept.cache)
+    hazards = find_hazards(begun.timeline, allowed, resources_worked_on(stored.unmerged.values()))
+    if kept.recent_after and begun.timeline.size.sum() >= EARLY_FROM_ATTEMPTS:
+        _tell_the_gate(backend, project, begun, hazards, stored.unmerged.values(), kept.recent_after)
+    analysis = with_hazards(begun.finish(), hazards)
     renames = suggest_renames(analysis.timeline)
     history = replace(history, signatures={**cited, **history.signatures})  # some have left the window
     now = backend.now()
     plan = plan_cases(stored, CaseContext(history, analysis, now, allowed))
     with backend.write(project) as tx:
-        # Meanwhile ids may have changed their meaning or, on SQLite, another process may have got further.
-        latest = projects.get_project(tx, project.id)
-        if latest.generation != project.generation or latest.analysed_version >= project.data_version:
+        if _is_overtaken(tx, project):
             backend.histories.put_back(project, kept)
             return
         analyses.save_analysis(tx, project.id, analysis, renames, window, now)
@@ -121,10 +126,36 @@ def _analyse(backend: Backend, project_id: int) -> None:
         assessed = save_planned_cases(tx, project, plan).assessments
         assessments.save_assessments(tx, project.id, assessed)
         assessments.save_verdicts(tx, project.id, _verdicts(analysis.tallies, assessed))
-        findings.save_findings(tx, project.id, _findings(assessed), newest_upload, now)
+        findings.save_findings(tx, project.id, findings_in(assessed), newest_upload, now)
         end_finished_quarantines(tx, project, now)
         projects.mark_analysed(tx, project.id, project.data_version, __version__)
     backend.histories.put_back(project, kept)
+
+
+def _is_overtaken(tx: Transaction, project: Project) -> bool:
+    """Meanwhile ids may have changed their meaning or, on SQLite, another process may have got further."""
+    latest = projects.get_project(tx, project.id)
+    return latest.generation != project.generation or latest.has_analysed(project.data_version)
+
+
+def _tell_the_gate(
+    backend: Backend,
+    project: Project,
+    begun: AnalysisPass,
+    hazards: Mapping[int, tuple[Hazard, ...]],
+    cases: Iterable[Case],
+    after_upload: int,
+) -> None:
+    if project.early_version > project.analysed_version:  # their pass was not saved, so they must hold on
+        after_upload = min(after_upload, project.early_after_upload)
+    with backend.database.read() as tx:
+        recent = findings.list_findings(tx, project.id, since_upload=after_upload + 1)
+        known = set(findings.list_findings(tx, project.id)).difference(recent)
+    if early := early_verdicts(begun, hazards, after_upload, known, cases):
+        with backend.write(project) as tx:
+            if not _is_overtaken(tx, project):
+                analyses.save_early_verdicts(tx, project.id, early)
+                projects.mark_early_verdicts(tx, project.id, project.data_version, after_upload)
 
 
 def _verdicts(tallies: Tallies, assessed: Mapping[int, Assessment]) -> dict[Verdict, Ints]:
@@ -135,14 +166,3 @@ def _verdicts(tallies: Tallies, assessed: Mapping[int, Assessment]) -> dict[Verd
     numbers = np.where(has_passed, order[passing.verdict], order[idle.verdict])
     numbers[tallies.test.searchsorted(list(assessed))] = [order[each.verdict] for each in assessed.values()]
     return {verdict: tallies.test[numbers == number] for verdict, number in order.items()}
-
-
-def _findings(assessed: Mapping[int, Assessment]) -> Iterator[Finding]:
-    for test, assessment in assessed.items():
-        if assessment.verdict in (Verdict.FLAKY, Verdict.BROKEN):
-            yield Finding(test, assessment.verdict.value, "", assessment.reason)
-        for divergence in assessment.divergences:
-            yield Finding(test, divergence.kind.value, divergence.side.value, divergence.summary)
-        # The first hazard of a kind speaks for the others.
-        for hazard in {hazard.kind: hazard for hazard in reversed(assessment.hazards)}.values():
-            yield Finding(test, hazard.kind.value, "", hazard.summary)

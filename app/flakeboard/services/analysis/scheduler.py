@@ -26,7 +26,7 @@ from flakeboard.store import projects
 QUIET_SECONDS = 0.5  # the shards of a run, or an import, come in a burst that needs only one pass
 LONGEST_DELAY_SECONDS = 10  # but a steady stream must not put the pass off for ever
 RETRY_SECONDS = 30  # after a failed pass, unless a reader asks sooner
-TAKEN_SECONDS = 0.1  # between looks at a project that another machine is analysing
+LOOK_SECONDS = 0.05  # between looks at a pass that does not report here: another machine's, or half done
 
 log = logging.getLogger(__name__)
 
@@ -37,11 +37,12 @@ def running_workers(backend: Backend, *, for_uploads: bool = True) -> Iterator[N
     with backend.database.write() as tx:
         projects.mark_stale_unless_analysed_by(tx, __version__)
     set_up = partial(worker_backend, backend.settings)
+    size = backend.settings.workers + 1  # with a spare, no project has to borrow the largest one's process
     with ExitStack() as stack:
         if for_uploads:
-            backend.workers = stack.enter_context(closing(WorkerPool(set_up)))
+            backend.workers = stack.enter_context(closing(WorkerPool(set_up, size)))
         # Apart from the others, so that no upload occupies the process that holds a project's history.
-        analysing = stack.enter_context(closing(WorkerPool(set_up)))
+        analysing = stack.enter_context(closing(WorkerPool(set_up, size)))
         backend.when_analysed = stack.enter_context(closing(Scheduler(backend, analysing))).when_analysed
         yield
 
@@ -49,6 +50,7 @@ def running_workers(backend: Backend, *, for_uploads: bool = True) -> Iterator[N
 @dataclass(slots=True)
 class _Reader:
     project: Project  # as of the version that it needs
+    upload: int | None  # if the early verdicts on this one will do
     future: Future[Project] = field(default_factory=Future)
     had_a_pass: bool = False
 
@@ -84,9 +86,9 @@ class Scheduler:
         self._retry_at: dict[int, float] = {}
         threading.Thread(target=self._work, name="scheduler", daemon=True).start()
 
-    def when_analysed(self, project: Project) -> Future[Project]:
+    def when_analysed(self, project: Project, upload: int | None = None) -> Future[Project]:
         """The project, once the analysis has reached the data version that it has now."""
-        reader = _Reader(project)
+        reader = _Reader(project, upload)
         reader.future.set_running_or_notify_cancel()  # a request that is cancelled leaves it alone
         self._events.put(reader)
         return reader.future
@@ -104,8 +106,9 @@ class Scheduler:
                 if not isinstance(error, FlakeboardError):  # /healthz tells of a database that is down
                     log.exception("Could not look for projects to analyse.")
                 self._refuse(self._readers, error)
+            gate_waits = any(reader.upload for reader in self._readers)
             with suppress(Empty):
-                self._take(self._events.get(timeout=QUIET_SECONDS))
+                self._take(self._events.get(timeout=LOOK_SECONDS if gate_waits else QUIET_SECONDS))
                 while True:
                     self._take(self._events.get_nowait())
 
@@ -128,7 +131,7 @@ class Scheduler:
                 continue
             if latest.generation != reader.project.generation:
                 reader.project = latest  # restored data has versions of its own
-            if latest.analysed_version >= reader.project.data_version:
+            if latest.has_analysed(reader.project.data_version, reader.upload):
                 reader.future.set_result(latest)
         self._readers = [each for each in self._readers if not each.future.done()]
 
@@ -164,7 +167,7 @@ class Scheduler:
             if self._analyse_in_worker(project):
                 self._backend.metrics.analysis_seconds.observe(time.monotonic() - began)
             else:
-                self._stopping.wait(TAKEN_SECONDS)
+                self._stopping.wait(LOOK_SECONDS)
         except Exception as error:
             failure = error
             if isinstance(error, DiskFullError):

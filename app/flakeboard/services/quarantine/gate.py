@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from flakeboard.domain.findings import DivergenceKind, HazardKind, Verdict
+from flakeboard.domain.findings import Assessment, DivergenceKind, HazardKind, Verdict
 from flakeboard.domain.history import Attempts, Upload
 from flakeboard.domain.projects import Project
 from flakeboard.domain.quarantine.excusing import (
@@ -53,9 +53,14 @@ def judge_upload(backend: Backend, project: Project, upload_id: int, *, gate: bo
     now = backend.now()
     with backend.database.read() as tx:
         stored = uploads.get_upload(tx, project.id, upload_id)
+        early = analyses.early_verdicts(tx, project.id, upload_id)
         overview = analyses.last_analysis(tx, project.id).overview
+        if early:
+            overview = replace(overview, default_branch=early.default_branch, outages=early.outages)
         past = GateHistory(tx, project.id, stored.upload, tests.joins(tx, project.id), overview)
-        found = replace(_sort(project, stored, past, now), introduced=_introduced(tx, project, past))
+        found = _sort(project, stored, past, now, early.assessments if early else {})
+        if not early:  # there are early verdicts only where nothing is introduced
+            found = replace(found, introduced=_introduced(tx, project, past))
     red = [each for each in found.failures if each.failing.outcome.red]
     passes = all(each.decision.ground.excuses for each in red)
     rulings = [
@@ -88,14 +93,16 @@ def judge_together(
         past = GateHistory(
             tx, project.id, each.upload, joins, overview, with_hindsight=True, shared_packs=packs
         )
-        found[each.upload.id] = _sort(project, each, past, now)
+        found[each.upload.id] = _sort(project, each, past, now, {})
     return found
 
 
-def _sort(project: Project, stored: StoredUpload, past: GateHistory, now: datetime) -> UploadJudgement:
+def _sort(
+    project: Project, stored: StoredUpload, past: GateHistory, now: datetime, early: Mapping[int, Assessment]
+) -> UploadJudgement:
     upload = stored.upload
     outage = next((each.summary for each in past.overview.outages if each.upload == upload.id), None)
-    judged = sorted(_judge(past.tx, project, past, outage is not None, now), key=_concern)
+    judged = sorted(_judge(past.tx, project, past, outage is not None, now, early), key=_concern)
     # The probe reports whether the run finished, so it need not be inferred.
     unreached = 0 if uploads.probe_records(past.tx, [upload.id]) else past.tests_never_reached()
     return UploadJudgement(upload.run, judged, outage, unreached, [], stored.contents.cached_failures)
@@ -106,13 +113,19 @@ def _concern(judged: JudgedTest) -> tuple[bool, bool, int]:
 
 
 def _judge(
-    tx: Transaction, project: Project, past: GateHistory, in_outage: bool, now: datetime
+    tx: Transaction,
+    project: Project,
+    past: GateHistory,
+    in_outage: bool,
+    now: datetime,
+    early: Mapping[int, Assessment],
 ) -> Iterator[JudgedTest]:
     attempts = past.attempts()
     failed = failed_tests(attempts)
     if not failed:
         return
     assessed = {t.id: t for t in with_assessments(tx, project, list(tests.get_tests(tx, failed).values()))}
+    assessed |= {test: replace(assessed[test], assessment=early[test]) for test in failed if test in early}
     every_name = (each for test in failed for each in past.joins.ids_of(test))
     held = current(quarantines.quarantines_of_tests(tx, project.id, every_name), past.joins.survivor, now)
     active = {test: quarantine for test, quarantine in held.items() if quarantine.is_active(now)}

@@ -16,6 +16,7 @@ analyses = Table(
     Column("suggested_renames", AnyText, nullable=False),
     # Every upload changes the counts of every test, so they are one value and not a row each.
     Column("tallies", LargeBinary, nullable=False),
+    Column("early_verdicts", AnyText),  # of the next pass, while it is under way
 )
 
 assessments = Table(

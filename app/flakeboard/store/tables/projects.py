@@ -19,6 +19,8 @@ projects = Table(
     Column("analysed_version", Integer, nullable=False),
     Column("analysed_by", AnyText),  # the release whose rules were used
     Column("analysis_error", AnyText),
+    Column("early_version", Integer, nullable=False, server_default="0"),
+    Column("early_after_upload", Integer, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 

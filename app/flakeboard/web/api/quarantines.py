@@ -15,7 +15,7 @@ from flakeboard.web.api._judgements import show_judgement
 from flakeboard.web.api._paging import Key, Paged, moment_key
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.auth import needs
-from flakeboard.web.dependencies import Actor, AnalysedProject, Id, NamedProject, UsesBackend
+from flakeboard.web.dependencies import Actor, AnalysedProject, Id, JudgedProject, NamedProject, UsesBackend
 from flakeboard.web.paths import PROJECT_API
 from flakeboard.wire import quarantines as wire
 from flakeboard.wire.envelopes import Page
@@ -154,7 +154,7 @@ def lift_case_quarantine(backend: UsesBackend, project: NamedProject, actor: Act
 @needs(Need.UPLOAD)
 def judge_failures(
     backend: UsesBackend,
-    project: AnalysedProject,
+    project: JudgedProject,
     upload_id: Id,
     gate: Annotated[bool, Query(description="The answer decides a job, so quarantines record it.")] = False,
 ) -> Judgement:

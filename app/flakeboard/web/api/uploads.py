@@ -1,6 +1,7 @@
 from collections.abc import Iterable
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
@@ -17,7 +18,7 @@ from flakeboard.services.tests import findings_since
 from flakeboard.services.views.overview import report_project
 from flakeboard.web.api._shapes import shaped
 from flakeboard.web.auth import needs
-from flakeboard.web.dependencies import AnalysedProject, Id, NamedProject, UsesBackend
+from flakeboard.web.dependencies import AnalysedProject, Id, NamedProject, UsesBackend, analysed
 from flakeboard.web.ignored_parameters import unknown_parameter
 from flakeboard.web.paths import PROJECT_API, case_page, run_page, test_page
 from flakeboard.web.upload_queue import Body, UploadQueue
@@ -143,13 +144,15 @@ def _misplaced_parameters(fields: Iterable[str]) -> Iterable[str]:
 
 @router.get("/findings/new")
 @needs(Need.UPLOAD)
-def list_new_findings(
+async def list_new_findings(
     backend: UsesBackend,
-    project: AnalysedProject,
+    project: NamedProject,
     since_upload: Annotated[int, Query(ge=1, le=MAX_NUMBER, description="An upload's id.")],
+    complete: Annotated[bool, Query(description="False waits only for what the gate needs.")] = True,
 ) -> NewFindings:
     """The findings that appeared with that upload or after it, and still hold."""
-    found = findings_since(backend, project, since_upload, MOST_SHOWN)
+    project = await analysed(backend, project, None if complete else since_upload)
+    found = await to_thread.run_sync(findings_since, backend, project, since_upload, MOST_SHOWN)
     items = [
         shaped(NewFinding, finding, test.names, page=test_page(project.name, test.id))
         for test, finding in found.items

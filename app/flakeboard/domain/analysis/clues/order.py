@@ -1,5 +1,7 @@
 """`order`: some other test ran before this one, in the same process, every time that it failed."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Ints, changes, count, rows_where, unique
@@ -17,10 +19,20 @@ BY_CHANCE = 0.01
 MOST_SUSPECTS = 10
 # A test that was added, moved or removed once is no suspect: the same commit may have brought the flake.
 LEAST_SWITCHES = 3
+# Tests that fail in the very same runs share a cause. If so many have no suspect, it is not the order.
+MOST_WITHOUT_SUSPECT = 10
 
 
-def order(sample: Sample, ordered: Flags) -> Lead | None:
+def orders(alike: Sequence[Sample], ordered: Flags) -> Iterator[Lead | None]:
     """`ordered` says, by upload, whether its attempts are in the order of execution."""
+    is_worth_it = False
+    for number, sample in enumerate(alike):
+        lead = _order(sample, ordered) if is_worth_it or number < MOST_WITHOUT_SUSPECT else None
+        is_worth_it |= lead is not None
+        yield lead
+
+
+def _order(sample: Sample, ordered: Flags) -> Lead | None:
     known = ordered[sample.upload]
     failures = rows_where(known & sample.failed)[-MOST_RUNS:]
     passes = rows_where(known & ~sample.failed)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flakeboard.domain.analysis.arrays import Flags, Ints, changes, combined, count, rows_where
+from flakeboard.domain.analysis.series import Series
 from flakeboard.domain.analysis.timeline import Timeline
 from flakeboard.domain.analysis.verdicts.judgement import JudgedHistory
 from flakeboard.domain.findings import ClueKind, RunCondition
@@ -56,7 +57,7 @@ class Lead:
     run_condition: RunCondition | None = None
 
 
-def sample_of(test: int, judgement: JudgedHistory) -> Sample:
+def sample_of(test: int, judgement: JudgedHistory, series: Series) -> Sample:
     history = judgement.history
     # Passes from before it began, or after it was fixed, would speak for whatever was usual then.
     period = judgement.period
@@ -69,8 +70,8 @@ def sample_of(test: int, judgement: JudgedHistory) -> Sample:
     failing_sides = set(history.local[rows[history.failed[rows]]].tolist())
     if len(failing_sides) == 1:
         rows = rows[history.local[rows] == failing_sides.pop()]
-    columns = history.upload, history.variant, history.series.start
-    upload, variant, start = (column[rows].astype(np.int32) for column in columns)
+    columns = history.upload[rows], history.variant[rows], series.start[judgement.history_rows[rows]]
+    upload, variant, start = (column.astype(np.int32) for column in columns)
     return Sample(history.timeline, test, upload, variant, start, history.failed[rows])
 
 

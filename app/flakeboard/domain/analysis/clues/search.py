@@ -1,6 +1,8 @@
 """Finds each flake's clues, and drops those that a better one explains."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from hashlib import blake2b
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from flakeboard.domain.analysis.arrays import Flags, Ints, count
 from flakeboard.domain.analysis.clues import places
 from flakeboard.domain.analysis.clues.advice import ADVICE
 from flakeboard.domain.analysis.clues.load import load
-from flakeboard.domain.analysis.clues.order import order
+from flakeboard.domain.analysis.clues.order import orders
 from flakeboard.domain.analysis.clues.sample import LEAST_FAILURES, Lead, Sample, chance, counts
 from flakeboard.domain.analysis.clues.sticky import comes_in_streaks, sticky
 from flakeboard.domain.analysis.clues.time_of_day import clocks, time_of_day
@@ -35,23 +37,37 @@ def find_clues(
     hours, companions = clocks(timeline), Companions(samples)
 
     clues = {}
-    for test, sample in samples.items():
-        leads = (
-            order(sample, ordered),
-            sticky(sample),
-            places.variant(sample),
-            places.host(sample),
-            load(sample, slowdown, busy),
-            time_of_day(sample, hours),
+    for alike in _alike(samples):
+        first = alike[0]
+        common = (
+            sticky(first),
+            places.variant(first),
+            places.host(first),
+            load(first, slowdown, busy),
+            time_of_day(first, hours),
         )
-        accepted = _accept(sample, [lead for lead in leads if lead])
-        streaks = any(lead.kind == ClueKind.STICKY for lead, _ in accepted)
-        if lead := companions.together(test, streaks=streaks or comes_in_streaks(sample)):
-            held = [other.explains for other, _ in accepted if other.kind != ClueKind.STICKY]
-            if (p_value := chance(sample.failed, lead, held)) < lead.by_chance:
-                accepted.append((lead, p_value))
-        clues[test] = tuple(_clue(sample, lead, p_value) for lead, p_value in accepted)
+        for sample, in_order in zip(alike, orders(alike, ordered), strict=True):
+            clues[sample.test] = _clues(sample, [lead for lead in (in_order, *common) if lead], companions)
     return _discoveries(clues)
+
+
+def _alike(samples: Mapping[int, Sample]) -> Iterable[list[Sample]]:
+    """The tests that passed and failed in the very same runs."""
+    groups = defaultdict(list)
+    for sample in samples.values():
+        columns = sample.upload, sample.variant, sample.failed
+        groups[blake2b(b"".join(column.tobytes() for column in columns)).digest()].append(sample)
+    return (sorted(each, key=lambda one: one.timeline.sort_key(one.test)) for each in groups.values())
+
+
+def _clues(sample: Sample, leads: list[Lead], companions: Companions) -> tuple[Clue, ...]:
+    accepted = _accept(sample, leads)
+    streaks = any(lead.kind == ClueKind.STICKY for lead, _ in accepted)
+    if lead := companions.together(sample.test, streaks=streaks or comes_in_streaks(sample)):
+        held = [other.explains for other, _ in accepted if other.kind != ClueKind.STICKY]
+        if (p_value := chance(sample.failed, lead, held)) < lead.by_chance:
+            accepted.append((lead, p_value))
+    return tuple(_clue(sample, lead, p_value) for lead, p_value in accepted)
 
 
 def _discoveries(clues: dict[int, tuple[Clue, ...]]) -> dict[int, tuple[Clue, ...]]:

@@ -53,7 +53,9 @@ def assess(test: int, judgement: JudgedHistory, stops: StopDetector, cached: Int
     recent = np.concatenate([in_ci, locally])
     marks = mark_all(series.failed[recent], series.passed[recent], judgement.standing[recent])
     recent_rate, variants = (None, ()) if collection_error else recent_rates(judgement)
-    stopped_running = not collection_error and stops.has_stopped(np.sort(np.append(executed, cached)))
+    stopped_running = not collection_error and stops.has_stopped(
+        np.sort(np.append(executed, cached), kind="stable")
+    )
 
     columns = series.upload, series.variant, series.signature, judgement.standing
     return Assessment(

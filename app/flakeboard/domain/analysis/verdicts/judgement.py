@@ -1,6 +1,6 @@
 """What each of a test's executions says about it, and what they prove together."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
@@ -56,6 +56,7 @@ class JudgedHistory:
     series: Series
     standing: Ints  # for each row of the series
     history: TestHistory
+    history_rows: Ints  # in the series
     history_standing: Ints
     sample: Flags  # the rows of the history that the flake rate is estimated from
     proof: Proof | None
@@ -65,11 +66,6 @@ class JudgedHistory:
     stopped_variants: frozenset[int]
     from_outside: Flags  # rows of the history in breakages that began with no change of code
     brought: Flags  # rows of the history on an unmerged change that seems to have brought a flake
-
-    def of(self, series: Series) -> "JudgedHistory":
-        """For another test whose executions had the same outcomes."""
-        speaks = (series.failed | series.passed) & (self.standing != OUTAGE)
-        return replace(self, series=series, history=TestHistory(self.history.timeline, series[speaks]))
 
 
 def judge(
@@ -85,6 +81,7 @@ def judge(
             series,
             standing,
             history,
+            speaks,
             standing[speaks],
             ~none,
             None,
@@ -123,6 +120,7 @@ def judge(
         series=series,
         standing=standing,
         history=history,
+        history_rows=speaks,
         history_standing=history_standing,
         sample=sample,
         proof=proof,

@@ -134,21 +134,25 @@ def _trials(
     trials: dict[tuple[int, str, int], _Trial] = {}
     repeats: dict[tuple[int, int, str], int] = defaultdict(int)
     place_of = cache(Place)
+    unlike: dict[tuple[int, bool], bool] = {}
+    present, absent, counted = FindingState.PRESENT, FindingState.ABSENT, Standing.COUNTED  # for speed
     for each in observations:
-        upload, variant = each.execution.upload, each.execution.variant
+        execution, failed = each.execution, each.state is present
         # A pass counts only where a failure would have counted, or the rate would come out too low.
-        passed = each.state is FindingState.ABSENT and each.execution.standing is Standing.COUNTED
-        if not passed and each.state is not FindingState.PRESENT:
+        if not (failed or (each.state is absent and execution.standing is counted)):
             continue
-        if suite_mismatch(suite, upload, context, order_matters=each.order_matters):
+        upload, variant = execution.upload, execution.variant
+        if (where := (upload.id, each.order_matters)) not in unlike:
+            unlike[where] = bool(suite_mismatch(suite, upload, context, order_matters=each.order_matters))
+        if unlike[where]:
             continue
-        repeats[each.test, upload.run, variant] += 1
-        key = (upload.run, variant, repeats[each.test, upload.run, variant])
-        if key not in trials:
-            trials[key] = _Trial(upload.at, place_of(upload.origin.env, variant), upload.origin.host)
-        if not passed:
-            trials[key].failed.add(each.test)
-            trials[key].host = upload.origin.host
+        own = each.test, upload.run, variant
+        repeats[own] = repeat = repeats[own] + 1
+        if (trial := trials.get(key := (upload.run, variant, repeat))) is None:
+            trial = trials[key] = _Trial(upload.at, place_of(upload.origin.env, variant), upload.origin.host)
+        if failed:
+            trial.failed.add(each.test)
+            trial.host = upload.origin.host
     return sorted(trials.values(), key=lambda trial: trial.at)
 
 

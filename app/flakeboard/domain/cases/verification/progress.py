@@ -145,9 +145,8 @@ def _active(case: Case, trace: FixTrace, context: CaseContext) -> Sequence[Membe
     def retired(member: Member) -> bool:
         executions = context.executions(member.test)
         stopped = context.assessment(member.test).stopped_running
-        if any(upload.at >= cutoff for upload in context.cached_in(member.test)):
-            return False
-        return not executions or (stopped and executions[-1].upload.at < cutoff)
+        is_absent = not executions or (stopped and executions[-1].upload.at < cutoff)
+        return is_absent and all(upload.at < cutoff for upload in context.cached_in(member.test))
 
     return [member for member in case.members if not retired(member)] or case.members
 
