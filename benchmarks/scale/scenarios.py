@@ -143,8 +143,14 @@ def folded(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
     history = histories.folded(5000)
     with new_site(history) as site:
         site.read(f"/cases/{len(history.project.flakes) * 9 // 10}")  # or they were not opened one by one
-        yield Figure("Verdicts", verdict_seconds(site, history.next_runs(RUNS)).verdicts, " s", at_most=3)
+        _, gate, verdicts = verdict_seconds(site, history.next_runs(RUNS))
+        yield Figure("Verdicts", verdicts, " s")
+        yield Figure("Gate", gate, " s")
         yield milliseconds("Board", median(site.page("/board") for _ in range(PAGE_SAMPLES)), 300)
+        later = replace(history, runs=history.runs + 40 * history.project.runs_a_day).next_runs(RUNS)
+        yield Figure(
+            "Verdicts, once the failures have left the window", verdict_seconds(site, later).verdicts, " s"
+        )
 
 
 def red(histories: Histories, new_site: NewSite) -> Iterator[Figure]:

@@ -194,6 +194,6 @@ def test_what_is_no_text_in_a_hunt_is_mended(flaky):
 
 def test_a_stored_replay_is_acknowledged_although_the_analysis_fails(flaky, monkeypatch):
     hunt = post(flaky, "/hunts", FOUND)
-    monkeypatch.setattr("flakeboard.services.analysis.passes.analyse", lambda *_: 1 / 0)
+    monkeypatch.setattr("flakeboard.services.analysis.passes.AnalysisPass", lambda *_: 1 / 0)
 
     post(flaky, f"/hunts/{hunt['id']}/replays", {"failures": 0, "runs": 10, "origin": FIXED})

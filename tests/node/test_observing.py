@@ -1,8 +1,6 @@
 """What the JavaScript probe records, from one run of an awkward suite on each version of each runner."""
 
-import os
 import re
-import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -12,9 +10,9 @@ import pytest
 
 from flakeboard.domain.hazards.resources import hazards_of
 from flakeboard.domain.parsed_reports import Outcome
+from tests.support.browser import chromium
 from tests.support.checkouts import git, write
 from tests.support.javascript import RUNNERS, VERSIONS, Project
-from tests.support.requirements import lacking
 
 COMMON = r"""
 const fs = require('node:fs'), net = require('node:net'), os = require('node:os');
@@ -145,8 +143,7 @@ def project(request, tmp_path_factory, shop):
     write(project.folder, {"live/lock": "", "live/prices.csv": "", "live/built.cjs": ""})
     project.env["SHOP"] = shop
     if runner == "playwright":
-        chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-        project.env["CHROMIUM"] = chromium or lacking("Chromium", "Run `apt-get install chromium`.")
+        project.env["CHROMIUM"] = chromium()
     return project
 
 

@@ -17,9 +17,9 @@ from tests.support.cases import Triage
 @pytest.fixture
 def histories(monkeypatch):
     """The history that each pass of the analysis was given."""
-    seen, analyse = queue.Queue(), passes.analyse
+    seen, analyse = queue.Queue(), passes.AnalysisPass
     monkeypatch.setattr(
-        passes, "analyse", lambda history, cache: seen.put(history) or analyse(history, cache)
+        passes, "AnalysisPass", lambda history, cache: seen.put(history) or analyse(history, cache)
     )
     return seen
 
@@ -49,7 +49,7 @@ def test_many_uploads_and_readers_share_one_pass(api, histories):
 def test_a_crash_in_the_analysis_shows_and_is_retried(api, backend, monkeypatch):
     api.run({"test_pay": "retry"})
     with monkeypatch.context() as patch:
-        patch.setattr(passes, "analyse", lambda *_: 1 / 0)
+        patch.setattr(passes, "AnalysisPass", lambda *_: 1 / 0)
         answer = api.client.get(f"{api.path}/tests")
 
     assert (answer.status_code, answer.headers["retry-after"]) == (503, "5")
@@ -58,7 +58,7 @@ def test_a_crash_in_the_analysis_shows_and_is_retried(api, backend, monkeypatch)
     assert get_project(backend, "shop").analysis_error is None
 
 
-@pytest.mark.parametrize("step", ["analyse", "plan_cases"])
+@pytest.mark.parametrize("step", ["AnalysisPass", "plan_cases"])
 def test_a_read_during_which_a_backup_is_restored_gets_its_verdicts(api, backend, monkeypatch, step):
     api.run({"test_pay": "retry"})
     backup = io.BytesIO()
@@ -71,7 +71,7 @@ def test_a_read_during_which_a_backup_is_restored_gets_its_verdicts(api, backend
     assert {name: test["verdict"] for name, test in api.tests().items()} == {"test_pay": "flaky"}
 
 
-@pytest.mark.parametrize("step", ["analyse", "plan_cases"])
+@pytest.mark.parametrize("step", ["AnalysisPass", "plan_cases"])
 def test_a_pass_during_which_a_run_is_deleted_saves_nothing_of_it(api, backend, monkeypatch, step):
     api.run({"test_pay": "pass"})
     api.run({"test_pay": "pass", "test_gone": "retry"})

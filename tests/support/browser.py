@@ -12,6 +12,7 @@ from tests.support.requirements import lacking
 
 PATIENCE_MS = 60_000  # only a failing test waits this long
 _NAMES = (
+    "chromium-headless-shell",  # a page costs it a quarter of the time
     "chromium",
     "chromium-browser",
     "google-chrome",
@@ -25,13 +26,16 @@ _OFFLINE = [
 ]
 
 
+def chromium():
+    program = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _NAMES)), None)
+    return program or lacking(
+        "Chromium", "Run `apt-get install chromium-headless-shell`, or set CHROMIUM to a Chromium or Chrome."
+    )
+
+
 @pytest.fixture(scope="module")
 def browser():
-    program = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _NAMES)), None)
-    if not program:
-        lacking(
-            "Chromium", "Run `apt-get install chromium`, or set CHROMIUM to a Chromium or Chrome program."
-        )
+    program = chromium()
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=program, args=_OFFLINE)

@@ -9,7 +9,7 @@ from flakeboard.domain.analysis.verdicts.reasons import NO_RECORDED_FIX
 from flakeboard.domain.cases.case import Authorship, Case, CaseSummary, Change, EventKind, Fold, Stage, noted
 from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.cases.members import FindingKind, Member, findings_of, source_of
-from flakeboard.domain.findings import Assessment, Divergence, Impact, Share, Standing
+from flakeboard.domain.findings import Assessment, Divergence, Impact, Share, Standing, Verdict
 from flakeboard.domain.origin import Env
 
 QUIET_AFTER = timedelta(days=30)
@@ -25,6 +25,8 @@ GREEN_BUT_WRONG_SCORE = 1.0
 
 def summarised(case: Case, context: CaseContext) -> Case:
     """The case with its card up to date, and its worst test first."""
+    if _stays_quiet(case, context):
+        return case
     current = case.members if case.touched_at else [_as_now_found(member, context) for member in case.members]
     members = sorted(current, key=lambda member: (-_impact(member, context).score, member.test))
     lead = context.assessment(members[0].test)
@@ -58,6 +60,17 @@ def summarised(case: Case, context: CaseContext) -> Case:
     case = replace(case, members=tuple(members), summary=summary)
     folded = fold_of(case, context)
     return case if folded is case.folded else replace(case, folded=folded)
+
+
+def _stays_quiet(case: Case, context: CaseContext) -> bool:
+    """Thousands of such cases gather over the years, and their cards have nothing more to say."""
+    summary = case.summary
+    return (
+        case.folded is Fold.QUIET
+        and not any(member.test in context.analysis.assessments for member in case.members)
+        and summary == CaseSummary(summary.headline, Verdict.STABLE, last_seen_at=summary.last_seen_at)
+        and fold_of(case, context) is Fold.QUIET
+    )
 
 
 def failing_tests(members: Iterable[Member]) -> list[int]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flakeboard.domain.analysis.cache import AnalysisCache
+from flakeboard.domain.cases.case import Case
 from flakeboard.domain.history import Attempts, History, LazyNames, Upload, distinct_ids
 from flakeboard.domain.imported_variants import with_live_variants
 from flakeboard.domain.names import TestName
@@ -25,7 +26,7 @@ from flakeboard.store.results.packing import unpack_lean
 UNPACKED_ATTEMPTS = 12_000_000
 # The histories that one process keeps take about this much, unless a single one needs more.
 KEPT_BYTES = 500_000_000
-_BYTES_AN_UPLOAD, _BYTES_AN_ATTEMPT = 3000, 15
+_BYTES_AN_UPLOAD, _BYTES_AN_ATTEMPT, _BYTES_A_CHARACTER = 3000, 15, 4
 
 
 class HistoryReplacedError(Exception):
@@ -96,6 +97,7 @@ class KeptHistory:
 
     def __init__(self, project: Project, joins: Joins) -> None:
         self.cache = AnalysisCache()
+        self.cases: dict[str, Case] = {}  # by their JSON
         self._generation = project.generation
         self._start: datetime | None = None
         self._newest_uploads = deque([0], maxlen=3)  # at each of the last passes
@@ -129,7 +131,7 @@ class KeptHistory:
     @property
     def bytes_held(self) -> int:
         """Roughly."""
-        packed = sum(map(len, self._packs.packed.values()))
+        packed = sum(map(len, self._packs.packed.values())) + _BYTES_A_CHARACTER * sum(map(len, self.cases))
         return packed + _BYTES_AN_ATTEMPT * self._packs.ready + _BYTES_AN_UPLOAD * len(self._uploads)
 
     def load(

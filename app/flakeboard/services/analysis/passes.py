@@ -104,7 +104,8 @@ def _analyse(backend: Backend, project_id: int) -> None:
         kept = backend.histories.take(tx, project)
         window, history = kept.load(backend.database, tx, project, backend.settings.max_analysed_attempts)
         allowed = [entry.pattern for entry in allowed_resources.list_allowed(tx, project.id)]
-        stored = read_cases(tx, project)
+        stored = read_cases(tx, project, kept.cases)
+        kept.cases = stored.by_form
         cited = texts.signature_texts(tx, cited_signatures(stored.unmerged.values()))
         newest_upload = uploads.newest_upload_id(tx, project.id)
     assign_owners(backend, project)

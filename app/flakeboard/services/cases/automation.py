@@ -1,9 +1,10 @@
 """Brings a project's cases in line with a pass of the analysis."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from flakeboard.domain.cases.automation import update_cases
-from flakeboard.domain.cases.case import Case, Change
+from flakeboard.domain.cases.case import Case, Change, Resolution
 from flakeboard.domain.cases.context import CaseContext
 from flakeboard.domain.cases.verification.recovery import recovered
 from flakeboard.domain.findings import Assessment
@@ -11,6 +12,7 @@ from flakeboard.domain.owners.ownership import with_owners
 from flakeboard.domain.projects import Project
 from flakeboard.services.alerts.raising import announce_pass
 from flakeboard.store.database import Transaction
+from flakeboard.store.documents import CASE
 from flakeboard.store.triage import cases
 from flakeboard.store.triage.owners import owners_by_test
 
@@ -19,7 +21,7 @@ from flakeboard.store.triage.owners import owners_by_test
 class StoredCases:
     unmerged: dict[int, Case]
     next_id: int
-    forms: list[str]
+    by_form: dict[str, Case]  # all of them, by their JSON
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +34,11 @@ class PlannedChanges:
     assessments: dict[int, Assessment]  # less the findings that verified fixes have ended
 
 
-def read_cases(tx: Transaction, project: Project) -> StoredCases:
-    unmerged = {case.id: case for case in cases.unmerged_cases(tx, project.id)}
-    return StoredCases(unmerged, cases.next_case_id(tx, project.id), cases.stored_forms(tx, project.id))
+def read_cases(tx: Transaction, project: Project, earlier: Mapping[str, Case]) -> StoredCases:
+    """Most cases have not changed since the `earlier` reading, and are not parsed again."""
+    by_form = {form: earlier.get(form) or CASE.load(form) for form in cases.stored_forms(tx, project.id)}
+    unmerged = {case.id: case for case in by_form.values() if case.resolution is not Resolution.DUPLICATE}
+    return StoredCases(unmerged, cases.next_case_id(tx, project.id), by_form)
 
 
 def plan_cases(stored: StoredCases, context: CaseContext) -> PlannedChanges:
@@ -50,8 +54,8 @@ def save_planned_cases(tx: Transaction, project: Project, plan: PlannedChanges) 
 
     Call it in the transaction that saves the pass, so that nobody sees a flake without its case.
     """
-    if cases.stored_forms(tx, project.id) != plan.stored.forms:
-        plan = plan_cases(read_cases(tx, project), plan.context)
+    if cases.stored_forms(tx, project.id) != list(plan.stored.by_form):
+        plan = plan_cases(read_cases(tx, project, plan.stored.by_form), plan.context)
     stored = plan.stored.unmerged
     touched = (*stored.values(), *(change.case for change in plan.changes))
     owners = owners_by_test(tx, {test for case in touched for test in case.tests})
