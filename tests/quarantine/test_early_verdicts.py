@@ -10,11 +10,13 @@ import numpy as np
 import pytest
 
 from flakeboard.domain.analysis.project import AnalysisPass
+from flakeboard.domain.errors import UnavailableError
 from flakeboard.domain.hazards.search import find_hazards
 from flakeboard.domain.origin import Env
 from flakeboard.domain.quarantine.early_verdicts import early_verdicts
 from flakeboard.domain.records import Finding
 from flakeboard.services.analysis import passes
+from flakeboard.services.analysis.loading import KeptHistories
 from flakeboard.services.analysis.scheduler import Scheduler
 from flakeboard.services.projects import get_project
 from tests.support.cases import DIAGNOSIS
@@ -105,6 +107,42 @@ def test_a_failure_under_a_claimed_fix_waits_for_its_verification(api, send):
     api.client.patch(f"{api.path}/cases/1", json=claim).raise_for_status()
 
     assert send({"test_pay": "fail"}, commit=sha("fix"))[0] is None
+
+
+@sqlite_only
+def test_an_upload_that_is_older_than_the_window_waits(send):
+    with_known_flake(send)
+
+    assert send({"test_pay": "fail"}, started_at="2025-01-01T00:00:00Z")[0] is None
+
+
+@sqlite_only
+def test_there_are_no_early_verdicts_without_a_stored_analysis(backend, send):
+    with_known_flake(send)
+    with backend.database.write() as tx:
+        tx.exec_driver_sql("DELETE FROM analyses")
+
+    assert send({"test_pay": "fail"})[0] is None
+
+
+@sqlite_only
+def test_an_older_pass_in_another_process_does_not_erase_early_verdicts(api, backend, send, monkeypatch):
+    with_known_flake(send)
+    finish, answers = AnalysisPass.finish, []
+
+    def overtaken(begun):
+        monkeypatch.setattr(AnalysisPass, "finish", lambda _: 1 / 0)
+        answers.append(api.run(dict.fromkeys(STEADY, "fail"))["id"])
+        with pytest.raises(UnavailableError):
+            passes.analyse_unless_taken(backend, project)
+        return finish(begun)
+
+    api.run(STEADY | {"test_pay": "pass"})
+    project = get_project(backend, "shop")
+    monkeypatch.setattr(AnalysisPass, "finish", overtaken)
+    passes.analyse_unless_taken(replace(backend, histories=KeptHistories()), project)
+
+    assert judged(api, *answers)["outage"]
 
 
 @sqlite_only

@@ -95,8 +95,8 @@ class _Worker:
                 with far_end:
                     self.process.start()
                 return
-            except OSError as error:  # which an upload would take for a full disk
-                cause = error.strerror or error
+            except (OSError, EOFError) as error:  # an upload would take an OSError for a full disk
+                cause = getattr(error, "strerror", None) or error
         raise UnavailableError(f"No worker process could be started: {cause}.")
 
     def suitability(self, topic: Hashable) -> float:

@@ -55,10 +55,11 @@ def save_analysis(
     )
 
 
-def save_early_verdicts(tx: Transaction, project_id: int, early: EarlyVerdicts) -> None:
-    """They last until the next analysis is saved."""
+def save_early_verdicts(tx: Transaction, project_id: int, early: EarlyVerdicts) -> bool:
+    """They last until the next analysis is saved. False before the first, which they cannot stand in for."""
     body = _EARLY_AS_JSON.dump_json(early, exclude_defaults=True).decode()
-    tx.execute(update(analyses).where(analyses.c.project_id == project_id).values(early_verdicts=body))
+    own = update(analyses).where(analyses.c.project_id == project_id)
+    return tx.execute(own.values(early_verdicts=body)).rowcount > 0
 
 
 def early_verdicts(tx: Transaction, project_id: int, upload_id: int) -> EarlyVerdicts | None:

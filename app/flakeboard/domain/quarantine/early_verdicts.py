@@ -13,6 +13,7 @@ from flakeboard.domain.cases.case import Case
 from flakeboard.domain.findings import Assessment, Divergence, Hazard, Verdict
 from flakeboard.domain.quarantine.this_change import is_merged
 from flakeboard.domain.records import Finding, findings_in
+from flakeboard.domain.renames.joins import Joins
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +36,8 @@ def early_verdicts(
     # A re-run that passes proves a flake too.
     on_same_code = any_in_group(timeline.lineage.code, timeline.facts["id"] > after_upload)
     tests = unique(failures.test[on_same_code[failures.upload]])
-    claimed = {test for case in cases if case.claimed_at for test in case.tests}
+    joins = Joins(timeline.history.successors)
+    claimed = {joins.survivor(test) for case in cases if case.claimed_at for test in case.tests}
     if not claimed.isdisjoint(tests.tolist()):
         return None
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from flakeboard import __version__
-from flakeboard.domain.analysis.arrays import Ints
+from flakeboard.domain.analysis.arrays import Ints, count
 from flakeboard.domain.analysis.project import AnalysisPass
 from flakeboard.domain.analysis.result import Tallies
 from flakeboard.domain.analysis.verdicts.reasons import assess_quiet
@@ -112,7 +112,8 @@ def _analyse(backend: Backend, project_id: int) -> None:
     begun = AnalysisPass(history, kept.cache)
     hazards = find_hazards(begun.timeline, allowed, resources_worked_on(stored.unmerged.values()))
     if kept.recent_after and begun.timeline.size.sum() >= EARLY_FROM_ATTEMPTS:
-        _tell_the_gate(backend, project, begun, hazards, stored.unmerged.values(), kept.recent_after)
+        recent = kept.recent_after, newest_upload
+        _tell_the_gate(backend, project, begun, hazards, stored.unmerged.values(), recent)
     analysis = with_hazards(begun.finish(), hazards)
     renames = suggest_renames(analysis.timeline)
     history = replace(history, signatures={**cited, **history.signatures})  # some have left the window
@@ -136,7 +137,8 @@ def _analyse(backend: Backend, project_id: int) -> None:
 def _is_overtaken(tx: Transaction, project: Project) -> bool:
     """Meanwhile ids may have changed their meaning or, on SQLite, another process may have got further."""
     latest = projects.get_project(tx, project.id)
-    return latest.generation != project.generation or latest.has_analysed(project.data_version)
+    is_behind = latest.has_analysed(project.data_version) or latest.early_version > project.data_version
+    return is_behind or latest.generation != project.generation
 
 
 def _tell_the_gate(
@@ -145,17 +147,21 @@ def _tell_the_gate(
     begun: AnalysisPass,
     hazards: Mapping[int, tuple[Hazard, ...]],
     cases: Iterable[Case],
-    after_upload: int,
+    recent_uploads: tuple[int, int],
 ) -> None:
+    after_upload, newest_upload = recent_uploads
     if project.early_version > project.analysed_version:  # their pass was not saved, so they must hold on
         after_upload = min(after_upload, project.early_after_upload)
+    read = begun.timeline.facts["id"]
     with backend.database.read() as tx:
+        # One that is older than the window has no verdicts here.
+        if uploads.count_between(tx, project.id, after_upload, newest_upload) != count(read > after_upload):
+            return
         recent = findings.list_findings(tx, project.id, since_upload=after_upload + 1)
         known = set(findings.list_findings(tx, project.id)).difference(recent)
     if early := early_verdicts(begun, hazards, after_upload, known, cases):
         with backend.write(project) as tx:
-            if not _is_overtaken(tx, project):
-                analyses.save_early_verdicts(tx, project.id, early)
+            if not _is_overtaken(tx, project) and analyses.save_early_verdicts(tx, project.id, early):
                 projects.mark_early_verdicts(tx, project.id, project.data_version, after_upload)
 
 

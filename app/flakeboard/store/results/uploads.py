@@ -188,6 +188,12 @@ def latest_upload_ids(tx: Transaction, project_id: int, limit: int) -> list[int]
     return list(tx.scalars(query.order_by(uploads.c.id.desc()).limit(limit)))
 
 
+def count_between(tx: Transaction, project_id: int, after: int, until: int) -> int:
+    """By their ids."""
+    between = uploads.c.project_id == project_id, uploads.c.id > after, uploads.c.id <= until
+    return tx.scalar(select(func.count()).where(*between)) or 0
+
+
 def newest_upload_id(tx: Transaction, project_id: int) -> int:
     return tx.scalar(select(func.max(uploads.c.id)).where(uploads.c.project_id == project_id)) or 0
 
