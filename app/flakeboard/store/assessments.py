@@ -11,6 +11,7 @@ from sqlalchemy import Integer, Text, bindparam, cast, delete, func, insert, sel
 from flakeboard.domain.analysis.arrays import Ints
 from flakeboard.domain.findings import Assessment, CountedRuns, Verdict
 from flakeboard.store.batches import batches
+from flakeboard.store.bulk import insert_rows
 from flakeboard.store.database import Transaction
 from flakeboard.store.results.texts import text_hash
 from flakeboard.store.tables.analyses import assessments
@@ -32,7 +33,13 @@ def save_assessments(tx: Transaction, project_id: int, latest: Mapping[int, Asse
     new, changed = [], []
     for test_ids in sharing.values():
         row = _row(latest[test_ids[0]])
-        new += [{"test_id": test, "project_id": project_id, **row} for test in test_ids if test not in before]
+        added = [
+            {"test_id": test, "project_id": project_id, **row} for test in test_ids if test not in before
+        ]
+        if len(added) < _WORTH_A_STATEMENT:
+            new += added
+        else:
+            insert_rows(tx, assessments, added)
         outdated = [test for test in test_ids if before.get(test, row["hash"]) != row["hash"]]
         if len(outdated) < _WORTH_A_STATEMENT:
             changed += [{"this_test": test, **row} for test in outdated]

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, delete, insert, select, update
 from flakeboard.domain.owners.copies import CodeownersCopy, Revision
 from flakeboard.domain.owners.ownership import NOBODY, owner_name
 from flakeboard.store.batches import batches
+from flakeboard.store.bulk import is_among
 from flakeboard.store.database import Transaction
 from flakeboard.store.documents import CODEOWNERS, CODEOWNERS_REVISION
 from flakeboard.store.results.texts import text_hash
@@ -78,7 +79,7 @@ def owners_by_test(tx: Transaction, test_ids: Iterable[int]) -> dict[int, tuple[
     """Tests with none are left out."""
     found = defaultdict(list)
     for batch in batches(test_ids):
-        for row in tx.execute(select(test_owners).where(test_owners.c.test_id.in_(batch))):
+        for row in tx.execute(select(test_owners).where(is_among(tx, test_owners.c.test_id, batch))):
             found[row.test_id].append(row.owner)
     return {test: tuple(sorted(owners)) for test, owners in found.items()}
 
