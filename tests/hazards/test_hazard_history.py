@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from flakeboard.domain.analysis.timeline import lay_out
+from flakeboard.domain.analysis.timeline import build_timeline
 from flakeboard.domain.hazards.search import find_hazards
 from flakeboard.domain.history import Attempts, History, Upload
 from flakeboard.domain.origin import Env, Origin
@@ -40,7 +40,7 @@ def history(*stretches):
                 retry=np.zeros(2, np.uint8),
                 observation=np.array([observation, 1], np.int32),
             )
-    return lay_out(History(uploads[::-1], attempts, observations=RECORDS))
+    return build_timeline(History(uploads[::-1], attempts, observations=RECORDS))
 
 
 @pytest.mark.parametrize(

@@ -90,11 +90,11 @@ RULES_THAT_SEE_FOLLOWERS = {
 
 
 @pytest.mark.parametrize("rule", RULES_THAT_SEE_FOLLOWERS)
-def test_a_follower_counts_in_every_rule(rule):
+def test_a_batched_pass_counts_in_every_rule(rule):
     assert_same_either_way(RULES_THAT_SEE_FOLLOWERS[rule])
 
 
-def test_suites_that_differ_only_in_a_follower_are_no_copies():
+def test_suites_that_differ_only_in_a_batched_pass_are_no_copies():
     written = (suite(passes(names), timestamp="2026-03-01T09:15:00Z") for names in ("abcde", "abcdf"))
 
     assert len(read(*written).test) == 10

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import click
 
-from flakeboard.cli.terminal import Terminal, count
+from flakeboard.cli.terminal import Terminal
 from flakeboard.domain.hunts.adapter import Step
 from flakeboard.domain.hunts.recipe import ALONE
 from flakeboard.domain.hunts.report import HuntReport
 from flakeboard.domain.hunts.result import Experiment, HuntFinding, Tally
 from flakeboard.domain.parsed_reports import Outcome
+from flakeboard.domain.wording import plural
 from flakeboard.runner.hunt.clock import TimeBudget
 
 REPEAT_SECONDS = 8.0  # a result that was shown already is shown again after so long a silence
@@ -73,7 +74,7 @@ class HuntProgress:
 
     def waiting(self, executed: int) -> None:
         if self._clock.elapsed() - self._said_at >= SILENCE_SECONDS:
-            within = f", {count(executed, 'test')} done" if executed > 1 else ""
+            within = f", {plural(executed, 'test')} done" if executed > 1 else ""
             self._say("running", f"run {self._results.total() + 1:,}: {self._doing}{within}")
 
     def ended(self, step: Step, outcome: Outcome | None, message: str) -> None:
@@ -98,7 +99,7 @@ class HuntProgress:
         if not (sys.stdin and sys.stdin.isatty()):
             return False
         with self._clock.paused():
-            return click.confirm(f"Repeat {count(len(writers), 'test')} that wrote live state?", err=True)
+            return click.confirm(f"Repeat {plural(len(writers), 'test')} that wrote live state?", err=True)
 
     def _say(self, word: str, text: str, colour: str | None = None) -> None:
         self._said_at = self._clock.elapsed()

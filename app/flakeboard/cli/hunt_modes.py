@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from flakeboard.cli.hunt_display import show_report, show_results
-from flakeboard.cli.terminal import Terminal, count, harmless
+from flakeboard.cli.terminal import Terminal, harmless
 from flakeboard.domain.cases.case import Stage
 from flakeboard.domain.errors import InvalidError, NotFoundError
 from flakeboard.domain.hunts.experiment_runner import ExperimentRunner
@@ -14,6 +14,7 @@ from flakeboard.domain.hunts.recipe import NAMES_SHOWN, Recipe
 from flakeboard.domain.hunts.replay import Replayed, replay, verify
 from flakeboard.domain.hunts.result import Experiment
 from flakeboard.domain.significance import clean_runs_needed
+from flakeboard.domain.wording import plural
 from flakeboard.runner.hunt import hunting
 from flakeboard.runner.hunt.adapter import ProcessAdapter
 from flakeboard.runner.hunt.archive import Archive, Reproduction
@@ -162,7 +163,7 @@ def _undecided(result: Replayed, needed: int) -> str | None:
 
 
 def _proof(runner: ExperimentRunner, recipe: Recipe, result: Replayed, further: int) -> str:
-    passed = f"Passed {count(result.clean, 'run')} {runner.describe(recipe)}"
-    ways = [f"with {count(further, 'other recipe')}"] * bool(further)
+    passed = f"Passed {plural(result.clean, 'run')} {runner.describe(recipe)}"
+    ways = [f"with {plural(further, 'other recipe')}"] * bool(further)
     ways += [name.label for name in runner.experiments if name not in (Experiment.REPLAY, Experiment.CONTROL)]
     return f"{passed}. It also passed: {', '.join(ways)}." if ways else f"{passed}."

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from flakeboard.cli.terminal import Terminal, count, harmless, refusals
+from flakeboard.cli.terminal import Terminal, harmless, refusals
 from flakeboard.client.answers import parse_answer
 from flakeboard.client.api import Client
 from flakeboard.client.code_hosts.api import CodeHostError
@@ -66,7 +66,7 @@ def import_history(
             to_do = importer.find_runs(lambda found: terminal.say("Listing", f"{found:,} runs so far"))
             earlier = len(importer.runs) - len(to_do)
             done = f", {earlier:,} of them done before" if earlier else ""
-            terminal.say("Found", f"{count(len(importer.runs), 'run')}{done}")
+            terminal.say("Found", f"{plural(len(importer.runs), 'run')}{done}")
             outcomes = _import_runs(importer, to_do, terminal)
         except CodeHostError as error:
             remedy = host.to_read if error.status in (401, 403, 404) else _AGAIN

@@ -23,10 +23,6 @@ def _spelled_out(match: re.Match[str]) -> str:
     return f"\\x{ord(character):02x}" if character.isprintable() else ascii(character)[1:-1]
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 @dataclass(frozen=True)
 class Terminal:
     """`aside` sends everything to standard error, leaving standard output to JSON or to a command."""

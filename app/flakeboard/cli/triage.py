@@ -11,10 +11,11 @@ from typing import Any
 import click
 
 from flakeboard.cli.options import destination_options, destination_words, json_option
-from flakeboard.cli.terminal import Terminal, count, refusals
+from flakeboard.cli.terminal import Terminal, refusals
 from flakeboard.client.api import Client
 from flakeboard.client.next_step import NextStep
 from flakeboard.client.triage import AmbiguousTestError, Json, Triage, names_of
+from flakeboard.domain.wording import plural
 from flakeboard.probe.reporting.config import find_destination
 from flakeboard.probe.reporting.transport import ServerError
 
@@ -85,7 +86,7 @@ def show_failure(failure: Json | None) -> None:
         return
     message = (failure["message"] or failure["signature_text"]).splitlines()[:_FAILURE_LINES]
     text = [line for line in failure["text"].splitlines() if line.strip() and line not in message]
-    cut = [f"({count(len(text) - _FAILURE_LINES, 'line')} left out)"] if len(text) > _FAILURE_LINES else []
+    cut = [f"({plural(len(text) - _FAILURE_LINES, 'line')} left out)"] if len(text) > _FAILURE_LINES else []
     say_lines("Failure", [*message, *(f"  {line}" for line in cut + text[-_FAILURE_LINES:])], "red")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from flakeboard.domain.runners import exit_codes
+from flakeboard.domain.wording import plural
 from flakeboard.wire.quarantines import Judgement
 
 
@@ -83,7 +84,7 @@ def _why_unexplained(result: RoundResult, judgements: Sequence[Judgement]) -> st
     if result.code not in exit_codes(result.producers, sum(each.failed for each in judgements)):
         return "this is not the code that failed tests give"
     if unreached := sum(each.tests_never_reached for each in judgements):
-        lacking = _count(unreached, "test")
+        lacking = plural(unreached, "test")
         return (
             f"the run lacks {lacking} that earlier runs had, as after a crash or a stop at the first failure"
         )
@@ -112,12 +113,8 @@ def _offences(result: RoundResult, policy: Policy) -> list[str]:
     kinds = [finding.kind for each in judgements for finding in each.introduced]
     hollow = kinds.count("hollow")
     found = {
-        "retry": retried and f"{_count(retried, 'test')} that passed only on a retry",
-        "hollow": hollow and f"{_count(hollow, 'test')} with a new hollow pass",
-        "hazard": len(kinds) - hollow and _count(len(kinds) - hollow, "new hazard"),
+        "retry": retried and f"{plural(retried, 'test')} that passed only on a retry",
+        "hollow": hollow and f"{plural(hollow, 'test')} with a new hollow pass",
+        "hazard": len(kinds) - hollow and plural(len(kinds) - hollow, "new hazard"),
     }
     return [str(words) for name, words in found.items() if words and name in policy.fail_on]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

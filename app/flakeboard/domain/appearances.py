@@ -31,7 +31,7 @@ class HistoryEntry:
     variant: str
     mark: Mark
     seconds: float | None
-    set_aside_as: Standing | None = None
+    not_counted_as: Standing | None = None
 
 
 def appearances(attempts: Attempts, lineage: Mapping[int, int]) -> list[Appearance]:

@@ -24,7 +24,7 @@ def attempt_columns(
     signatures: Mapping[Failure, int],
     observations: Mapping[str, int],
 ) -> Attempts:
-    """`test_ids` runs beside `reading.tests`. The mappings give stored ids."""
+    """`test_ids` has one id for each of `parsed.tests`. The mappings give stored ids."""
     size = len(parsed.test)
     return Attempts(
         test=test_ids[np.frombuffer(parsed.test, np.intc)],

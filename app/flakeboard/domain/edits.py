@@ -32,7 +32,7 @@ class FormEdit:
     typed: Values
 
     def changes(self, current: Values) -> dict[str, Any]:
-        """The fields of `current` that the person changed, unless somebody else changed one otherwise."""
+        """The fields that the person changed. Raises `ClashError` if another edit changed the same text."""
         changed = self._changed(current)
         clashes = [
             Clash(name, value, current[name])

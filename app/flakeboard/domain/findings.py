@@ -241,7 +241,7 @@ class Breakage:
 
 # Never changed, but not frozen: a pass makes tens of thousands, and freezing triples the cost.
 @dataclass(slots=True, unsafe_hash=True)
-class JudgedFailure:
+class FailedExecution:
     """An execution whose first attempt failed, and what the analysis made of it."""
 
     upload: int
@@ -261,7 +261,7 @@ class Assessment:
     clues: tuple[Clue, ...] = ()  # best first
     hazards: tuple[Hazard, ...] = ()
     breakage: Breakage | None = None
-    failures: tuple[JudgedFailure, ...] = ()  # the latest few hundred, oldest first
+    failures: tuple[FailedExecution, ...] = ()  # the latest few hundred, oldest first
     recent_ci: str = ""  # the latest 30 `Mark`s, oldest first
     recent_local: str = ""
     last_failed_at: datetime | None = None

@@ -37,7 +37,7 @@ class Volatile(NamedTuple):
 class Identity:
     """How a test is recognised from one report to the next."""
 
-    key: str  # unstable parts masked; unique within a reading
+    key: str  # unstable parts masked; unique within an upload
     names: TestName
     volatile: Volatile | None = None
 
@@ -86,7 +86,7 @@ class Failure:
 
 @dataclass(frozen=True, slots=True)
 class ReadSuite:
-    """The attempts that one suite gave, and what tells whether they are news."""
+    """One suite's attempts, with the digest and time stamp that identify a cached copy."""
 
     positions: range
     digest: bytes | None  # of its results and its own time stamp. None if it has no stamp

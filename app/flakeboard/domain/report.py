@@ -159,7 +159,7 @@ class TestCase:
             self.detail = replace(self.detail, is_shared=False)
         return self.detail
 
-    def follower_cases(self) -> Iterator["TestCase"]:
+    def batched_cases(self) -> Iterator["TestCase"]:
         """New objects: changing them changes nothing in the report."""
         if batched_passes := self.batched_passes:
             keys = batched_passes.keys or [""] * len(batched_passes.names)
@@ -174,7 +174,7 @@ class TestCase:
 class Report:
     name: str
     runner: "Runner"
-    cases: list[TestCase] = field(default_factory=list)  # without their batched_passes, until `spell_out`
+    cases: list[TestCase] = field(default_factory=list)  # batched passes are added by `expand_batches`
     root_tag: str = ""
     root: dict[str, str] = field(default_factory=dict)  # attributes
     first_suite: dict[str, str] = field(default_factory=dict)  # attributes
@@ -191,7 +191,7 @@ class Report:
         return self.cases[0] if self.cases else TestCase(Suite(self), "", "", None, None)
 
     def by_suite(self) -> dict[Suite, list[TestCase]]:
-        """Without batched_passes."""
+        """The cases of each suite, without batched passes."""
         suites = defaultdict(list)
         for case in self.cases:
             suites[case.suite].append(case)
@@ -201,17 +201,17 @@ class Report:
         self.cases = [case for case in self.cases if case.suite not in suites]
 
     def every_case(self) -> Iterator[TestCase]:
-        """BatchedPasses included, to be looked at only."""
+        """All cases, including batched passes. Those are copies, so changing them has no effect."""
         for case in self.cases:
             yield case
             if case.batched_passes:
-                yield from case.follower_cases()
+                yield from case.batched_cases()
 
-    def spell_out(self) -> None:
-        """Makes each follower a case of its own, for a rule that may change any of them."""
+    def expand_batches(self) -> None:
+        """Turns each batched pass into a `TestCase`, so that a runner's rule can change it."""
         waiting, self.cases = self.cases[::-1], []
         while waiting:
             self.cases.append(case := waiting.pop())
             if case.batched_passes:
-                self.cases += case.follower_cases()
+                self.cases += case.batched_cases()
                 case.batched_passes = None

@@ -84,7 +84,7 @@ class Columns:
                     has_volatile_place(suite_name, classname) for classname in set(batched_passes.classnames)
                 )
                 if variant or varies or UUID_MASK in "".join(batched_passes.keys):
-                    cases += reversed(list(case.follower_cases()))
+                    cases += reversed(list(case.batched_cases()))
                 else:
                     self._add_batched_passes(batched_passes, suite_name, case.file)
         self._end_suite(suite, start)
@@ -153,7 +153,7 @@ class Columns:
     def _add_passing_output(self, position: int | None, output: str) -> None:
         """Kept with the failure that the retry followed, to be read beside it."""
         failure = None if position is None else self._parsed.failures[position]
-        # A secret that the failure gave away is no longer known, and may stand bare in this output.
+        # Skip it if the failure had a secret masked: this output may repeat it in a form that we miss.
         if position is not None and failure and MASK not in failure.message + failure.text + failure.output:
             passing = replace(failure, passing_output=cleaned(output)[0])
             self._parsed.failures[position] = self._shared(passing)

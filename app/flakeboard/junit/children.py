@@ -48,16 +48,13 @@ class Children:
         elif case is None:
             return None
         elif tag in _OUTPUT_TAGS:
-            excerpt = self._excerpt() if self._budget.is_strained else OutputExcerpt(TEXT_CHARS)
+            excerpt = self._budget.excerpt() if self._budget.is_strained else OutputExcerpt(TEXT_CHARS)
             return Capture(excerpt, partial(self._keep_output, case.detailed()))
         elif tag in _RESULT_TAGS or tag in RETRY_TAGS:
             return self._read_result(tag, attributes, case.detailed())
         elif tag == "time":
             return Capture(Excerpt(_TIME_CHARS), partial(_keep_time, case))
         return None
-
-    def _excerpt(self) -> Excerpt:
-        return Excerpt(min(TEXT_CHARS, self._budget.ceiling))
 
     def _read_property(self, name: str, value: str, case: TestCase | None) -> None:
         """All others are dropped: JVM runners list the whole environment, secrets included."""
@@ -94,7 +91,7 @@ class Children:
             detail.results += (result,)
         # A skip has a text worth keeping only where it is a retried failure, as with TestNG.
         has_text = tag != "skipped" or result.type.endswith(("Error", "Exception"))
-        return Capture(self._excerpt() if has_text else Excerpt(0), partial(self._keep_text, result))
+        return Capture(self._budget.excerpt() if has_text else Excerpt(0), partial(self._keep_text, result))
 
     def _keep_text(self, result: Result, excerpt: Excerpt) -> None:
         result.text = self._budget.charge(excerpt.text())

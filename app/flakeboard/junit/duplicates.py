@@ -24,7 +24,7 @@ def settle_duplicates(reports: Sequence[Report], namesakes: NamesakeCounts) -> s
     if _keys_differ([case for report in reports for case in report.cases]):
         return set()
     for report in reports:
-        report.spell_out()
+        report.expand_batches()
     cases = [case for report in reports for case in report.cases]
     counts = Counter(case.key for case in cases)
     shared = [case for case in cases if counts[case.key] > 1]

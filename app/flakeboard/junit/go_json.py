@@ -12,7 +12,7 @@ from flakeboard.domain.report import Detail, Report, Result, Suite, TestCase
 from flakeboard.domain.runners import go
 from flakeboard.domain.storable import storable
 from flakeboard.domain.wording import label
-from flakeboard.junit.texts import SHORT_CHARS, TEXT_CHARS, Excerpt, TextBudget, capped_name
+from flakeboard.junit.texts import SHORT_CHARS, Excerpt, TextBudget, capped_name
 from flakeboard.junit.values import seconds_of
 
 _EVENT = re.compile(rb'^\{\s*(?:"(?:Time|ImportPath)":\s*"[^"\n]*",\s*)?"Action":', re.MULTILINE)
@@ -42,7 +42,7 @@ class GoEvents:
         self._budget = budget
         self._open: dict[str, _Package] = {}
         self._suites: dict[str, Suite] = {}
-        self._build_output: dict[str, Excerpt] = defaultdict(self._excerpt)
+        self._build_output: dict[str, Excerpt] = defaultdict(self._budget.excerpt)
 
     def read(self, chunks: Iterator[bytes]) -> None:
         name, held, number = self.report.name, b"", 0
@@ -84,7 +84,7 @@ class GoEvents:
         package = self._package(self._name(event.get("Package", "")), event.get("Time", ""))
         if action == "run":
             self.size += 1
-            package.running[test] = self._excerpt()
+            package.running[test] = self._budget.excerpt()
         elif action == "output":
             package.running.get(test, package.output).add(event["Output"])
             if not test and go.CACHED_SUMMARY.match(event["Output"]):
@@ -100,13 +100,10 @@ class GoEvents:
             return name
         return self._budget.charge_name(self.report.name, capped_name(name))
 
-    def _excerpt(self) -> Excerpt:
-        return Excerpt(min(TEXT_CHARS, self._budget.ceiling))
-
     def _package(self, name: str, time: str) -> _Package:
         if name not in self._open:
             suite = Suite(self.report, (name,), timestamp=time[:SHORT_CHARS])
-            self._open[name] = _Package(suite, self._excerpt())
+            self._open[name] = _Package(suite, self._budget.excerpt())
             self.size += 1
         return self._open[name]
 

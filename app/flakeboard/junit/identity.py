@@ -52,7 +52,7 @@ def assign_keys(report: Report, *, strip_repeats: bool) -> None:
     if report.runner.file_in_key:
         _even_out_files(report)
     if strip_repeats and isinstance(report.runner, PytestNames):
-        report.spell_out()
+        report.expand_batches()
         for case in report.cases:
             case.name = without_repeat_suffix(case.name)
     _assign_keys(report.cases)
@@ -99,7 +99,7 @@ def _unmasked_keys(
 
 
 def _keys_one_by_one(first: TestCase) -> list[str]:
-    _assign_keys(cases := list(first.follower_cases()))
+    _assign_keys(cases := list(first.batched_cases()))
     return [case.key for case in cases]
 
 
@@ -184,7 +184,7 @@ def _joined(*parts: str) -> str:
 
 
 def _prefix(suites: str, classname: str, file: str) -> str:
-    """A hash stands for all three, which would take most of a large upload's memory."""
+    """Hashes the suites, class and file. In full they would take most of a large upload's memory."""
     place = _without_uuids(_joined(suites, classname, file))
     digest = hashlib.blake2s(place.encode(), digest_size=_PLACE_BYTES).hexdigest()
     return digest + (UUID_MASK if UUID_MASK in place else "") + _SEPARATOR

@@ -37,26 +37,26 @@ class Parser:
     def parse(self, name: str, chunks: Iterator[bytes]) -> Report:
         chunks = as_utf8(name, chunks)
         head = next(chunks, b"")
-        document = GoEvents(name, self.budget) if is_go_json(head) else _Document(name, self)
+        document = GoEvents(name, self.budget) if is_go_json(head) else _XmlHandlers(name, self)
         document.read(self._within_case_limit(document, chain([head], chunks)))
         self._check_size(document)
         self.cases_left -= document.size
         return document.report
 
     def _within_case_limit(
-        self, document: "_Document | GoEvents", chunks: Iterator[bytes]
+        self, document: "_XmlHandlers | GoEvents", chunks: Iterator[bytes]
     ) -> Iterator[bytes]:
         """Checked once a chunk, which is often enough to bound memory."""
         for chunk in chunks:
             yield chunk
             self._check_size(document)
 
-    def _check_size(self, document: "_Document | GoEvents") -> None:
+    def _check_size(self, document: "_XmlHandlers | GoEvents") -> None:
         if document.size > self.cases_left:
             raise past_limit(document.report.name, f"{self.limits.cases:,} cases", "CASES")
 
 
-class _Document:
+class _XmlHandlers:
     """The handlers for one document. `_start` and `_end` run for every case, so they avoid calls."""
 
     def __init__(self, name: str, upload: Parser) -> None:
@@ -98,7 +98,7 @@ class _Document:
         self.report.runner = recognise(self.report)
 
     def _without_batched_passes(self, chunk: bytes) -> Iterator[bytes]:
-        """If the parser reads the first case of a stretch as a case, the others can only be its siblings."""
+        """Blanks each stretch of plain passes but its first case. Once that parses, the rest are siblings."""
         cases, end = self.report.cases, 0
         for stretch in stretches(chunk):
             yield stretch.before

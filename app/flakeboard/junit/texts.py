@@ -96,6 +96,9 @@ class TextBudget:
     def is_strained(self) -> bool:
         return self.ceiling < TEXT_CHARS
 
+    def excerpt(self) -> Excerpt:
+        return Excerpt(min(TEXT_CHARS, self.ceiling))
+
     def keep(self, text: str, cap: int) -> str:
         return self.charge(capped(text, min(cap, self.ceiling)))
 

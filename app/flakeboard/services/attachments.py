@@ -17,7 +17,7 @@ from flakeboard.store.results import attachments, uploads
 
 @dataclass(frozen=True, slots=True)
 class Room:
-    """For an upload's next file, under the tightest limit."""
+    """The most bytes that an upload's next attachment may have, and the limit that sets it."""
 
     bytes: int
     limit: str

@@ -49,7 +49,7 @@ class Receipt:
 
 
 @dataclass(frozen=True, slots=True)
-class _Report:
+class _DroppedFile:
     place: tuple[str, ...]  # the folders and archives that hold it, then its own name
     file: Path
 
@@ -79,7 +79,7 @@ class _Unpacked:
         self._backend, self._project, self._origin = backend, project, origin
         self._unpacker = Unpacker(limits_of(backend.settings))
         self._faults: list[str] = []
-        self.reports: list[_Report] = []
+        self.reports: list[_DroppedFile] = []
 
     def add(self, files: Sequence[Source], folder: Path) -> None:
         for source in files:
@@ -117,9 +117,9 @@ class _Unpacked:
             with (path := folder / str(len(self.reports))).open("wb") as file:
                 file.writelines(chunks)
             place = tuple(part for name in self._unpacker.path for part in PurePosixPath(name).parts)
-            self.reports.append(_Report(place or ("the report",), path))
+            self.reports.append(_DroppedFile(place or ("the report",), path))
 
-    def _examine(self) -> list[_Report]:
+    def _examine(self) -> list[_DroppedFile]:
         """Notes what is wrong with each, and returns those that hold results."""
         results = []
         for report in self.reports:
@@ -137,7 +137,7 @@ class _Unpacked:
         return results
 
 
-def _opened(reports: Iterable[_Report]) -> Iterator[Source]:
+def _opened(reports: Iterable[_DroppedFile]) -> Iterator[Source]:
     for report in reports:
         with report.file.open("rb") as file:
             yield report.name, file

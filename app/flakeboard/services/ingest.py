@@ -66,7 +66,7 @@ class _Arrival:
 
 
 @dataclass(frozen=True, slots=True)
-class _Results:
+class _NewResults:
     """What an arrival adds to its project. Its reports have lost the cached results by now."""
 
     origin: Origin
@@ -113,7 +113,7 @@ def ingest(
 
 
 def _saved(sources: Iterable[tuple[str, BinaryIO]], folder: Path) -> Iterator[tuple[str, Path]]:
-    """Where a worker process can read them."""
+    """Copies the sources to files that a worker process can open."""
     for number, (name, source) in enumerate(sources):
         source.seek(0)
         with (path := folder / str(number)).open("wb") as file:
@@ -165,11 +165,12 @@ def _ingest(
         if earlier := _find_earlier(tx, project, arrival):
             return Ingested(earlier.contents, True, earlier.upload.id, earlier.upload.run)
         results = _new_results(tx, project, arrival)
-        occasion = NameSource(project.id, results.at, parsed.digest, origin.commit, _job(results.origin))
+        name_source = NameSource(project.id, results.at, parsed.digest, origin.commit, _job(results.origin))
         test_ids, learned = ids_of_tests(
-            tx, occasion, parsed, results.cached, backend.test_ids.known(project)
+            tx, name_source, parsed, results.cached, backend.test_ids.known(project)
         )
-        parsed.tests = Identities()  # most of a large upload's memory, and packing needs some
+        # Free the names before packing: they are most of a large upload's memory.
+        parsed.tests = Identities()
         stored = _store(tx, project, arrival, results, test_ids)
         projects.mark_stale(tx, project.id)
     backend.test_ids.remember(project, learned)
@@ -191,13 +192,13 @@ def limits_of(settings: Settings) -> Limits:
     )
 
 
-def _new_results(tx: Transaction, project: Project | None, arrival: _Arrival) -> _Results:
+def _new_results(tx: Transaction, project: Project | None, arrival: _Arrival) -> _NewResults:
     parsed, given, now = arrival.parsed, arrival.given, arrival.received_at
     seen = cached.seen_suites(tx, project.id, parsed.suites) if project else {}
     restored = drop_cached(parsed, seen, everything=arrival.is_cached)
     warnings = list(arrival.warnings)
     if project:
-        warnings += () if arrival.is_cached else _already_stored(tx, project, arrival, set(seen.values()))
+        warnings += () if arrival.is_cached else _resent_warnings(tx, project, arrival, set(seen.values()))
         given = runs.numbered_attempt(tx, project.id, given)
     if restored.failed:
         warnings.append(
@@ -221,7 +222,7 @@ def _new_results(tx: Transaction, project: Project | None, arrival: _Arrival) ->
     # A clock that is a little ahead must not move the window either.
     at = min(origin.started_at or now, now)
     if project:
-        warnings += _too_old(tx, project, origin, at)
+        warnings += _too_old_warnings(tx, project, origin, at)
     is_timed = any(seconds is not None for seconds in parsed.seconds)
     contents = Contents(
         tests=len(parsed.tests),
@@ -236,11 +237,13 @@ def _new_results(tx: Transaction, project: Project | None, arrival: _Arrival) ->
     )
     # Old files that are sent again must not push their own first upload out of the window.
     moves_window = not misdated and bool(parsed.test or not restored.tests)
-    return _Results(origin, at, moves_window, contents, restored)
+    return _NewResults(origin, at, moves_window, contents, restored)
 
 
-def _already_stored(tx: Transaction, project: Project, arrival: _Arrival, holders: set[int]) -> Iterator[str]:
-    """A person who sends files again with another side or commit means to correct the first upload."""
+def _resent_warnings(
+    tx: Transaction, project: Project, arrival: _Arrival, holders: set[int]
+) -> Iterator[str]:
+    """Warns if these files are already stored: the sender probably meant to correct that upload."""
     parsed = arrival.parsed
     if not parsed.test and len(holders) == 1:
         earlier = uploads.get_upload(tx, project.id, holders.pop()).upload
@@ -261,7 +264,7 @@ def _already_stored(tx: Transaction, project: Project, arrival: _Arrival, holder
     )
 
 
-def _too_old(tx: Transaction, project: Project, origin: Origin, at: datetime) -> Iterator[str]:
+def _too_old_warnings(tx: Transaction, project: Project, origin: Origin, at: datetime) -> Iterator[str]:
     end = runs.window_end(tx, project.id)
     if end and runs.start_with(tx, project.id, run_key(origin), at) < end - timedelta(
         days=project.window_days
@@ -279,7 +282,7 @@ def _job(origin: Origin) -> bytes | None:
 
 
 def _store(
-    tx: Transaction, project: Project, arrival: _Arrival, results: _Results, test_ids: NDArray[np.int32]
+    tx: Transaction, project: Project, arrival: _Arrival, results: _NewResults, test_ids: NDArray[np.int32]
 ) -> Ingested:
     parsed, origin, project_id = arrival.parsed, results.origin, project.id
     signature_ids = texts.intern_signatures(
@@ -301,7 +304,7 @@ def _store(
     if (
         origin.run
         and len(attempts)
-        and uploads.has_twin(tx, run_id, origin.variant, attempts, contents.tests)
+        and uploads.run_has_same_tests(tx, run_id, origin.variant, attempts, contents.tests)
     ):
         contents = replace(contents, warnings=(*contents.warnings, _MATRIX_COLLISION))
     upload_id = uploads.add_upload(

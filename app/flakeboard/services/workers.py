@@ -100,7 +100,7 @@ class _Worker:
         raise UnavailableError(f"No worker process could be started: {cause}.")
 
     def suitability(self, topic: Hashable) -> float:
-        """What the topic saves here, less what another would lose by finding this process taken."""
+        """Seconds that this worker's caches save the topic, minus the most that they save any other."""
         others = (seconds for other, seconds in self._slowest.items() if other != topic)
         return self._slowest.get(topic, 0) - max(others, default=0)
 

@@ -56,7 +56,7 @@ def save_analysis(
 
 
 def save_early_verdicts(tx: Transaction, project_id: int, early: EarlyVerdicts) -> bool:
-    """They last until the next analysis is saved. False before the first, which they cannot stand in for."""
+    """Stores them until the next analysis is saved. Returns False if the project has no analysis yet."""
     body = _EARLY_AS_JSON.dump_json(early, exclude_defaults=True).decode()
     own = update(analyses).where(analyses.c.project_id == project_id)
     return tx.execute(own.values(early_verdicts=body)).rowcount > 0

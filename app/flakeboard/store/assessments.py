@@ -20,7 +20,8 @@ from flakeboard.store.tables.tests import tests
 _AS_JSON = TypeAdapter(Assessment)
 _IDS = bindparam("ids", type_=Integer, literal_execute=True)  # as parameters, Postgres's driver is slow
 _AMONG = assessments.c.test_id.in_(_IDS)
-_WORTH_A_STATEMENT = 20  # rows, against sending each with all the others
+# With this many equal rows, one statement for them all beats sending each row.
+_WORTH_A_STATEMENT = 20
 
 
 def save_assessments(tx: Transaction, project_id: int, latest: Mapping[int, Assessment]) -> None:

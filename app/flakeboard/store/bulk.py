@@ -53,7 +53,7 @@ def _array(target: Column[Any], values: Sequence[Any]) -> ColumnElement[Any]:
 def _into_postgres(
     tx: Transaction, table: Table, columns: _Columns, returning: Sequence[Column[Any]]
 ) -> Sequence[Any]:
-    """Its driver takes long over each parameter, so a column goes as one: as one value, if all are equal."""
+    """Postgres's driver is slow per parameter, so send each column as one array, or one shared value."""
     varying = [name for name, values in columns.items() if values.count(values[0]) < len(values)]
     varying = varying or list(columns)  # something must give the number of rows
     selected = (

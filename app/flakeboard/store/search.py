@@ -49,7 +49,7 @@ def words_of_case(case: Case) -> str:
 
 
 def same_text(text: ColumnElement[str], other: str) -> ColumnElement[bool]:
-    """But for letter case."""
+    """Case-insensitive equality."""
     if other.isascii():
         return func.lower(text) == other.lower()
     return and_(func.length(text) == len(other), _holds(text, other[:_LONGEST_WORD]))

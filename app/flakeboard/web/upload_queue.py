@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
-class Body:
+class UploadBody:
     files: list[tuple[str, BinaryIO]]
     fields: dict[str, str]  # the other parts of a multipart form
 
@@ -44,9 +44,9 @@ class _WholeFormParser(MultiPartParser):
 
 
 @asynccontextmanager
-async def open_body(headers: Headers, received: BinaryIO, max_files: int) -> AsyncIterator[Body]:
+async def open_body(headers: Headers, received: BinaryIO, max_files: int) -> AsyncIterator[UploadBody]:
     if not headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        yield Body([(UNNAMED, received)], {})
+        yield UploadBody([(UNNAMED, received)], {})
         return
     async with aclosing(_chunks(received)) as chunks:
         parser = _WholeFormParser(headers, chunks, max_files=max_files)
@@ -61,7 +61,7 @@ async def open_body(headers: Headers, received: BinaryIO, max_files: int) -> Asy
         files = [(part.filename or name, part.file) for name, part in parts if isinstance(part, UploadFile)]
         if not files:
             raise InvalidError("The form holds no file. With curl, write -F report=@junit.xml.")
-        yield Body(files, {name: part for name, part in parts if isinstance(part, str)})
+        yield UploadBody(files, {name: part for name, part in parts if isinstance(part, str)})
     finally:
         await form.close()
 
@@ -98,7 +98,7 @@ class UploadQueue:
         self._admitted = 0
         backend.metrics.uploads_waiting.set_function(lambda: self._admitted)
 
-    async def take(self, request: Request, work: Callable[[Body], Result]) -> Result:
+    async def take(self, request: Request, work: Callable[[UploadBody], Result]) -> Result:
         """Receive the whole body, then call `work` with it in a thread."""
         project = request.path_params.get("project", "").lower()
         if self._admitted >= self._settings.max_waiting_uploads and project in self._projects:
@@ -118,7 +118,7 @@ class UploadQueue:
                 del self._projects[project]
 
     async def _take_in_turn(
-        self, request: Request, queue: _ProjectQueue, work: Callable[[Body], Result]
+        self, request: Request, queue: _ProjectQueue, work: Callable[[UploadBody], Result]
     ) -> Result:
         lift_body_limit(request.scope)
         try:

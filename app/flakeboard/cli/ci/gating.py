@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from flakeboard.cli.ci.summary import MarkdownSummary, append_to_step_summary
-from flakeboard.cli.terminal import Terminal, count
+from flakeboard.cli.terminal import Terminal
 from flakeboard.client.api import FINDINGS_SECONDS, GATE_SECONDS, Client
 from flakeboard.client.delivery import UploadResult, UploadStatus
 from flakeboard.client.gate import Blocker, Exit, Policy, RoundResult, decide
 from flakeboard.domain.names import TestName
 from flakeboard.domain.parsed_reports import Outcome, ParsedReports
+from flakeboard.domain.wording import plural
 from flakeboard.probe.reporting.transport import ServerError
 from flakeboard.wire.pull_requests import explain
 from flakeboard.wire.quarantines import Judgement
@@ -99,7 +100,7 @@ class GateSession:
         """After `judge`: what `--repeat-new` found."""
         self._new_flakes, self._repeat_notes = flakes, notes
         if fail and flakes and not self.exit.code:
-            self.exit = Exit(1, f"--fail-on found {count(len(flakes), 'new flake')}.")
+            self.exit = Exit(1, f"--fail-on found {plural(len(flakes), 'new flake')}.")
 
     def conclude(self, link: str | None) -> None:
         introduced = self._introduced()
@@ -163,9 +164,9 @@ class GateSession:
         if not receipts:
             return "no report"
         if not self._new_flakes and not any(receipt.attempts.failed for receipt in receipts):
-            return f"no failure in {count(max(receipt.tests for receipt in receipts), 'test')}"
+            return f"no failure in {plural(max(receipt.tests for receipt in receipts), 'test')}"
         if any(result.judgements is None for result in self._results):
-            return count(sum(receipt.attempts.failed for receipt in receipts), "failed attempt")
+            return plural(sum(receipt.attempts.failed for receipt in receipts), "failed attempt")
         return headline(self._sections())
 
     def _answer(self, found: Sequence[Section]) -> list[str]:
@@ -231,7 +232,7 @@ def show_sections(terminal: Terminal, found: Sequence[Section]) -> None:
     for section in found:
         label, colour = _LABELS[section.group]
         what = "" if section.group in ("new", "outage") else f", {section.heading.lower()}"
-        terminal.say(label, f"{count(section.total, 'failure')}{what}. {section.note}".strip(), colour)
+        terminal.say(label, f"{plural(section.total, 'failure')}{what}. {section.note}".strip(), colour)
         shown = section.entries[: _SHOWN_OF_AN_OUTAGE if section.group == "outage" else _SHOWN]
         for entry in shown:
             terminal.say("", f"{entry.name}: {entry.facts}" if entry.facts else entry.name)

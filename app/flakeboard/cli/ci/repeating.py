@@ -12,13 +12,14 @@ from random import Random
 from typing import Any
 
 from flakeboard.cli.hunt_display import SILENCE_SECONDS, first_line
-from flakeboard.cli.terminal import Terminal, count
+from flakeboard.cli.terminal import Terminal
 from flakeboard.client.api import Client
 from flakeboard.domain.hunts import repeats
 from flakeboard.domain.hunts.adapter import OutOfTimeError, Step
 from flakeboard.domain.hunts.evidence import rate_ruled_out
 from flakeboard.domain.hunts.repeats import MOST_FLAKES, NewFlake, Novelty, RepeatedTest, RepeatResult
 from flakeboard.domain.parsed_reports import Outcome
+from flakeboard.domain.wording import plural
 from flakeboard.probe.reporting.transport import ServerError
 from flakeboard.runner import new_tests
 from flakeboard.runner.execution import ExecutionPlan
@@ -100,8 +101,8 @@ class NewTestRepeater:
             return
         new = sum(test.novelty is Novelty.NEW for test in tests)
         counts = {"new test": new, "older test": len(tests) - new}
-        chosen = " and ".join(count(number, noun) for noun, number in counts.items() if number)
-        self._terminal.say("Repeats", f"{chosen}, {count(self.options.times, 'time')} each")
+        chosen = " and ".join(plural(number, noun) for noun, number in counts.items() if number)
+        self._terminal.say("Repeats", f"{chosen}, {plural(self.options.times, 'time')} each")
         # Of the whole run: whichever test comes first in a repeat pays for the shared fixtures.
         slowest = max(seconds or 0 for each in results for seconds in each.parsed.seconds)
         clock = TimeBudget(self.options.budget)
@@ -224,13 +225,13 @@ def _passes(tests: Sequence[RepeatedTest]) -> Iterator[str]:
     for runs in sorted({len(test.attempts) for test in tests}, reverse=True):
         alike = sum(len(test.attempts) == runs for test in tests)
         yield (
-            f"{count(alike, 'test')} passed {count(runs, 'repeat')}, which rules out a flake rate above "
+            f"{plural(alike, 'test')} passed {plural(runs, 'repeat')}, which rules out a flake rate above "
             f"{rate_ruled_out(runs):.0%}, with 95% confidence."
         )
 
 
 def _finding(test: RepeatedTest, job: HuntJob, store: LocalStore) -> RepeatFinding:
-    summary = f"failed {len(test.failed):,} of {count(len(test.attempts), 'repeat')}"
+    summary = f"failed {len(test.failed):,} of {plural(len(test.attempts), 'repeat')}"
     if test.failed:
         simplest = test.failed_alone or test.failed[0]
         summary += f", as when run {simplest.recipe.describe(names_shown=1)}"

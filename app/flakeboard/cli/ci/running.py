@@ -11,7 +11,7 @@ from typing import Any
 from flakeboard.cli.ci.gating import GateSession, Round
 from flakeboard.cli.ci.repeating import NewTestRepeater, RepeatOptions
 from flakeboard.cli.ci.uploads import UploadReporter
-from flakeboard.cli.terminal import Terminal, count
+from flakeboard.cli.terminal import Terminal
 from flakeboard.client.api import Client
 from flakeboard.client.delivery import UploadResult, UploadSender
 from flakeboard.client.gate import Policy
@@ -19,6 +19,7 @@ from flakeboard.domain.cached import drop_cached
 from flakeboard.domain.findings import HazardKind
 from flakeboard.domain.parsed_reports import Outcome
 from flakeboard.domain.runners import cache_advice
+from flakeboard.domain.wording import plural
 from flakeboard.probe.reporting.config import ServerConfig
 from flakeboard.runner.execution import CommandExecution, ExecutionPlan, UploadPart, execute
 from flakeboard.runner.new_tests import UploadedTests, typed_names
@@ -240,7 +241,7 @@ def show_outcomes(terminal: Terminal, tally: LocalResults, codes: Sequence[int])
     several = len(codes) > 1
     if several:
         failed = sum(code != 0 for code in codes)
-        terminal.say("Summary", f"{count(len(codes), 'run')}: {len(codes) - failed} passed, {failed} failed")
+        terminal.say("Summary", f"{plural(len(codes), 'run')}: {len(codes) - failed} passed, {failed} failed")
     _show(terminal, "Flaky", [_line(record, tally) for record in tally.flaky()], "yellow")
     if several:
         _show(terminal, "Failing", [_line(record, tally) for record in tally.failing()], "red")
@@ -275,9 +276,9 @@ def _show(terminal: Terminal, label: str, lines: Sequence[str], colour: str | No
 def _line(record: LocalTestResult, tally: LocalResults) -> str:
     variant = f" on {record.variant}" if len(tally.variants) > 1 else ""
     failed = record.attempts[Outcome.FAILED]
-    line = f"{record.names.as_typed} failed {failed:,} of {count(record.executed, 'attempt')}{variant}"
+    line = f"{record.names.as_typed} failed {failed:,} of {plural(record.executed, 'attempt')}{variant}"
     if record.passed_on_retry:
-        line += f", and passed on a retry in {count(record.passed_on_retry, 'run')}"
+        line += f", and passed on a retry in {plural(record.passed_on_retry, 'run')}"
     if record.failing_seed and failed < record.executed:
         line += f"; it failed with --seed {record.failing_seed}"
     return line

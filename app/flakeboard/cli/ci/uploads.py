@@ -7,12 +7,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from flakeboard.cli.terminal import Terminal, count
+from flakeboard.cli.terminal import Terminal
 from flakeboard.client.api import Client
 from flakeboard.client.codeowners import send_codeowners
 from flakeboard.client.delivery import FLUSH_SECONDS, UploadResult, UploadSender, UploadStatus
 from flakeboard.client.reports import Report, size_of
 from flakeboard.domain.names import TestName
+from flakeboard.domain.wording import plural
 from flakeboard.probe.reporting.attachments import Attached
 from flakeboard.probe.reporting.facts import Facts
 from flakeboard.wire.uploads import NewFindings, UploadReceipt
@@ -60,7 +61,7 @@ class UploadReporter:
 
     def deliver(self, label: str, reports: Sequence[Report], parameters: Mapping[str, str]) -> None:
         if (size := size_of(reports)) > _BYTES_WORTH_A_NOTICE:
-            self._terminal.say("Sending", f"{label}: {count(len(reports), 'file')}, {size / 1e6:,.0f} MB")
+            self._terminal.say("Sending", f"{label}: {plural(len(reports), 'file')}, {size / 1e6:,.0f} MB")
         self.tell(label, reports, parameters, self.send(reports, parameters))
 
     def send(self, reports: Sequence[Report], parameters: Mapping[str, str]) -> UploadResult:
@@ -93,7 +94,7 @@ class UploadReporter:
 
     def _tell_of_attachments(self, attached: Attached) -> None:
         if attached.sent:
-            self._terminal.say("Attached", count(attached.sent, "file"))
+            self._terminal.say("Attached", plural(attached.sent, "file"))
         if attached.obstacle:
             self.warn(f"The results are stored, but not yet all their attachments. {attached.obstacle}")
         for warning in attached.warnings:
@@ -109,7 +110,7 @@ class UploadReporter:
         self._sent_from_spool += flushed.sent
         self.waiting = flushed.waiting
         if flushed.sent:
-            self._terminal.say("Spool", f"sent {count(flushed.sent, 'earlier upload')}")
+            self._terminal.say("Spool", f"sent {plural(flushed.sent, 'earlier upload')}")
         for warning in flushed.warnings:
             self.warn(warning)
         self._spool_obstacle = str(flushed.obstacle) if flushed.obstacle else None
@@ -128,13 +129,13 @@ class UploadReporter:
         spool = self._sender.spool
         if self._sender.dropped:
             self.warn(
-                f"The spool is bounded, and let go of its {count(self._sender.dropped, 'oldest upload')}."
+                f"The spool is bounded, and let go of its {plural(self._sender.dropped, 'oldest upload')}."
             )
         if self._spool_obstacle and all(each.problem != self._spool_obstacle for each in self.deliveries):
             self.warn(f"An earlier upload stays in the spool. {self._spool_obstacle}")
         if waiting := len(spool.entries()):
             self._terminal.say(
-                "Spool", f"{count(waiting, 'upload')} kept in {spool.folder}, to be sent next time"
+                "Spool", f"{plural(waiting, 'upload')} kept in {spool.folder}, to be sent next time"
             )
         if self._first_stored() is not None:
             self._show_findings()
@@ -223,11 +224,11 @@ def _filled(forms: Mapping[str, str], parameters: Mapping[str, str]) -> list[str
 def _summary(receipt: UploadReceipt, files: int) -> str:
     attempts = asdict(receipt.attempts)
     total = sum(attempts.values())
-    phrases = [count(receipt.tests, "test") + (f" in {files:,} files" if files > 1 else "")]
+    phrases = [plural(receipt.tests, "test") + (f" in {files:,} files" if files > 1 else "")]
     if receipt.cached:
         phrases.append(f"{receipt.cached:,} cached and not counted")
     if total != receipt.tests - receipt.cached:
-        phrases.append(count(total, "attempt"))
+        phrases.append(plural(total, "attempt"))
     phrases += [f"{number:,} {outcome}" for outcome, number in attempts.items() if number]
     if receipt.duration is not None:
         phrases.append(f"{receipt.duration:,.1f} s")

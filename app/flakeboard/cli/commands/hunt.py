@@ -11,11 +11,12 @@ import click
 from flakeboard.cli.hunt_display import HuntProgress
 from flakeboard.cli.hunt_modes import HuntModes, Result
 from flakeboard.cli.options import destination_options, destination_words, seconds
-from flakeboard.cli.terminal import Terminal, count, refusals
+from flakeboard.cli.terminal import Terminal, refusals
 from flakeboard.client.api import Client
 from flakeboard.domain.errors import InvalidError
 from flakeboard.domain.hunts.adapter import OutOfTimeError
 from flakeboard.domain.hunts.recipe import Recipe
+from flakeboard.domain.wording import plural
 from flakeboard.probe.reporting import facts
 from flakeboard.probe.reporting.config import find_destination
 from flakeboard.runner.hunt.adapter import CommandError, HuntJob
@@ -121,7 +122,7 @@ def _carry_out(
     aside = Terminal(aside=True)
     try:
         adapter = open_adapter(job)
-        among = f", among {count(len(adapter.suite.tests), 'test')}" if adapter.suite.tests else ""
+        among = f", among {plural(len(adapter.suite.tests), 'test')}" if adapter.suite.tests else ""
         aside.say("Test", f"{adapter.suite.test}{among}, for up to {job.clock.budget:g} s")
         progress.alone = adapter.runs_alone
         return mode(HuntModes(adapter, archive, terminal))

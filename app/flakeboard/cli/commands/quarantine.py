@@ -6,11 +6,11 @@ import click
 
 from flakeboard.cli.database import print_table
 from flakeboard.cli.options import iso_time
-from flakeboard.cli.terminal import count
 from flakeboard.cli.triage import TriageSession, moment, say_lines, terminal, triage_command
 from flakeboard.client.triage import Json, names_of
 from flakeboard.domain.parameters import MAX_NUMBER
 from flakeboard.domain.quarantine.record import USUAL_TERM
+from flakeboard.domain.wording import plural
 
 _MOST_DAYS = 36_500  # keeps the date in range; the server has the real limit
 
@@ -102,7 +102,7 @@ def lift(session: TriageSession, test: str | None, case: int | None) -> None:
     lifted = [{name: each[name] for name in ("id", "test", "classname", "name")} for each in held]
 
     def show() -> None:
-        terminal.say("Lifted", count(len(held), "quarantine") if held else "nothing: none was active")
+        terminal.say("Lifted", plural(len(held), "quarantine") if held else "nothing: none was active")
         say_lines("", (names_of(each).as_typed for each in held))
 
     session.answer({"lifted": lifted}, show)

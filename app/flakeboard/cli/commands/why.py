@@ -6,10 +6,10 @@ from dataclasses import asdict
 import click
 
 from flakeboard.cli import triage
-from flakeboard.cli.terminal import count
 from flakeboard.cli.triage import TriageSession, percent, terminal, triage_command
 from flakeboard.client import next_step
 from flakeboard.client.triage import Json, names_of
+from flakeboard.domain.wording import plural
 
 _COLOURS = {"flaky": "yellow", "suspect": "yellow", "broken": "red", "stable": "green"}
 _VARIANTS_SHOWN = 4
@@ -64,13 +64,13 @@ def _show_test(test: Json) -> None:
 def _rates(test: Json) -> Iterator[str]:
     if rate := test["flake_rate"]:
         interval = f"95% interval {percent(rate['low'])} to {percent(rate['high'])}"
-        yield f"{percent(rate['value'])}: {rate['failures']:,} of {count(rate['runs'], 'run')} ({interval})"
+        yield f"{percent(rate['value'])}: {rate['failures']:,} of {plural(rate['runs'], 'run')} ({interval})"
     if test.get("recent_rate") is not None:
         yield f"{percent(test['recent_rate'])} lately"
     if len(variants := test.get("variants", ())) > 1:
         for each in variants[:_VARIANTS_SHOWN]:
-            counts = f"{each['failures']:,} of {count(each['runs'], 'run')}"
+            counts = f"{each['failures']:,} of {plural(each['runs'], 'run')}"
             yield f"{percent(each['recent_rate'])} lately on {each['variant'] or 'no variant'} ({counts})"
     for side, attempts in (("in CI", test["ci_attempts"]), ("locally", test["local_attempts"])):
         if executed := attempts["passed"] + attempts["failed"]:
-            yield f"failed {attempts['failed']:,} of {count(executed, 'attempt')} {side}"
+            yield f"failed {attempts['failed']:,} of {plural(executed, 'attempt')} {side}"

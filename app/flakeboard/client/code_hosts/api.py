@@ -44,7 +44,7 @@ class OversizedError(CodeHostError):
 
 
 @dataclass(frozen=True)
-class _Answer:
+class _HttpResponse:
     status: int
     headers: Message
     complaint: str = ""
@@ -144,7 +144,9 @@ class Api:
             self.patience -= wait
             self.pause(wait, str(failure))
 
-    def _follow(self, method: str, url: str, body: bytes | None, file: IO[bytes], most_bytes: int) -> _Answer:
+    def _follow(
+        self, method: str, url: str, body: bytes | None, file: IO[bytes], most_bytes: int
+    ) -> _HttpResponse:
         is_home = True
         for _ in range(_MOST_REDIRECTS + 1):
             headers = {"User-Agent": "flakeboard", **(self.credentials if is_home else {})}
@@ -154,9 +156,9 @@ class Api:
             with opener(url).open(request, timeout=min(_SILENCE, self.patience + 1)) as response:
                 if response.status < 300:
                     _save(response, file, most_bytes)
-                    return _Answer(response.status, response.headers)
+                    return _HttpResponse(response.status, response.headers)
                 if response.status >= 400:
-                    return _Answer(response.status, response.headers, _complaint(response.read(10_000)))
+                    return _HttpResponse(response.status, response.headers, _complaint(response.read(10_000)))
                 target = urljoin(url, response.headers.get("Location", ""))
             is_home = is_home and is_same_origin(target, self.url)
             if not (may_follow(url, target) and (is_home or method == "GET")):
@@ -203,7 +205,7 @@ def _complaint(content: bytes) -> str:
     return ""
 
 
-def _rate_limit_pause(answer: _Answer) -> float | None:
+def _rate_limit_pause(answer: _HttpResponse) -> float | None:
     """None unless the answer is a rate limit. GitHub gives 403 for those as well as for missing rights."""
     headers = answer.headers
     if answer.status not in (403, 429):

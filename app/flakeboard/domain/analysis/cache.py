@@ -120,7 +120,7 @@ class AnalysisCache:
         self._rows_before, self._before = self.rows, {}
 
     def number(self, value: Hashable) -> int:
-        """Equal for equal values, in every pass. It says nothing else."""
+        """A small integer for the value, the same in every pass. Its order means nothing."""
         return self.numbers.setdefault(value, len(self.numbers))
 
     def keep(self, key: Hashable, update: Callable[[Kept | None], Kept]) -> Kept:
@@ -131,7 +131,7 @@ class AnalysisCache:
         return kept
 
     def tables(self, key: Hashable) -> tuple[dict[int, Any], dict[int, Any]]:
-        """For what is asked for bit by bit: the table that the pass before filled, and the one to fill."""
+        """For values computed on demand: the previous pass's table, and this pass's."""
         both: tuple[dict[int, Any], dict[int, Any]] = self.keep(key, lambda old: (old[1] if old else {}, {}))
         return both
 
@@ -233,7 +233,7 @@ def _bit_table(tests: list[int], columns: Iterable[Ints], width: int, id_limit: 
 
 
 def _unchanged_stretch(before: Sequence[Upload], now: Sequence[Upload]) -> tuple[int, int]:
-    """Its start among the uploads of before, and its length. It holds whole runs only."""
+    """The start in `before`, and the length, of the whole runs with which `now` begins unchanged."""
     start = next((row for row, upload in enumerate(before) if now and upload.run == now[0].run), len(before))
     before = before[start:]
     differing = (row for row, (a, b) in enumerate(zip(before, now, strict=False)) if a is not b and a != b)

@@ -78,7 +78,7 @@ def blame(judgement: JudgedHistory, assessment: Assessment) -> Blame:
     )
 
 
-def weigh(
+def measure_impact(
     timeline: Timeline, outage: Flags, charges: Mapping[int, Charge]
 ) -> tuple[dict[int, Impact], dict[int, CountedRuns], tuple[Day, ...]]:
     """Each test's impact with the runs behind it, and the project's cost by day."""

@@ -16,14 +16,14 @@ from flakeboard.domain.analysis.cache import AnalysisCache
 from flakeboard.domain.analysis.clues.sample import LEAST_FAILURES, sample_of
 from flakeboard.domain.analysis.clues.search import find_clues
 from flakeboard.domain.analysis.divergence.search import DivergenceSearch
-from flakeboard.domain.analysis.divergence.sides import advice, take_sides
-from flakeboard.domain.analysis.impact import Charge, weigh
+from flakeboard.domain.analysis.divergence.sides import advice, split_ci_and_local
+from flakeboard.domain.analysis.impact import Charge, measure_impact
 from flakeboard.domain.analysis.outages.search import describe_outage, find_outages
 from flakeboard.domain.analysis.result import Analysis, Day, Overview, Tallies
 from flakeboard.domain.analysis.run_speed import measure_run_speed
 from flakeboard.domain.analysis.series import Series, each_series
 from flakeboard.domain.analysis.summaries import FAILED, PASSED, SKIPPED
-from flakeboard.domain.analysis.timeline import CACHED, Timeline, lay_out
+from flakeboard.domain.analysis.timeline import CACHED, Timeline, build_timeline
 from flakeboard.domain.analysis.verdicts.assessment import is_collection_error
 from flakeboard.domain.analysis.verdicts.outage_only import assess_outage_only
 from flakeboard.domain.analysis.verdicts.reasons import assess_quiet
@@ -40,12 +40,12 @@ class AnalysisPass:
     """The verdicts of a few tests, and the hollow passes, can be had long before it is finished."""
 
     def __init__(self, history: History, cache: AnalysisCache | None = None) -> None:
-        self.timeline = timeline = lay_out(history, cache)
+        self.timeline = timeline = build_timeline(history, cache)
         self._outage = outage = find_outages(timeline)
         self._failed = _failed_outside(timeline, outage)
         self._assessor = Assessor(timeline, outage)
         self._run_speed = measure_run_speed(timeline, outage)
-        sides = take_sides(timeline, outage, self._run_speed)
+        sides = split_ci_and_local(timeline, outage, self._run_speed)
         self._search = DivergenceSearch(sides) if sides else None
         self.outages = tuple(describe_outage(timeline, row) for row in np.flatnonzero(outage).tolist())
 
@@ -98,7 +98,7 @@ class AnalysisPass:
             if search and not is_collection_error(timeline, test):
                 search.examine(test, judged, series, cached)
 
-        impacts, counted, days = weigh(timeline, self._outage, charges)
+        impacts, counted, days = measure_impact(timeline, self._outage, charges)
         clues = find_clues(timeline, self._run_speed, samples)
         divergences = search.discoveries() if search else {}
         assessments: dict[int, Assessment] = {}

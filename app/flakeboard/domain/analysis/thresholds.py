@@ -69,7 +69,7 @@ MANY_TESTS = 50
 FAR_MORE = 3
 # Two mass failures pick on the same tests if their overlap goes this far from chance towards complete.
 AGREEMENT = 0.25
-# A large cluster of flakes is no longer an event once it has fired this often.
+# A large group of tests that fails together this many times is a cluster of flakes, not an outage.
 MANY_OCCASIONS = 20
 # A narrow outage fails tests in this many classes or files in one way.
 NARROW_PLACES = 5

@@ -83,7 +83,7 @@ class Timeline:
         return len(self.uploads)
 
     def total(self, key: Hashable, uploads: Flags, things: int, amounts: Amounts) -> NDArray[np.int64]:
-        """By thing and slot."""
+        """Totals over the flagged uploads, indexed by [quantity, test slot]."""
         return self.by_slot(self.cache.total(key, uploads, things, amounts))
 
     def by_slot(self, totals: Totals) -> NDArray[np.int64]:
@@ -146,7 +146,7 @@ class Timeline:
         return tuple(self.facts["id"][unique(rows)[::-1][:most]].tolist())
 
 
-def lay_out(history: History, cache: AnalysisCache | None = None) -> Timeline:
+def build_timeline(history: History, cache: AnalysisCache | None = None) -> Timeline:
     cache = cache or AnalysisCache()
     uploads = in_order(history, cache.ordered_runs)
     cache.begin_pass(Rows(history, uploads))

@@ -287,7 +287,7 @@ def _since_dismissal(case: Case, member: Member, context: CaseContext) -> list[b
 
 
 def _worse_stretch(then: Share | None, shown: Sequence[bool]) -> tuple[int, int] | None:
-    """Failures and runs. It asks after every failure, so the answer is the same whenever it is called."""
+    """Failures and runs of the first stretch that is clearly worse than `then`. Later runs cannot undo it."""
     so_far = [0, *accumulate(shown)]
     for end in (index + 1 for index, failed in enumerate(shown) if failed):
         for start in (0, max(0, end - RECENT_RUNS)):

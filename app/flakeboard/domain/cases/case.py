@@ -134,7 +134,7 @@ class CaseSummary:
 class SavedProgress:
     """How far a case had got with these tests, kept so that a merge or a join can be undone."""
 
-    tests: tuple[int, ...]  # by the ids that they joined it with
+    tests: tuple[int, ...]  # the ids that they had when they joined the case
     stage: Stage
     resolution: Resolution | None
     closed_at: datetime | None

@@ -59,7 +59,7 @@ _MENTION = re.compile(r"(?:([\w.-]+)/)?([1-9][0-9]{0,8}):([0-9a-f]{7,64}):([0-9]
 
 
 def evidence_for(stage: Stage, resolution: Resolution | None = None) -> tuple[str, ...]:
-    """The fields that a case needs in order to stand there."""
+    """The fields that a case must have to be at this stage, or closed with this resolution."""
     if stage is not Stage.CLOSED:
         return tuple(
             name for step, names in STAGE_EVIDENCE.items() if step.rank <= stage.rank for name in names

@@ -120,13 +120,13 @@ def _runs_of_suspects(
     hazardous = {record for record, hazards in shown.items() if hazards}
     records = timeline.contents["observations"]
 
-    def showing(rows: range) -> Iterator[bytes]:
+    def suspects_of_rows(rows: range) -> Iterator[bytes]:
         for row in rows:
             wanted = list(hazardous & records[row])
             attempts = timeline.attempts[row] if wanted else None
             yield attempts.test[np.isin(_records(attempts), wanted)].tobytes() if attempts else b""
 
-    suspects_in = timeline.cache.by_upload(("suspects", *allowed), np.dtype(object), showing)
+    suspects_in = timeline.cache.by_upload(("suspects", *allowed), np.dtype(object), suspects_of_rows)
     observed = np.flatnonzero(records.astype(np.bool_))
     observed = observed[np.lexsort((timeline.facts["id"][observed], timeline.at[observed]))[::-1]]
     at = timeline.at[observed]
@@ -210,14 +210,14 @@ def _stands(key: _Key, runs: Sequence[_ObservedRun]) -> bool:
 
 
 def _with_evidence(hazard: Hazard, runs: Sequence[_ObservedRun]) -> Hazard:
-    showing = [run.upload for run in runs if (hazard.kind, hazard.resource) in run.shown]
+    affected = [run.upload for run in runs if (hazard.kind, hazard.resource) in run.shown]
     counts: list[str] = []
     for env, where in WHERE.items():
         if total := sum(run.upload.origin.env is env for run in runs):
             noun = "" if counts else " run" if total == 1 else " runs"
-            counts.append(f"{sum(upload.origin.env is env for upload in showing)} of {total}{noun} {where}")
+            counts.append(f"{sum(upload.origin.env is env for upload in affected)} of {total}{noun} {where}")
     return replace(
         hazard,
         summary=f"{hazard.summary} {_SEEN_IN} {', '.join(counts)}.",
-        uploads=tuple(upload.id for upload in showing[-RUNS_WEIGHED:]),
+        uploads=tuple(upload.id for upload in affected[-RUNS_WEIGHED:]),
     )

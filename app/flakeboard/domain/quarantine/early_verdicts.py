@@ -31,7 +31,7 @@ def early_verdicts(
     known: Iterable[Finding],
     cases: Iterable[Case],
 ) -> EarlyVerdicts | None:
-    """None if there is news, which may open, verify or reopen a case. `known` findings are no news."""
+    """None if a case might change: a finding is not in `known`, or a test with a claimed fix failed."""
     timeline, failures = begun.timeline, begun.timeline.failures
     # A re-run that passes proves a flake too.
     on_same_code = any_in_group(timeline.lineage.code, timeline.facts["id"] > after_upload)
@@ -55,9 +55,11 @@ def early_verdicts(
     return EarlyVerdicts(after_upload, timeline.default_branch, begun.outages, assessments)
 
 
-def _may_be_introduced(showing: Collection[tuple[int, ...]], begun: AnalysisPass, after_upload: int) -> bool:
+def _may_be_introduced(
+    uploads_of_findings: Collection[tuple[int, ...]], begun: AnalysisPass, after_upload: int
+) -> bool:
     """Whether a new upload shows something that no merged code had shown before."""
-    recent = [uploads for uploads in showing if max(uploads, default=0) > after_upload]
+    recent = [uploads for uploads in uploads_of_findings if max(uploads, default=0) > after_upload]
     wanted = {each for uploads in recent for each in uploads if each <= after_upload}
     branch = begun.timeline.default_branch
     merged = {up.id for up in begun.timeline.uploads if up.id in wanted and is_merged(up.origin, branch)}

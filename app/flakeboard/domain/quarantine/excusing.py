@@ -108,7 +108,7 @@ class FailingTest:
 class GateDecision:
     ground: Ground
     why: str
-    signature: Signature  # the one that it turned on
+    signature: Signature  # the signature that decided it
 
 
 def informative_signatures(outcome: UploadOutcome, texts: Mapping[int, str]) -> tuple[Signature, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flakeboard.domain.analysis.lineage import is_proposal
-from flakeboard.domain.findings import Assessment, Breakage, JudgedFailure, Standing
+from flakeboard.domain.findings import Assessment, Breakage, FailedExecution, Standing
 from flakeboard.domain.history import Upload
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.quarantine.upload_outcomes import UploadOutcome
@@ -27,10 +27,10 @@ class ThisChange:
     passed_on_same_code: bool = False  # in another run
     passed_on_rerun: bool = False  # in a later one
 
-    def is_known_without(self, failure: JudgedFailure) -> bool:
+    def is_known_without(self, failure: FailedExecution) -> bool:
         return failure.standing is Standing.COUNTED and failure.upload not in self.uploads
 
-    def counted_failures(self, assessment: Assessment) -> list[JudgedFailure]:
+    def counted_failures(self, assessment: Assessment) -> list[FailedExecution]:
         """Its own, which the test's flake rate includes."""
         return [f for f in assessment.failures if f.standing is Standing.COUNTED and f.upload in self.uploads]
 

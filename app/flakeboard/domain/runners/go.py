@@ -100,7 +100,7 @@ RUNNER = Go()
 
 def _contents(report: Report) -> dict[Suite, Hashable]:
     """gotestsum may shorten the path of a package."""
-    report.spell_out()
+    report.expand_batches()
     return {
         suite: ("".join(suite.path).rpartition("/")[2], *sorted((case.name, case.outcome) for case in cases))
         for suite, cases in report.by_suite().items()

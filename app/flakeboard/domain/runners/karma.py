@@ -23,7 +23,7 @@ class Karma(Runner):
         return by_habit(bool(_BROWSER.fullmatch(browser)) and first.classname.startswith(_prefix(browser)))
 
     def prepare(self, report: Report) -> None:
-        report.spell_out()
+        report.expand_batches()
         browsers = {case.suite: "".join(case.suite.path[-1:]) for case in report.cases}
         for case in report.cases:
             case.classname = case.classname.removeprefix(_prefix(browsers[case.suite]))

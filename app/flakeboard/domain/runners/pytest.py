@@ -13,7 +13,7 @@ from flakeboard.domain.wording import label
 
 _HEADER = ["name", "errors", "failures", "skipped", "tests", "time", "timestamp", "hostname"]
 _MODULE = re.compile(r"(?:^|\.)(?:test_\w*|\w+_test|tests)(?:\.|$)")
-_STAND_INS = ("collection failure", "collection skipped", "internal error")
+_COLLECTION_ERROR_MESSAGES = ("collection failure", "collection skipped", "internal error")
 _TEMPORARY_FOLDER = re.compile(r"pytest-of-[^/\\]+[/\\]+pytest-\d+(?:[/\\]+popen-gw\d+)?")
 _REPEAT_SUFFIX = re.compile(r"(?:(\[)|-)(\d{1,9})-(\d{1,9})\]$")
 # The `flaky` plugin writes about zero for a failed attempt, however long it took.
@@ -67,7 +67,7 @@ class PytestNames(Runner):
         return _TEMPORARY_FOLDER.sub("pytest-of", without_xdist_group(name))
 
     def is_collection_error(self, case: TestCase) -> bool:
-        return case.results[0].message in _STAND_INS
+        return case.results[0].message in _COLLECTION_ERROR_MESSAGES
 
 
 class Pytest(PytestNames):

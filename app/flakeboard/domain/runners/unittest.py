@@ -61,7 +61,7 @@ RUNNER = Unittest()
 def _fold_subtests(report: Report) -> None:
     """Failed subtests become one failure of their test. Left apart, each would seem never to pass."""
     parents = {case: name for case in report.cases if case.detail and (name := _parent_of(case))}
-    report.spell_out()
+    report.expand_batches()
     names = set(parents.values())
     whole: dict[tuple[Suite, str, str], TestCase] = {
         (case.suite, case.classname, case.name): case for case in report.cases if case.name in names

@@ -22,7 +22,7 @@ class WebdriverIO(Runner):
         return by_habit(bool(_BROWSER.match(first.classname)))
 
     def prepare(self, report: Report) -> None:
-        report.spell_out()
+        report.expand_batches()
         for case in report.cases:
             if browser := _BROWSER.match(case.classname):
                 case.suite.variant = " ".join(filter(None, browser.groups()))

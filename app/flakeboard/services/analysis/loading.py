@@ -199,7 +199,7 @@ class KeptHistory:
 
 
 class KeptHistories:
-    """A history is out of here during its pass, so that a pass that fails takes it along."""
+    """Caches each project's history. A pass removes it and puts it back, so a failed pass discards it."""
 
     def __init__(self) -> None:
         self._by_project: dict[int, tuple[KeptHistory, int]] = {}  # in order of last use, with their bytes
@@ -219,7 +219,7 @@ class KeptHistories:
 
 
 def read_names_in(tx: Transaction, history: History) -> None:
-    """From now on. A second transaction could wait behind a restore that is waiting for this one."""
+    """Makes name look-ups use `tx`. A second transaction could deadlock with a waiting restore."""
     if isinstance(history.names, LazyNames):
         history.names.look_up = partial(tests.get_names, tx)
 

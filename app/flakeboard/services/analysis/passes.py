@@ -90,7 +90,8 @@ def _analyse_or_record_failure(backend: Backend, project: Project) -> None:
     try:
         with suppress(HistoryReplacedError):
             _analyse(backend, project.id)
-        gc.collect(1)  # a cycle among the pass's objects would hold its whole history until the next
+        # Reference cycles would keep this pass's history in memory until the next pass.
+        gc.collect(1)
     except FlakeboardError:
         raise
     except Exception as error:
@@ -105,7 +106,7 @@ def _analyse(backend: Backend, project_id: int) -> None:
         window, history = kept.load(backend.database, tx, project, backend.settings.max_analysed_attempts)
         allowed = [entry.pattern for entry in allowed_resources.list_allowed(tx, project.id)]
         stored = read_cases(tx, project, kept.cases)
-        kept.cases = stored.by_form
+        kept.cases = stored.by_json
         cited = texts.signature_texts(tx, cited_signatures(stored.unmerged.values()))
         newest_upload = uploads.newest_upload_id(tx, project.id)
     assign_owners(backend, project)
@@ -150,11 +151,12 @@ def _tell_the_gate(
     recent_uploads: tuple[int, int],
 ) -> None:
     after_upload, newest_upload = recent_uploads
-    if project.early_version > project.analysed_version:  # their pass was not saved, so they must hold on
+    # The last early verdicts' pass was never saved, so cover their uploads too.
+    if project.early_version > project.analysed_version:
         after_upload = min(after_upload, project.early_after_upload)
     read = begun.timeline.facts["id"]
     with backend.database.read() as tx:
-        # One that is older than the window has no verdicts here.
+        # Save nothing if a new upload is older than the window, since this pass did not read it.
         if uploads.count_between(tx, project.id, after_upload, newest_upload) != count(read > after_upload):
             return
         recent = findings.list_findings(tx, project.id, since_upload=after_upload + 1)

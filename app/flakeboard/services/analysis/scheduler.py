@@ -183,7 +183,8 @@ class Scheduler:
             if self._workers
             else partial(job, self._backend)
         )
-        with suppress(WorkerDiedError):  # the first death may have nothing to do with this project
+        # Retry once: the worker may have died for a reason unrelated to this project.
+        with suppress(WorkerDiedError):
             return run()
         try:
             return run()

@@ -21,7 +21,7 @@ from flakeboard.store.triage.owners import owners_by_test
 class StoredCases:
     unmerged: dict[int, Case]
     next_id: int
-    by_form: dict[str, Case]  # all of them, by their JSON
+    by_json: dict[str, Case]  # all of them, by their JSON
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +36,9 @@ class PlannedChanges:
 
 def read_cases(tx: Transaction, project: Project, earlier: Mapping[str, Case]) -> StoredCases:
     """Most cases have not changed since the `earlier` reading, and are not parsed again."""
-    by_form = {form: earlier.get(form) or CASE.load(form) for form in cases.stored_forms(tx, project.id)}
-    unmerged = {case.id: case for case in by_form.values() if case.resolution is not Resolution.DUPLICATE}
-    return StoredCases(unmerged, cases.next_case_id(tx, project.id), by_form)
+    by_json = {form: earlier.get(form) or CASE.load(form) for form in cases.stored_json(tx, project.id)}
+    unmerged = {case.id: case for case in by_json.values() if case.resolution is not Resolution.DUPLICATE}
+    return StoredCases(unmerged, cases.next_case_id(tx, project.id), by_json)
 
 
 def plan_cases(stored: StoredCases, context: CaseContext) -> PlannedChanges:
@@ -54,8 +54,8 @@ def save_planned_cases(tx: Transaction, project: Project, plan: PlannedChanges) 
 
     Call it in the transaction that saves the pass, so that nobody sees a flake without its case.
     """
-    if cases.stored_forms(tx, project.id) != list(plan.stored.by_form):
-        plan = plan_cases(read_cases(tx, project, plan.stored.by_form), plan.context)
+    if cases.stored_json(tx, project.id) != list(plan.stored.by_json):
+        plan = plan_cases(read_cases(tx, project, plan.stored.by_json), plan.context)
     stored = plan.stored.unmerged
     touched = (*stored.values(), *(change.case for change in plan.changes))
     owners = owners_by_test(tx, {test for case in touched for test in case.tests})

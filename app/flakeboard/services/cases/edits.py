@@ -17,7 +17,7 @@ from flakeboard.domain.cases.verification.ancestry import Fix
 from flakeboard.domain.cases.verification.observations import OWN_STANDING
 from flakeboard.domain.cases.verification.progress import fix_name
 from flakeboard.domain.errors import ConflictError, NotFoundError, UnavailableError
-from flakeboard.domain.findings import JudgedFailure, Standing
+from flakeboard.domain.findings import FailedExecution, Standing
 from flakeboard.domain.origin import Origin
 from flakeboard.domain.projects import Project
 from flakeboard.services.analysis.passes import catch_up
@@ -63,7 +63,8 @@ class CaseEditor:
     def edit_each(self, versions: Versions, changes: Mapping[int, Changes]) -> list[Case]:
         """All of them, or none if any is refused."""
         if any(each.get("fix_commit") for each in changes.values()):
-            with suppress(UnavailableError):  # it is checked against the latest runs
+            # The fix commit is checked against the latest runs, so analyse them first.
+            with suppress(UnavailableError):
                 catch_up(self.backend, self.project)
 
         def step(draft: CaseDraft, by: Authorship) -> None:
@@ -127,7 +128,7 @@ class CaseEditor:
         return changed[max(changed)]
 
     def _with_known_assignee(self, tx: Transaction, changes: Changes, edited: Versions) -> Changes:
-        """Editing all of somebody's cases at once changes how the name is spelt."""
+        """Spells the assignee as other cases do. Edited cases are ignored, so a bulk edit can respell it."""
         if not (name := " ".join((changes.get("assignee") or "").split())):
             return changes
         return changes | {"assignee": case_lists.assignee_as_known(tx, self.project.id, name, edited)}
@@ -191,7 +192,7 @@ class CaseEditor:
 
 
 def cases_after_analysis(backend: Backend, project: Project, case_ids: Sequence[int]) -> dict[int, Case]:
-    """For a change that is saved, and so must not be reported as refused: its sender would repeat it."""
+    """Rereads the cases after analysis. An unavailable analysis is no error: the edit is already saved."""
     with suppress(UnavailableError):  # the analysis is tried again by itself
         catch_up(backend, project)
     with backend.database.read() as tx:
@@ -237,7 +238,7 @@ def _failed_runs(tx: Transaction, case: Case, fix: Fix) -> Iterator[str]:
                 yield f"{member.name.name} already failed in run {upload.run}"
 
 
-def _is_about(member: Member, failure: JudgedFailure) -> bool:
+def _is_about(member: Member, failure: FailedExecution) -> bool:
     standings = (*OWN_STANDING[member.finding.kind], Standing.WORK_IN_PROGRESS, Standing.REGRESSION)
     return failure.standing in standings and failure.signature not in member.other_signatures
 
@@ -255,7 +256,7 @@ def _tested(fix: Fix, origin: Origin) -> bool:
     return not origin.dirty and (fix.is_commit(origin.commit) or fix.is_commit(origin.head_commit))
 
 
-def take_mentions(backend: Backend, project_name: str, mentions: Mentions, run: Origin) -> None:
+def apply_fix_mentions(backend: Backend, project_name: str, mentions: Mentions, run: Origin) -> None:
     """Nearly every mention is an old one, so the project is locked only once there is something to change."""
     project, by = get_project(backend, project_name), Authorship(backend.now(), automatic=True)
     with backend.database.read() as tx:

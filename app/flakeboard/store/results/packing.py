@@ -174,7 +174,7 @@ def _seconds(column: _Stored) -> NDArray[np.float32]:
 
 @lru_cache(maxsize=2)
 def _short_durations(unit: int) -> NDArray[np.float32]:
-    """By ticks, the negative ones counting from the end. Looking them up is quicker than dividing."""
+    """A table from 16-bit ticks to seconds, quicker than dividing. Negative ticks give NaN."""
     return _in_seconds(np.arange(1 << 16).astype(np.int16), unit)
 
 

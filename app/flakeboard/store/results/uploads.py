@@ -171,7 +171,9 @@ def _since(project_id: int, start: datetime) -> ColumnElement[bool]:
     return uploads.c.run_id.in_(select(runs.c.id).where(runs.c.project_id == project_id, runs.c.at >= start))
 
 
-def has_twin(tx: Transaction, run_id: int, variant: str | None, attempts: Attempts, tests: int) -> bool:
+def run_has_same_tests(
+    tx: Transaction, run_id: int, variant: str | None, attempts: Attempts, tests: int
+) -> bool:
     """Whether the run already holds exactly these tests under the same variant."""
     alike = select(uploads.c.id).where(
         uploads.c.run_id == run_id, uploads.c.variant.is_not_distinct_from(variant), uploads.c.tests == tests

@@ -38,7 +38,7 @@ class NameSource:
     job: bytes | None  # equal for the shards of one run and variant
 
     def seen_in(self, identity: Identity) -> str:
-        """The commit, since a seed may be made of it. For a UUID, or with no commit, the reports' digest."""
+        """The commit, which may be the source of a seed. For a UUID, or with none, the reports' digest."""
         return self.digest if identity.key != _keys(identity).literal else self.commit or self.digest
 
     def may_be_constant(self, identity: Identity) -> bool:

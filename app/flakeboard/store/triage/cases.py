@@ -34,7 +34,7 @@ def unmerged_cases(tx: Transaction, project_id: int) -> list[Case]:
     return [CASE.load(body) for body in tx.scalars(query.order_by(cases.c.id))]
 
 
-def stored_forms(tx: Transaction, project_id: int) -> list[str]:
+def stored_json(tx: Transaction, project_id: int) -> list[str]:
     """The raw JSON, to detect a concurrent edit. It is far quicker to read than the parsed cases."""
     return list(tx.scalars(select(cases.c.body).where(cases.c.project_id == project_id).order_by(cases.c.id)))
 

@@ -13,7 +13,7 @@ from flakeboard.web.api._shapes import shaped
 from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import Id, NamedProject, UsesBackend
 from flakeboard.web.paths import PROJECT_API
-from flakeboard.web.upload_queue import Body, UploadQueue
+from flakeboard.web.upload_queue import UploadBody, UploadQueue
 from flakeboard.wire import tests
 
 router = APIRouter(prefix=PROJECT_API, tags=["attachments"])
@@ -44,7 +44,7 @@ async def put_attachment(
 ) -> tests.Room:
     """Store the file for an `[[ATTACHMENT|path]]` of a failed attempt. A path keeps its first file."""
 
-    def store(body: Body) -> attachments.Room:
+    def store(body: UploadBody) -> attachments.Room:
         if len(body.files) > 1:
             raise InvalidError("The form holds several files. Send each in a request of its own.")
         return attachments.attach(backend, project, upload_id, path, body.files[0][1])

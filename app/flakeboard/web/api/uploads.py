@@ -10,7 +10,7 @@ from flakeboard.domain.cases.editing import parse_mentions
 from flakeboard.domain.findings import Verdict
 from flakeboard.domain.parameters import MAX_NUMBER, parse_origin, parse_time
 from flakeboard.domain.projects import check_project_name
-from flakeboard.services.cases.edits import take_mentions
+from flakeboard.services.cases.edits import apply_fix_mentions
 from flakeboard.services.imports import run_keys
 from flakeboard.services.ingest import Ingested, ingest
 from flakeboard.services.new_tests import compare_with_default_branch, keep_new_flakes
@@ -21,7 +21,7 @@ from flakeboard.web.auth import needs
 from flakeboard.web.dependencies import AnalysedProject, Id, NamedProject, UsesBackend, analysed
 from flakeboard.web.ignored_parameters import unknown_parameter
 from flakeboard.web.paths import PROJECT_API, case_page, run_page, test_page
-from flakeboard.web.upload_queue import Body, UploadQueue
+from flakeboard.web.upload_queue import UploadBody, UploadQueue
 from flakeboard.wire.pull_requests import NewFlakes, NewTests
 from flakeboard.wire.tests import TestReference
 from flakeboard.wire.uploads import (
@@ -81,7 +81,7 @@ class UploadParameters(BaseModel):
     cached: bool = Field(
         False, description="The run wrote none of these reports: its tool left them as they were."
     )
-    dry_run: bool = Field(False, description="Answer 200 with the reading, and write nothing.")
+    dry_run: bool = Field(False, description="Answer 200 with what the reports hold, and store nothing.")
 
 
 @router.post(
@@ -104,7 +104,7 @@ async def upload_reports(
     ended_at = parse_time("ended_at", parameters.ended_at)
     mentions = parse_mentions(parameters.fixes, project)
 
-    def store(body: Body) -> Ingested:
+    def store(body: UploadBody) -> Ingested:
         ignored = [*_unknown_parameters(request.query_params), *_misplaced_parameters(body.fields)]
         ingested = ingest(
             backend,
@@ -118,7 +118,7 @@ async def upload_reports(
             warnings=ignored[:10],
         )
         if mentions and not parameters.dry_run:
-            take_mentions(backend, project, mentions, origin)
+            apply_fix_mentions(backend, project, mentions, origin)
         return ingested
 
     queue: UploadQueue = request.app.state.upload_queue

@@ -8,8 +8,9 @@ from itertools import count
 from markupsafe import Markup
 
 from flakeboard.domain.analysis.result import Day
+from flakeboard.domain.wording import plural
 from flakeboard.web.charts.svg import across, element
-from flakeboard.web.rendering.units import HOUR, MINUTE, day, duration, number, plural
+from flakeboard.web.rendering.units import HOUR, MINUTE, day, duration, number
 
 TOP = 8
 PLOT_HEIGHT = 112

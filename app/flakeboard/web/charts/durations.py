@@ -9,9 +9,10 @@ from markupsafe import Markup
 from flakeboard.domain.appearances import HistoryEntry
 from flakeboard.domain.findings import Divergence, Mark
 from flakeboard.domain.origin import Env
+from flakeboard.domain.wording import plural
 from flakeboard.web.charts.svg import across, element, picture
 from flakeboard.web.rendering.labels import label
-from flakeboard.web.rendering.units import duration, plural
+from flakeboard.web.rendering.units import duration
 
 ROW_HEIGHT = 46
 # Reports round to milliseconds, and zero has no logarithm.

@@ -6,10 +6,11 @@ from markupsafe import Markup
 
 from flakeboard.domain.findings import Mark
 from flakeboard.domain.records import Run
+from flakeboard.domain.wording import plural
 from flakeboard.web.charts.history import describe
 from flakeboard.web.charts.svg import element
 from flakeboard.web.rendering.labels import mark_label
-from flakeboard.web.rendering.units import day, plural, timestamp
+from flakeboard.web.rendering.units import day, timestamp
 
 NOT_RUN = "none"
 PITCH = 17

@@ -14,10 +14,11 @@ from markupsafe import Markup
 from flakeboard.domain.appearances import FAILING_MARKS, HISTORY_LENGTH, HistoryEntry
 from flakeboard.domain.cases.case import Case
 from flakeboard.domain.findings import Assessment, Mark, TrendPoint
+from flakeboard.domain.wording import plural
 from flakeboard.web.charts.bars import Bar, Marker, bar_chart
 from flakeboard.web.charts.svg import across, element, picture
 from flakeboard.web.rendering.labels import mark_label, why_not_counted
-from flakeboard.web.rendering.units import day, duration, percent, plural, timestamp
+from flakeboard.web.rendering.units import day, duration, percent, timestamp
 
 SLOTS = 30
 PITCH = 6
@@ -102,7 +103,7 @@ def _describe(entry: HistoryEntry) -> str:
     origin = entry.upload.origin
     facts = (
         mark_label(entry.mark).capitalize(),
-        entry.set_aside_as and why_not_counted(entry.set_aside_as),
+        entry.not_counted_as and why_not_counted(entry.not_counted_as),
         timestamp(entry.upload.at),
         origin.branch,
         origin.commit and origin.commit[:7],

@@ -20,7 +20,7 @@ from flakeboard.web.errors import status_of
 from flakeboard.web.pages._commands import EXAMPLE_PROJECT, upload_commands
 from flakeboard.web.paths import PROJECT_PAGES
 from flakeboard.web.rendering.templating import render
-from flakeboard.web.upload_queue import Body, UploadQueue
+from flakeboard.web.upload_queue import UploadBody, UploadQueue
 
 _PARAMETERS = ("env", "commit", "branch", "variant", "url")
 
@@ -55,7 +55,7 @@ async def _take(request: Request, backend: Backend, project: Project | None) -> 
     typed: dict[str, str] = {}
     receipts: list[Receipt] = []
 
-    def store(body: Body) -> None:
+    def store(body: UploadBody) -> None:
         typed.update(body.fields)
         typed["project"] = project.name if project else _name_of_new_project(backend, body.fields)
         # They are added one at a time, so a refusal half way still shows what was stored before it.
@@ -78,7 +78,7 @@ def _name_of_new_project(backend: Backend, fields: Mapping[str, str]) -> str:
     return name
 
 
-def _store(backend: Backend, project: str, body: Body) -> Iterator[Receipt]:
+def _store(backend: Backend, project: str, body: UploadBody) -> Iterator[Receipt]:
     if not body.fields.get("env"):
         raise InvalidError("Choose where the tests ran: in CI or locally.")
     origin = parse_origin({name: body.fields.get(name) for name in _PARAMETERS})

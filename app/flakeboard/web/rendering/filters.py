@@ -10,6 +10,7 @@ from markupsafe import Markup
 from starlette.requests import Request
 
 from flakeboard.domain.explanation import likely_cause
+from flakeboard.domain.wording import plural
 from flakeboard.services.views.histories import plotted_divergence
 from flakeboard.web import paths
 from flakeboard.web.charts import bars, durations, grid, history
@@ -114,7 +115,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         units.duration,
         units.number,
         units.percent,
-        units.plural,
+        plural,
         units.timestamp,
         bars.daily_runs,
         bars.daily_time_lost,

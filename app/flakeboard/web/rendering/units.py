@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime
 
 from flakeboard.domain.findings import FlakeRate, Share
+from flakeboard.domain.wording import plural
 
 UNKNOWN = "–"
 MINUTE = 60
@@ -14,10 +15,6 @@ LONGEST_AGO = 60 * DAY
 
 def number(value: float | None) -> str:
     return UNKNOWN if value is None else f"{value:,.0f}"
-
-
-def plural(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def percent(share: float | None) -> str:

@@ -14,7 +14,7 @@ from flakeboard.domain.statistics import surprise
 # One bad afternoon is not a time of day.
 LEAST_DAYS = 3
 LONGEST_HOURS = 12
-# The spans overlap so much that trying them all gives chance about as many openings as this many would.
+# For the multiple-comparison correction: the overlapping spans count as about this many independent tests.
 INDEPENDENT_SPANS = 100
 
 _SPANS = [(start, hours) for hours in range(1, LONGEST_HOURS + 1) for start in range(24)]

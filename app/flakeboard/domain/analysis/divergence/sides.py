@@ -27,7 +27,7 @@ class Sides:
     whole: Flags  # by upload: it belongs to a sound run of the whole suite that executed something
 
 
-def take_sides(timeline: Timeline, outage: Flags, run_speed: RunSpeed) -> Sides | None:
+def split_ci_and_local(timeline: Timeline, outage: Flags, run_speed: RunSpeed) -> Sides | None:
     """None if there is nothing to compare."""
     if min(_runs(timeline)) < LEAST_RUNS:
         return None

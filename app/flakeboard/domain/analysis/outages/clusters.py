@@ -24,7 +24,7 @@ from flakeboard.domain.statistics import excess_p
 
 
 @dataclass(frozen=True, slots=True)
-class Victims:
+class FailureBitsets:
     """A mass failure's tests as sets of bits, which are quick to compare."""
 
     mass: MassFailure
@@ -32,13 +32,13 @@ class Victims:
     executed: int
 
 
-def victims_of(mass: MassFailure) -> Victims:
-    return Victims(mass, _bits(mass.failed), _bits(mass.executed))
+def bitsets_of(mass: MassFailure) -> FailureBitsets:
+    return FailureBitsets(mass, _bits(mass.failed), _bits(mass.executed))
 
 
-def outside_clusters(timeline: Timeline, events: list[Victims]) -> list[Victims]:
+def outside_clusters(timeline: Timeline, events: list[FailureBitsets]) -> list[FailureBitsets]:
     """The mass failures that no cluster of flakes accounts for."""
-    left: list[Victims] = []
+    left: list[FailureBitsets] = []
     flaky = 0
     for family in _families(events, _pick_alike, OCCASIONS):
         if _is_cluster(timeline, family):
@@ -51,7 +51,7 @@ def outside_clusters(timeline: Timeline, events: list[Victims]) -> list[Victims]
         event for event in left if (event.failed & flaky).bit_count() < NEARLY_ALL * len(event.mass.failed)
     ]
 
-    reruns: dict[int, list[Victims]] = defaultdict(list)
+    reruns: dict[int, list[FailureBitsets]] = defaultdict(list)
     outages = []
     for event in sorted(left, key=lambda event: event.mass.uploads):
         row = event.mass.uploads[0]
@@ -71,17 +71,19 @@ def _bits(slots: Ints) -> int:
 
 
 def _families(
-    events: list[Victims], alike: Callable[[Victims, Victims], bool], least: int
-) -> list[list[Victims]]:
+    events: list[FailureBitsets], alike: Callable[[FailureBitsets, FailureBitsets], bool], least: int
+) -> list[list[FailureBitsets]]:
     """Groups of mass failures that draw on the same tests. Those of a group below `least` stand alone."""
-    families: list[list[Victims]] = []
-    pools: list[Victims] = []  # for each family, all the tests that it has hit
+    families: list[list[FailureBitsets]] = []
+    pools: list[FailureBitsets] = []  # for each family, all the tests that it has hit
 
-    def join(event: Victims) -> bool:
+    def join(event: FailureBitsets) -> bool:
         for number, pool in enumerate(pools):
             if alike(event, pool):
                 families[number].append(event)
-                pools[number] = Victims(pool.mass, pool.failed | event.failed, pool.executed | event.executed)
+                pools[number] = FailureBitsets(
+                    pool.mass, pool.failed | event.failed, pool.executed | event.executed
+                )
                 return True
         return False
 
@@ -97,8 +99,8 @@ def _families(
     return families + alone
 
 
-def _pick_alike(one: Victims, other: Victims) -> bool:
-    """Whether both picked on the same tests and spared the same others. An outage is not choosy."""
+def _pick_alike(one: FailureBitsets, other: FailureBitsets) -> bool:
+    """Whether both failed, and spared, much the same tests. Flake clusters do, and outages do not."""
     # A cluster may lie within what an outage takes down, so they must be of a size too.
     smaller, larger = sorted((len(one.mass.failed), len(other.mass.failed)))
     if one.mass.wiped_out or other.mass.wiped_out or larger > FAR_MORE * smaller:
@@ -106,13 +108,13 @@ def _pick_alike(one: Victims, other: Victims) -> bool:
     return _are_twins(one, other) or _agree(one, other)
 
 
-def _pick_alike_in_reruns(one: Victims, other: Victims) -> bool:
+def _pick_alike_in_reruns(one: FailureBitsets, other: FailureBitsets) -> bool:
     if _are_twins(one, other):
         return True
     return not (one.mass.wiped_out or other.mass.wiped_out) and _agree(one, other)
 
 
-def _are_twins(one: Victims, other: Victims) -> bool:
+def _are_twins(one: FailureBitsets, other: FailureBitsets) -> bool:
     """Hitting and sparing nearly the same tests needs no statistics, for which a suite may be too small."""
     shared = one.executed & other.executed
     hit = one.failed & shared, other.failed & shared
@@ -120,7 +122,7 @@ def _are_twins(one: Victims, other: Victims) -> bool:
     return all(a and (a & b).bit_count() >= NEARLY_ALL * (a | b).bit_count() for a, b in (hit, spared))
 
 
-def _agree(one: Victims, other: Victims) -> bool:
+def _agree(one: FailureBitsets, other: FailureBitsets) -> bool:
     shared = one.executed & other.executed
     tests, mine, theirs = (
         shared.bit_count(),
@@ -137,7 +139,7 @@ def _agree(one: Victims, other: Victims) -> bool:
     )
 
 
-def _is_cluster(timeline: Timeline, family: list[Victims]) -> bool:
+def _is_cluster(timeline: Timeline, family: list[FailureBitsets]) -> bool:
     """The occasions must share their code, or the tests be few, or it be too frequent to be an event."""
     if len(family) < OCCASIONS:
         return False
@@ -152,7 +154,7 @@ def _is_cluster(timeline: Timeline, family: list[Victims]) -> bool:
     return len(occasions) >= (OCCASIONS if timeline.lineage.may_be_reruns else MANY_OCCASIONS)
 
 
-def _occasions(timeline: Timeline, family: list[Victims]) -> Ints:
+def _occasions(timeline: Timeline, family: list[FailureBitsets]) -> Ints:
     """The first upload of each streak of such jobs with no sound one between them."""
     firsts = np.sort([event.mass.uploads[0] for event in family])
     jobs = unique(timeline.job[np.isin(timeline.peers, timeline.peers[firsts])])

@@ -36,7 +36,7 @@ class MassFailure:
 
 
 @dataclass(frozen=True, slots=True)
-class _Counts:
+class _FailureCounts:
     failed: Ints
     signatures: Ints
     executed: Ints
@@ -119,7 +119,7 @@ def _judge_job(timeline: Timeline, rows: list[int], usual: Ints) -> MassFailure 
     )
 
 
-def _upload_counts(timeline: Timeline, row: int, rate: Floats) -> _Counts:
+def _upload_counts(timeline: Timeline, row: int, rate: Floats) -> _FailureCounts:
     attempts = timeline.attempts[row]
     slots = timeline.slot.take(attempts.test)
     # A test that mostly fails is expected to, and is left out on both sides.
@@ -131,11 +131,11 @@ def _upload_counts(timeline: Timeline, row: int, rate: Floats) -> _Counts:
     )
     executed = np.flatnonzero(np.bincount(slots[long_enough]))
     said = timeline.reason[signatures[~np.isin(signatures, timeline.empty_signatures)]]
-    return _Counts(failed, said, executed, float(np.minimum(rate[slots[long_enough]], 1).sum()))
+    return _FailureCounts(failed, said, executed, float(np.minimum(rate[slots[long_enough]], 1).sum()))
 
 
-def _joined(shards: list[_Counts]) -> _Counts:
-    return _Counts(
+def _joined(shards: list[_FailureCounts]) -> _FailureCounts:
+    return _FailureCounts(
         np.concatenate([part.failed for part in shards]),
         np.concatenate([part.signatures for part in shards]),
         np.concatenate([part.executed for part in shards]),
@@ -143,7 +143,7 @@ def _joined(shards: list[_Counts]) -> _Counts:
     )
 
 
-def _is_massive(part: _Counts) -> bool:
+def _is_massive(part: _FailureCounts) -> bool:
     failed, executed = len(part.failed), len(part.executed)
     alike = int(np.unique(part.signatures, return_counts=True)[1].max(initial=0))
     return failed >= FAR_MORE * part.expected and bool(

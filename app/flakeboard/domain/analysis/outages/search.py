@@ -6,7 +6,7 @@ import numpy as np
 
 from flakeboard.domain.analysis.arrays import NONE, Flags, count, distinct
 from flakeboard.domain.analysis.lineage import TRUNK
-from flakeboard.domain.analysis.outages.clusters import Victims, outside_clusters, victims_of
+from flakeboard.domain.analysis.outages.clusters import FailureBitsets, bitsets_of, outside_clusters
 from flakeboard.domain.analysis.outages.mass_failures import find_mass_failures
 from flakeboard.domain.analysis.outages.narrow import find_narrow_outages
 from flakeboard.domain.analysis.result import Outage
@@ -18,7 +18,7 @@ from flakeboard.domain.wording import plural
 
 def find_outages(timeline: Timeline) -> Flags:
     """For each upload, whether it is an outage."""
-    events = [victims_of(mass) for mass in find_mass_failures(timeline)]
+    events = [bitsets_of(mass) for mass in find_mass_failures(timeline)]
     for breakage in _lasting(timeline, events):
         events = [event for event in events if not (_overlap(event, breakage) and _since(event, breakage))]
     events = _not_following_the_code(timeline, events)
@@ -52,7 +52,7 @@ def describe_outage(timeline: Timeline, row: int) -> Outage:
     )
 
 
-def _not_following_the_code(timeline: Timeline, events: list[Victims]) -> list[Victims]:
+def _not_following_the_code(timeline: Timeline, events: list[FailureBitsets]) -> list[FailureBitsets]:
     """Without those that fail the same tests in every variant that runs them on some code: a regression.
 
     A whole suite that fails, or an error that blames the infrastructure, is an outage even so.
@@ -76,21 +76,21 @@ def _not_following_the_code(timeline: Timeline, events: list[Victims]) -> list[V
     return [event for event in events if event.mass.uploads not in regressions]
 
 
-def _overlap(one: Victims, other: Victims) -> bool:
+def _overlap(one: FailureBitsets, other: FailureBitsets) -> bool:
     return (one.failed & other.failed).bit_count() >= NEARLY_ALL * (one.failed | other.failed).bit_count()
 
 
-def _since(event: Victims, start: Victims) -> bool:
+def _since(event: FailureBitsets, start: FailureBitsets) -> bool:
     return event.mass.uploads >= start.mass.uploads
 
 
-def _lasting(timeline: Timeline, events: list[Victims]) -> list[Victims]:
+def _lasting(timeline: Timeline, events: list[FailureBitsets]) -> list[FailureBitsets]:
     """The start of each mass failure that the default branch has not recovered from. Outages end."""
     by_job = {int(timeline.job[event.mass.uploads[0]]): event for event in events}
     starts = []
     for peers in sorted({int(timeline.peers[event.mass.uploads[0]]) for event in events}):
         rows = np.flatnonzero((timeline.peers == peers) & (timeline.lineage.line == TRUNK))
-        streak: list[Victims] = []
+        streak: list[FailureBitsets] = []
         for job in dict.fromkeys(timeline.job[rows[::-1]].tolist()):
             if job not in by_job or (streak and not _overlap(by_job[job], streak[0])):
                 break

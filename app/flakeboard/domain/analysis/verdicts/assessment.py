@@ -18,7 +18,7 @@ from flakeboard.domain.analysis.verdicts.reasons import (
     verdict_of_collection_error,
 )
 from flakeboard.domain.analysis.verdicts.stopped import StopDetector
-from flakeboard.domain.findings import STRIP_LENGTH, Assessment, JudgedFailure, Mark, VariantRate, Verdict
+from flakeboard.domain.findings import STRIP_LENGTH, Assessment, FailedExecution, Mark, VariantRate, Verdict
 from flakeboard.domain.history import NO_ID, UNKNOWN_COUNT, Attempts
 from flakeboard.domain.parsed_reports import Outcome
 
@@ -65,7 +65,7 @@ def assess(test: int, judgement: JudgedHistory, stops: StopDetector, cached: Int
         trend=() if collection_error else trend(history.at[sample], history.failed[sample]),
         breakage=breakage,
         failures=tuple(
-            JudgedFailure(
+            FailedExecution(
                 timeline.uploads[row].id, timeline.variants[variant], signature, STANDINGS[standing]
             )
             for row, variant, signature, standing in zip(

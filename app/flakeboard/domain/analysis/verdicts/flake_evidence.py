@@ -159,8 +159,8 @@ def _occasions(history: TestHistory, failures: Flags, found: list[TrunkStreak]) 
     left = distinct(history.branch[on_branch & tip & ~merged])
     mended = distinct(history.branch[on_branch]) - distinct(history.branch[on_branch & tip])
     # Branches that fail one after the other, with no pass between them, have met one fault.
-    spells = len(streaks(history.failed, np.zeros(len(history), np.intp))[0])
-    return Occasions(min(count_separate(found) + landed, spells), min(left, spells), mended)
+    failure_streaks = len(streaks(history.failed, np.zeros(len(history), np.intp))[0])
+    return Occasions(min(count_separate(found) + landed, failure_streaks), min(left, failure_streaks), mended)
 
 
 def _are_enough(history: TestHistory, among: Flags, failures: Flags, occasions: Occasions) -> bool:
@@ -172,7 +172,7 @@ def _are_enough(history: TestHistory, among: Flags, failures: Flags, occasions: 
         is_spread = np.ptp(rows_where(failures)) > BURST_SHARE * len(history)
         return bool(is_spread) and occasions.landed + occasions.left >= HABIT_OCCASIONS
     # A failure that its branch went on to mend is what work in progress looks like, so it cannot stand alone.
-    # And a flake does not know which branch it is on.
+    # A flake fails as often on the default branch, so branches must not fail clearly more.
     table = count(failures & branches), count(branches), count(failures & trunk), count(trunk)
     return (
         occasions.landed > 0

@@ -72,8 +72,8 @@ def judge(
     timeline: Timeline, outage: Flags, series: Series, stopped_variants: frozenset[int] = frozenset()
 ) -> JudgedHistory:
     in_outage = outage[series.upload]
-    speaks = rows_where((series.failed | series.passed) & ~in_outage)
-    history = TestHistory(timeline, series if len(speaks) == len(series) else series[speaks])
+    executed_rows = rows_where((series.failed | series.passed) & ~in_outage)
+    history = TestHistory(timeline, series if len(executed_rows) == len(series) else series[executed_rows])
     standing = np.where(in_outage, OUTAGE, COUNTED)
     if not history.failed.any():
         none = history.failed
@@ -81,8 +81,8 @@ def judge(
             series,
             standing,
             history,
-            speaks,
-            standing[speaks],
+            executed_rows,
+            standing[executed_rows],
             ~none,
             None,
             Period(0, len(history)),
@@ -93,10 +93,10 @@ def judge(
             none,
         )
 
-    hopeless = always_fails_here(history)
+    never_passes = always_fails_here(history)
     stuck = stuck_on_a_runner(history)
-    regressions = find_regressions(history, ~hopeless, stuck)
-    among = ~hopeless & ~regressions.covered
+    regressions = find_regressions(history, ~never_passes, stuck)
+    among = ~never_passes & ~regressions.covered
     contradicted = flake_evidence.contradicted(history, among)
     requeued = flake_evidence.passed_on_requeue(history, among)
     proven = contradicted | requeued | (stuck & among)
@@ -108,19 +108,19 @@ def judge(
     history_standing = np.where(
         sample | (among & any_in_group(history.code_in_environment, proven)), COUNTED, WORK_IN_PROGRESS
     )
-    history_standing[hopeless] = ALWAYS_FAILS_HERE
+    history_standing[never_passes] = ALWAYS_FAILS_HERE
     if regressions.covered.any():
         never_here = (
             ~any_in_group(combined(history.variant, history.local), history.passed) & history.passed.any()
         )
         history_standing[regressions.covered] = REGRESSION
         history_standing[regressions.covered & never_here & ~history.local] = ALWAYS_FAILS_HERE
-    standing[speaks] = history_standing
+    standing[executed_rows] = history_standing
     return JudgedHistory(
         series=series,
         standing=standing,
         history=history,
-        history_rows=speaks,
+        history_rows=executed_rows,
         history_standing=history_standing,
         sample=sample,
         proof=proof,

@@ -13,7 +13,7 @@ from flakeboard.domain.analysis.timeline import CACHED, Timeline
 from flakeboard.domain.analysis.verdicts.assessment import FAILURES_KEPT, mark_all
 from flakeboard.domain.analysis.verdicts.judgement import OUTAGE
 from flakeboard.domain.analysis.verdicts.rates import flake_rate
-from flakeboard.domain.findings import STRIP_LENGTH, Assessment, FlakeRate, JudgedFailure, Standing, Verdict
+from flakeboard.domain.findings import STRIP_LENGTH, Assessment, FailedExecution, FlakeRate, Standing, Verdict
 from flakeboard.domain.wording import times
 
 _Strip = tuple[str, int]  # its marks, and the latest upload in it that executed the test
@@ -60,8 +60,10 @@ def _assess(timeline: Timeline, outage: Flags, slots: Ints) -> dict[int, Assessm
         )
 
     @cache
-    def judged(row: int, variant: int, signature: int) -> JudgedFailure:
-        return JudgedFailure(timeline.uploads[row].id, timeline.variants[variant], signature, Standing.OUTAGE)
+    def judged(row: int, variant: int, signature: int) -> FailedExecution:
+        return FailedExecution(
+            timeline.uploads[row].id, timeline.variants[variant], signature, Standing.OUTAGE
+        )
 
     failed = during[during.failed]
     failures = tuple(

@@ -74,7 +74,7 @@ def _unless_broken(judgement: JudgedHistory, onset: Onset | None) -> tuple[Verdi
         return Verdict.SUSPECT, f"{_counts(history, judgement.sample)} {_why_suspect(judgement)}"
     if doubt := _why_not_mended_yet(judgement):
         return Verdict.SUSPECT, doubt
-    return (Verdict.STABLE if history.passed.any() else Verdict.SUSPECT), _why_set_aside(judgement)
+    return (Verdict.STABLE if history.passed.any() else Verdict.SUSPECT), _why_not_counted(judgement)
 
 
 def no_longer_run_on(judgement: JudgedHistory) -> tuple[str, ...]:
@@ -97,7 +97,7 @@ def verdict_of_collection_error(judgement: JudgedHistory) -> tuple[Verdict, str,
         if distinct(since) <= 2:  # it is in both of the latest runs
             return verdict_of(judgement)
     if not (history.failed & history.on_trunk).any():
-        return Verdict.STABLE, _why_set_aside(judgement), None
+        return Verdict.STABLE, _why_not_counted(judgement), None
     runs = plural(distinct(history.run[history.failed]), "run")
     return Verdict.SUSPECT, f"Kept tests from running in {runs}.", None
 
@@ -216,7 +216,7 @@ def _why_not_mended_yet(judgement: JudgedHistory) -> str | None:
     return None
 
 
-def _why_set_aside(judgement: JudgedHistory) -> str:
+def _why_not_counted(judgement: JudgedHistory) -> str:
     history = judgement.history
     regressed = history.failed & (judgement.history_standing == REGRESSION)
     abandoned = regressed & is_any_of(

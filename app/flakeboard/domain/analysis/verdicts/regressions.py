@@ -52,7 +52,7 @@ def find_regressions(history: TestHistory, among: Flags, stuck: Flags) -> Regres
     # CI is the judge of the default branch. Developers' machines stand in only where CI never runs the test.
     in_ci = among & ~history.local
     judged = (in_ci if (in_ci & history.on_trunk).any() else among) & history.on_trunk
-    # The pieces of one regression are no record of flaking to hold each other to.
+    # One burst with one signature may be one regression, so its streaks are no evidence of flaking.
     one_burst = is_one_burst(history) and distinct(history.signature[history.red & history.on_trunk]) == 1
     by_variant, joint = (
         _Streaks(history, judged, environment, stuck, covered, ignore_record=one_burst)

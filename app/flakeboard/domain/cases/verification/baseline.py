@@ -36,7 +36,7 @@ _Occurrence = tuple[int, Upload, str | None, int]  # test, upload, variant, sign
 
 
 @dataclass(slots=True)
-class _Trial:
+class _FunctionRun:
     """One run of a test function: a failure of any parametrisation is a failure of the run."""
 
     at: datetime
@@ -130,8 +130,8 @@ def extended(baseline: Baseline, before: Sequence[FindingObservation], context: 
 
 def _trials(
     observations: Iterable[FindingObservation], suite: SuiteContext, context: CaseContext
-) -> list[_Trial]:
-    trials: dict[tuple[int, str, int], _Trial] = {}
+) -> list[_FunctionRun]:
+    trials: dict[tuple[int, str, int], _FunctionRun] = {}
     repeats: dict[tuple[int, int, str], int] = defaultdict(int)
     place_of = cache(Place)
     unlike: dict[tuple[int, bool], bool] = {}
@@ -149,14 +149,16 @@ def _trials(
         own = each.test, upload.run, variant
         repeats[own] = repeat = repeats[own] + 1
         if (trial := trials.get(key := (upload.run, variant, repeat))) is None:
-            trial = trials[key] = _Trial(upload.at, place_of(upload.origin.env, variant), upload.origin.host)
+            trial = trials[key] = _FunctionRun(
+                upload.at, place_of(upload.origin.env, variant), upload.origin.host
+            )
         if failed:
             trial.failed.add(each.test)
             trial.host = upload.origin.host
     return sorted(trials.values(), key=lambda trial: trial.at)
 
 
-def _failures(trials: Iterable[_Trial]) -> int:
+def _failures(trials: Iterable[_FunctionRun]) -> int:
     return sum(bool(trial.failed) for trial in trials)
 
 
@@ -164,7 +166,9 @@ def has_clue(members: Sequence[Member], kind: ClueKind, context: CaseContext) ->
     return any(clue.kind is kind for member in members for clue in context.assessment(member.test).clues)
 
 
-def _conditions(trials: Sequence[_Trial], members: Sequence[Member], context: CaseContext) -> Conditions:
+def _conditions(
+    trials: Sequence[_FunctionRun], members: Sequence[Member], context: CaseContext
+) -> Conditions:
     side = members[0].finding.side
     if not _failures(trials):
         return Conditions((Place(side),) if side else ())
@@ -179,7 +183,7 @@ def _conditions(trials: Sequence[_Trial], members: Sequence[Member], context: Ca
     return Conditions(tuple(places), hosts[Env.CI], hosts[Env.LOCAL])
 
 
-def _hosts(trials: Sequence[_Trial], env: Env) -> tuple[str, ...]:
+def _hosts(trials: Sequence[_FunctionRun], env: Env) -> tuple[str, ...]:
     """The machines on which it failed, unless any other would do as well."""
     runs = Counter(trial.host for trial in trials)
     failures = Counter(trial.host for trial in trials if trial.failed)
@@ -194,10 +198,10 @@ def _hosts(trials: Sequence[_Trial], env: Env) -> tuple[str, ...]:
     return named if share ** (failures.total() - len(named)) <= CHANCE_OF_LUCK else ()
 
 
-def _one_per_streak(trials: Sequence[_Trial]) -> list[_Trial]:
+def _one_per_streak(trials: Sequence[_FunctionRun]) -> list[_FunctionRun]:
     """Counts a streak as one failure, whether it is on one machine or across them all."""
 
-    def collapsed(line_of: Callable[[_Trial], object]) -> list[_Trial]:
+    def collapsed(line_of: Callable[[_FunctionRun], object]) -> list[_FunctionRun]:
         failing: dict[object, bool] = {}
         kept = []
         for trial in trials:
@@ -209,13 +213,13 @@ def _one_per_streak(trials: Sequence[_Trial]) -> list[_Trial]:
     return min(collapsed(lambda t: (t.place, t.host)), collapsed(lambda t: t.place), key=_failures)
 
 
-def _last_streak(trials: Sequence[_Trial]) -> list[_Trial]:
+def _last_streak(trials: Sequence[_FunctionRun]) -> list[_FunctionRun]:
     """How a broken test did before it broke says nothing of how it would do unfixed."""
     streaks = [list(streak) for failed, streak in groupby(trials, lambda trial: bool(trial.failed)) if failed]
     return streaks[-1] if streaks else []
 
 
-def _since_last_change(trials: list[_Trial], last_fix_at: datetime | None) -> list[_Trial]:
+def _since_last_change(trials: list[_FunctionRun], last_fix_at: datetime | None) -> list[_FunctionRun]:
     """Leaves out the runs before the flake began, or before a partial fix made it rarer."""
     first = next((index for index, trial in enumerate(trials) if trial.failed), None)
     if first is None:

@@ -111,7 +111,7 @@ def verify_fix(case: Case, context: CaseContext) -> VerificationUpdate:
 
 
 def _checksum(case: Case, context: CaseContext) -> int:
-    """Of all that could change the outcome. Once a fix is settled, only a failure can."""
+    """Covers every input that could change the outcome. Once a fix is settled, only a failure can."""
     runs: object = context.checksum
     if _settled(case) and all(member.finding.kind.about_failures for member in case.members):
         runs = [[(f.upload, f.standing) for f in context.assessment(test).failures] for test in case.tests]
