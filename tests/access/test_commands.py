@@ -61,6 +61,21 @@ def test_a_token_is_created_listed_and_revoked(team, flakeboard):
 
 
 @sqlite_only
+def test_an_invitation_says_when_it_leaves_the_server_without_an_admin(flakeboard):
+    assert "has no admin" in flakeboard("user invite platform").stderr
+    assert "has no admin" not in flakeboard("user invite operations --role admin").stderr
+
+
+@sqlite_only
+def test_an_outsider_is_told_the_login_that_the_request_takes(team):
+    team.person("admin")
+    outsider = team.outsider()
+
+    assert "`flakeboard login --triage`" in outsider.get("/api/v1/projects/shop/cases").text
+    assert "`flakeboard login`" in outsider.post("/api/v1/projects/shop/uploads").text
+
+
+@sqlite_only
 def test_a_person_is_invited_and_managed(team, flakeboard):
     link = flakeboard("user invite platform", FLAKEBOARD_PUBLIC_URL="https://ci.example.invalid/fb").stdout
     assert link.startswith("https://ci.example.invalid/fb/password?code=")

@@ -9,8 +9,10 @@ from click.testing import CliRunner
 
 from flakeboard.cli import main
 from flakeboard.domain.cases.fields import FIELDS
+from tests.support.cases import FIX, Triage
 from tests.support.checkouts import checkout, git
 from tests.support.commands import every_command, options_of
+from tests.support.reports import sha
 from tests.support.servers import serving
 
 
@@ -93,9 +95,29 @@ def test_the_next_commands_lead_from_the_costliest_case_to_verification(flakeboa
     assert "no case 9" in flakeboard("case show 9", expect=1)
 
 
+def test_a_verified_case_is_listed_without_the_rate_that_it_had(flakeboard, api):
+    assert "%" in flakeboard("case list refund")
+    triage = Triage(api)
+    triage.claim(2)
+    triage.runs("p" * 15, ["test_refund"], commit=FIX)
+
+    listed = flakeboard("case list refund --stage closed")
+
+    assert "closed, verified" in listed
+    assert "%" not in listed
+
+
 def test_set_has_an_option_for_each_field_of_a_patch():
     (options,) = (options_of(c) for c in every_command() if c.command_path == "flakeboard case set")
     assert {f"--{name.replace('_', '-')}" for name in (*FIELDS, "stage", "resolution", "version")} <= options
+
+
+def test_quarantining_a_broken_test_warns_that_nothing_is_excused(flakeboard, api):
+    assert "Warning" not in flakeboard("quarantine add test_pay --reason Slow --owner platform")
+    for number in range(10):
+        api.run({"test_pay_twice": "fail"}, commit=sha(f"broken {number}"))
+
+    assert "is broken" in flakeboard("quarantine add twice --reason Red --owner platform --any-failure")
 
 
 def test_quarantines_are_added_listed_and_lifted(flakeboard, api):

@@ -12,6 +12,7 @@ import pytest
 
 from flakeboard.domain.errors import NotFoundError
 from flakeboard.domain.parsed_reports import Outcome
+from tests.support import checkouts
 from tests.support.hunting import AMPLE, PYTEST, step
 
 KILN = Path(__file__).parent.parent / "fixtures" / "kiln"
@@ -66,6 +67,16 @@ def test_a_failure_that_needs_rivals_is_put_down_to_load_and_gone_after_its_fix(
     found = checkout.hunt("it", command=(sys.executable, "-c", rivals))
     assert (found["finding"], found["recipe"]["load"]) == ("load", True)
     assert checkout.hunt("it", "--verify", command=("true",))["verified"]
+
+
+def test_verifying_on_a_dirty_tree_warns_that_it_is_no_proof(checkout):
+    checkouts.checkout(checkout.folder)
+    checkout.hunt("it", command=("false",))
+    assert "uncommitted" not in checkout.hunt("it", "--verify", command=("true",))["stderr"]
+
+    (checkout.folder / "code.py").write_text("one = 2\n")
+
+    assert "uncommitted changes" in checkout.hunt("it", "--verify", command=("true",))["stderr"]
 
 
 def test_a_hunt_ends_with_its_budget_although_the_command_never_would(checkout):

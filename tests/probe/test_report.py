@@ -204,3 +204,4 @@ def test_a_failure_keeps_its_source_whatever_the_style_of_traceback(workspace, o
     (failure,) = read(session.reports[0]).failures.values()
     assert signature_of(failure) == "assert <n> == <n> · in: assert total == 3"
     assert "assert total" not in session.output
+    assert "pluggy" not in failure.text

@@ -77,6 +77,8 @@ class HuntModes:
             "Recipe",
             f"It failed {known.reproduced} runs {runner.describe(known.recipe)}, so {needed} must pass.",
         )
+        if self._is_dirty:
+            self.terminal.warn("The tree has uncommitted changes, so these runs cannot close a case.")
         result = verify(runner, recipe, needed, further, order_matters=known.order_matters)
         if adapter.cache_advice:
             result.unchecked = f"{_CACHED} {adapter.cache_advice}"
@@ -100,6 +102,10 @@ class HuntModes:
         code = 0 if verified else FAILED if result.failed else UNDECIDED
         return code, self._replayed(recipe, result) | facts
 
+    @property
+    def _is_dirty(self) -> bool:
+        return self.archive.origin.get("dirty") == "true"
+
     def _reproduction(self) -> Reproduction:
         """A hunt that could not choose its runner's tests was kept under the name as it was typed."""
         try:
@@ -116,8 +122,8 @@ class HuntModes:
         return receipt
 
     def _what_closing_takes(self, receipt: HuntReceipt) -> str:
-        if self.archive.origin.get("dirty") == "true":
-            return "The tree has uncommitted changes. Commit the fix and verify again for proof."
+        if self._is_dirty:
+            return "Commit the fix and verify again for proof."
         if receipt.stage == Stage.VERIFYING:
             return f"The case still waits for proof. {receipt.waiting_for or 'Its page says which.'}"
         commit = self.archive.origin.get("commit", "")[:12]

@@ -64,7 +64,7 @@ def list_(
         if not cases:
             click.echo("No case matches." if words or stages or assignee or owner else "No case is open.")
             return
-        headings = ("CASE", "STAGE", "KIND", "RATE", "RED RUNS", "RETRIES", "ASSIGNEE", "NAME")
+        headings = ("CASE", "STAGE", "KIND", "RATE LATELY", "RED RUNS", "RETRIES", "ASSIGNEE", "NAME")
         print_table(headings, [_row(case) for case in cases])
         if more:
             click.echo("There are more. Raise --limit.")
@@ -80,7 +80,7 @@ def _row(case: Json) -> tuple[object, ...]:
         case["id"],
         triage.stage_of(case),
         case["kind"],
-        triage.percent(rate) if rate else "-",
+        triage.percent(rate) if rate and not case["verified"] else "-",
         impact["red_runs"],
         impact["retries"],
         case["assignee"] or "-",

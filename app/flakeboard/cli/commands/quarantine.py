@@ -80,6 +80,10 @@ def add(
     terms = {"reason": reason, "owner": owner, "expires_at": until, "any_failure": any_failure}
     answer = session.server.send("PUT", f"{_subject(session, test, case)[0]}/quarantine", terms)
     made = answer["items"] if case else [answer]
+    broken = {each["id"] for each in session.server.items("/tests", {"verdict": "broken"})}
+    for each in made:
+        if each["test"] in broken:
+            terminal.warn(f"{names_of(each).as_typed} is broken, so the gate will not excuse it.")
 
     def show() -> None:
         for each in made:

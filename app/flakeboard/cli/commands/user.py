@@ -31,6 +31,8 @@ def invite(name: str, role: str) -> None:
 
     with on_the_database() as backend:
         _print_link(accounts.invite(backend, name, Role(role), None), backend.settings.public_url)
+        if role != Role.ADMIN and accounts.awaits_set_up(backend):
+            tell("The server needs credentials, and has no admin yet. Invite one with --role admin.")
 
 
 @command.command("reset")

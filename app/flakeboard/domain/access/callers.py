@@ -94,8 +94,9 @@ def authorise(caller: Caller, mark: Need | None, *, writes: bool, project: str |
     elif caller.account:
         objection = _to_person(caller.account, need, changes)
     else:
+        login = "flakeboard login" if need is Need.UPLOAD else "flakeboard login --triage"
         raise UnidentifiedError(
-            "This server needs credentials. Run `flakeboard login`, or set FLAKEBOARD_TOKEN to a token of "
+            f"This server needs credentials. Run `{login}`, or set FLAKEBOARD_TOKEN to a token of "
             "the project. Other programs send it as `Authorization: Bearer TOKEN`."
         )
     if objection:

@@ -148,7 +148,7 @@ def _without(ended: Quarantine | None) -> tuple[Ground, str]:
 
 def _why_broken(failing: FailingTest) -> str | None:
     if failing.assessment.verdict is Verdict.BROKEN:
-        return "It has become broken on the default branch, which is no flake."
+        return "It is broken on the default branch, which is no flake."
     if failing.standing is Standing.REGRESSION:
         return "It was broken on this code. The default branch has been mended since."
     if failing.standing is Standing.ALWAYS_FAILS_HERE:

@@ -50,7 +50,7 @@ def _checked_expiry(given: datetime, now: datetime) -> datetime:
     except OverflowError:
         raise FieldError("`expires_at` is out of range. Give a nearer time.", "expires_at") from None
     if expires_at <= now:
-        raise FieldError("`expires_at` has passed. Give a time in the future.", "expires_at")
+        raise FieldError("The expiry (`expires_at`) has passed. Give a time in the future.", "expires_at")
     return expires_at
 
 

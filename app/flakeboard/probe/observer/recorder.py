@@ -108,7 +108,8 @@ class Recorder:
                 setattr(report, STAMP, self._stamp)
                 if report.failed and call.excinfo and item.config.getoption("tbstyle", "") in ("no", "line"):
                     # These styles leave out the source, which tells one assertion from another.
-                    setattr(report, TRACE, str(call.excinfo.getrepr(style="short")))
+                    # Only the base class's method takes a style.
+                    setattr(report, TRACE, str(pytest.Item.repr_failure(item, call.excinfo, "short")))
                 if report.failed and self._item and self._item.config.pluginmanager.has_plugin("flaky"):
                     # That plugin never logs the failure of an attempt that it retries.
                     self._stamp.setdefault("unlogged", describe_failure(report))
