@@ -244,10 +244,10 @@ def test_tests_run_through_workspaces_are_blocked(script, blocked, tmp_path):
 
 def test_jests_report_is_trusted_only_if_it_would_show_a_file_that_failed_to_load(tmp_path):
     reading = written_by("jest", '<testcase name="pay"/>')
-    assert JEST_SUITE_ERRORS in blockers.of_reading(reading, {}, tmp_path)
-    assert blockers.of_reading(reading, {JEST_SUITE_ERRORS: "true"}, tmp_path) is None
+    assert JEST_SUITE_ERRORS in blockers.of_report(reading, {}, tmp_path)
+    assert blockers.of_report(reading, {JEST_SUITE_ERRORS: "true"}, tmp_path) is None
     (tmp_path / "package.json").write_text('{"jest-junit": {"reportTestSuiteErrors": "true"}}')
-    assert blockers.of_reading(reading, {}, tmp_path) is None
+    assert blockers.of_report(reading, {}, tmp_path) is None
 
 
 @pytest.mark.parametrize(
@@ -256,7 +256,7 @@ def test_jests_report_is_trusted_only_if_it_would_show_a_file_that_failed_to_loa
 )
 def test_vitests_pass_in_no_time_is_a_dead_worker(case, blocked, tmp_path):
     reading = written_by("vitest", f'<testcase classname="a.test.js" name="other" {case}</testcase>')
-    assert bool(blockers.of_reading(reading, {}, tmp_path)) is blocked
+    assert bool(blockers.of_report(reading, {}, tmp_path)) is blocked
 
 
 def test_errors_outside_a_test_are_stand_ins():

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def server_settings() -> "Settings":
-    """Names a database that nobody chose: in a shell without the server's variables, it is another."""
+    """Says so if the database is the default one, which may not be the one that the server uses."""
     from flakeboard.settings import load_settings
 
     settings = load_settings()

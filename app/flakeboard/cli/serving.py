@@ -25,13 +25,13 @@ def as_a_server() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        _leave_requests_behind()
+        _exit_without_waiting()
     except (FlakeboardError, SettingsError) as error:
         raise click.ClickException(str(error)) from None
 
 
-def _leave_requests_behind() -> None:
-    """Python would wait for their threads, however long. The database rolls back what they began."""
+def _exit_without_waiting() -> None:
+    """Exits without waiting for requests in progress. The database rolls back what they began."""
     if any(not each.daemon and each is not threading.current_thread() for each in threading.enumerate()):
         sys.stdout.flush()
         os._exit(0)

@@ -42,7 +42,7 @@ def send_codeowners(client: Client, folder: Path, parameters: Mapping[str, str])
 
 
 def _tip(folder: Path, branch: str, parameters: Mapping[str, str]) -> Revision | None:
-    """A laptop's own copy of the branch may hold commits that were never pushed."""
+    """The branch's latest pushed commit. A laptop's own branch may be ahead of it."""
     if (
         parameters.get("env") == "ci"
         and parameters.get("branch") == branch

@@ -20,7 +20,7 @@ class Policy:
 
 @dataclass(frozen=True)
 class Blocker:
-    """Why the run may be incomplete, or its code be about more than its failed tests."""
+    """Why the run may be incomplete, or its exit code may have a cause other than failed tests."""
 
     why: str
     even_if_green: bool = False  # the command may have exited 0 only because a test failed

@@ -155,7 +155,7 @@ class Importer:
         return +outcomes
 
     def _stored_keys(self) -> set[str]:
-        """So that a project which was deleted, or restored from a backup, is imported again."""
+        """The runs that the server holds. Local progress is wrong after a deletion or a restore."""
         try:
             return set(parse_answer(RunKeys, self.client.request("GET", "/run-keys")).keys)
         except ValueError:
@@ -265,7 +265,7 @@ def _ancestry(commits: dict[str | None, Commit], start: str | None) -> Iterator[
 
 
 def _without_copies(fetched: Sequence[_Fetched]) -> Iterator[_Fetched]:
-    """A workflow may also keep the reports of all its jobs in one artifact."""
+    """Drops an artifact that only repeats others, such as one that bundles all jobs' reports."""
     seen: set[bytes | None] = set()
     copies = []
     for each in sorted(fetched, key=lambda each: len(each.suites)):

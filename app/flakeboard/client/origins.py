@@ -55,7 +55,7 @@ def _other_checkout(folder: Path, reports: Sequence[Report]) -> str | None:
 
 
 def _older_than(folder: Path, commit: str, reports: Sequence[Report]) -> list[str]:
-    """A workspace that is used again, as on Jenkins, still holds the reports of the last build."""
+    """Reports from before the commit was made, as a reused Jenkins workspace holds them."""
     committed = git.committed_at(folder, commit)
     if committed is None or committed > time.time():
         return []

@@ -116,6 +116,6 @@ class History:
     observations: Mapping[int, str] = field(default_factory=dict)  # the probe's records, by id
 
     def fetch_names(self, tests: Iterable[int]) -> None:
-        """Say which names are about to be read, so that they cost one look-up and not one each."""
+        """Loads these tests' names in one look-up, in place of one each."""
         if isinstance(self.names, LazyNames):
             self.names.fetch(tests)

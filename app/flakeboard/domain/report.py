@@ -152,7 +152,7 @@ class TestCase:
         return Result(UNRECORDED, output="[The report shows that this attempt was retried, but not why.]")
 
     def detailed(self) -> Detail:
-        """Its own, to be changed."""
+        """The case's own `Detail`, created if need be, so that it can be changed."""
         if self.detail is None:
             self.detail = Detail()
         elif self.detail.is_shared:

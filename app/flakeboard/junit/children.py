@@ -57,7 +57,7 @@ class Children:
         return None
 
     def _read_property(self, name: str, value: str, case: TestCase | None) -> None:
-        """All others are dropped: JVM runners list the whole environment, secrets included."""
+        """Keeps only known properties: JVM runners list the whole environment, secrets included."""
         if case is None:
             if name in _MARKS:
                 self._report.marks.add(name)

@@ -50,7 +50,7 @@ _VERSION_END = re.compile(r"_\d+\.")
 def assign_keys(report: Report, *, strip_repeats: bool) -> None:
     """Gives each case the key that its own names imply. Cases that end up sharing one are settled later."""
     if report.runner.file_in_key:
-        _even_out_files(report)
+        _normalise_files(report)
     if strip_repeats and isinstance(report.runner, PytestNames):
         report.expand_batches()
         for case in report.cases:
@@ -155,7 +155,7 @@ def without_run_suffix(suite_name: str) -> str:
 
 
 def _may_be_unstable(text: str) -> bool:
-    """Most names are not, and skip every mask."""
+    """A quick check that spares most names the masking patterns."""
     has_mark = any(map(text.__contains__, _UNSTABLE_MARKS))
     return has_mark or bool(_UUID_MIDDLE.search(text) or ("." in text and _VERSION_END.search(text)))
 
@@ -198,8 +198,8 @@ def _is_perl(case: TestCase) -> bool:
     return case.classname.endswith(_PERL_ENDINGS) or "".join(case.suite.path[-1:]).endswith(_PERL_ENDINGS)
 
 
-def _even_out_files(report: Report) -> None:
-    """Some runners write `file` only on failure, or move it to the failure. A key must not follow suit."""
+def _normalise_files(report: Report) -> None:
+    """Gives failures the `file` that passes have. Some runners write another, which would change the key."""
     failed = [case for case in report.cases if case.detail and case.failures]
     passed = next((case for case in report.cases if not case.results), None)
     if not failed or passed is None:

@@ -47,7 +47,7 @@ class Stretch:
 
 
 def stretches(chunk: bytes) -> Iterator[Stretch]:
-    """Runners differ in the order of the attributes, but each keeps to its own."""
+    """Finds stretches of plain passes. Each runner keeps to one order of attributes."""
     sample = _THREE_ATTRIBUTES.search(chunk)
     if sample is None or len(set(order := sample.groups())) < len(_VALUES):
         return

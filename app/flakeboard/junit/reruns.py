@@ -45,7 +45,7 @@ def link_retries(reports: Sequence[Report], known: Sequence[list[Report]]) -> li
 
 
 def _in_order_of_time(reports: Sequence[Report]) -> list[Report]:
-    """Where stamps do not tell, a rerun can only be the smaller report."""
+    """Orders by time stamp. Without stamps, the smaller report is taken to be the rerun."""
     is_stamped = all(map(_time_of, reports))
     return sorted(reports, key=lambda report: (_time_of(report) if is_stamped else 0, -len(report.cases)))
 

@@ -56,7 +56,7 @@ def is_volatile(text: str) -> bool:
 
 
 def has_browser_version(text: str) -> bool:
-    """It stays the same for weeks, and is still no constant."""
+    """A browser's version recurs for weeks, but must never be taken for a constant."""
     return bool(_BROWSER_VERSION.search(text))
 
 

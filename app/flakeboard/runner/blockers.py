@@ -87,7 +87,7 @@ def _has_threshold(step: CommandStep) -> bool:
     return any(re.search(sign.threshold, text) and re.search(sign.measuring, text) for text, sign in texts)
 
 
-def of_reading(parsed: ParsedReports, environ: Mapping[str, str], folder: Path) -> str | None:
+def of_report(parsed: ParsedReports, environ: Mapping[str, str], folder: Path) -> str | None:
     """What a runner's report is known to leave out."""
     package = package_json(folder)
     found = (runner.blocker(parsed, environ, package) for runner in named(parsed.producers))

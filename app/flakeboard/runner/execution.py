@@ -147,7 +147,7 @@ def execute(plan: ExecutionPlan, seed: str | None, caller: ExecutionHooks) -> It
 
 
 def _may_be_excused(question: Path, probe: Injection, watch: ReportWatch) -> bool:
-    """A JavaScript runner always asks, since its report is written only now."""
+    """Writes a JavaScript session's report and checks it for blockers, which the runner cannot do itself."""
     with contextlib.suppress(FlakeboardError, OSError):
         probe.write_report(question.with_suffix(""), crashed=True)
         is_blocked = question.with_suffix(BLOCKER).exists()
@@ -214,7 +214,7 @@ def _blocker(
 
 def _left_out(parsed: ParsedReports, runner: CommandStep, environ: Mapping[str, str]) -> str | None:
     unwatched = blockers.of_settings(parsed.producers, runner.folder, runner.words)
-    return unwatched or blockers.of_reading(parsed, environ, runner.folder)
+    return unwatched or blockers.of_report(parsed, environ, runner.folder)
 
 
 def _from_probe(

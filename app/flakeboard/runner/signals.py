@@ -61,7 +61,7 @@ class Relay:
 
 
 def _start_canary() -> subprocess.Popen[bytes] | None:
-    """It reads from a pipe that only we hold, so it cannot outlive us."""
+    """Starts an idle child. It reads from a pipe that only we hold, so it cannot outlive us."""
     cat = shutil.which("cat") or shutil.which("cat", path=os.defpath)
     if os.name == "nt" or not cat:
         return None

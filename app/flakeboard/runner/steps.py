@@ -69,7 +69,7 @@ class CommandStep:
 
     @property
     def is_a_runner(self) -> bool:
-        """A build tool is one whatever it calls its task."""
+        """Whether it starts a known test runner. A build tool counts whatever its task is called."""
         is_known = self.program in _RUNNERS | _TOOLS | _OTHER_TOOLS
         return (is_known and self.runs_tests) or self.program in _TOOLS - _WRAPPERS
 
@@ -86,13 +86,13 @@ class CommandStep:
         return self if start is None else self.behind(start)
 
     def behind(self, words: int) -> "CommandStep":
-        """The step that its first words start."""
+        """The command that remains once the first `words` words, a wrapper, are taken off."""
         return replace(
             self, words=self.words[words:], wrappers=[*self.wrappers, *self.words[:words]]
         ).unwrapped()
 
     def _is_program(self, word: str) -> bool:
-        """As against a wrapper's option or verb, or the name of a container."""
+        """Whether the word names a program, and not a wrapper's option or verb, or a container."""
         if "/" in word and os.path.isdir(self.folder / word):
             return False
         on_path = self.program not in CONTAINERS and word != "test" and shutil.which(word)

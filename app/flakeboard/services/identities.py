@@ -115,7 +115,7 @@ def _counts_by_name(attempts: Attempts, keys_by_test: Mapping[int, str]) -> dict
 
 
 def _usual_count(newest_first: Sequence[_NameCounts]) -> int:
-    """A stored namesake is no proof, since it may be a retry that was once read as a test."""
+    """How many tests share the name, by recent runs. A stored namesake may be a misread retry."""
     latest = newest_first[:_ALIKE_IN_A_ROW]
     if len(latest) > 1 and all(
         each.passed and each.failed and each.attempts == latest[0].attempts for each in latest

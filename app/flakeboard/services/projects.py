@@ -58,7 +58,7 @@ def change_settings(
 
 
 def settings_warnings(backend: Backend, project: Project) -> list[str]:
-    """A branch is accepted before its first run, but is more often misspelt."""
+    """Warns of a default branch with no runs, which is allowed but usually a typo."""
     if not (branch := project.default_branch):
         return []
     with backend.database.read() as tx:

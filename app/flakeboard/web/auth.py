@@ -124,7 +124,7 @@ class Guard:
         elif scope["type"] == "http":
             request = Request(scope)
             if root := proxies.sub_path(request.app.state.backend.settings):
-                proxies.place_under(scope, root)
+                proxies.add_root_path(scope, root)
             stop = None if _is_plainly_public(request) else await run_in_threadpool(_stop, request)
             await (stop or self.app)(scope, receive, send)
 
@@ -141,7 +141,7 @@ def _is_plainly_public(request: Request) -> bool:
     return (
         (path == "/healthz" or path.startswith("/static/"))
         and request.method in _READING_METHODS
-        and (request.app.state.auth_mode.known_closed or not proxies.is_from_afar(request))
+        and (request.app.state.auth_mode.known_closed or not proxies.is_remote_request(request))
     )
 
 
@@ -152,7 +152,7 @@ def _stop(request: Request) -> Response | None:
     try:
         if request.app.state.auth_mode.is_closed():
             request.state.caller = _identified(request, mark)
-        elif proxies.is_from_afar(request):
+        elif proxies.is_remote_request(request):
             return PlainTextResponse(_ONLY_AS_LOCALHOST, 403)
         else:
             request.state.caller = SOLE_USER

@@ -129,7 +129,7 @@ class _Commenter:
         return f"{self._marker}\n\n{summary.markdown(COMMENT_BYTES)}".strip()
 
     def _find(self) -> PullRequestComment | None:
-        """Anybody can copy the marker into a comment of their own."""
+        """Finds our comment by marker and author, since anybody can copy the marker."""
         marked = (each for each in self._host.comments(self._number) if each.body.startswith(self._marker))
         return next(filter(self._host.is_own, marked), None)
 

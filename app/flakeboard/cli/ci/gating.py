@@ -83,7 +83,7 @@ class GateSession:
         return 0 < judgement.failed == judgement.excused
 
     def judge(self, rounds: Sequence[Round], *, server_is_quick: bool) -> None:
-        """A summary alone is not worth a second wait for a server that has just been slow."""
+        """Decides the exit code. If the server has just been slow, it is asked again only for a gate."""
         self._asking &= server_is_quick or self.policy.decides
         self._rounds = rounds
         self._results = [each.result(self._judgements(each)) for each in rounds]
@@ -190,7 +190,7 @@ class GateSession:
         return [*notes, f"Exit code {self._shell_code()}."] if self.exit.code else notes
 
     def _problems(self) -> list[str]:
-        """Whoever reads the summary may never open the log."""
+        """Upload problems, repeated in the summary because its readers may never open the log."""
         return list(dict.fromkeys(d.problem for each in self._rounds for d in each.deliveries if d.problem))
 
     def _shell_code(self) -> int:

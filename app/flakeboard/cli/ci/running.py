@@ -114,7 +114,7 @@ class RunSession:
         return None
 
     def excuses(self, session: UploadPart) -> bool:
-        """The upload is reported later, since pytest is in the middle of its output."""
+        """Uploads the session and asks the gate. Prints nothing yet, since pytest is still writing."""
         delivery = self._sent_early[session] = self._uploads.send(session.reports, self._origin(session))
         with contextlib.suppress(KeyboardInterrupt):
             try:
@@ -237,7 +237,7 @@ class RunSession:
 
 
 def show_outcomes(terminal: Terminal, tally: LocalResults, codes: Sequence[int]) -> None:
-    """After a single run, the runner has just listed the failures itself."""
+    """Lists failing tests only after several runs: after one, the runner has just listed them."""
     several = len(codes) > 1
     if several:
         failed = sum(code != 0 for code in codes)

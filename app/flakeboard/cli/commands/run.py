@@ -111,7 +111,7 @@ def command(
     from flakeboard.runner.signals import exit_like
 
     with refusals():
-        _step_aside(arguments)
+        _report_in_background(arguments)
     plan = ExecutionPlan(
         arguments,
         reports,
@@ -137,7 +137,7 @@ def command(
     exit_like(code)
 
 
-def _step_aside(arguments: tuple[str, ...]) -> None:
+def _report_in_background(arguments: tuple[str, ...]) -> None:
     """With no options, in a package.json script, `run` reports in the background like the pytest plugin."""
     import os
 

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from flakeboard.client.reports import Report
 
 
-def _failure_stays_one(_context: click.Context, _option: click.Parameter, code: int | None) -> int | None:
-    """A shell sees one byte of a code, and would read 256 as success. A negative one names a signal."""
+def _as_exit_code(_context: click.Context, _option: click.Parameter, code: int | None) -> int | None:
+    """Keeps a failing code failing: a shell would read 256 as 0. A negative code names a signal."""
     if code and code < 0:
         code = 128 - code
     return 1 if code and code % 256 == 0 else code
@@ -31,7 +31,7 @@ def _failure_stays_one(_context: click.Context, _option: click.Parameter, code: 
 @click.option(
     "--exit-code",
     type=int,
-    callback=_failure_stays_one,
+    callback=_as_exit_code,
     metavar="N",
     help="The test command's code, to exit with unless --gate excuses it.",
 )
@@ -151,7 +151,7 @@ def _read(tested: "Round", reports: "list[Report]", strip_repeats: bool) -> None
     why = (
         blockers.of_age(reports, Path.cwd())
         or blockers.of_sessions([parse_run_record(parsed.probe)] if parsed.probe else [])
-        or blockers.of_reading(parsed, os.environ, Path.cwd())
+        or blockers.of_report(parsed, os.environ, Path.cwd())
         or blockers.of_settings(parsed.producers, Path.cwd())
     )
     tested.blocker = Blocker(why) if why else None

@@ -58,7 +58,7 @@ class GitHub(CodeHost):
                 datetime.fromisoformat(each["created_at"]) if each.get("created_at") else max(starts.values())
             )
             attempt = max((number for number, start in starts.items() if start <= made), default=1)
-            name = _lasting_name(each["name"], run, attempt)
+            name = _stable_name(each["name"], run, attempt)
             when = {"run_attempt": str(attempt), "started_at": starts[attempt].isoformat()}
             parameters = {**origin, **when, "shard": name}
             yield Artifact(each["name"], name, parameters, each["size_in_bytes"], each["expired"], each)
@@ -76,7 +76,7 @@ class GitHub(CodeHost):
             yield PullRequestComment(int(each["id"]), each["body"] or "", each["user"] or {})
 
     def is_own(self, comment: PullRequestComment) -> bool:
-        """A job's token is an app's, and is not told who it is."""
+        """A job's token cannot look up its own user, so then any bot's comment counts."""
         if self.user:
             return bool(comment.author.get("login") == self.user["login"])
         return comment.author.get("type") == "Bot"
@@ -136,12 +136,12 @@ class GitHub(CodeHost):
 
     @cached_property
     def _tags(self) -> set[str]:
-        """A tag's run gives the tag as its branch."""
+        """Needed to tell tags from branches, since GitHub gives a run's tag as its branch."""
         return {each["name"] for each in islice(self.api.visible_items(f"{self.path}/tags"), _NEWEST_TAGS)}
 
 
-def _lasting_name(name: str, run: PastRun, attempt: int) -> str:
-    """Without what workflows add to make it unique. Bare small numbers stay, as they may count shards."""
+def _stable_name(name: str, run: PastRun, attempt: int) -> str:
+    """Strips run ids, commits and attempts from an artifact's name. Small numbers may be shards, and stay."""
     commit = r"(?=[0-9a-f]*\d)[0-9a-f]{7,64}"
     unique = rf"(?:{run.key}(?:[-_.]{attempt})?|{commit}|attempt[-_ ]?{attempt})"
     return re.sub(rf"[-_. ]?(?<![^\W_]){unique}(?![^\W_])", "", name).strip("-_. ")[:200] or "artifact"

@@ -211,7 +211,7 @@ def _bases(origins: Sequence[Origin], line: Ints, positions: dict[str, int]) -> 
 
 
 def _merged(origin: Origin) -> set[int]:
-    """The message of a trial merge names its own pull request, which is not merged for that."""
+    """The pull requests known to be merged. A trial merge names its own, which does not count."""
     return set(origin.merged_pull_requests) - {_pull_request(origin) if is_proposal(origin) else None}
 
 

@@ -123,7 +123,7 @@ class AnalysisPass:
 def _stopped_quietly(
     timeline: Timeline, stops: StopDetector, assessed: dict[int, Assessment], quiet: Flags
 ) -> dict[int, Assessment]:
-    """A test can drop out of the suite without ever failing, and then it guards nothing."""
+    """Finds tests that dropped out of the suite without ever failing."""
     stopped = {}
     ever_executed = timeline.counts[timeline.tests][:, :, [PASSED, FAILED]].any(axis=(1, 2))
     last_runs = find_stopped(timeline, stops, np.flatnonzero(quiet & ever_executed))

@@ -153,7 +153,7 @@ class CaseContext:
         return self._flaky_failures[test, but_for]
 
     def fetch_executions(self, tests: Iterable[int]) -> None:
-        """Say whose are about to be read, so that they cost one search of the history and not one each."""
+        """Loads these tests' executions in one search of the history, in place of one search each."""
         if new := [test for test in tests if test not in self._executions]:
             self._executions |= self.analysis.executions(new)
             self._timeline.cached_rows(np.array(new))

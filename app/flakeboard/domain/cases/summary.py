@@ -63,7 +63,7 @@ def summarised(case: Case, context: CaseContext) -> Case:
 
 
 def _stays_quiet(case: Case, context: CaseContext) -> bool:
-    """Thousands of such cases gather over the years, and their cards have nothing more to say."""
+    """Whether the card cannot have changed. Skipping these matters once there are thousands."""
     summary = case.summary
     return (
         case.folded is Fold.QUIET
@@ -147,7 +147,7 @@ def _is_still_found(case: Case, context: CaseContext) -> bool:
 
 
 def _as_now_found(member: Member, context: CaseContext) -> Member:
-    """A difference between CI and local may turn out to be a flake, or the other way round."""
+    """Updates the kind: a difference between CI and local may turn out to be a flake, or the reverse."""
     if member.finding.kind not in (FindingKind.FLAKY, FindingKind.FAILS):
         return member
     found = (

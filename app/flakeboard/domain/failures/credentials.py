@@ -75,7 +75,7 @@ def _is_value(match: re.Match[str]) -> bool:
 
 
 def _is_no_sentence(match: re.Match[str]) -> bool:
-    """A form's errors are named after its fields: {"password": "is too short"}."""
+    """Excludes messages about a field, such as {"password": "is too short"}."""
     is_entry = re.search(":|=>", match.string[match.start() : match.start("secret")])
     return not (is_entry and " " in match["secret"] and _SENTENCE.search(match["secret"]))
 
@@ -130,7 +130,7 @@ class _SecretPattern:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        """Most commands need few rules or none, and should start fast."""
+        """Compiled on first use, since most commands need few rules and should start fast."""
         return re.compile(self.source)
 
 
@@ -255,7 +255,7 @@ def _masked(text: str, secrets: list[str]) -> str:
 
 
 def _lower(text: str) -> str:
-    """With every character in its place: this is the one letter whose lower case is two."""
+    """Lower case of the same length. "İ" is the one letter whose lower case is two characters."""
     return text.replace("İ", "i").lower()
 
 

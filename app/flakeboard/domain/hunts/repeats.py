@@ -154,7 +154,7 @@ def _bound_files(tests: Sequence[RepeatedTest]) -> set[str]:
 
 
 def _failure_alone(test: RepeatedTest, run: RunTests) -> RepeatAttempt | None:
-    """The tests that ran before it may have nothing to do with it."""
+    """Tries the failure alone, since the tests that ran before it may be innocent."""
     experiment = Experiment.LOAD if test.failed[0].recipe.load else Experiment.ALONE
     tries = min(runs_to_see(len(test.failed) / len(test.attempts)), len(test.attempts))
     attempts = (run(experiment, [test.test]).get(test.test) for _ in range(tries))

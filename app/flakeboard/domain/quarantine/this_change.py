@@ -31,7 +31,7 @@ class ThisChange:
         return failure.standing is Standing.COUNTED and failure.upload not in self.uploads
 
     def counted_failures(self, assessment: Assessment) -> list[FailedExecution]:
-        """Its own, which the test's flake rate includes."""
+        """This change's failures that the test's flake rate includes."""
         return [f for f in assessment.failures if f.standing is Standing.COUNTED and f.upload in self.uploads]
 
     def record_without(self, assessment: Assessment) -> tuple[int, int] | None:

@@ -81,8 +81,8 @@ class Places:
             return None
         return label + rest.replace(sep, "/") or "."
 
-    def is_scenery(self, path: str) -> bool:
-        """Whether looking for this path says nothing: it is a search of PATH, or a step on the way down."""
+    def is_routine_lookup(self, path: str) -> bool:
+        """Whether the look-up is routine: a search of PATH, or a parent of a known folder."""
         probe = _as_prefix(path)
         on_the_way = any(prefix.startswith(probe) for prefix, _ in self._labels)
         return on_the_way or _as_prefix(Real.dirname(path)) in self._programs

@@ -60,7 +60,7 @@ def merge(record: Record, other: Record) -> None:
         record.setdefault(name, set()).update(values)
 
 
-def _settled(notes: Iterable[Note]) -> list[Note]:
+def _with_access_kinds(notes: Iterable[Note]) -> list[Note]:
     """Says of each file that was opened for writing whether it was written or only read."""
     settled = []
     for kind, value in notes:
@@ -109,7 +109,7 @@ class Condenser:
         self.committed = committed_paths(surroundings.root)
 
     def condense(self, notes: Iterable[Note]) -> Record:
-        settled = _settled(notes)
+        settled = _with_access_kinds(notes)
         record = self._files(settled)
         for kind, value in settled:
             if kind == watcher.CONNECTED and (server := self._shared_server(value)):

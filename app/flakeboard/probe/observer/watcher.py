@@ -191,7 +191,7 @@ class Watcher:
 
     def _look(self, given: object) -> None:
         path = self._watched(given)
-        if path is None or path.endswith(_CODE_SUFFIXES) or self._places.is_scenery(path):
+        if path is None or path.endswith(_CODE_SUFFIXES) or self._places.is_routine_lookup(path):
             return
         status = status_of(path)
         self._note(*((FOUND, path + "/" * S_ISDIR(status.st_mode)) if status else (MISSING, path)))

@@ -45,15 +45,15 @@ def find_job(environ: Mapping[str, str]) -> Job | None:
         return github_job(github.WorkflowEvent(env))
     for system, signs, read in _SYSTEMS:
         if any(is_on(env[sign]) for sign in signs):
-            return Job(system, _settled(read(env)), builds_branches=read is _circleci)
+            return Job(system, _normalised(read(env)), builds_branches=read is _circleci)
     if any(is_on(env[sign]) for sign in ("CI", _CI_UNDER_TOX, *_OTHER_SYSTEMS)):
         return Job("CI", {})
     return None
 
 
 def github_job(event: github.WorkflowEvent) -> Job:
-    subject, followed = (said and _settled(said) for said in (event.subject(), event.followed_run()))
-    return Job("GitHub Actions", _settled(event.own()), subject, followed)
+    subject, followed = (said and _normalised(said) for said in (event.subject(), event.followed_run()))
+    return Job("GitHub Actions", _normalised(event.own()), subject, followed)
 
 
 def workspace(environ: Mapping[str, str]) -> str | None:
@@ -66,7 +66,7 @@ def is_on(value: str) -> bool:
     return value.lower() not in ("", "0", "false", "no", "off")
 
 
-def _settled(said: dict[str, str]) -> dict[str, str]:
+def _normalised(said: dict[str, str]) -> dict[str, str]:
     """Drops what is empty or malformed, and applies the rules that hold for every system."""
     plain = {name: " ".join(value.split()) for name, value in said.items()}
     found = {name: value for name, value in plain.items() if re.fullmatch(_SHAPES.get(name, ".+"), value)}

@@ -50,7 +50,7 @@ class Handover:
         self._cpu_before = 0.0
 
     def start(self, root: Path, table: Mapping[str, Any], environ: Mapping[str, str]) -> None:
-        """Now and not at the end, because by then the developer may have changed the code."""
+        """Starts the sender before the tests run, since the developer may change the code meanwhile."""
         # A wrong setting is reported while somebody is looking. The default project takes git, so it waits.
         destination_from({"project": "default", **table}, root, environ)
         self._folder.mkdir(mode=0o700, parents=True)

@@ -99,7 +99,7 @@ class ProcessAdapter(ABC):
         return victim
 
     def without_removed(self, recipe: Recipe) -> Recipe:
-        """Removing a polluter is a fix too."""
+        """The recipe without tests that were deleted since, because deleting a polluter is a valid fix."""
         return recipe
 
     def live_files(self) -> tuple[str, ...]:
@@ -172,7 +172,7 @@ class ListingAdapter(ProcessAdapter):
 
     @abstractmethod
     def is_removed(self, name: str) -> bool:
-        """As opposed to left out by the command."""
+        """Whether the test no longer exists, as opposed to being left out by the command."""
 
     def without_removed(self, recipe: Recipe) -> Recipe:
         def remains(name: str) -> bool:

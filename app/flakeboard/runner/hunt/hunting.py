@@ -33,7 +33,7 @@ LONGEST_INLINE_RECIPE = 1000  # characters; a longer one goes into a file
 
 
 def open_adapter(job: HuntJob) -> ProcessAdapter:
-    """Finding out what a script runs costs a run, which only a name with a test file in it is worth."""
+    """Picks the command's adapter. Probing an unknown script costs a run, so it needs a test file's name."""
     if names_pytest(job) or may_be_node_id(job.test):
         found = collect(job)
         return PytestAdapter(job, found) if found else CommandAdapter(job)

@@ -39,7 +39,7 @@ class Observations:
         return bool(self._anywhere[test]) and not any(seen.unseen for seen in self._anywhere[test])
 
     def shared(self, writer: str, reader: str) -> tuple[str, ...]:
-        """A file that `reader` writes as well is left out, since it may have spoilt that one itself."""
+        """What `writer` changed and `reader` used. Files that `reader` also writes may be its own fault."""
         changed = self._written(writer) - self._written(reader)
         looks = (seen.read + seen.fixtures + seen.found + seen.missing for seen in self._anywhere[reader])
         if files := changed & set().union(*looks):

@@ -80,7 +80,7 @@ class SessionReport:
         return bool(self._session.all("finish")) and not self._session.all("stopped")
 
     def _blamed(self) -> Iterator[Event]:
-        """A runner that stops early ends its workers itself, and their tests are not to blame."""
+        """Failures for the tests that were running at a crash, unless the runner ended their worker."""
         session = self._session
         ended_workers = self._code is not None and not (session.all("finish") or session.all("error"))
         message = f"{self._title} ended abruptly while this test was running"

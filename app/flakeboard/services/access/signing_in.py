@@ -23,7 +23,7 @@ def sign_in(backend: Backend, typed_name: str, password: str, device: Device) ->
     stored = _count_guess(backend, name, device)
     if fresh := matching_hash(stored, password):
         with accounts.changing_access(backend.database) as tx:
-            if account := _still_opened_by(tx, name, stored):
+            if account := _account_with_hash(tx, name, stored):
                 accounts.save_password_hash(tx, account.id, fresh)
                 return _admit(tx, account, device, backend.now())
     log.warning("A sign-in from %s was refused.", device.address)
@@ -35,7 +35,7 @@ def change_password(backend: Backend, account: Account, current: str, new: str, 
     stored = _count_guess(backend, account.name, device)
     if matching_hash(stored, current):
         with accounts.changing_access(backend.database) as tx:
-            if _still_opened_by(tx, account.name, stored):
+            if _account_with_hash(tx, account.name, stored):
                 return admit_with_new_password(tx, account, new_hash, device, backend.now())
     raise InvalidError(_NOT_CURRENT)
 
@@ -82,8 +82,8 @@ def _count_guess(backend: Backend, name: str, device: Device) -> str | None:
         return accounts.password_hash_of(tx, name)
 
 
-def _still_opened_by(tx: Transaction, name: str, tried: str | None) -> Account | None:
-    """The password may have been reset, or the account disabled, while the slow check ran."""
+def _account_with_hash(tx: Transaction, name: str, tried: str | None) -> Account | None:
+    """Checks the account again: it may have been reset or disabled while the password was hashed."""
     return accounts.account_named(tx, name) if accounts.password_hash_of(tx, name) == tried else None
 
 

@@ -125,12 +125,12 @@ class KeptHistory:
 
     @property
     def recent_after(self) -> int:
-        """Jobs may still be waiting for the uploads of this pass and the one before. 0 in a first pass."""
+        """The upload after which jobs may still be waiting: those of the last two passes. 0 at first."""
         return next(filter(None, list(self._newest_uploads)[:-1]), 0)
 
     @property
     def bytes_held(self) -> int:
-        """Roughly."""
+        """A rough estimate of its memory."""
         packed = sum(map(len, self._packs.packed.values())) + _BYTES_A_CHARACTER * sum(map(len, self.cases))
         return packed + _BYTES_AN_ATTEMPT * self._packs.ready + _BYTES_AN_UPLOAD * len(self._uploads)
 

@@ -114,14 +114,14 @@ def _analyse(backend: Backend, project_id: int) -> None:
     hazards = find_hazards(begun.timeline, allowed, resources_worked_on(stored.unmerged.values()))
     if kept.recent_after and begun.timeline.size.sum() >= EARLY_FROM_ATTEMPTS:
         recent = kept.recent_after, newest_upload
-        _tell_the_gate(backend, project, begun, hazards, stored.unmerged.values(), recent)
+        _save_early_verdicts(backend, project, begun, hazards, stored.unmerged.values(), recent)
     analysis = with_hazards(begun.finish(), hazards)
     renames = suggest_renames(analysis.timeline)
     history = replace(history, signatures={**cited, **history.signatures})  # some have left the window
     now = backend.now()
     plan = plan_cases(stored, CaseContext(history, analysis, now, allowed))
     with backend.write(project) as tx:
-        if _is_overtaken(tx, project):
+        if _is_outdated(tx, project):
             backend.histories.put_back(project, kept)
             return
         analyses.save_analysis(tx, project.id, analysis, renames, window, now)
@@ -135,14 +135,14 @@ def _analyse(backend: Backend, project_id: int) -> None:
     backend.histories.put_back(project, kept)
 
 
-def _is_overtaken(tx: Transaction, project: Project) -> bool:
-    """Meanwhile ids may have changed their meaning or, on SQLite, another process may have got further."""
+def _is_outdated(tx: Transaction, project: Project) -> bool:
+    """Whether this pass is out of date: ids have changed meaning, or another process got further."""
     latest = projects.get_project(tx, project.id)
     is_behind = latest.has_analysed(project.data_version) or latest.early_version > project.data_version
     return is_behind or latest.generation != project.generation
 
 
-def _tell_the_gate(
+def _save_early_verdicts(
     backend: Backend,
     project: Project,
     begun: AnalysisPass,
@@ -163,7 +163,7 @@ def _tell_the_gate(
         known = set(findings.list_findings(tx, project.id)).difference(recent)
     if early := early_verdicts(begun, hazards, after_upload, known, cases):
         with backend.write(project) as tx:
-            if not _is_overtaken(tx, project) and analyses.save_early_verdicts(tx, project.id, early):
+            if not _is_outdated(tx, project) and analyses.save_early_verdicts(tx, project.id, early):
                 projects.mark_early_verdicts(tx, project.id, project.data_version, after_upload)
 
 

@@ -186,7 +186,7 @@ class _QuarantineDraft:
         self._save(quarantine, rules.ended(quarantine, ending, self.by))
 
     def is_fixed(self, quarantine: Quarantine) -> bool:
-        """A fix that was verified before the quarantine was set is evidently not the one it waits for."""
+        """Whether a fix was verified after the quarantine was set. An earlier one evidently did not help."""
         case = self._case_of(self.joins.survivor(quarantine.test))
         events = cases.timeline(self.tx, self.project.id, case.id) if case and case.verified else []
         return any(event.kind is EventKind.VERIFIED and event.at > quarantine.set_at for event in events)

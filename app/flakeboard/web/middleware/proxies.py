@@ -19,8 +19,8 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def is_from_afar(request: Request) -> bool:
-    """A foreign host name means DNS rebinding or a proxy. Either would expose an open server."""
+def is_remote_request(request: Request) -> bool:
+    """Whether it came by a proxy or a foreign host name (DNS rebinding), which an open server refuses."""
     try:
         host = urlsplit("//" + request.headers.get("host", "")).hostname or ""
     except ValueError:
@@ -36,8 +36,8 @@ def sub_path(settings: Settings) -> str:
     return urlsplit(settings.public_url or "").path
 
 
-def place_under(scope: Scope, root: str) -> None:
-    """Some proxies strip the sub-path and some keep it, and a health check has never heard of it."""
+def add_root_path(scope: Scope, root: str) -> None:
+    """Adds the sub-path if the request lacks it, as after some proxies and in health checks."""
     scope["root_path"] = root
     if not (scope["path"] + "/").startswith(root + "/"):
         scope["path"] = root + scope["path"]

@@ -70,7 +70,7 @@ async def _take(request: Request, backend: Backend, project: Project | None) -> 
 
 
 def _name_of_new_project(backend: Backend, fields: Mapping[str, str]) -> str:
-    """Or of one that exists, once the person has agreed to add to that very one."""
+    """The project to upload to. An existing name is refused until the person confirms it."""
     typed = fields.get("project", "").strip()
     name = stored_name(backend, typed)
     if fields.get("add_to") != typed and any(each.name == name for each in list_projects(backend)):

@@ -22,7 +22,7 @@ COVERAGE = 0.5
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """Executions of good code, oldest first: one for each run and variant, since repeats share their lot."""
+    """Executions of good code, oldest first: one for each run and variant. Repeats are not independent."""
 
     timeline: Timeline
     test: int

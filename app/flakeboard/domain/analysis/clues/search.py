@@ -71,7 +71,7 @@ def _clues(sample: Sample, leads: list[Lead], companions: Companions) -> tuple[C
 
 
 def _discoveries(clues: dict[int, tuple[Clue, ...]]) -> dict[int, tuple[Clue, ...]]:
-    """Among hundreds of flakes, some will show any pattern by chance."""
+    """Drops clues by false discovery rate: among hundreds of flakes, some show a pattern by chance."""
     cutoffs = {
         kind: discovery_cutoff(
             [clue.p_value for some in clues.values() for clue in some if clue.kind == kind],

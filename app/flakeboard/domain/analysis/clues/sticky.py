@@ -17,7 +17,7 @@ def comes_in_streaks(sample: Sample) -> bool:
 
 
 def sticky(sample: Sample) -> Lead | None:
-    """What lingers may be shared by all the variants that a machine runs, or belong to one."""
+    """Tries streaks by machine, and by machine and variant, since leftover state may belong to either."""
     if (sample.variant == sample.variant[0]).all():
         return _streaks(sample, sample.variant)
     leads = (_streaks(sample, variant) for variant in (np.zeros_like(sample.variant), sample.variant))

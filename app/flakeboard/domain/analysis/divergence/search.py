@@ -49,7 +49,7 @@ class DivergenceSearch:
         return np.asarray(np.any(list(self._nominees.by_kind.values()), axis=0))
 
     def _find_hollow_passes(self) -> None:
-        """Before the others, because the gate asks for them."""
+        """Runs before the other searches, because the gate needs its result."""
         timeline = self._sides.timeline
         tests = timeline.tests[self._nominees.by_kind[DivergenceKind.HOLLOW]]
         timeline.history.fetch_names(tests.tolist())

@@ -40,7 +40,7 @@ def outside_clusters(timeline: Timeline, events: list[FailureBitsets]) -> list[F
     """The mass failures that no cluster of flakes accounts for."""
     left: list[FailureBitsets] = []
     flaky = 0
-    for family in _families(events, _pick_alike, OCCASIONS):
+    for family in _families(events, _hit_same_tests, OCCASIONS):
         if _is_cluster(timeline, family):
             for event in family:
                 flaky |= event.failed
@@ -60,7 +60,7 @@ def outside_clusters(timeline: Timeline, events: list[FailureBitsets]) -> list[F
         else:
             outages.append(event)
     for some in reruns.values():
-        for family in _families(some, _pick_alike_in_reruns, TWICE):
+        for family in _families(some, _hit_same_tests_in_reruns, TWICE):
             if len(_occasions(timeline, family)) < TWICE:
                 outages += family
     return outages
@@ -99,7 +99,7 @@ def _families(
     return families + alone
 
 
-def _pick_alike(one: FailureBitsets, other: FailureBitsets) -> bool:
+def _hit_same_tests(one: FailureBitsets, other: FailureBitsets) -> bool:
     """Whether both failed, and spared, much the same tests. Flake clusters do, and outages do not."""
     # A cluster may lie within what an outage takes down, so they must be of a size too.
     smaller, larger = sorted((len(one.mass.failed), len(other.mass.failed)))
@@ -108,7 +108,7 @@ def _pick_alike(one: FailureBitsets, other: FailureBitsets) -> bool:
     return _are_twins(one, other) or _agree(one, other)
 
 
-def _pick_alike_in_reruns(one: FailureBitsets, other: FailureBitsets) -> bool:
+def _hit_same_tests_in_reruns(one: FailureBitsets, other: FailureBitsets) -> bool:
     if _are_twins(one, other):
         return True
     return not (one.mass.wiped_out or other.mass.wiped_out) and _agree(one, other)

@@ -46,8 +46,8 @@ def find_narrow_outages(timeline: Timeline, massive: Flags) -> Iterator[int]:
         if not incidents:
             continue
         tests = max(suite[timeline.job[incident.uploads]].max() for incident in incidents)
-        if _are_blind(incidents, tests):
-            yield from _not_the_codes_doing(timeline, incidents, signature)
+        if _look_random(incidents, tests):
+            yield from _not_caused_by_code(timeline, incidents, signature)
 
 
 def _widespread(timeline: Timeline, massive: Flags) -> dict[int, list[_Burst]]:
@@ -106,15 +106,15 @@ def _goes_on(timeline: Timeline, incident: _Incident, row: int) -> bool:
     return set(jobs.tolist()) <= {timeline.job[last], timeline.job[row]}
 
 
-def _are_blind(incidents: list[_Incident], tests: float) -> bool:
-    """Whether they hit nearly as many different tests as blind chance would."""
+def _look_random(incidents: list[_Incident], tests: float) -> bool:
+    """Whether they hit about as many different tests as picking tests at random would."""
     spared = math.prod(1 - min(len(incident.victims) / tests, 1) for incident in incidents)
     return len(set().union(*(incident.victims for incident in incidents))) >= NEARLY_ALL * tests * (
         1 - spared
     )
 
 
-def _not_the_codes_doing(timeline: Timeline, incidents: list[_Incident], signature: int) -> list[int]:
+def _not_caused_by_code(timeline: Timeline, incidents: list[_Incident], signature: int) -> list[int]:
     lineage = timeline.lineage
     cleared = [incident for incident in incidents if _is_cleared(timeline, incident)]
     # What outlasted a change of code, and never passed on any of it, is a regression.

@@ -84,7 +84,7 @@ def _rise(history: TestHistory, rows: Ints, hits: Ints) -> int | None:
 
 
 def _has_ended(history: TestHistory, since: Ints, failures: int, runs: int) -> bool:
-    """Only other code can have ended a flake. On the same code it has merely been lucky."""
+    """Whether enough runs of other code have passed. Passes on code that also failed are only luck."""
     passes = count(~any_in_group(history.code, history.failed)[since])
     return (
         passes >= QUIET_RUNS

@@ -93,7 +93,7 @@ def began_outside(history: TestHistory, streak: TrunkStreak) -> bool:
 
 
 class _Streaks:
-    """One test's streaks, each held to the record of the others. `covered` grows as breakages are found."""
+    """One test's streaks, each compared with the others. `covered` grows as breakages are found."""
 
     def __init__(
         self,

@@ -214,7 +214,7 @@ def _one_per_streak(trials: Sequence[_FunctionRun]) -> list[_FunctionRun]:
 
 
 def _last_streak(trials: Sequence[_FunctionRun]) -> list[_FunctionRun]:
-    """How a broken test did before it broke says nothing of how it would do unfixed."""
+    """A broken test's baseline is its last streak of failures: its earlier passes say nothing."""
     streaks = [list(streak) for failed, streak in groupby(trials, lambda trial: bool(trial.failed)) if failed]
     return streaks[-1] if streaks else []
 

@@ -225,7 +225,7 @@ def ran_before_suspects(suspects: Sequence[int], test: int, upload: Upload, cont
 
 
 def still_running(suspects: Sequence[int], context: CaseContext) -> list[int]:
-    """Under today's names. Removing the polluter is a fix too, and then no run can have it first."""
+    """The suspects that are still in the suite, under today's ids. Deleting a polluter is a valid fix."""
     suspects = [context.joins.survivor(test) for test in suspects]
     in_window = np.isin(suspects, context.analysis.tallies.test).tolist() if suspects else []
     return [

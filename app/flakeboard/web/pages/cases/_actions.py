@@ -199,7 +199,7 @@ def _edit(
 
 
 def _applies(form: CaseForm, case: Case, name: str, text: str) -> bool:
-    """Of several cases, none loses its evidence to what is typed for the others, or to a blank."""
+    """Whether to save this field. A bulk edit never blanks or overwrites a case's evidence."""
     if form.single or name in ("stage", "assignee"):
         return True
     return bool(text.strip()) and (

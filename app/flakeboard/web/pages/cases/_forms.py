@@ -60,7 +60,7 @@ def stored_text(case: Case, name: str) -> str:
 
 
 def with_alternatives(names: Sequence[str]) -> list[str]:
-    """A pull request has no field of its own."""
+    """The fields and their alternatives, but for the pull request, which shares the commit's field."""
     return [each for name in names for each in (name, *alternatives_to(name)) if each != "fix_pull_request"]
 
 
@@ -183,7 +183,7 @@ class CaseForm:
         return [name for name in evidence_for(stage) if name in missing]
 
     def without(self, name: str) -> list[Case]:
-        """Of several cases, only these get what is typed as that evidence."""
+        """The cases that lack this evidence. In a bulk edit, only they get what is typed."""
         return [case for case in self.cases if name in missing_evidence(case, Stage.VERIFYING)]
 
     def asked_for(self, stage: str) -> list[str]:
