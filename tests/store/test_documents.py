@@ -11,6 +11,7 @@ from flakeboard.domain.analysis.result import Overview
 from flakeboard.domain.findings import Assessment
 from flakeboard.domain.origin import Env, Origin
 from flakeboard.domain.renames.matching import Rename
+from flakeboard.domain.storable import storable
 from flakeboard.store import documents
 
 PINNED = Path(__file__).parents[1] / "fixtures" / "stored_formats.txt"
@@ -57,6 +58,12 @@ def test_a_stored_value_does_not_depend_on_a_default():
     stored = json.loads(documents.ORIGIN.dump(Origin(Env.CI)))
 
     assert list(stored) == [field.name for field in fields(Origin)]
+
+
+def test_a_name_that_is_not_utf8_can_be_stored():
+    text = documents.ORIGIN.dump(Origin(Env.LOCAL, branch="caf\udce9"))
+
+    assert documents.ORIGIN.load(storable(text)).branch == storable("caf\udce9")
 
 
 if __name__ == "__main__":

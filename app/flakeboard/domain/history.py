@@ -57,12 +57,12 @@ class Upload:
     marked_outage: bool | None = None  # a person's ruling, which overrides detection either way
     run_at: datetime | None = None
     producers: tuple[str, ...] = ()  # the runners behind its reports
+    # When it started, or failing that when it arrived, but never before its run. A pass reads it very often.
+    at: datetime = field(init=False, repr=False, compare=False)
 
-    @property
-    def at(self) -> datetime:
-        """Its place in time: when it started, or failing that when it arrived. Never before its run."""
+    def __post_init__(self) -> None:
         own = self.origin.started_at or self.received_at
-        return self.run_at if self.run_at and self.run_at > own else own
+        object.__setattr__(self, "at", self.run_at if self.run_at and self.run_at > own else own)
 
     def variant_name(self, inner: int) -> str:
         """The whole variant of an attempt: the upload's own, and any that its report named."""

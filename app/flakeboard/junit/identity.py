@@ -147,7 +147,9 @@ def _name_part(case: TestCase) -> str:
         name = _PERL_POSITION.sub("", name)
     if _SOURCE_PATH.fullmatch(name) and is_collection_error(case):
         return portable_path(name)
-    return _stable_container(name, case.suite.report) if name == case.classname else _stable_text(name)
+    if name == case.classname:
+        return _stable_container(name, case.suite.report)
+    return _stable_text(name) if _may_be_unstable(name) else name
 
 
 def without_run_suffix(suite_name: str) -> str:

@@ -60,6 +60,16 @@ def _largest(column: Ints | Flags) -> int:
     return max(int(column.item(column.argmax())), 0) if len(column) else 0
 
 
+def narrowed(values: Ints) -> Ints:
+    """In the smallest signed type that holds them. None may be below NONE."""
+    return values.astype(np.min_scalar_type(-_largest(values) - 1))
+
+
+def order_by(*columns: Ints) -> Ints:
+    """The rows in stable order, by the first column first. numpy sorts narrow types in linear time."""
+    return np.lexsort([narrowed(column) for column in reversed(columns)])
+
+
 def any_in_group(group: Ints, flags: Flags) -> Flags:
     """For each row, whether some row of its group has the flag."""
     flagged = np.zeros(_largest(group) + 2, np.bool_)  # the spare last place is NONE's

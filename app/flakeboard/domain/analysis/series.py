@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flakeboard.domain.analysis.arrays import Flags, Floats, Ints, changes, rows_where, unique
+from flakeboard.domain.analysis.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    changes,
+    narrowed,
+    order_by,
+    rows_where,
+    unique,
+)
 from flakeboard.domain.analysis.cache import AnalysisCache
 from flakeboard.domain.analysis.summaries import FAILED, PASSED
 from flakeboard.domain.analysis.timeline import CACHED, Timeline
@@ -65,7 +74,7 @@ class Series:
 
     def by_test(self) -> Iterator[tuple[int, "Series"]]:
         """With columns as narrow as their values allow, for keeping."""
-        columns: dict[str, Any] = {name: _narrow(getattr(self, name)) for name in _NARROWED}
+        columns: dict[str, Any] = {name: narrowed(getattr(self, name)) for name in _NARROWED}
         narrow = replace(self, **columns)
         return ((test, narrow[rows]) for test, rows in self.spans())
 
@@ -170,8 +179,7 @@ def _attempts(timeline: Timeline, picks: list[Pick]) -> tuple[Series, Flags]:
     offsets = np.cumsum([0, *map(len, timeline.variant_numbers)])[timeline.variant_set[upload]]
     variant = _joined(timeline.variant_numbers).take(offsets + column("variant", np.int32))
     test = column("test", np.int32)
-    # In their narrowest types, which numpy sorts in linear time.
-    order = np.lexsort([_narrow(key) for key in (variant, timeline.run[upload], timeline.slot.take(test))])
+    order = order_by(timeline.slot.take(test), timeline.run[upload], variant)
 
     upload, place = upload[order], _joined([pick.places for pick in picks])[order]
     outcome, seconds = column("outcome", np.uint8)[order], column("seconds", np.float32)[order]
@@ -194,10 +202,6 @@ def _attempts(timeline: Timeline, picks: list[Pick]) -> tuple[Series, Flags]:
         start=place,
     )
     return attempts, column("retry", np.uint8)[order] == 0
-
-
-def _narrow(values: Ints) -> Ints:
-    return values.astype(np.min_scalar_type(-int(values.max(initial=0)) - 1))
 
 
 def _joined(parts: Iterable[Ints]) -> Ints:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flakeboard.domain.analysis.arrays import NONE, Ints, changes, count, distinct, unique
+from flakeboard.domain.analysis.arrays import NONE, Ints, changes, count, distinct, order_by, unique
 from flakeboard.domain.analysis.clues.sample import LEAST_FAILURES, Lead, Sample, counts, is_strong
 from flakeboard.domain.findings import ClueKind
 from flakeboard.domain.wording import listed
@@ -29,7 +29,7 @@ def _streaks(sample: Sample, variant: Ints) -> Lead | None:
     # The first failure on each machine follows no other.
     if count(failed) - distinct(host[failed]) < LEAST_FAILURES:
         return None
-    order = np.lexsort((variant, host))
+    order = order_by(host, variant)
     follows, after_failure = np.zeros((2, len(host)), np.bool_)
     follows[order] = ~changes(host[order], variant[order]) & changes(
         sample.timeline.run[sample.upload[order]]

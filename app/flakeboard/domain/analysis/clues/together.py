@@ -92,7 +92,7 @@ def _are_among(occasions: Ints, others: Ints) -> Flags:
 def _overlaps(failures: list[Ints]) -> Iterator[Floats]:
     """For each set of failures, its overlap with every one, or 0 where that is too small."""
     sizes = np.array([len(some) for some in failures], np.intp)
-    columns = numbered(occasion for some in failures for occasion in some.tolist())
+    columns = np.unique(np.concatenate(failures), return_inverse=True)[1]
     rows = np.repeat(np.arange(len(failures)), sizes)
     shared = np.bincount(columns)[columns] > 1
     columns = np.unique(columns[shared], return_inverse=True)[1]

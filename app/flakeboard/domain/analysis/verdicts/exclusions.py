@@ -9,6 +9,7 @@ from flakeboard.domain.analysis.arrays import (
     count,
     distinct,
     is_any_of,
+    order_by,
     rows_where,
     streaks,
     unique,
@@ -53,7 +54,7 @@ def stuck_on_a_runner(history: TestHistory) -> Flags:
     if not often_red.any():
         return found
     rows = rows_where(on_a_runner & is_any_of(history.host, rows_where(often_red)))
-    rows = rows[history.host[rows].argsort(kind="stable")]
+    rows = rows[order_by(history.host[rows])]
     starts, stops = streaks(history.red[rows], history.host[rows])
     long = stops - starts >= STUCK_RUNS
     for start, stop in zip(starts[long], stops[long], strict=True):

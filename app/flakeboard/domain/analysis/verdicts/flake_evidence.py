@@ -15,6 +15,7 @@ from flakeboard.domain.analysis.arrays import (
     count,
     distinct,
     is_any_of,
+    order_by,
     rows_where,
     streaks,
     unique,
@@ -56,7 +57,7 @@ def is_conclusive(history: TestHistory, failures: Flags) -> bool:
         return True
     # Between two local runs a person may have started a service, so one change of outcome is not enough.
     failures = failures & ~may_be_edits(history)
-    rows = np.argsort(history.environment, kind="stable")
+    rows = order_by(history.environment)
     starts, stops = streaks(history.failed[rows], history.environment[rows])
     so_far = np.append(0, np.cumsum(failures[rows]))
     return count(so_far[stops] > so_far[starts]) >= TWICE

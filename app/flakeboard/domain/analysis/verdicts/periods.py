@@ -13,6 +13,7 @@ from flakeboard.domain.analysis.arrays import (
     combined,
     count,
     distinct,
+    order_by,
     rows_where,
 )
 from flakeboard.domain.analysis.thresholds import BY_CHANCE, OCCASIONS, QUIET_RUNS
@@ -68,7 +69,7 @@ def _chances(history: TestHistory, sample: Flags) -> Ints:
 
 
 def _repeated_failures(failed: Flags, environment: Ints) -> Flags:
-    order, repeated = environment.argsort(kind="stable"), np.zeros(len(environment), np.bool_)
+    order, repeated = order_by(environment), np.zeros(len(environment), np.bool_)
     repeated[order] = failed[order] & ~changes(environment[order], failed[order])
     return repeated
 
