@@ -54,7 +54,10 @@ def list_(
     owner: str | None,
     limit: int,
 ) -> None:
-    """List cases, the costliest first. WORDS must all be in a case's names or diagnosis."""
+    """List cases, the costliest first. WORDS must all be in a case's names or diagnosis.
+
+    A flake's RATE is its chance of failing, in which recent runs weigh most.
+    """
     wanted = {"q": " ".join(words), "assignee": assignee, "owner": owner, "sort": "impact"}
     query = {name: value for name, value in wanted.items() if value} | {"stage": stages or _OPEN}
     found = session.server.items("/cases", query, limit + 1)
@@ -64,7 +67,7 @@ def list_(
         if not cases:
             click.echo("No case matches." if words or stages or assignee or owner else "No case is open.")
             return
-        headings = ("CASE", "STAGE", "KIND", "RATE LATELY", "RED RUNS", "RETRIES", "ASSIGNEE", "NAME")
+        headings = ("CASE", "STAGE", "KIND", "RATE", "RED RUNS", "RETRIES", "ASSIGNEE", "NAME")
         print_table(headings, [_row(case) for case in cases])
         if more:
             click.echo("There are more. Raise --limit.")
