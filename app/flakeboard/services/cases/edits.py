@@ -224,11 +224,11 @@ def check_fix_commit(tx: Transaction, project_id: int, case: Case, now: datetime
 
 def _failed_runs(tx: Transaction, case: Case, fix: Fix) -> Iterator[str]:
     assessed = assessments.get_assessments(tx, case.tests)
+    stored = uploads.get_uploads(tx, {each.upload for one in assessed.values() for each in one.failures})
     for member in case.members:
         if not member.finding.kind.about_failures or member.test not in assessed:
             continue
-        failures = [each for each in assessed[member.test].failures if _is_about(member, each)]
-        stored = uploads.get_uploads(tx, {failure.upload for failure in failures})
+        failures = (each for each in assessed[member.test].failures if _is_about(member, each))
         earlier: set[int] = set()
         for failure in (each for each in failures if each.upload in stored):
             upload = stored[failure.upload].upload

@@ -1,11 +1,11 @@
 """Setting, changing and ending quarantines. Each change goes on its case's timeline."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import reduce
+from functools import cache, reduce
 
 from flakeboard.domain.cases.case import Authorship, Case, EventKind, noted
 from flakeboard.domain.cases.members import FindingKind
@@ -50,11 +50,12 @@ class QuarantineEditor:
 
     def begin(self, test_ids: Sequence[int], terms: Terms, chosen: Chosen) -> None:
         """Sets new ones that excuse what a person chose, and nothing that has turned up since."""
+        signatures = _by_test(chosen)
         with self._draft() as draft:
             for test in map(draft.test, test_ids):
                 if draft.active(test):
                     raise ConflictError("Somebody has set a quarantine meanwhile.")
-                draft.begin(test, terms, draft.signatures(test, chosen))
+                draft.begin(test, terms, [draft.signature(each) for each in signatures[test]])
 
     def amend(
         self, quarantine_ids: Sequence[int], terms: Terms, added: Chosen = (), removed: Chosen = ()
@@ -68,7 +69,8 @@ class QuarantineEditor:
                 )
             before = [active[each] for each in quarantine_ids]
             amended = rules.amended_together(before, rules.checked(terms, draft.by.at))
-            return [draft.choose(old, new, added, removed) for old, new in zip(before, amended, strict=True)]
+            choices = _by_test(added), _by_test(removed)
+            return [draft.choose(old, new, *choices) for old, new in zip(before, amended, strict=True)]
 
     def lift(self, test_id: int) -> None:
         with self._draft() as draft:
@@ -98,7 +100,16 @@ class QuarantineEditor:
                 tx, self.project, Authorship(now, self.actor), tests.joins(tx, self.project.id)
             )
             yield draft
+            draft.open_missing_cases()
             draft.record_events()
+
+
+def _by_test(chosen: Chosen) -> Mapping[int, list[int]]:
+    """Gives an empty list for any other test."""
+    signatures = defaultdict(list)
+    for test, signature in sorted(chosen):
+        signatures[test].append(signature)
+    return signatures
 
 
 def end_finished_quarantines(tx: Transaction, project: Project, now: datetime) -> None:
@@ -107,10 +118,11 @@ def end_finished_quarantines(tx: Transaction, project: Project, now: datetime) -
     if not unended:
         return
     draft = _QuarantineDraft(tx, project, Authorship(now, automatic=True), tests.joins(tx, project.id))
+    fixed = draft.fixed_among(unended)
     for quarantine in unended:
         if not quarantine.is_active(now):
             draft.end(quarantine, Ending.EXPIRED)
-        elif draft.is_fixed(quarantine):
+        elif quarantine.id in fixed:
             draft.end(quarantine, Ending.FIXED)
     draft.record_events()
 
@@ -138,9 +150,6 @@ class _QuarantineDraft:
             raise NotFoundError(f"The project has no signature {signature_id}. See the test's failures.")
         return signature
 
-    def signatures(self, test: int, chosen: Chosen) -> list[Signature]:
-        return [self.signature(signature) for its, signature in sorted(chosen) if its == test]
-
     def put(self, test: int, given: Terms) -> tuple[Quarantine, bool]:
         if self.active(test):
             terms = rules.checked(given, self.by.at)
@@ -157,17 +166,20 @@ class _QuarantineDraft:
             )
         begun = rules.begun(test, terms, signatures, self.by)
         new = store.add_quarantine(self.tx, self.project.id, begun)
-        if self._case_of(test) is None:  # every quarantine needs a case that leads to a fix
-            case_for(self.tx, self.project, test, FindingKind.FLAKY, None, self.by)
-            projects.mark_stale(self.tx, self.project.id)
         self.changes.append((None, new))
         return new
 
-    def choose(self, before: Quarantine, after: Quarantine, added: Chosen, removed: Chosen) -> Quarantine:
+    def choose(
+        self,
+        before: Quarantine,
+        after: Quarantine,
+        added: Mapping[int, list[int]],
+        removed: Mapping[int, list[int]],
+    ) -> Quarantine:
         """Saves `after`, with those signatures of its test added and removed."""
         test = self.joins.survivor(before.test)
-        after = reduce(rules.widened, self.signatures(test, added), after)
-        after = reduce(rules.narrowed, [signature for its, signature in removed if its == test], after)
+        after = reduce(rules.widened, map(self.signature, added[test]), after)
+        after = reduce(rules.narrowed, removed[test], after)
         self._save(before, after)
         return after
 
@@ -185,27 +197,51 @@ class _QuarantineDraft:
     def end(self, quarantine: Quarantine, ending: Ending) -> None:
         self._save(quarantine, rules.ended(quarantine, ending, self.by))
 
-    def is_fixed(self, quarantine: Quarantine) -> bool:
-        """Whether a fix was verified after the quarantine was set. An earlier one evidently did not help."""
-        case = self._case_of(self.joins.survivor(quarantine.test))
-        events = cases.timeline(self.tx, self.project.id, case.id) if case and case.verified else []
-        return any(event.kind is EventKind.VERIFIED and event.at > quarantine.set_at for event in events)
+    def fixed_among(self, quarantines: Sequence[Quarantine]) -> set[int]:
+        """The ids of those whose fix was verified after they were set. An earlier fix did not help."""
+
+        @cache
+        def verified_at(case_id: int) -> list[datetime]:
+            events = cases.timeline(self.tx, self.project.id, case_id)
+            return [event.at for event in events if event.kind is EventKind.VERIFIED]
+
+        case_of = self._cases_of(quarantines)
+        return {
+            each.id
+            for each in quarantines
+            if (case := case_of[each.id])
+            and case.verified
+            and any(at > each.set_at for at in verified_at(case.id))
+        }
+
+    def open_missing_cases(self) -> None:
+        """Every new quarantine needs a case that leads to a fix."""
+        new = [after for before, after in self.changes if before is None]
+        case_of = self._cases_of(new)
+        for quarantine in new:
+            if case_of[quarantine.id] is None:
+                case_for(self.tx, self.project, quarantine.test, FindingKind.FLAKY, None, self.by)
+                projects.mark_stale(self.tx, self.project.id)
 
     def record_events(self) -> None:
         """What happened alike to several tests of a case is one event."""
+        changed = [after for _, after in self.changes]
+        case_of = self._cases_of(changed)
+        named = tests.get_names(self.tx, {self.joins.survivor(each.test) for each in changed})
         names: dict[tuple[int, str], list[str]] = defaultdict(list)
         examples = {}
         for before, after in self.changes:
-            test = self.joins.survivor(after.test)
-            if case := self._case_of(test):
+            if case := case_of[after.id]:
                 key = case.id, rules.describe(before, after, [""])
-                names[key].append(tests.get_test(self.tx, self.project.id, test).names.name)
+                names[key].append(named[self.joins.survivor(after.test)].name)
                 examples[key] = before, after
+        events = defaultdict(list)
         for key, (before, after) in examples.items():
-            case = cases.get_case(self.tx, self.project.id, key[0])
             kind = EventKind.QUARANTINE_ENDED if after.ending else EventKind.QUARANTINED
-            event = self.by.event(kind, rules.describe(before, after, names[key]))
-            cases.save_changes(self.tx, self.project.id, [noted(case, event)], {case.id: case})
+            events[key[0]].append(self.by.event(kind, rules.describe(before, after, names[key])))
+        stored = {case.id: case for case in case_of.values() if case}
+        noted_cases = [noted(stored[case_id], *its) for case_id, its in events.items()]
+        cases.save_changes(self.tx, self.project.id, noted_cases, stored)
 
     def _save(self, before: Quarantine, after: Quarantine) -> None:
         if after != before:
@@ -217,6 +253,11 @@ class _QuarantineDraft:
         found = store.quarantines_of_tests(self.tx, self.project.id, self.joins.ids_of(test))
         return [quarantine for quarantine in found if quarantine.is_active(self.by.at)]
 
-    def _case_of(self, test: int) -> Case | None:
-        its = cases.cases_of_test(self.tx, self.project.id, test)
-        return next((case for case in its if case.kind.about_failures), None)
+    def _cases_of(self, quarantines: Sequence[Quarantine]) -> dict[int, Case | None]:
+        """By quarantine id, its test's most current case about failures."""
+        test_of = {each.id: self.joins.survivor(each.test) for each in quarantines}
+        found = cases.cases_by_test(self.tx, self.project.id, set(test_of.values()))
+        return {
+            key: next((case for case in found.get(test, ()) if case.kind.about_failures), None)
+            for key, test in test_of.items()
+        }

@@ -50,22 +50,33 @@ def all_events(tx: Transaction, project_id: int) -> list[Event]:
 
 
 def cases_of_test(tx: Transaction, project_id: int, test_id: int) -> list[Case]:
-    """In the order of `case_ids_by_test`."""
-    query = select(cases.c.body).join(case_tests).where(cases.c.project_id == project_id)
-    bodies = tx.scalars(query.where(case_tests.c.test_id == test_id).order_by(*_MOST_CURRENT))
-    return [CASE.load(body) for body in bodies]
+    return cases_by_test(tx, project_id, [test_id]).get(test_id, [])
 
 
-_MOST_CURRENT = (cases.c.stage == Stage.CLOSED.value, case_tests.c.about_failures.desc(), cases.c.id.desc())
+def cases_by_test(tx: Transaction, project_id: int, test_ids: Iterable[int]) -> dict[int, list[Case]]:
+    """The most current first. A case is parsed once, since it may hold thousands of these tests."""
+    ids = _ids_by_test(tx, project_id, test_ids)
+    found = get_cases(tx, project_id, list(set().union(*ids.values())))
+    return {test: [found[case_id] for case_id in its] for test, its in ids.items()}
 
 
 def case_ids_by_test(tx: Transaction, project_id: int, test_ids: Iterable[int]) -> dict[int, int]:
-    """Of a test's several cases, prefers an open one, then one about failures, then the newest."""
-    query = select(case_tests.c.test_id, cases.c.id).join(cases).where(cases.c.project_id == project_id)
-    found: dict[int, int] = {}
+    """Each test's most current case."""
+    return {test: its[0] for test, its in _ids_by_test(tx, project_id, test_ids).items()}
+
+
+def _ids_by_test(tx: Transaction, project_id: int, test_ids: Iterable[int]) -> dict[int, list[int]]:
+    """Open cases come first, then those about failures, then the newest."""
+    query = (
+        select(case_tests.c.test_id, cases.c.id)
+        .join(cases)
+        .where(cases.c.project_id == project_id)
+        .order_by(cases.c.stage == Stage.CLOSED.value, case_tests.c.about_failures.desc(), cases.c.id.desc())
+    )
+    found: dict[int, list[int]] = {}
     for batch in batches(test_ids):
-        for row in tx.execute(query.where(case_tests.c.test_id.in_(batch)).order_by(*_MOST_CURRENT)):
-            found.setdefault(row.test_id, row.id)
+        for row in tx.execute(query.where(case_tests.c.test_id.in_(batch))):
+            found.setdefault(row.test_id, []).append(row.id)
     return found
 
 

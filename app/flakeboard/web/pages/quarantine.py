@@ -190,13 +190,13 @@ def _subject(
         test = get_test(backend, project, its_id)
         name, panel = test.names.name, quarantine_panel(backend, project, [test.id])
         assignee = get_case(backend, project, test.case).assignee if test.case else None
-    covered = [report.test.id for report in panel.active]
+    covered = dict.fromkeys(report.test.id for report in panel.active)
     uncovered = [test for test in panel.tests if test not in covered]
     if covered and not (others and uncovered):
         shown = _shown_to_change([report.quarantine for report in panel.active])
     else:
         shown = _shown_to_set(uncovered, panel, assignee, backend.now())
-    choices = signature_choices(backend, project, shown.tests or covered)
+    choices = signature_choices(backend, project, shown.tests or list(covered))
     shown.excuse = [_tick_box(choice) for choice in choices if choice.advice is SignatureAdvice.EXCUSE]
     form = project_page(project.name, f"/quarantine/{kind}/{its_id}")
     return QuarantineSubject(_page(project, kind, its_id), form, name, choices, shown)
