@@ -1,7 +1,8 @@
-"""A case may hold thousands of tests, so work on the whole case must not be repeated for each of them."""
+"""An edit may touch thousands of tests or cases, so work on the whole must not be repeated for each."""
 
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from string import ascii_lowercase
 
 import pytest
 from sqlalchemy import event
@@ -39,6 +40,19 @@ def test_its_quarantines_are_set_changed_and_lifted_without_parsing_it_for_each_
 
     assert triage.events(1)[-1]["text"] == "Lifted the quarantine of 200 tests."
     assert 0 < work["parse"] < len(TESTS) / 4
+
+
+@sqlite_only
+def test_assigning_many_cases_runs_no_query_for_each(triage, work):
+    triage.runs("p", [f"test_other_{letter}" for letter in ascii_lowercase])
+    others = [test["id"] for test in triage.api.tests().values() if test["case"] is None]
+    opened = [triage.send("POST", "", {"test": test}, expect=201)["id"] for test in others]
+    work.clear()
+
+    edited = triage.send("PATCH", "", {"cases": opened, "assignee": "platform"})["items"]
+
+    assert {case["assignee"] for case in edited} == {"platform"}
+    assert 0 < max(count for name, count in work.items() if name != "parse") < len(opened) / 4
 
 
 @sqlite_only

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 
 from flakeboard.domain.cases import editing, merging
 from flakeboard.domain.cases.case import Authorship, Case, Change, FixMention
@@ -68,9 +69,14 @@ class CaseEditor:
                 catch_up(self.backend, self.project)
 
         def step(draft: CaseDraft, by: Authorship) -> None:
+            # Spelt as on the other cases. The edited ones are left out, so that a bulk edit can respell it.
+            spelt = cache(
+                lambda name: case_lists.assignee_as_known(draft.tx, self.project.id, name, versions)
+            )
             for case_id in versions:
+                name = " ".join((changes[case_id].get("assignee") or "").split())
+                known = changes[case_id] | {"assignee": spelt(name)} if name else changes[case_id]
                 try:
-                    known = self._with_known_assignee(draft.tx, changes[case_id], versions)
                     self._edit(draft, draft.get(case_id), known, by)
                 except FieldError as error:
                     if len(versions) == 1:
@@ -126,12 +132,6 @@ class CaseEditor:
 
         changed = self._apply({case_id: version}, step)
         return changed[max(changed)]
-
-    def _with_known_assignee(self, tx: Transaction, changes: Changes, edited: Versions) -> Changes:
-        """Spells the assignee as other cases do. Edited cases are ignored, so a bulk edit can respell it."""
-        if not (name := " ".join((changes.get("assignee") or "").split())):
-            return changes
-        return changes | {"assignee": case_lists.assignee_as_known(tx, self.project.id, name, edited)}
 
     def _edit(self, draft: CaseDraft, case: Case, changes: Changes, by: Authorship) -> None:
         if case.duplicate_of is not None and editing.moves(case, changes):
