@@ -144,7 +144,7 @@ def folded(histories: Histories, new_site: NewSite) -> Iterator[Figure]:
     with new_site(history) as site:
         site.read(f"/cases/{len(history.project.flakes) * 9 // 10}")  # or they were not opened one by one
         _, gate, verdicts = verdict_seconds(site, history.next_runs(RUNS))
-        yield Figure("Verdicts", verdicts, " s")
+        yield Figure("Verdicts", verdicts, " s", at_most=3)
         yield Figure("Gate", gate, " s")
         yield milliseconds("Board", median(site.page("/board") for _ in range(PAGE_SAMPLES)), 300)
         later = replace(history, runs=history.runs + 40 * history.project.runs_a_day).next_runs(RUNS)
